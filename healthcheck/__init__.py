@@ -1,0 +1,1 @@
+"""An asynchronous, distributed DNS health-check crawler."""

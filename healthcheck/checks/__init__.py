@@ -1,0 +1,1 @@
+"""The test cases: plain functions of facts."""

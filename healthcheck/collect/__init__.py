@@ -1,0 +1,1 @@
+"""A collector for each section of a result."""

@@ -1,0 +1,1 @@
+"""A small made-up internet on loopback."""

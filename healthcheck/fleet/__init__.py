@@ -1,0 +1,1 @@
+"""From the queue to stored results: dispatcher, brokers, workers and the daemon."""

@@ -1,0 +1,1 @@
+"""What is stored and reported, as plain typed data."""

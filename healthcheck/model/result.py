@@ -1,0 +1,66 @@
+"""The document that a run stores for one domain."""
+
+from collections.abc import Iterator
+from typing import Literal
+
+from msgspec import Struct
+
+from healthcheck.model.dns import Dns
+from healthcheck.model.finding import RANK, Finding, Level
+from healthcheck.model.mail import MailPolicy, MailServer
+from healthcheck.model.web import PageAnalysis, TlsScan, WebInfo, WhatWeb
+
+
+class Place(Struct, omit_defaults=True, gc=False):
+    """An entry of the `geoip` section."""
+
+    type: Literal["nameserver", "mailserver", "webserver"]
+    name: str
+    address: str
+    ipversion: int
+    asn: tuple[int, ...] | None = None
+    asname: str | None = None
+    code: str | None = None  # ISO 3166 country code
+    country: str | None = None
+    city: str | None = None
+    latitude: float | None = None
+    longitude: float | None = None
+
+
+class Result(Struct, omit_defaults=True):
+    """A section is None if its collector did not run.
+
+    A test case of a collector that ran has passed if it has no finding of NOTICE or above and is in
+    neither `unmeasured` nor `inapplicable`.
+    """
+
+    domain: str
+    testrun: int
+    start: float
+    finish: float
+
+    failed: str | None = None  # why gathering never succeeded; there are no sections then
+    excluded: str | None = None  # the reason of the opt-out that kept us from some or all of it
+    partial: str | None = None  # which budget ran out
+    unmeasured: dict[str, list[str]] = {}  # reason: the test cases and collectors that it kept from a verdict
+    inapplicable: list[str] = []  # test cases
+    skipped: list[str] = []  # why some servers were left out of test cases that did run
+
+    dns: Dns | None = None
+    dnscheck: list[Finding] | None = None
+    dkim: MailPolicy | None = None
+    mailservers: list[MailServer] | None = None
+    mailcheck: list[Finding] | None = None
+    webinfo: WebInfo | None = None
+    whatweb: list[WhatWeb] | None = None
+    sslscan_web: TlsScan | None = None
+    pageanalyze: PageAnalysis | None = None
+    webcheck: list[Finding] | None = None
+    geoip: list[Place] | None = None
+
+    def findings(self) -> Iterator[Finding]:
+        for section in (self.dnscheck, self.mailcheck, self.webcheck):
+            yield from section or ()
+
+    def worst_level(self) -> Level | None:
+        return max((finding.level for finding in self.findings()), key=RANK.__getitem__, default=None)

@@ -1,0 +1,1 @@
+"""Where we may send, and how fast."""

@@ -1,0 +1,22 @@
+"""What the processes of a fleet share. One process alone has its own versions; Redis backs the others."""
+
+from collections.abc import Awaitable, Callable, Mapping
+from typing import NamedTuple, Protocol
+
+
+class Demand(NamedTuple):
+    """Queries waiting for one address, and the token bucket that they must pass."""
+
+    waiting: int
+    refill: float  # tokens a second
+    burst: float  # the size of the bucket, which starts full
+
+
+class Quota(Protocol):
+    async def lease(self, demands: Mapping[str, Demand]) -> Mapping[str, int]:
+        """How many of the waiting queries may leave now, by address. Never raises."""
+
+
+class Visits(Protocol):
+    async def once(self, testrun: int, key: str, visit: Callable[[], Awaitable[bytes]]) -> bytes:
+        """What `visit` gives, made by only one process in a run. If Redis is down, each makes its own."""

@@ -1,0 +1,1 @@
+"""A registry's own files: domain lists, zones and AS names."""

@@ -1,0 +1,1 @@
+"""Folds over results: statistics, fix lists, differences and exports."""

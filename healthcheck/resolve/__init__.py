@@ -1,0 +1,1 @@
+"""DNS over UDP and TCP, and an iterative resolver."""

@@ -1,0 +1,1 @@
+"""The document stores, and a repository for each database."""

@@ -1,0 +1,1 @@
+"""DNS packets and DNSSEC arithmetic. No I/O."""

@@ -1,0 +1,1 @@
+"""One domain's memoised facts: parent, delegation, servers and replies."""
