@@ -1,0 +1,71 @@
+"""A DNS tree on loopback, and what points the product at it."""
+
+import socket
+
+import dns.message
+import dns.query
+import pytest
+
+from healthcheck.config import Settings, override
+from healthcheck.demo.dns import Tree
+from tests.support.isolation import LOOPBACK
+
+
+def _can_bind_ipv6():
+    try:
+        socket.create_server(("::1", 0), family=socket.AF_INET6).close()
+    except OSError:
+        return False
+    return True
+
+
+needs_ipv6 = pytest.mark.skipif(not _can_bind_ipv6(), reason="::1 cannot be bound")
+
+
+class LabTree(Tree):
+    def __init__(self, folder):
+        super().__init__()
+        self.hints_file = folder / "tree.hints"
+        self.hints_file.write_text(self.hints)
+        self._crashes = []
+        self.background.loop.set_exception_handler(lambda _loop, context: self._crashes.append(context))
+
+    def __exit__(self, *details):
+        super().__exit__(*details)
+        for crash in self._crashes:
+            raise AssertionError(crash["message"]) from crash.get("exception")
+
+    def settings(self, values=None):
+        """Settings for this tree, with others such as {"dns.tries": 2} on top."""
+        return override(Settings(), {**self._values(), "net.allow": LOOPBACK, **(values or {})})
+
+    @property
+    def env(self):
+        """The same for the command line."""
+        values = {**self._values(), "net.allow": ",".join(LOOPBACK)}
+        return {"HEALTHCHECK_" + key.replace(".", "__").upper(): str(value) for key, value in values.items()}
+
+    @property
+    def queries(self):
+        return [query for server in self.servers.values() for query in server.queries]
+
+    def dig(self, host, name, rdtype, tcp=False, **options):
+        """A reply as dnspython reads it. The options are those of dns.message.make_query."""
+        query = dns.message.make_query(name, rdtype, **{"flags": 0, **options})
+        ask = dns.query.tcp if tcp else dns.query.udp
+        return ask(query, self.server(host).address, port=self.port, timeout=1)
+
+    def _values(self):
+        return {"dns.hints": str(self.hints_file), "dns.port": self.port, "dns.timeout": 0.3, "net.rate": 0}
+
+
+@pytest.fixture
+def tree(tmp_path_factory):
+    with LabTree(tmp_path_factory.mktemp("tree")) as tree:
+        yield tree
+
+
+@pytest.fixture(scope="module")
+def module_tree(tmp_path_factory):
+    with LabTree(tmp_path_factory.mktemp("tree")) as tree:
+        yield tree
