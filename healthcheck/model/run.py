@@ -1,0 +1,63 @@
+"""A run, and the items that it puts in the queue."""
+
+from typing import Any, Literal
+
+from msgspec import Struct
+
+DEFAULT_PRIORITY, MAX_PRIORITY = 5, 99
+
+State = Literal["enqueueing", "running", "finished", "cancelled", "archiving", "archived", "deleting"]
+
+
+class Claim(Struct, frozen=True):
+    """The process that is enqueueing, archiving or deleting a run, and when it last got on with it."""
+
+    host: str
+    pid: int
+    at: float
+
+
+class Run(Struct, frozen=True):
+    """The Perl Healthcheck wrote only the first three fields."""
+
+    testrun: int
+    domainset: str
+    queued_at: float
+    state: State = "finished"
+    priority: int = DEFAULT_PRIORITY
+    collect: tuple[str, ...] = ()
+    total: int | None = None
+    finished_at: float | None = None
+    rule_version: str | None = None
+    settings: dict[str, dict[str, Any]] = {}
+    to_queue: tuple[Literal["set", "failed"], ...] = ()  # what is left to do while enqueueing
+    claim: Claim | None = None
+
+    @property
+    def in_progress(self) -> bool:
+        return self.state in ("enqueueing", "running")
+
+    @property
+    def has_results(self) -> bool:
+        """Whether every result that the run has gathered is still stored."""
+        return self.state not in ("archiving", "archived", "deleting")
+
+
+class Item(Struct, frozen=True, gc=False):
+    """A domain that waits in the queue."""
+
+    domain: str
+    testrun: int
+    priority: int = DEFAULT_PRIORITY
+    requeued: int = 0
+    not_before: int = 0  # Unix seconds
+
+    @property
+    def id(self) -> str:
+        """Sorts in the order of service, so that the queue needs no index beside its ids."""
+        return f"p{self.priority:03}-{self.testrun:07}-{self.not_before:010}-{self.requeued}-{self.domain}"
+
+    @classmethod
+    def from_id(cls, id: str) -> "Item":
+        priority, testrun, not_before, requeued, domain = id[1:].split("-", 4)
+        return cls(domain, int(testrun), int(priority), int(requeued), int(not_before))

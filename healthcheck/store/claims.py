@@ -1,0 +1,31 @@
+"""Telling a long job on a run that is under way from one whose process has died.
+
+The jobs can be repeated, so two processes that both take one up waste work and harm nothing.
+"""
+
+import os
+import socket
+import time
+
+from healthcheck.model.run import Claim, Run
+
+STALE_SECONDS = 20
+
+
+def ours() -> Claim:
+    return Claim(socket.gethostname(), os.getpid(), time.time())
+
+
+def is_abandoned(run: Run) -> bool:
+    claim = run.claim
+    if claim is None or abs(time.time() - claim.at) > STALE_SECONDS:
+        return True
+    return claim.host == socket.gethostname() and not _is_alive(claim.pid)
+
+
+def _is_alive(pid: int) -> bool:
+    try:
+        os.getpgid(pid)
+    except ProcessLookupError:
+        return False
+    return True

@@ -1,0 +1,55 @@
+"""Those who have asked not to be examined."""
+
+import ipaddress
+import re
+import time
+from typing import Literal
+
+from msgspec import json
+
+from healthcheck.errors import BadInput
+from healthcheck.model.optout import OptOut
+from healthcheck.names import normalise
+from healthcheck.store.documents import Database, pages, write
+
+_MEANT_AS_NETWORK = re.compile(r".*:.*|[\d.*-]+\d[\d.*-]*(/[^.]*)?|.*/\d*")
+
+
+def parse_target(text: str) -> tuple[Literal["domain", "network"], str]:
+    """What a user wrote, in canonical form. A mistyped network must not pass as a domain that covers nothing."""
+    text = text.strip()
+    if "://" in text:
+        raise BadInput(f"{text!r} is a URL; give only the domain")
+    if _MEANT_AS_NETWORK.fullmatch(text):
+        try:
+            return "network", str(ipaddress.ip_network(text))
+        except ValueError as error:
+            raise BadInput(f"not a network such as 192.0.2.0/24: {error}") from None
+    try:
+        domain = normalise(text)
+    except BadInput as error:
+        raise BadInput(f"{text!r} is neither a domain nor a network: {error}") from None
+    if "/" in domain and not domain.endswith(".arpa"):
+        raise BadInput(f"{text!r} has a path; give only the domain")
+    return "domain", domain
+
+
+class OptOuts:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    async def add(self, optout: OptOut) -> None:
+        """Replaces any for the same target."""
+        await write(self._database, {optout.target: json.encode(optout)})
+
+    async def remove(self, target: str) -> bool:
+        found = await self._database.get([target])
+        await self._database.delete(found)
+        return bool(found)
+
+    async def all(self) -> list[OptOut]:
+        return [json.decode(body, type=OptOut) async for rows in pages(self._database) for _, body in rows]
+
+    async def active(self) -> list[OptOut]:
+        now = time.time()
+        return [optout for optout in await self.all() if optout.expires is None or optout.expires > now]

@@ -1,0 +1,92 @@
+"""The domains that wait to be examined.
+
+An item's id holds all of it and sorts in the order of service, so every read is a scan of ids. A lane is
+the items of one run at one priority, those that are due first.
+"""
+
+import math
+import time
+from collections.abc import AsyncIterator, Collection, Iterable
+
+from msgspec import json
+
+from healthcheck.model.run import Item
+from healthcheck.store.documents import PAGE, Database, delete_all, id_pages, past, require_stored
+
+ITEMS = "p"  # what every id starts with
+
+_encode = json.Encoder().encode
+
+
+def _lane(id: str) -> str:
+    return "-".join(id.split("-", 2)[:2]) + "-"
+
+
+class Queue:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    async def add(self, items: Iterable[Item]) -> None:
+        require_stored(await self._database.add({item.id: _encode(item) for item in items}))
+
+    async def remove(self, items: Iterable[Item]) -> None:
+        await self._database.delete([item.id for item in items])
+
+    async def window(self, limit: int, skip: Collection[str] = ()) -> list[Item]:
+        """The first items that are due, leaving out the ids in `skip`. They stay queued until removed."""
+        items: list[Item] = []
+        now, after, size = time.time(), "", min(limit + len(skip), 10 * PAGE)
+        while len(items) < limit and (ids := await self._database.ids(ITEMS, after, size)):
+            fresh = (Item.from_id(id) for id in ids if id not in skip)
+            items += [item for item in fresh if item.not_before <= now]
+            if len(ids) < size:
+                break
+            after = ids[-1] if Item.from_id(ids[-1]).not_before <= now else past(_lane(ids[-1]))
+        return items[:limit]
+
+    async def requeue(self, items: Collection[Item], pause: float) -> None:
+        """Count an attempt, and put the items one step lower. Those no longer queued are left out."""
+        queued = await self._database.get([item.id for item in items])
+        due = math.ceil(time.time() + pause) if pause else 0
+        await self.add(
+            Item(item.domain, item.testrun, item.priority + 1, item.requeued + 1, due)
+            for item in items
+            if item.id in queued
+        )
+        await self._database.delete(queued)
+
+    async def counts(self) -> dict[tuple[int, int], int]:
+        """How many items there are of each priority and run."""
+        return {
+            (first.priority, first.testrun): await self._database.count(_lane(first.id))
+            async for first in self._heads()
+        }
+
+    async def runs(self) -> set[int]:
+        """The runs that have items. A requeue adds to a later lane before it removes, so none is missed."""
+        return {first.testrun async for first in self._heads()}
+
+    async def holds(self, run: int) -> bool:
+        return run in await self.runs()
+
+    async def requeued_domains(self, run: int, priority: int) -> set[str]:
+        """The run's domains that have sunk below its own priority."""
+        return {
+            Item.from_id(id).domain
+            async for first in self._heads()
+            if first.testrun == run and first.priority > priority
+            async for ids in id_pages(self._database, _lane(first.id))
+            for id in ids
+        }
+
+    async def clear(self, run: int) -> None:
+        async for first in self._heads():
+            if first.testrun == run:
+                await delete_all(self._database, _lane(first.id))
+
+    async def _heads(self) -> AsyncIterator[Item]:
+        """The first item of each lane."""
+        after = ""
+        while ids := await self._database.ids(ITEMS, after, 1):
+            yield Item.from_id(ids[0])
+            after = past(_lane(ids[0]))

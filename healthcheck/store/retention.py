@@ -1,0 +1,71 @@
+"""Archiving and deleting runs. A run is marked first, so that half a run never looks whole."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Literal
+
+from msgspec.structs import replace
+
+from healthcheck.errors import BadInput
+from healthcheck.model.run import Run
+from healthcheck.store import claims
+from healthcheck.store.documents import id_pages
+from healthcheck.store.repositories import Store
+from healthcheck.store.runs import NoSuchRun
+
+Job = Literal["archiving", "deleting"]
+
+# In each of these databases, the ids of a run's documents start with its number and a hyphen.
+DROPPED = {"archiving": ("", "nameserver"), "deleting": ("summary", "", "nameserver")}
+
+
+def require_ended(run: Run) -> None:
+    if run.in_progress:
+        raise BadInput(
+            f"run {run.testrun} is in progress; let it end, or `healthcheck run cancel {run.testrun}` first"
+        )
+
+
+async def drop(store: Store, seen: Run, job: Job, progress: Callable[[int], object] | None = None) -> None:
+    """Archive or delete the run, unless it has gathered more since it was `seen`.
+
+    Archiving keeps the summary that is stored, so the caller makes sure of one first.
+    """
+
+    def mark(run: Run) -> Run | None:
+        require_ended(run)
+        if run.finished_at != seen.finished_at:
+            raise BadInput(f"run {run.testrun} was retried meanwhile, and is left as it is")
+        return replace(run, state="deleting" if run.state == "deleting" else job, claim=claims.ours())
+
+    await _carry_out(store, await store.runs.change(seen.testrun, mark), progress)
+
+
+async def finish_abandoned(store: Store) -> None:
+    for run in await store.runs.all():
+        if run.state in DROPPED and claims.is_abandoned(run):
+            await _carry_out(store, run)
+
+
+async def _carry_out(store: Store, marked: Run, progress: Callable[[int], object] | None = None) -> None:
+    number = marked.testrun
+
+    def renew(run: Run) -> Run | None:
+        return replace(run, claim=claims.ours()) if run.state in DROPPED else None
+
+    def archived(run: Run) -> Run | None:
+        return replace(run, state="archived", claim=None) if run.state == "archiving" else None
+
+    with suppress(NoSuchRun):  # another process has deleted it
+        await store.queue.clear(number)
+        for name in DROPPED[marked.state]:
+            database = store.database(name)
+            async for ids in id_pages(database, f"{number}-"):
+                await store.runs.change(number, renew)
+                await database.delete(ids)
+                if progress and not name:
+                    progress(len(ids))
+        if marked.state == "deleting":
+            await store.runs.remove(number)
+        else:
+            await store.runs.change(number, archived)
