@@ -63,7 +63,7 @@ class Snapshot:
         encloser = name
         while encloser not in self._names:
             encloser = encloser.parent()
-        source = name if encloser == name else Name((b"*", *encloser))
+        source = name if encloser == name else Name((b"*", *encloser.labels))
         node = self.nodes.get(source, {})
         found = next(iter(node.values()), None) if rdtype == ANY else node.get(rdtype) or node.get(CNAME)
         if found is None:

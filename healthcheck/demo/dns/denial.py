@@ -24,7 +24,7 @@ class Chain:
         """What the name holds, if it is its own closest encloser. Or else that it does not exist."""
         if name == encloser:
             return [self._link(name)]
-        wildcard = Name((b"*", *encloser))
+        wildcard = Name((b"*", *encloser.labels))
         names = [encloser, wildcard] if self._signer.nsec3 else [wildcard]
         links = [self.no_closer_match(name, encloser), *map(self._link, names)]
         return list({link.name: link for link in links}.values())

@@ -4,6 +4,7 @@ import asyncio
 import socket
 from collections.abc import Callable
 from contextlib import closing, suppress
+from copy import copy
 from dataclasses import dataclass
 from functools import lru_cache, partial
 
@@ -120,7 +121,7 @@ class Server:
         reply = reply_to(message, zone)
         reply.id = int.from_bytes(wire[:2])
         # Behaviours may edit records in place, which must not reach the zone.
-        reply.sections = [[rrset.copy() for rrset in section] for section in reply.sections]
+        reply.sections = [list(map(copy, section)) for section in reply.sections]
         for behaviour in self._behaviours:
             changed = behaviour(query, reply)
             if not isinstance(changed, Message):

@@ -4,8 +4,10 @@ import time
 from dataclasses import dataclass, field
 
 import dns.dnssec
+import dns.name
 import dns.rrset
 from dns.dnssecalgs import get_algorithm_cls
+from dns.dnssectypes import DSDigest
 from dns.name import Name
 from dns.rdatatype import CDNSKEY, CDS, DNSKEY
 from dns.rrset import RRset
@@ -26,7 +28,9 @@ class Key:
     def ds(self, zone: Name | str, digest: int = 2) -> str:
         """The data of a DS or CDS record for this key."""
         owner = dns.name.from_text(str(zone))
-        return dns.dnssec.make_ds(owner, self.dnskey, digest, policy=dns.dnssec.allow_all_policy).to_text()
+        return dns.dnssec.make_ds(
+            owner, self.dnskey, DSDigest(digest), policy=dns.dnssec.allow_all_policy
+        ).to_text()
 
 
 @dataclass(frozen=True)

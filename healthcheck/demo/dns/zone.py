@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import dns.name
+import dns.rrset
 import dns.zonefile
 from dns.name import Name
 from dns.rdatatype import RdataType
@@ -38,7 +39,9 @@ class Zone:
         with self._changing():
             for rrset in parse(text, self.origin):
                 node = self._nodes.get(rrset.name, {})
-                merged = node[rrset.rdtype].union(rrset) if rrset.rdtype in node else rrset
+                merged = dns.rrset.from_rdata_list(
+                    rrset.name, rrset.ttl, [*node.get(rrset.rdtype, ()), *rrset]
+                )
                 self._nodes[rrset.name] = {**node, rrset.rdtype: merged}
 
     def replace(self, text: str) -> None:
