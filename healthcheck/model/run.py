@@ -29,6 +29,8 @@ class Run(Struct, frozen=True):
     total: int | None = None
     finished_at: float | None = None
     rule_version: str | None = None
+    case_versions: dict[str, str] = {}  # test case: a digest of its rules
+    gaps: tuple[str, ...] = ()  # what its workers could not measure
     settings: dict[str, dict[str, Any]] = {}
     to_queue: tuple[Literal["set", "failed"], ...] = ()  # what is left to do while enqueueing
     claim: Claim | None = None
@@ -51,13 +53,15 @@ class Item(Struct, frozen=True, gc=False):
     priority: int = DEFAULT_PRIORITY
     requeued: int = 0
     not_before: int = 0  # Unix seconds
+    crashes: int = 0  # workers that died while they held it
 
     @property
     def id(self) -> str:
         """Sorts in the order of service, so that the queue needs no index beside its ids."""
-        return f"p{self.priority:03}-{self.testrun:07}-{self.not_before:010}-{self.requeued}-{self.domain}"
+        lane = f"p{self.priority:03}-{self.testrun:07}"
+        return f"{lane}-{int(self.not_before):010}-{self.requeued}-{self.crashes}-{self.domain}"
 
     @classmethod
     def from_id(cls, id: str) -> "Item":
-        priority, testrun, not_before, requeued, domain = id[1:].split("-", 4)
-        return cls(domain, int(testrun), int(priority), int(requeued), int(not_before))
+        priority, testrun, not_before, requeued, crashes, domain = id[1:].split("-", 5)
+        return cls(domain, int(testrun), int(priority), int(requeued), int(not_before), int(crashes))

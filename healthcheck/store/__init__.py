@@ -8,7 +8,7 @@ from platformdirs import user_data_path
 
 from healthcheck.config.store import Store as StoreSettings
 from healthcheck.errors import BadInput
-from healthcheck.store import retention
+from healthcheck.store import adoption, retention
 from healthcheck.store.documents import Backend
 from healthcheck.store.repositories import Store
 from healthcheck.store.sqlite import open_sqlite
@@ -20,6 +20,8 @@ __all__ = ["Store", "file_of", "open_store"]
 async def open_store(settings: StoreSettings) -> AsyncIterator[Store]:
     async with _open_backend(settings) as backend:
         store = Store(backend)
+        if store.path is None:
+            await adoption.check_or_adopt(store)
         await retention.finish_abandoned(store)
         yield store
 
@@ -42,4 +44,4 @@ def _open_backend(settings: StoreSettings) -> AbstractAsyncContextManager[Backen
         return open_sqlite(path, settings.prefix, settings.timeout)
     from healthcheck.store.couchdb import open_couchdb  # aiohttp is slow to import
 
-    return open_couchdb(settings)
+    return open_couchdb(str(settings.url), settings.prefix, settings.timeout)

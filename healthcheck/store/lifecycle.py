@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -24,7 +24,12 @@ Progress = Callable[[int], object]
 
 
 async def create(
-    store: Store, domainset: str, settings: Settings, rule_version: str, priority: int = DEFAULT_PRIORITY
+    store: Store,
+    domainset: str,
+    settings: Settings,
+    rule_version: str,
+    priority: int = DEFAULT_PRIORITY,
+    case_versions: Mapping[str, str] = {},
 ) -> Run:
     """A new run, whose domains `fill` will queue."""
     if not 0 <= priority <= MAX_PRIORITY:
@@ -40,6 +45,7 @@ async def create(
         collect=settings.crawl.collect,
         total=size,
         rule_version=rule_version,
+        case_versions=dict(case_versions),
         settings=_recordable(settings),
         to_queue=("set",),
         claim=claims.ours(),

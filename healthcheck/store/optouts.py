@@ -16,7 +16,7 @@ _MEANT_AS_NETWORK = re.compile(r".*:.*|[\d.*-]+\d[\d.*-]*(/[^.]*)?|.*/\d*")
 
 
 def parse_target(text: str) -> tuple[Literal["domain", "network"], str]:
-    """What a user wrote, in canonical form. A mistyped network must not pass as a domain that covers nothing."""
+    """In canonical form. A mistyped network must not pass as a domain that covers nothing."""
     text = text.strip()
     if "://" in text:
         raise BadInput(f"{text!r} is a URL; give only the domain")

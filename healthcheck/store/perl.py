@@ -25,7 +25,7 @@ class PerlResult(Struct):
 
 
 def read_result(body: bytes) -> Result:
-    """Its DNS findings and servers. The other sections measured other things than today's, so are left out."""
+    """Its DNS findings and servers. The other sections measured other things, and are left out."""
     old = json.decode(body, type=PerlResult, strict=False)
     result = Result(old.domain, old.testrun, old.start, old.finish)
     if old.dnscheck is not None:

@@ -4,9 +4,8 @@ An item's id holds all of it and sorts in the order of service, so every read is
 the items of one run at one priority, those that are due first.
 """
 
-import math
 import time
-from collections.abc import AsyncIterator, Collection, Iterable
+from collections.abc import AsyncIterator, Collection, Iterable, Mapping
 
 from msgspec import json
 
@@ -32,27 +31,26 @@ class Queue:
     async def remove(self, items: Iterable[Item]) -> None:
         await self._database.delete([item.id for item in items])
 
-    async def window(self, limit: int, skip: Collection[str] = ()) -> list[Item]:
+    async def window(self, limit: int, skip: Collection[str] = (), testrun: int | None = None) -> list[Item]:
         """The first items that are due, leaving out the ids in `skip`. They stay queued until removed."""
         items: list[Item] = []
         now, after, size = time.time(), "", min(limit + len(skip), 10 * PAGE)
+
+        def wanted(item: Item) -> bool:
+            return item.not_before <= now and testrun in (None, item.testrun)
+
         while len(items) < limit and (ids := await self._database.ids(ITEMS, after, size)):
-            fresh = (Item.from_id(id) for id in ids if id not in skip)
-            items += [item for item in fresh if item.not_before <= now]
+            items += filter(wanted, (Item.from_id(id) for id in ids if id not in skip))
             if len(ids) < size:
                 break
-            after = ids[-1] if Item.from_id(ids[-1]).not_before <= now else past(_lane(ids[-1]))
+            after = ids[-1] if wanted(Item.from_id(ids[-1])) else past(_lane(ids[-1]))
         return items[:limit]
 
-    async def requeue(self, items: Collection[Item], pause: float) -> None:
-        """Count an attempt, and put the items one step lower. Those no longer queued are left out."""
-        queued = await self._database.get([item.id for item in items])
-        due = math.ceil(time.time() + pause) if pause else 0
-        await self.add(
-            Item(item.domain, item.testrun, item.priority + 1, item.requeued + 1, due)
-            for item in items
-            if item.id in queued
-        )
+    async def replace(self, successors: Mapping[Item, Item]) -> None:
+        """Give each item's place to another, of no better priority. Those no longer queued are left out."""
+        changes = {old.id: new for old, new in successors.items() if old.id != new.id}
+        queued = await self._database.get(changes)
+        await self.add(changes[id] for id in queued)
         await self._database.delete(queued)
 
     async def counts(self) -> dict[tuple[int, int], int]:
@@ -70,12 +68,13 @@ class Queue:
         return run in await self.runs()
 
     async def requeued_domains(self, run: int, priority: int) -> set[str]:
-        """The run's domains that have sunk below its own priority."""
+        """The run's domains that are queued otherwise than as they first were."""
+        after = past(Item("", run, priority).id)
         return {
             Item.from_id(id).domain
             async for first in self._heads()
-            if first.testrun == run and first.priority > priority
-            async for ids in id_pages(self._database, _lane(first.id))
+            if first.testrun == run
+            async for ids in id_pages(self._database, _lane(first.id), after)
             for id in ids
         }
 

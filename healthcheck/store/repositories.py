@@ -27,7 +27,7 @@ class Store:
     async def complete(self, items: Collection[Item], results: Collection[Result]) -> None:
         """Store the results, and only then take their items off the queue.
 
-        A result that comes after its run has ended is dropped, so that what was summed up or deleted stays so.
+        A result that comes after its run has ended is dropped, so that an ended run stays as it is.
         """
         runs = await self.runs.get_many({result.testrun for result in results})
         wanted = {number for number, run in runs.items() if run.in_progress}

@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncIterator, Collection, Iterable
 
-from msgspec import Raw, ValidationError, json
+from msgspec import ValidationError, json
 
 from healthcheck.model.result import Result
 from healthcheck.store import perl
@@ -11,7 +11,6 @@ from healthcheck.store.nameservers import NameServers
 
 _encode = json.Encoder().encode
 _decode = json.Decoder(Result).decode
-_decode_fields = json.Decoder(dict[str, Raw]).decode
 
 
 def decode(body: bytes) -> Result:
@@ -19,13 +18,6 @@ def decode(body: bytes) -> Result:
         return _decode(body)
     except ValidationError:
         return perl.read_result(body)
-
-
-def exportable(body: bytes) -> bytes:
-    """The whole document, without CouchDB's own fields, which it puts first."""
-    if not body.startswith(b'{"_'):
-        return body
-    return _encode({name: value for name, value in _decode_fields(body).items() if name[:1] != "_"})
 
 
 def _id(run: int, domain: str) -> str:

@@ -1,0 +1,285 @@
+"""The fleet's store: CouchDB 3, through `_all_docs` and `_bulk_docs` alone.
+
+So there is no view to wait for, and no id is ever part of a URL's path.
+"""
+
+import re
+from collections.abc import AsyncIterator, Collection, Mapping
+from contextlib import asynccontextmanager
+from pathlib import Path
+from typing import Any
+
+from msgspec import Raw, Struct, json
+
+from healthcheck.errors import BadInput, Unavailable
+from healthcheck.store.couchserver import Rejected, Server, Unreadable, connect
+from healthcheck.store.documents import (
+    PAGE,
+    SWAP_ATTEMPTS,
+    Refusals,
+    Revision,
+    full_name,
+    past,
+    require_stored,
+    short_names,
+)
+
+BATCH_DOCUMENTS, BATCH_BYTES = 2000, 2_000_000
+COUNT_ATTEMPTS = 5
+_HEAD = re.compile(rb'\{"_id":"(?:[^"\\]|\\.)*","_rev":"[^"]*",?')
+ADMINS_ONLY = json.encode({"admins": {"roles": ["_admin"]}, "members": {"roles": ["_admin"]}})
+
+
+class Welcome(Struct):
+    couchdb: str
+    version: str
+
+
+class Head(Struct, gc=False):
+    rev: str
+    deleted: bool = False
+
+
+class Row(Struct, gc=False):
+    id: str = ""
+    value: Head | None = None
+    doc: Raw = Raw()
+    error: str | None = None
+
+    @property
+    def body(self) -> bytes:
+        """The document without the `_id` and `_rev` that CouchDB puts first."""
+        doc = memoryview(self.doc)
+        head = _HEAD.match(doc)
+        return b"{" + doc[head.end() if head else 1 :]
+
+
+class Rows(Struct):
+    rows: list[Row]
+    offset: int | None = None
+    error: None = None  # set when the server fails halfway through a reply, which then does not decode
+
+
+class Outcome(Struct, gc=False):
+    error: str | None = None
+    reason: Any = None
+    accepted: bool = False  # by fewer than a quorum of the cluster
+
+
+@asynccontextmanager
+async def open_couchdb(url: str, prefix: str, timeout: float) -> AsyncIterator["CouchDB"]:
+    async with connect(url, timeout) as server:
+        try:
+            _, welcome = await server.request("GET", "/", Welcome)
+        except (Rejected, Unreadable) as error:
+            if isinstance(error, Rejected) and error.status != 404:
+                raise
+            raise BadInput(
+                f"{server.where} is not a CouchDB server; give its URL without a database's name"
+            ) from None
+        if welcome.version.partition(".")[0] in ("1", "2"):
+            raise BadInput(f"{server.where} is CouchDB {welcome.version}, and 3.0 or later is needed")
+        yield CouchDB(server, prefix)
+
+
+class CouchDB:
+    path: Path | None = None
+
+    def __init__(self, server: Server, prefix: str) -> None:
+        self.where = server.where
+        self._server, self._prefix = server, prefix
+
+    def database(self, name: str) -> "CouchDatabase":
+        return CouchDatabase(self._server, full_name(self._prefix, name))
+
+    async def names(self) -> list[str]:
+        return short_names(self._prefix, (await self._server.request("GET", "/_all_dbs", list[str]))[1])
+
+
+class CouchDatabase:
+    def __init__(self, server: Server, name: str) -> None:
+        self._server, self._path = server, f"/{name}"
+
+    async def get(self, ids: Collection[str]) -> dict[str, bytes]:
+        return {id: row.body for id, row in (await self._look_up(ids, documents=True)).items()}
+
+    async def put(self, documents: Mapping[str, bytes]) -> Refusals:
+        refusals: Refusals = {}
+        revisions: dict[str, str] = {}
+        for _ in range(SWAP_ATTEMPTS):
+            outcomes = await self._write(documents, revisions)
+            refusals |= _refusals(outcomes)
+            documents = {id: documents[id] for id, outcome in outcomes.items() if outcome.error == "conflict"}
+            if not documents:
+                return refusals
+            revisions = await self._revisions(documents)
+        raise Unavailable(f"too many writers are changing the same documents in {self._path[1:]}")
+
+    async def add(self, documents: Mapping[str, bytes]) -> Refusals:
+        return _refusals(await self._write(documents, {}))
+
+    async def read(self, id: str) -> tuple[bytes, Revision] | None:
+        row = (await self._look_up([id], documents=True)).get(id)
+        return (row.body, row.value.rev) if row and row.value else None
+
+    async def swap(self, id: str, body: bytes, revision: Revision | None) -> bool:
+        outcomes = await self._write({id: body}, {id: str(revision)} if revision else {})
+        require_stored(_refusals(outcomes))
+        return outcomes[id].error is None and not outcomes[id].accepted
+
+    async def page(self, prefix: str = "", after: str = "", limit: int = PAGE) -> list[tuple[str, bytes]]:
+        rows = await self._scan(prefix, after, limit, documents=True)
+        return [(_unescape(row.id), row.body) for row in rows]
+
+    async def ids(self, prefix: str = "", after: str = "", limit: int = PAGE) -> list[str]:
+        return [_unescape(row.id) for row in await self._scan(prefix, after, limit, documents=False)]
+
+    async def count(self, prefix: str = "") -> int:
+        return sum([await self._count_between(start, end) for start, end in _ranges(prefix, "")])
+
+    async def delete(self, ids: Collection[str]) -> None:
+        while revisions := await self._revisions(ids):
+            outcomes = await self._write(dict.fromkeys(revisions, b'{"_deleted":true}'), revisions)
+            require_stored(_refusals(outcomes))
+            ids = [id for id, outcome in outcomes.items() if outcome.error == "conflict"]
+
+    async def drop(self) -> None:
+        try:
+            await self._server.request("DELETE", self._path, Outcome)
+        except Rejected as error:
+            if not error.is_missing_database:
+                raise
+
+    async def _count_between(self, start: str, end: str) -> int:
+        """The difference of two offsets, which is exact unless earlier ids come or go between the two."""
+        before = await self._offset(start)
+        for _ in range(COUNT_ATTEMPTS):
+            up_to_end = await self._offset(end)
+            before, earlier = await self._offset(start), before
+            if before == earlier:
+                return up_to_end - before
+        count = 0
+        while rows := (await self._all_docs(start_key=start, end_key=end, limit=10 * PAGE)).rows:
+            count, start = count + sum(row.id != end for row in rows), rows[-1].id + "\0"
+            if start > end:
+                break
+        return count
+
+    async def _offset(self, key: str) -> int:
+        return (await self._all_docs(start_key=key, limit=0)).offset or 0
+
+    async def _scan(self, prefix: str, after: str, limit: int, documents: bool) -> list[Row]:
+        rows: list[Row] = []
+        for start, end in _ranges(prefix, after):
+            while len(rows) < limit and start < end:
+                wanted = limit - len(rows)
+                found = (
+                    await self._all_docs(
+                        start_key=start,
+                        end_key=end,
+                        inclusive_end=False,
+                        limit=wanted,
+                        include_docs=documents,
+                    )
+                ).rows
+                rows += filter(_exists, found)
+                start = found[-1].id + "\0" if len(found) == wanted else end
+        return rows
+
+    async def _revisions(self, ids: Collection[str]) -> dict[str, str]:
+        return {
+            id: row.value.rev for id, row in (await self._look_up(ids, documents=False)).items() if row.value
+        }
+
+    async def _look_up(self, ids: Collection[str], documents: bool) -> dict[str, Row]:
+        keys, found = [_escape(id) for id in ids], {}
+        for start in range(0, len(keys), BATCH_DOCUMENTS):
+            body = json.encode({"keys": keys[start : start + BATCH_DOCUMENTS]})
+            for row in (await self._all_docs(body, include_docs=documents)).rows:
+                if row.error not in (None, "not_found"):
+                    raise Unavailable(f"CouchDB at {self._server.where} cannot read: {row.error}")
+                if _exists(row):
+                    found[_unescape(row.id)] = row
+        return found
+
+    async def _all_docs(self, keys: bytes | None = None, **parameters: object) -> Rows:
+        path = f"{self._path}/_all_docs"
+        try:
+            return (await self._server.request("POST" if keys else "GET", path, Rows, keys, parameters))[1]
+        except Rejected as error:
+            if error.is_missing_database:
+                return Rows([])
+            raise
+
+    async def _write(
+        self, documents: Mapping[str, bytes], revisions: Mapping[str, str]
+    ) -> dict[str, Outcome]:
+        outcomes: list[Outcome] = []
+        batch, size = [], 0
+        for id, body in documents.items():
+            batch.append(_with_head(body, id, revisions.get(id)))
+            size += len(body)
+            if len(batch) == BATCH_DOCUMENTS or size >= BATCH_BYTES:
+                outcomes += await self._write_batch(batch)
+                batch, size = [], 0
+        outcomes += await self._write_batch(batch) if batch else ()
+        for outcome in outcomes:
+            if outcome.error not in (None, "conflict", "forbidden"):
+                raise Unavailable(
+                    f"CouchDB at {self._server.where} cannot write: {outcome.error}: {outcome.reason}"
+                )
+        return dict(zip(documents, outcomes, strict=True))
+
+    async def _write_batch(self, batch: list[bytes]) -> list[Outcome]:
+        """One bad document makes CouchDB refuse them all, so a refused batch is halved until it is found."""
+        body = b'{"docs":[%b]}' % b",".join(batch)
+        try:
+            return (await self._server.request("POST", f"{self._path}/_bulk_docs", list[Outcome], body))[1]
+        except Rejected as error:
+            if error.is_missing_database:
+                await self._create()
+                return await self._write_batch(batch)
+            if error.status not in (400, 413):
+                raise
+            if len(batch) == 1:
+                return [Outcome("forbidden", "it is too large" if error.status == 413 else error.reason)]
+        half = len(batch) // 2
+        return await self._write_batch(batch[:half]) + await self._write_batch(batch[half:])
+
+    async def _create(self) -> None:
+        try:
+            await self._server.request("PUT", self._path, Outcome)
+        except Rejected as error:
+            if error.status not in (409, 412):  # another process came first
+                raise
+        await self._server.request("PUT", f"{self._path}/_security", Outcome, ADMINS_ONLY)
+
+
+def _exists(row: Row) -> bool:
+    """A document that is deleted while the reply is being made has a row, with null for the document."""
+    return row.value is not None and not row.value.deleted and memoryview(row.doc) != b"null"
+
+
+def _refusals(outcomes: dict[str, Outcome]) -> Refusals:
+    return {id: str(outcome.reason) for id, outcome in outcomes.items() if outcome.error == "forbidden"}
+
+
+def _with_head(body: bytes, id: str, revision: str | None) -> bytes:
+    head = json.encode({"_id": _escape(id), "_rev": revision} if revision else {"_id": _escape(id)})
+    fields = body[1:].lstrip()
+    return head if fields == b"}" else b"%b,%b" % (head[:-1], fields)
+
+
+def _escape(id: str) -> str:
+    """CouchDB keeps ids that start with _ for itself. The ^ comes just before it, so the order is kept."""
+    return "^" + id if id.startswith(("_", "^")) else id
+
+
+def _unescape(id: str) -> str:
+    return id.removeprefix("^")
+
+
+def _ranges(prefix: str, after: str) -> list[tuple[str, str]]:
+    """The keys to read. Design documents, which others may have put here, lie between _ and `."""
+    start = max(_escape(prefix), _escape(after) + "\0")
+    return [(start, past(_escape(prefix)))] if prefix else [(start, "_"), (max(start, "`"), past(""))]
