@@ -1,0 +1,97 @@
+"""Progress of long work on standard error: a live bar on a terminal, and otherwise a line now and then."""
+
+import signal
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+from typing import TYPE_CHECKING
+
+from healthcheck.cli.terminal import printable, say
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
+
+    from healthcheck.prepare.watcher import Watcher
+
+QUIET_SECONDS, BAR_SECONDS, LINE_SECONDS = 0.5, 0.2, 10.0
+
+
+class Tracker:
+    """Call it with each amount of work done. `total` may be set later; `done` counts what was done before."""
+
+    def __init__(self, description: str, total: int | None, unit: str, done: int = 0) -> None:
+        self.description, self.total, self.unit, self.done = printable(description), total, unit, done
+        self._done_before = done
+        self._on_terminal = sys.stderr.isatty()
+        self._started = time.monotonic()
+        self._due = self._started + (QUIET_SECONDS if self._on_terminal else LINE_SECONDS)
+        self._bar: Progress | None = None
+
+    def __call__(self, amount: int = 1) -> None:
+        self.done += amount
+        now = time.monotonic()
+        if now < self._due:
+            return
+        figures = self.figures(now - self._started)
+        if self._on_terminal:
+            self._due = now + BAR_SECONDS
+            self._draw(figures)
+        else:
+            self._due = now + LINE_SECONDS
+            say(f"{self.description}: {figures}")
+
+    def figures(self, elapsed: float) -> str:
+        scale, unit = (1e6, "MB") if self.unit == "bytes" else (1, self.unit)
+        rate = (self.done - self._done_before) / elapsed
+        of_total = f" of {self.total / scale:,.0f}" if self.total else ""
+        text = f"{self.done / scale:,.0f}{of_total} {unit}, {rate / scale:,.1f} a second"
+        if self.total and rate > 0:
+            text += f", {timedelta(seconds=round(max(self.total - self.done, 0) / rate))} left"
+        return text
+
+    def _draw(self, figures: str) -> None:
+        if self._bar is None:
+            from rich.console import Console
+            from rich.progress import BarColumn, Progress, TextColumn
+
+            self._bar = Progress(
+                TextColumn("{task.description}", markup=False),
+                BarColumn(),
+                TextColumn("{task.fields[figures]}", markup=False),
+                console=Console(stderr=True),
+                transient=True,
+                redirect_stdout=False,
+            )
+            self._bar.add_task(self.description, total=self.total, figures=figures)
+            self._bar.start()
+        self._bar.update(self._bar.task_ids[0], completed=self.done, total=self.total, figures=figures)
+
+    def close(self) -> None:
+        if self._bar is not None:
+            self._bar.stop()
+
+
+@contextmanager
+def progress(
+    description: str, total: int | None = None, unit: str = "domains", done: int = 0
+) -> Iterator[Tracker]:
+    """Work that ends quickly shows nothing. The unit "bytes" is shown as MB."""
+    tracker = Tracker(description, total, unit, done)
+    try:
+        yield tracker
+    finally:
+        tracker.close()
+
+
+@contextmanager
+def watching() -> Iterator["Watcher"]:
+    """For imports. Reading blocks the event loop, so Ctrl-C must not wait for the loop to see it."""
+    from healthcheck.prepare.watcher import Watcher
+
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        yield Watcher(lambda message: say(printable(message)), progress)
+    finally:
+        signal.signal(signal.SIGINT, handler)

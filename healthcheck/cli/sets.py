@@ -1,0 +1,177 @@
+import functools
+import sys
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from healthcheck.cli.options import Command, with_settings
+from healthcheck.cli.progress import progress, watching
+from healthcheck.cli.terminal import printable, say
+
+if TYPE_CHECKING:
+    from healthcheck.config import Settings
+    from healthcheck.prepare.lists import ListFormat
+    from healthcheck.prepare.sets import Outcome
+    from healthcheck.store import Store
+
+encoding_option = click.option(
+    "--encoding", default="utf-8", metavar="NAME", help="Of a file with no byte-order mark. Default: utf-8."
+)
+
+
+def with_lists(command: Command) -> Command:
+    """Add FILE|DOMAIN... and the options that settle a list's format, as `arguments` and `form`."""
+
+    @click.argument("arguments", metavar="FILE|DOMAIN...", nargs=-1, required=True)
+    @click.option("--column", metavar="HEADING|N", help="The column of domains, where several could be.")
+    @click.option("--sheet", metavar="NAME", help="The sheet of a workbook, where several hold domains.")
+    @encoding_option
+    @functools.wraps(command)
+    def run(column: str | None, sheet: str | None, encoding: str, **others: Any) -> Any:
+        from healthcheck.prepare.lists import ListFormat
+
+        return command(form=ListFormat(column, sheet, encoding), **others)
+
+    return run
+
+
+async def add_lists(
+    store: "Store", settings: "Settings", name: str, arguments: tuple[str, ...], form: "ListFormat"
+) -> None:
+    """Fill the set, and report progress, rejected lines and totals."""
+    from healthcheck.prepare.sets import add_to_set
+
+    with watching() as watcher:
+        outcome = await add_to_set(store, name, arguments, settings.input, form, watcher)
+    _say_totals(name, outcome, "added", "already there")
+
+
+def _say_totals(name: str, outcome: "Outcome", changed: str, unchanged: str) -> None:
+    tally = outcome.tally
+    counts = {
+        unchanged: outcome.unchanged,
+        "repeated": outcome.repeated,
+        "rejected": tally.rejected,
+        "skipped (empty, comment, title or header)": tally.skipped,
+    }
+    others = "".join(f", {count:,} {what}" for what, count in counts.items() if count)
+    say(f"Set {name}: {outcome.changed:,} {changed}{others}; {tally.rows:,} read in all.")
+
+
+@click.group("set")
+def command() -> None:
+    """Keep named sets of domains to crawl."""
+
+
+@command.command()
+@click.argument("name")
+@with_lists
+@with_settings("store")
+async def add(settings: "Settings", name: str, arguments: tuple[str, ...], form: "ListFormat") -> None:
+    """Add domains to a set, which is made if need be.
+
+    A FILE is a plain list, CSV, TSV or xlsx, and may be packed with gzip or zip; - is standard input.
+    Its other columns are kept as labels.
+    """
+    from healthcheck.store import open_store
+
+    async with open_store(settings.store) as store:
+        await add_lists(store, settings, name, arguments, form)
+
+
+@command.command()
+@click.argument("name")
+@with_lists
+@with_settings("store")
+async def remove(settings: "Settings", name: str, arguments: tuple[str, ...], form: "ListFormat") -> None:
+    """Take domains out of a set."""
+    from healthcheck.prepare.sets import remove_from_set
+    from healthcheck.store import open_store
+
+    async with open_store(settings.store) as store:
+        with watching() as watcher:
+            outcome = await remove_from_set(store, name, arguments, settings.input, form, watcher)
+    _say_totals(name, outcome, "removed", "not in the set")
+
+
+@command.command("list")
+@with_settings("store")
+async def list_sets(settings: "Settings") -> None:
+    """List the sets and their sizes."""
+    from healthcheck.store import open_store
+
+    async with open_store(settings.store) as store:
+        sizes = await store.sets.sizes()
+    if not sizes:
+        say("There are no sets. `healthcheck set add NAME FILE` makes one.")
+    width = max(map(len, sizes), default=0)
+    for name, size in sizes.items():
+        shown = printable(name)
+        click.echo(f"{shown:{width}}  {size:>11,}" if sys.stdout.isatty() else f"{shown}\t{size}")
+
+
+@command.command()
+@click.argument("name")
+@click.option("--labels/--no-labels", default=None, help="Show labels too. Default: only on a terminal.")
+@with_settings("store")
+async def show(settings: "Settings", name: str, labels: bool | None) -> None:
+    """Print a set's domains, one a line."""
+    from healthcheck.prepare.sets import size_of
+    from healthcheck.store import open_store
+
+    async with open_store(settings.store) as store:
+        await size_of(store, name)
+        if sys.stdout.isatty() if labels is None else labels:
+            async for members in store.sets.members(name):
+                rows = ([m.domain, *(f"{key}={value}" for key, value in m.labels.items())] for m in members)
+                click.echo("\n".join("\t".join(map(printable, row)) for row in rows))
+        else:
+            async for domains in store.sets.domains(name):
+                click.echo("\n".join(map(printable, domains)))
+
+
+@command.command()
+@click.argument("name")
+@click.argument("size", metavar="COUNT|PERCENT%")
+@click.option("--from", "source", metavar="SET", help="Draw from this set.")
+@click.option("--zone", is_flag=True, help="Draw from the imported zone.")
+@click.option("--seed", default="0", help="The same seed draws the same sample. Default: 0.")
+@with_settings("store")
+async def sample(
+    settings: "Settings", name: str, size: str, source: str | None, zone: bool, seed: str
+) -> None:
+    """Make the set NAME from a random part of another set, or of the imported zone."""
+    from healthcheck.prepare import sets
+    from healthcheck.store import open_store
+
+    if zone == (source is not None):
+        raise click.UsageError("Give either --from SET or --zone.")
+    async with open_store(settings.store) as store:
+        with watching() as watcher:
+            count, total = await sets.sample(store, name, size, source, seed, watcher)
+    say(f"Set {name}: {count:,} of {total:,} domains, drawn with seed {seed}.")
+
+
+@command.command()
+@click.argument("name")
+@click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
+@with_settings("store")
+async def delete(settings: "Settings", name: str, yes: bool) -> None:
+    """Delete a set. Its runs keep their results, but reports lose its labels."""
+    from healthcheck.errors import BadInput
+    from healthcheck.prepare.sets import size_of
+    from healthcheck.store import open_store
+
+    async with open_store(settings.store) as store:
+        size = await size_of(store, name)
+        for run in await store.runs.all():
+            if run.domainset == name and run.in_progress:
+                raise BadInput(f"run {run.testrun} of the set {name!r} is in progress. Cancel it, or wait")
+        with watching():
+            if not yes:
+                click.confirm(f"Delete the set {name} of {size:,} domains?", abort=True, err=True)
+        with progress(f"Deleting {name}", size) as advance:
+            async for domains in store.sets.domains(name):
+                await store.sets.remove(name, domains)
+                advance(len(domains))
+    say(f"Set {name}: deleted, with its {size:,} domains.")

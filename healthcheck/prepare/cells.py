@@ -1,0 +1,49 @@
+"""The domain in one cell of a list."""
+
+import re
+
+from healthcheck.errors import BadInput
+from healthcheck.names import MAX_NAME, normalise
+
+_CLEAN = re.compile(r"(?:[a-z0-9_-]{1,63}\.)+[a-z][a-z0-9-]{1,62}")
+_URL = re.compile(
+    r"(?:(?:[a-z][a-z0-9+.-]*:)?//(?:[^/?#@]*@)?)?(?P<host>[^/?#]*?)(?::\d*)?(?:[/?#]\S*)?", re.IGNORECASE
+)
+_ADDRESS = re.compile(r"\[.*\]|[0-9a-f]*:[0-9a-f]*:[0-9a-f:.]*|\d+(?:\.\d+){3}", re.IGNORECASE)
+COMMENT = re.compile(r"\s#")
+
+
+def domain_in(cell: str) -> str:
+    """The cell holds a name or a URL, and perhaps a comment. Raises BadInput with the cause."""
+    if len(cell) <= MAX_NAME and _CLEAN.fullmatch(cell):
+        return cell
+    text = COMMENT.split(cell.strip(), maxsplit=1)[0].strip()
+    if len(text.split(maxsplit=1)) > 1 and "//" not in text:
+        raise BadInput("a domain name has no spaces")
+    host = _host_of(text)
+    if "@" in host:
+        raise BadInput("it is a mail address")
+    if _ADDRESS.fullmatch(host):
+        raise BadInput("it is an IP address")
+    name = normalise(host)
+    if "." not in name and not host.endswith("."):
+        raise BadInput("it has no dot (write a top-level domain with a final one)")
+    last_label = name.rpartition(".")[2]
+    if len(last_label) < 2 or not last_label[0].isalpha():
+        raise BadInput("it does not end in a top-level domain")
+    return name
+
+
+def _host_of(text: str) -> str:
+    if "//" not in text and text.lower().endswith((".in-addr.arpa", ".in-addr.arpa.")):
+        return text  # a slash is part of the name here (RFC 2317)
+    url = _URL.fullmatch(re.sub(r"\s", "%20", text))
+    return url["host"] if url else text
+
+
+def is_domain(cell: str) -> bool:
+    try:
+        domain_in(cell)
+    except BadInput:
+        return False
+    return True

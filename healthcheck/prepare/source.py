@@ -1,0 +1,139 @@
+"""A file or standard input, plain or packed, as lines of bounded length."""
+
+import gzip
+import io
+import lzma
+import os
+import shutil
+import sys
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import IO
+
+import webencodings
+
+from healthcheck.config.prepare import Input
+from healthcheck.errors import BadInput
+from healthcheck.prepare.watcher import Advance, Watcher
+
+STDIN = "-"
+MEGABYTE = 1_000_000
+ALWAYS_UNPACKED = 4 * MEGABYTE
+CHUNK = 1 << 16
+GZIP, ZIP, OLD_EXCEL = b"\x1f\x8b", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+# zipfile raises RuntimeError for a password or a method that it lacks, and ValueError for a wild offset.
+DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, RuntimeError, ValueError)
+
+
+@contextmanager
+def open_source(path: str, limits: Input, watcher: Watcher) -> Iterator["Source"]:
+    name = "standard input" if path == STDIN else path
+    with ExitStack() as stack:
+        try:
+            file = sys.stdin.buffer if path == STDIN else stack.enter_context(open(path, "rb"))
+            if not file.seekable():
+                pipe, file = file, stack.enter_context(tempfile.TemporaryFile())
+                shutil.copyfileobj(pipe, file)
+                file.seek(0)
+        except OSError as error:
+            raise BadInput(f"cannot read {name}: {error.strerror}") from None
+        with watcher.progress(f"Reading {name}", os.fstat(file.fileno()).st_size, "bytes") as advance:
+            yield Source(name, file, limits, advance)
+
+
+class Source:
+    def __init__(self, name: str, file: IO[bytes], limits: Input, advance: Advance = lambda _: None) -> None:
+        self.name, self.file, self.limits = name, file, limits
+        self.ends_mid_line = False
+        self._advance = advance
+        self._position = file.tell()
+        magic = file.read(4)
+        file.seek(self._position)
+        self.is_gzip = magic.startswith(GZIP)
+        with self._readable():
+            self._archive = zipfile.ZipFile(file) if magic == ZIP else None
+        members = self._archive.namelist() if self._archive else []
+        if magic == OLD_EXCEL or "mimetype" in members:
+            raise BadInput(f"{name} is an xls, ods or password-protected workbook. Save it as xlsx or CSV")
+        self.is_workbook = "[Content_Types].xml" in members
+        if self._archive:
+            # zipfile never unpacks more than a member declares.
+            unpacked = sum(member.file_size for member in self._archive.infolist())
+            self._check_size(unpacked, packed=file.seek(0, os.SEEK_END))
+
+    def lines(self, encoding: str = "utf-8", errors: str = "strict") -> Iterator[str]:
+        """Without their ends. A byte-order mark overrules `encoding`."""
+        if webencodings.lookup(encoding) is None:
+            raise BadInput(f"unknown encoding {encoding}. Examples are windows-1252, utf-16le and macintosh")
+        newlines = io.IncrementalNewlineDecoder(None, translate=True)
+        count, rest = 0, ""
+        try:
+            texts, _ = webencodings.iter_decode(self._chunks(), encoding, errors)
+            for text in texts:
+                lines = (rest + newlines.decode(text)).split("\n")
+                longest = max(lines, key=len)
+                if len(longest) > self.limits.max_line:
+                    raise BadInput(
+                        f"{self.name}, line {count + lines.index(longest) + 1}: longer than "
+                        f"{self.limits.max_line:,} characters (the setting input.max_line)"
+                    )
+                rest = lines.pop()
+                count += len(lines)
+                yield from lines
+        except UnicodeDecodeError as error:
+            line = count + error.object.count(b"\n", 0, error.start) + 1
+            raise BadInput(
+                f"{self.name}, line {line}: not {error.encoding} text. Name the file's encoding with "
+                "--encoding; Excel in western Europe and the Americas writes windows-1252"
+            ) from None
+        if rest:
+            self.ends_mid_line = not newlines.decode("", final=True)
+            yield rest
+
+    def show_progress(self) -> None:
+        position = self.file.tell()
+        self._advance(position - self._position)
+        self._position = position
+
+    def _chunks(self) -> Iterator[bytes]:
+        unpacked = 0
+        with self._readable():
+            stream = self._unpacked()
+            while chunk := stream.read(CHUNK):
+                unpacked += len(chunk)
+                self.show_progress()
+                self._check_size(unpacked, packed=self._position)
+                yield chunk
+
+    def _unpacked(self) -> IO[bytes] | gzip.GzipFile:
+        if self._archive is None:
+            return gzip.GzipFile(fileobj=self.file, mode="rb") if self.is_gzip else self.file
+        files = [name for name in self._archive.namelist() if not _is_clutter(name)]
+        if len(files) != 1:
+            raise BadInput(f"{self.name} holds {len(files)} files. Unpack it, and name those to read")
+        return self._archive.open(files[0])
+
+    def _check_size(self, unpacked: int, packed: int) -> None:
+        setting = "max_workbook_megabytes" if self.is_workbook else "max_megabytes"
+        megabytes = getattr(self.limits, setting)
+        if unpacked > megabytes * MEGABYTE:
+            raise BadInput(f"{self.name} holds more than {megabytes:,} MB (the setting input.{setting})")
+        if unpacked > max(ALWAYS_UNPACKED, packed * self.limits.max_ratio):
+            raise BadInput(
+                f"{self.name} unpacks to more than {self.limits.max_ratio} times its size "
+                "(the setting input.max_ratio)"
+            )
+
+    @contextmanager
+    def _readable(self) -> Iterator[None]:
+        try:
+            yield
+        except DAMAGE as error:
+            raise BadInput(f"{self.name} is cut short, damaged or locked: {error}") from None
+
+
+def _is_clutter(member: str) -> bool:
+    return member.endswith(("/", ".DS_Store")) or member.startswith("__MACOSX/")
