@@ -26,7 +26,7 @@ async def copy(source: Store, target: Store, progress: Callable[[int], object]) 
     if not unfinished and (await size(target) or await misc.read(COUNTER)):
         raise BadInput(f"{target.where} already holds a store; copy to another server or prefix")
     await write(misc, {COPYING: marker})
-    # The counter goes first, so that no number is handed out twice, and runs last, so that none is half there.
+    # The counter goes first, so that no number is used twice, and runs last, so that none is half there.
     await write(misc, await source.database("misc").get([COUNTER]))
     for name in sorted(await _names(source), key=lambda name: name == "testrun"):
         async for rows in pages(source.database(name)):

@@ -26,6 +26,7 @@ from healthcheck.store.documents import (
 
 BATCH_DOCUMENTS, BATCH_BYTES = 2000, 2_000_000
 COUNT_ATTEMPTS = 5
+NULL = Raw(b"null")
 _HEAD = re.compile(rb'\{"_id":"(?:[^"\\]|\\.)*","_rev":"[^"]*",?')
 ADMINS_ONLY = json.encode({"admins": {"roles": ["_admin"]}, "members": {"roles": ["_admin"]}})
 
@@ -257,7 +258,7 @@ class CouchDatabase:
 
 def _exists(row: Row) -> bool:
     """A document that is deleted while the reply is being made has a row, with null for the document."""
-    return row.value is not None and not row.value.deleted and memoryview(row.doc) != b"null"
+    return row.value is not None and not row.value.deleted and row.doc != NULL
 
 
 def _refusals(outcomes: dict[str, Outcome]) -> Refusals:

@@ -12,7 +12,8 @@ from healthcheck.model.optout import OptOut
 from healthcheck.names import normalise
 from healthcheck.store.documents import Database, pages, write
 
-_MEANT_AS_NETWORK = re.compile(r".*:.*|[\d.*-]+\d[\d.*-]*(/[^.]*)?|.*/\d*")
+MAX_REASON = 500
+_MEANT_AS_NETWORK = re.compile(r".*:.*|\d[\d.* -]*(/[^.]*)?|.*/\d*")
 
 
 def parse_target(text: str) -> tuple[Literal["domain", "network"], str]:
@@ -38,9 +39,13 @@ class OptOuts:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    async def add(self, optout: OptOut) -> None:
-        """Replaces any for the same target."""
+    async def add(self, optout: OptOut) -> bool:
+        """Whether it replaced another for the same target."""
+        if not 0 < len(optout.reason) <= MAX_REASON or not optout.reason.isprintable():
+            raise BadInput(f"an opt-out's reason is one line of 1 to {MAX_REASON} printable characters")
+        earlier = await self._database.get([optout.target])
         await write(self._database, {optout.target: json.encode(optout)})
+        return bool(earlier)
 
     async def remove(self, target: str) -> bool:
         found = await self._database.get([target])
