@@ -17,7 +17,7 @@ class Input(Section):
     max_workbook_megabytes: Count = 500
     """The most that an xlsx workbook may unpack to. Its text is held in memory."""
     max_shrink: Annotated[float, Meta(ge=0, le=100)] = 10
-    """The percentage by which a zone or the AS table may shrink, if its file does not show that it is whole."""
+    """The percentage by which a zone or the AS table may shrink, unless its file shows that it is whole."""
     asn_url: str = "https://ftp.ripe.net/ripe/asnames/asn.txt"
     """What `healthcheck asn update` downloads when it is given no file."""
 

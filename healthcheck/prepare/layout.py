@@ -12,6 +12,7 @@ from healthcheck.prepare.cells import is_domain
 SAMPLE, MAX_LOOK_AHEAD = 200, 2000
 _DOMAIN_HEADING = re.compile(r"(?:domain|zone)s?(?:[ _-]?names?)?|fqdn")
 _LIKELY_HEADING = re.compile(r"dom[aäeí]+i?n\w*|(?:host|web ?)?(?:name|site|host|url)s?")
+_COMMENT = re.compile(r"\s*#(?!N/A|DIV/0!|NAME\?|(?:NULL|NUM|REF|VALUE)!)")  # not a spreadsheet's error
 
 T = TypeVar("T")
 
@@ -40,7 +41,7 @@ class Layout:
 
 
 def is_comment(text: str) -> bool:
-    return text.lstrip().startswith("#")
+    return "#" in text and bool(_COMMENT.match(text))
 
 
 def is_domain_heading(cell: str) -> bool:

@@ -10,8 +10,8 @@ from itertools import chain
 
 from healthcheck.config.prepare import Input
 from healthcheck.errors import BadInput
-from healthcheck.prepare.cells import COMMENT, domain_in
-from healthcheck.prepare.layout import Layout, Row, holds_domains, layout_of, look_ahead
+from healthcheck.prepare.cells import COMMENT, domain_in, is_domain
+from healthcheck.prepare.layout import Layout, Row, holds_domains, is_comment, layout_of, look_ahead
 from healthcheck.prepare.rows import rows_of
 from healthcheck.prepare.source import STDIN, Source, open_source
 from healthcheck.prepare.spool import Spool
@@ -76,7 +76,7 @@ def members_of(source: Source, form: ListFormat, tally: Tally, watcher: Watcher)
     layout = layout_of(start, source.name, form.column)
     names_before = tally.names
     for row in chain(start, rows):
-        if row.line <= layout.header_line or not row.has_content():
+        if row.line <= layout.header_line or not (row.has_content() or _may_be_data(row, layout)):
             tally.skipped += 1
             continue
         try:
@@ -92,9 +92,16 @@ def members_of(source: Source, form: ListFormat, tally: Tally, watcher: Watcher)
         raise BadInput(f"{source.name} holds no domain names")
 
 
+def _may_be_data(comment: Row, layout: Layout) -> bool:
+    """`#1,a.example` may be a row that was commented out, or one that starts with a #."""
+    return layout.column > 0 and is_domain(comment.cell(layout.column))
+
+
 def _member(row: Row, layout: Layout) -> Member:
     if row.fault:
         raise BadInput(row.fault)
+    if is_comment(row.cells[0]):
+        raise BadInput("its row starts with #, which marks a comment")
     cells, cell = row.cells, row.cell(layout.column)
     domain = domain_in(cell)
     if len(cells) == 1:

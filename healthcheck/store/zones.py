@@ -1,4 +1,4 @@
-"""The imported zone: an empty document for each delegation, and `time_t` at the apex if the zone states it."""
+"""The imported zone: an empty document for each delegation, and perhaps `time_t` at the apex."""
 
 from collections.abc import AsyncIterator
 

@@ -1,0 +1,126 @@
+"""Fuzz one of our parsers: `python -m benchmarks.fuzz TARGET [--seconds N]`. Needs `pip install atheris`.
+
+A target is a function of bytes that may raise nothing, and a few seeds. To add one, decorate it with
+`@target`, and import the parser inside it so that atheris can instrument it.
+"""
+
+import argparse
+import gzip
+import io
+import sys
+import tempfile
+import zipfile
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+Target = Callable[[bytes], None]
+TARGETS: dict[str, tuple[Target, tuple[bytes, ...]]] = {}
+
+
+def target(*seeds: bytes) -> Callable[[Target], Target]:
+    def register(function: Target) -> Target:
+        TARGETS[function.__name__] = function, seeds
+        return function
+
+    return register
+
+
+def _zipped(content: bytes) -> bytes:
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("list.csv", content)
+    return file.getvalue()
+
+
+def _source(data: bytes):
+    from healthcheck.config.prepare import Input
+    from healthcheck.prepare.source import Source
+
+    return Source("input", io.BytesIO(data), Input())
+
+
+@target(
+    b"# names\na.example # first\nhttps://u@WWW.b.example:8080/x?y\nstra\xc3\x9fe.example.\n0/25.2.in-addr.arpa\n",
+    b'sep=;\r\nTitle\r\nRank;Domain;Holder\r\n1;a.example;"A ""B""\r\nC"\r\n#N/A;xn--bcher-kva.example;\r\n',
+    "1\ta.example\n2\tb.example\n".encode("utf-16"),
+    b"1 a.example\n2 b.example\n",
+    gzip.compress(b"a.example,b.example\n"),
+    _zipped(b"1,a.example\n"),
+)
+def lists(data: bytes) -> None:
+    from healthcheck.errors import BadInput
+    from healthcheck.names import normalise
+    from healthcheck.prepare.lists import ListFormat, Tally, members_of
+    from healthcheck.prepare.watcher import Watcher
+
+    tally, said = Tally(), []
+    try:
+        members = list(members_of(_source(data), ListFormat(), tally, Watcher(said.append)))
+    except BadInput:
+        return
+    assert (len(members), len(said)) == (tally.names, tally.rejected)
+    assert all(normalise(domain) == domain for domain, _ in members)
+
+
+@target(
+    b'$ORIGIN example.\n$TTL 1h\n@ IN SOA ns host ( 1 ; serial\n 2 3 4 5 )\n NS ns\n TXT "a;( EPOCH 17"\n'
+    b"a 60 IN NS ns.a\n NS ns2\nns.a A 192.0.2.1\nb.a NS x\n$ORIGIN co\nc\\065 IN 60 TYPE2 \\# 1 00\n",
+    b"; <<>> DiG 9 <<>> AXFR\nexample.\t1\tin\tsoa\ta. b. 1 2 3 4 5\na.example.\t1\tin\tns\tb.\n"
+    b"example.\t1\tin\tsoa\ta. b. 1 2 3 4 5\nkey. 0 ANY TSIG hmac-sha256. 1 300\n",
+    b". 1 IN SOA a. b. 1 2 3 4 5\nexample. 1 IN NS a.\n",
+)
+def zones(data: bytes) -> None:
+    from healthcheck.errors import BadInput
+    from healthcheck.names import is_within, normalise
+    from healthcheck.prepare.delegations import copy_of
+    from healthcheck.prepare.masterfile import MasterFile
+    from healthcheck.prepare.spool import Spool
+    from healthcheck.prepare.watcher import Watcher
+
+    with Spool() as spool:
+        try:
+            copy = copy_of(
+                MasterFile("input", _source(data).lines(errors="replace")), "input", spool, Watcher()
+            )
+        except BadInput:
+            return
+        for name, _ in spool:
+            assert normalise(name) == name != copy.apex and is_within(name, copy.apex)
+
+
+@target(
+    b"1 LVLT-1 - Level 3 Parent, LLC, US\n23456 AS_TRANS\n3301 TELIANET-SWEDEN Telia, SE\n",
+    b"% comment\n\naut-num: AS64500\nas-name: A # b\ndescr: c\n+ d\n\naut-num: AS1\n",
+)
+def asnames(data: bytes) -> None:
+    from healthcheck.errors import BadInput
+    from healthcheck.prepare.asnames import documents_in
+    from healthcheck.prepare.watcher import Watcher
+
+    with suppress(BadInput):
+        for id, document in documents_in(_source(data), "utf-8", Watcher()):
+            assert id == str(document["asn"])
+
+
+def main() -> None:
+    import atheris
+
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("target", choices=TARGETS)
+    parser.add_argument("--seconds", type=int, default=300)
+    arguments = parser.parse_args()
+    function, seeds = TARGETS[arguments.target]
+    folder = Path(tempfile.mkdtemp(prefix=f"fuzz-{arguments.target}-"))
+    print(f"The corpus, and any input that fails, go to {folder}", file=sys.stderr)
+    with atheris.instrument_imports(include=["healthcheck"]):
+        for number, seed in enumerate(seeds):
+            function(seed)
+            (folder / f"seed-{number}").write_bytes(seed)
+    options = [f"-max_total_time={arguments.seconds}", "-timeout=10", f"-artifact_prefix={folder}/"]
+    atheris.Setup([sys.argv[0], *options, str(folder)], function)
+    atheris.Fuzz()
+
+
+if __name__ == "__main__":
+    main()
