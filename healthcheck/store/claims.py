@@ -17,8 +17,11 @@ def ours() -> Claim:
 
 
 def is_abandoned(run: Run) -> bool:
-    claim = run.claim
-    if claim is None or abs(time.time() - claim.at) > STALE_SECONDS:
+    return run.claim is None or is_stale(run.claim)
+
+
+def is_stale(claim: Claim, seconds: float = STALE_SECONDS) -> bool:
+    if abs(time.time() - claim.at) > seconds:
         return True
     return claim.host == socket.gethostname() and not _is_alive(claim.pid)
 

@@ -10,6 +10,7 @@ from healthcheck.store.repositories import Store
 from healthcheck.store.runs import COUNTER
 
 COPYING = "copying"  # in misc, from the start of a copy to its end
+NOT_COPIED = (COPYING, "format", "worker-")  # these tell of the source itself, and of who is using it
 
 
 async def size(store: Store) -> int:
@@ -27,7 +28,8 @@ async def copy(source: Store, target: Store, progress: Callable[[int], object]) 
         raise BadInput(f"{target.where} already holds a store; copy to another server or prefix")
     await write(misc, {COPYING: marker})
     # The counter goes first, so that no number is used twice, and runs last, so that none is half there.
-    await write(misc, await source.database("misc").get([COUNTER]))
+    async for rows in pages(source.database("misc")):
+        await write(misc, {id: body for id, body in rows if not id.startswith(NOT_COPIED)})
     for name in sorted(await _names(source), key=lambda name: name == "testrun"):
         async for rows in pages(source.database(name)):
             await write(target.database(name), dict(rows))

@@ -125,9 +125,7 @@ async def settle(store: Store) -> list[Run]:
 
 
 async def _finish(store: Store, seen: Run) -> Run:
-    done = replace(
-        seen, state="finished", finished_at=time.time(), total=await store.results.count(seen.testrun)
-    )
+    done = replace(seen, state="finished", finished_at=time.time())
     return await store.runs.change(seen.testrun, lambda run: done if run == seen else None)
 
 

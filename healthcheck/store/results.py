@@ -1,8 +1,9 @@
 """One result for each run and domain."""
 
 from collections.abc import AsyncIterator, Collection, Iterable
+from contextlib import suppress
 
-from msgspec import ValidationError, json
+from msgspec import Struct, ValidationError, json
 
 from healthcheck.model.result import Result
 from healthcheck.store import perl
@@ -13,11 +14,20 @@ _encode = json.Encoder().encode
 _decode = json.Decoder(Result).decode
 
 
+class _Heading(Struct):
+    domain: str
+    testrun: int
+
+
 def decode(body: bytes) -> Result:
+    """One document that makes no sense must not stop a report on a million, so it reads as a failure."""
     try:
         return _decode(body)
-    except ValidationError:
-        return perl.read_result(body)
+    except ValidationError as error:
+        with suppress(ValidationError):
+            return perl.read_result(body)
+        heading = json.decode(body, type=_Heading, strict=False)
+        return Result(heading.domain, heading.testrun, 0, 0, failed=f"the result cannot be read: {error}")
 
 
 def _id(run: int, domain: str) -> str:

@@ -73,7 +73,9 @@ async def test_a_perl_installation_opens_as_it_is(couch_settings, crawler_of):
         assert await store.nameservers.count_by_version(1) == {4: 1, 6: 0}
 
         result = await store.results.get(1, "a.se")
-        assert [(finding.level, finding.tag) for finding in result.findings()] == [("ERROR", "SOA:MNAME_ERROR")]
+        assert [(finding.level, finding.tag) for finding in result.findings()] == [
+            ("ERROR", "SOA:MNAME_ERROR")
+        ]
         assert (result.dns.nameservers[0].asn, result.geoip[0].latitude) == ((64496,), 59.3333)
         [[body]] = [page async for page in store.results.raw(1)]
         assert {"_id": "1-a.se", **json.loads(body)} == PERL[""][0]

@@ -5,7 +5,7 @@ import json
 
 from healthcheck.store import documents, open_store
 
-ODD_IDS = [".", "..", "A", "^", "^_x", "_design/x", "_dmarc.se", "a b+c/d%e?f#g\\h\"", "å", "😀", "1-😀"]
+ODD_IDS = [".", "..", "A", "^", "^_x", "_design/x", "_dmarc.se", 'a b+c/d%e?f#g\\h"', "å", "😀", "1-😀"]
 
 
 def doc(value):
@@ -96,6 +96,6 @@ async def test_a_prefix_is_scanned_counted_and_deleted_alone(store):
 
 
 async def test_bodies_come_back_as_they_went_in(store):
-    value = {"text": "å\0\"\\😀", "big": 2**70, "nested": {"_id": [None, 1.5]}}
+    value = {"text": 'å\0"\\😀', "big": 2**70, "nested": {"_id": [None, 1.5]}}
     await store.database("scratch").put({"a": json.dumps(value).encode()})
     assert json.loads((await store.database("scratch").get(["a"]))["a"]) == value

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from healthcheck import config
 from healthcheck.errors import BadInput
 from healthcheck.model.result import Result
-from healthcheck.store import lifecycle, open_store, retention
+from healthcheck.store import copying, lifecycle, open_store, retention
 from healthcheck.store.documents import PAGE
 
 MANY = [f"d{n:04}.se" for n in range(PAGE + 10)]
@@ -74,7 +74,9 @@ async def test_an_interrupted_enqueue_is_completed_without_duplicates(store, cra
         await lifecycle.fill(store, number, crash)
     await crawler.gather(limit=5)
     sunk, crashed = await store.queue.window(2)
-    await store.queue.replace({sunk: replace(sunk, priority=6, requeued=1), crashed: replace(crashed, crashes=1)})
+    await store.queue.replace(
+        {sunk: replace(sunk, priority=6, requeued=1), crashed: replace(crashed, crashes=1)}
+    )
     assert await lifecycle.fill_abandoned(store) == []
 
     await abandon(store, number)
@@ -139,3 +141,13 @@ async def test_the_next_start_finishes_a_crashed_job(store, store_settings, craw
     assert await store.database("").ids() == ["10-a.se"]
     assert await store.database("nameserver").count() == 0
     assert await store.database("summary").count() == summaries
+
+
+async def test_an_interrupted_copy_is_done_again(store, crawler, tmp_path):
+    await crawler.run(["a.se", "b.se"])
+    async with open_store(config.Store(url=str(tmp_path / "copy.sqlite"))) as target:
+        with pytest.raises(Crash):
+            await copying.copy(store, target, crash)
+        assert await target.runs.all() == []
+        await copying.copy(store, target, lambda _: None)
+        assert (await target.runs.all(), await target.results.count(1)) == (await store.runs.all(), 2)

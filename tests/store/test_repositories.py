@@ -35,7 +35,13 @@ async def test_sets_with_hyphens_do_not_share_ids(store):
 async def test_the_queue_serves_low_priorities_first_and_skips_what_is_not_due(store):
     later = int(time.time()) + 60
     paused = [Item(f"p{n}.se", 1, 6, 1, later) for n in range(20)]
-    due = [Item("u.se", 10, 1), Item("a-b.se", 2), Item("a-b.se", 10), Item("r.se", 1, 6, 1, 99), Item("z.se", 1, 10)]
+    due = [
+        Item("u.se", 10, 1),
+        Item("a-b.se", 2),
+        Item("a-b.se", 10),
+        Item("r.se", 1, 6, 1, 99),
+        Item("z.se", 1, 10),
+    ]
     await store.queue.add([*paused, *reversed(due)])
     assert await store.queue.window(5) == due
     assert await store.queue.window(2, skip={due[0].id, due[2].id}) == [due[1], due[3]]
@@ -60,7 +66,9 @@ async def test_results_and_name_servers_are_stored_under_their_run(store, crawle
     assert await store.database("").ids() == ["1-a.se", "10-a.se", "10-b.se"]
     assert (await store.results.count(1), await store.results.count(10)) == (1, 2)
     assert [result.testrun for result in await store.results.history("a.se", [10, 2, 1])] == [1, 10]
-    assert [result.domain async for page in store.results.scan(10, after="a.se") for result in page] == ["b.se"]
+    assert [result.domain async for page in store.results.scan(10, after="a.se") for result in page] == [
+        "b.se"
+    ]
     assert {id: json.loads(body) for id, body in await store.database("nameserver").page()} == {
         "10-192.0.2.1": {"testrun": 10, "address": "192.0.2.1", "ipversion": 4},
         "10-2001:db8::1": {"testrun": 10, "address": "2001:db8::1", "ipversion": 6},
@@ -80,6 +88,11 @@ async def test_a_result_that_cannot_be_encoded_does_not_sink_its_batch(store):
     first, second, third = [result.failed async for page in store.results.scan(1) for result in page]
     assert (first, third) == (None, None)
     assert "could not be stored" in second
+
+
+async def test_a_document_that_is_no_result_reads_as_a_failure(store):
+    await store.database("").put({"1-a.se": b'{"domain":"a.se","testrun":1,"dnscheck":7}'})
+    assert "cannot be read" in (await store.results.get(1, "a.se")).failed
 
 
 async def test_expired_optouts_are_listed_but_not_active(store):

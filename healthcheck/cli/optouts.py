@@ -1,0 +1,113 @@
+from __future__ import annotations
+
+import re
+import time
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Literal
+
+import click
+
+from healthcheck.cli.options import with_settings
+from healthcheck.cli.tables import print_json, print_table, utc
+from healthcheck.cli.terminal import say
+from healthcheck.errors import BadInput
+
+if TYPE_CHECKING:
+    from healthcheck.config import Settings
+
+DAY = 86_400
+
+
+@click.group("optout")
+def command() -> None:
+    """Keep the crawler from domains and networks whose holders ask it."""
+
+
+@command.command()
+@click.argument("target", metavar="DOMAIN|NETWORK")
+@click.option("--reason", required=True, help="Who asked, and why. It is stored with each excluded result.")
+@click.option(
+    "--level",
+    type=click.Choice(["no-contact", "dns-only"]),
+    default="no-contact",
+    show_default=True,
+    help="dns-only still allows DNS queries.",
+)
+@click.option("--expires", metavar="DATE|DAYS", help="Its last day (UTC) as YYYY-MM-DD, or days such as 90d.")
+@with_settings("store")
+async def add(
+    settings: Settings,
+    target: str,
+    reason: str,
+    level: Literal["no-contact", "dns-only"],
+    expires: str | None,
+) -> None:
+    """Opt out a domain with all below it, or an address or network."""
+    from healthcheck.model.optout import OptOut
+    from healthcheck.store import open_store
+    from healthcheck.store.optouts import parse_target
+
+    kind, target = parse_target(target)
+    optout = OptOut(
+        kind, target, level, reason.strip(), time.time(), None if expires is None else _end(expires)
+    )
+    async with open_store(settings.store) as store:
+        replaced = await store.optouts.add(optout)
+    note = ", in place of its earlier opt-out" if replaced else ""
+    say(f"The {kind} {target} is opted out ({level}){note}. Running daemons obey within a minute.")
+
+
+def _end(text: str) -> float:
+    if days := re.fullmatch(r"([0-9]{1,5})d", text):
+        end = time.time() + int(days[1]) * DAY
+    else:
+        try:
+            end = datetime.strptime(text, "%Y-%m-%d").replace(tzinfo=UTC).timestamp() + DAY - 1
+        except ValueError:
+            raise BadInput(
+                f"--expires takes a date as YYYY-MM-DD, or days such as 90d, not {text!r}"
+            ) from None
+    if end <= time.time():
+        raise BadInput(f"--expires {text} is not in the future")
+    return end
+
+
+@command.command()
+@click.argument("target", metavar="DOMAIN|NETWORK")
+@with_settings("store")
+async def remove(settings: Settings, target: str) -> None:
+    """Remove an opt-out."""
+    from healthcheck.store import open_store
+    from healthcheck.store.optouts import parse_target
+
+    _, target = parse_target(target)
+    async with open_store(settings.store) as store:
+        if not await store.optouts.remove(target):
+            raise BadInput(f"there is no opt-out for {target}; `healthcheck optout list` shows them all")
+    say(f"The opt-out for {target} is removed.")
+
+
+@command.command("list")
+@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+@with_settings("store")
+async def list_optouts(settings: Settings, as_json: bool) -> None:
+    """List the opt-outs, expired ones too."""
+    from healthcheck.store import open_store
+
+    async with open_store(settings.store) as store:
+        optouts = await store.optouts.all()
+    if as_json:
+        print_json(optouts)
+    elif optouts:
+        print_table(
+            ("Target", "Level", "Created (UTC)", "Expires (UTC)", "Reason"),
+            [(one.target, one.level, utc(one.created), _expiry(one.expires), one.reason) for one in optouts],
+        )
+    else:
+        say("There are no opt-outs.")
+
+
+def _expiry(expires: float | None) -> str:
+    if expires is None:
+        return "never"
+    return utc(expires) + (" (expired)" if expires <= time.time() else "")

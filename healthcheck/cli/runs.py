@@ -1,0 +1,178 @@
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import click
+
+from healthcheck.cli.options import with_settings
+from healthcheck.cli.progress import progress
+from healthcheck.cli.tables import print_json, print_table, utc
+from healthcheck.cli.terminal import printable, say
+from healthcheck.errors import BadInput
+
+if TYPE_CHECKING:
+    from healthcheck.config import Settings
+    from healthcheck.model.run import Run
+    from healthcheck.store import Store
+
+_run = click.argument("which", metavar="RUN")
+_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+_yes = click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
+
+
+@click.group("run")
+def command() -> None:
+    """List, cancel, retry, archive and delete runs.
+
+    RUN is a number or `latest`.
+    """
+
+
+@command.command("list")
+@_json
+@with_settings("store")
+async def list_runs(settings: Settings, as_json: bool) -> None:
+    """List the runs, oldest first."""
+    from msgspec.structs import asdict
+
+    from healthcheck.store import open_store
+
+    async with open_store(settings.store) as store:
+        runs = [(run, await store.results.count(run.testrun)) for run in await store.runs.all()]
+    if as_json:
+        print_json([{**asdict(run), "results": results} for run, results in runs])
+    elif runs:
+        print_table(
+            ("Run", "Set", "State", "Queued (UTC)", "Domains", "Results"),
+            [
+                (run.testrun, run.domainset, run.state, utc(run.queued_at), run.total or results, results)
+                for run, results in runs
+            ],
+        )
+    else:
+        say("There are no runs yet.")
+
+
+@command.command()
+@_run
+@_json
+@with_settings("store")
+async def show(settings: Settings, which: str, as_json: bool) -> None:
+    """Show how far a run has come. --json adds the settings that it was made with."""
+    from msgspec.structs import asdict
+
+    from healthcheck.store import open_store
+
+    async with open_store(settings.store) as store:
+        run = await store.runs.find(which)
+        results = await store.results.count(run.testrun)
+        queued = sum(n for (_, number), n in (await store.queue.counts()).items() if number == run.testrun)
+        servers = await store.nameservers.count_by_version(run.testrun)
+    if as_json:
+        print_json({**asdict(run), "results": results, "queued": queued, "nameservers": servers})
+        return
+    lines = {
+        "Run": run.testrun,
+        "Set": run.domainset,
+        "State": run.state,
+        "Queued at": f"{utc(run.queued_at)} UTC",
+        "Ended at": run.finished_at and f"{utc(run.finished_at)} UTC",
+        "Priority": run.priority,
+        "Collectors": ", ".join(run.collect) or None,
+        "Rules": run.rule_version,
+        "Domains": run.total,
+        "Results": results,
+        "In the queue": queued,
+        "Name servers": f"{servers[4]} IPv4 and {servers[6]} IPv6 addresses" if run.has_results else None,
+        "Not measured": "; ".join(run.gaps) or None,
+    }
+    for label, value in lines.items():
+        if value is not None:
+            click.echo(f"{label:14}{printable(str(value))}")
+
+
+@command.command()
+@_run
+@with_settings("store")
+async def cancel(settings: Settings, which: str) -> None:
+    """Take a run off the queue, and keep the results that it has."""
+    from healthcheck.store import lifecycle, open_store
+
+    async with open_store(settings.store) as store:
+        number = (await store.runs.find(which)).testrun
+        await lifecycle.cancel(store, number)
+    say(f"Run {number} is cancelled. `healthcheck run retry {number}` takes it up again.")
+
+
+@command.command()
+@_run
+@with_settings("store")
+async def retry(settings: Settings, which: str) -> None:
+    """Queue a run's failed domains again, and those that a cancelled run never reached."""
+    from healthcheck.store import lifecycle, open_store
+
+    async with open_store(settings.store) as store:
+        run = await store.runs.find(which)
+        with progress("Enqueueing", run.total) as advance:
+            now = await lifecycle.retry(store, run.testrun, advance)
+    if now == run:
+        say(f"Run {run.testrun} has no failed domains, so there is nothing to retry.")
+    else:
+        say(f"Run {run.testrun} is in the queue again, for `healthcheck daemon` to crawl.")
+
+
+@command.command()
+@_run
+@_yes
+@with_settings("store")
+async def archive(settings: Settings, which: str, yes: bool) -> None:
+    """Keep a run's summary for trends, and drop its results."""
+    from healthcheck.store import open_store, retention
+
+    async with open_store(settings.store) as store:
+        run = await store.runs.find(which)
+        if not run.has_results:
+            say(f"Run {run.testrun} is {run.state} already.")
+            return
+        results = await _agree_to_drop(store, run, "Archive {run}, keeping only a summary of {results}?", yes)
+        await _keep_summary(settings, store, run)
+        with progress("Archiving", results, "results") as advance:
+            await retention.drop(store, run, "archiving", advance)
+    say(f"Run {run.testrun} is archived.")
+
+
+@command.command()
+@_run
+@_yes
+@with_settings("store")
+async def delete(settings: Settings, which: str, yes: bool) -> None:
+    """Drop a run with its results and its summary."""
+    from healthcheck.store import open_store, retention
+
+    async with open_store(settings.store) as store:
+        run = await store.runs.find(which)
+        results = await _agree_to_drop(store, run, "Delete {run}, with its summary and {results}?", yes)
+        with progress("Deleting", results, "results") as advance:
+            await retention.drop(store, run, "deleting", advance)
+    say(f"Run {run.testrun} is deleted.")
+
+
+async def _agree_to_drop(store: Store, run: Run, question: str, yes: bool) -> int:
+    """The number of results that will go."""
+    from healthcheck.store.retention import require_ended
+
+    require_ended(run)
+    results = await store.results.count(run.testrun)
+    question = question.format(
+        run=f"run {run.testrun} of {run.domainset}", results=f"its {results:,} results"
+    )
+    if not yes:
+        try:
+            click.confirm(printable(question), abort=True, err=True)
+        except click.Abort:
+            raise BadInput(f"run {run.testrun} is left as it is; --yes goes ahead without asking") from None
+    return results
+
+
+async def _keep_summary(settings: Settings, store: Store, run: Run) -> None:
+    raise BadInput("pending")

@@ -1,0 +1,42 @@
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import click
+
+from healthcheck.cli.options import with_settings
+from healthcheck.cli.progress import progress
+from healthcheck.cli.terminal import say
+from healthcheck.errors import BadInput
+
+if TYPE_CHECKING:
+    from healthcheck.config import Settings
+
+
+@click.group("store")
+def command() -> None:
+    """Move a store, such as from one machine's file into CouchDB."""
+
+
+@command.command()
+@click.argument("target", metavar="URL|PATH", envvar="HEALTHCHECK_COPY_TO")
+@with_settings("store")
+async def copy(settings: Settings, target: str) -> None:
+    """Copy the whole store into an empty one.
+
+    The target may be given in HEALTHCHECK_COPY_TO, which keeps its password off the command line.
+    If a copy is interrupted, run it again.
+    """
+    from msgspec.structs import replace
+
+    from healthcheck.store import copying, file_of, open_store
+
+    if (file := file_of(settings.store)) and not file.exists():
+        raise BadInput(f"there is no store at {file} to copy")
+    async with (
+        open_store(settings.store) as source,
+        open_store(replace(settings.store, url=target)) as copied,
+    ):
+        with progress("Copying", await copying.size(source), "documents") as advance:
+            await copying.copy(source, copied, advance)
+    say(f"Copied {advance.done:,} documents from {source.where} to {copied.where}.")

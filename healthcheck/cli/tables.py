@@ -1,0 +1,26 @@
+"""Plain listings on standard output."""
+
+import time
+from collections.abc import Sequence
+
+import click
+
+from healthcheck.cli.terminal import printable
+
+
+def print_table(headings: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
+    """In aligned columns, and never cut short."""
+    cells = [[printable(str(cell)) for cell in row] for row in (headings, *rows)]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for row in cells:
+        click.echo("  ".join(map(str.ljust, row, widths)).rstrip())
+
+
+def print_json(value: object) -> None:
+    from msgspec import json
+
+    click.echo(json.format(json.encode(value)))
+
+
+def utc(seconds: float) -> str:
+    return time.strftime("%Y-%m-%d %H:%M", time.gmtime(seconds))
