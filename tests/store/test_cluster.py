@@ -1,0 +1,60 @@
+"""On a cluster, two writers of one revision can both be told that their write was stored."""
+
+import asyncio
+from contextlib import AsyncExitStack, ExitStack
+
+import aiohttp
+import pytest
+
+from healthcheck.config import Settings
+from healthcheck.config.store import Store as StoreSettings
+from healthcheck.store import lifecycle, open_store
+from tests.support.services import CouchDB, free_port, require_installed
+
+HOSTS = [f"127.0.0.{n}" for n in (2, 3, 4)]
+
+
+@pytest.fixture
+def nodes(tmp_path):
+    """Each has an address of its own and the same Erlang port, so that no epmd is needed."""
+    require_installed()
+    port = free_port()
+    with ExitStack() as stack:
+        yield [
+            stack.enter_context(
+                CouchDB(
+                    tmp_path / host,
+                    vm_args=f"-name couchdb@{host} -setcookie {tmp_path.name} -start_epmd false\n"
+                    f"-erl_epmd_port {port} -kernel inet_dist_use_interface {{{host.replace('.', ',')}}}",
+                )
+            )
+            for host in HOSTS
+        ]
+
+
+async def join(nodes):
+    async with aiohttp.ClientSession(raise_for_status=True) as session:
+        for host in HOSTS[1:]:
+            await session.put(f"{nodes[0].url}/_node/_local/_nodes/couchdb@{host}", json={})
+        for node in nodes:
+            while True:
+                members = await (await session.get(f"{node.url}/_membership")).json()
+                if len(members["all_nodes"]) == len(members["cluster_nodes"]) == len(HOSTS):
+                    break
+                await asyncio.sleep(0.1)
+
+
+async def test_enqueues_that_race_on_a_cluster_get_different_numbers(nodes):
+    await join(nodes)
+
+    async def enqueue(store, name):
+        await store.sets.add(name, {"a.se": {}})
+        return [await lifecycle.create(store, name, Settings(), "rules") for _ in range(15)]
+
+    async with AsyncExitStack() as stack:
+        stores = [await stack.enter_async_context(open_store(StoreSettings(url=node.url))) for node in nodes]
+        made = await asyncio.gather(*(enqueue(store, f"set{n}") for n, store in enumerate(stores)))
+        runs = sorted((run for runs in made for run in runs), key=lambda run: run.testrun)
+        assert len({run.testrun for run in runs}) == 45
+        stored = await stores[0].runs.get_many(run.testrun for run in runs)
+        assert [stored[run.testrun].domainset for run in runs] == [run.domainset for run in runs]
