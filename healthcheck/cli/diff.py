@@ -1,0 +1,64 @@
+import sys
+from typing import TYPE_CHECKING
+
+import click
+
+from healthcheck.cli.options import with_settings
+from healthcheck.cli.output import LEVELS, Output, format_option
+from healthcheck.cli.terminal import say
+
+if TYPE_CHECKING:
+    from healthcheck.config import Settings
+
+DOMAINS_SHOWN = 12
+
+
+@click.command()
+@click.argument("earlier", metavar="RUN")
+@click.argument("later", metavar="RUN")
+@format_option()
+@click.option("--fail-on", type=LEVELS, help="Exit with status 1 if a problem of this level or worse is new.")
+@click.option(
+    "--all", "everything", is_flag=True, help="List every domain, those of persisting problems too."
+)
+@with_settings("store")
+async def command(
+    settings: "Settings", earlier: str, later: str, form: str, fail_on: str | None, everything: bool
+) -> None:
+    """Show what changed from one run to another.
+
+    RUN is a number or `latest`. The first may be `previous`: the set's finished run before the second.
+    """
+    from healthcheck import gather
+    from healthcheck.cli.progress import progress
+    from healthcheck.model.finding import Level
+    from healthcheck.report.changes import Kind
+    from healthcheck.report.diff import HEADINGS, diff, previous
+    from healthcheck.report.render import data, text
+    from healthcheck.report.render.words import caveat
+    from healthcheck.store import open_store
+
+    async with open_store(settings.store) as store:
+        after = await store.runs.find(later)
+        before = await (previous(store, after) if earlier == "previous" else store.runs.find(earlier))
+        with progress("Comparing", after.total) as advance:
+            found = await diff(store, gather.catalogue(settings), before, after, advance)
+    if not everything:
+        for group in found.changes[Kind.PERSISTING]:
+            group.domains = []
+
+    out, caveats = Output(), [warning for run in (before, after) if (warning := caveat(run))]
+    for warning in caveats:
+        say(warning)
+    if form == "json":
+        out.json(found)
+    elif form == "csv":
+        out.rows(data.diff_rows(found))
+    elif form == "html":
+        from healthcheck.report.render.html import page
+
+        out.write(page("diff", diff=found, headings=HEADINGS, before=before, after=after, caveats=caveats))
+    else:
+        out.lines(text.diff(found, HEADINGS, None if everything else DOMAINS_SHOWN))
+    if fail_on and found.has_new(Level(fail_on)):
+        sys.exit(1)

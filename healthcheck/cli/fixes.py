@@ -1,0 +1,162 @@
+import re
+from collections import defaultdict
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from healthcheck.cli.options import with_settings
+from healthcheck.cli.output import Output, format_option, label_option, reports_of, server_named
+from healthcheck.cli.terminal import say
+from healthcheck.errors import BadInput
+
+if TYPE_CHECKING:
+    from healthcheck.config import Settings
+    from healthcheck.report.run_report import Ranked, RunReport
+
+SHOWN = {"text": 20, "html": 100}
+DOMAINS_SHOWN = 12
+
+
+@click.command()
+@click.argument("which", metavar="RUN")
+@format_option()
+@click.option(
+    "--operator",
+    "operators",
+    metavar="NAME",
+    multiple=True,
+    help="Only what this operator can mend. Repeats.",
+)
+@label_option
+@click.option(
+    "--limit",
+    metavar="N",
+    type=click.IntRange(1),
+    help="Only the first N entries. By default 20 as text, 100 as html, or else all.",
+)
+@click.option("--all", "everything", is_flag=True, help="Every entry, and as text every domain too.")
+@click.option(
+    "--write",
+    "folder",
+    metavar="FOLDER",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="Write a ready-to-send file for each operator into this new or empty folder.",
+)
+@click.option("--by", metavar="LABEL", help="With --write: a file for each value of this label instead.")
+@with_settings("store")
+async def command(
+    settings: "Settings",
+    which: str,
+    form: str,
+    operators: tuple[str, ...],
+    labels: list[tuple[str, str]],
+    limit: int | None,
+    everything: bool,
+    folder: Path | None,
+    by: str | None,
+) -> None:
+    """Say whom to ask to fix what, and first what heals the most. RUN is a number or `latest`."""
+    from healthcheck.report.labels import groups_by, labelled, positions_of
+    from healthcheck.report.operators import operator_of
+    from healthcheck.report.render.words import caveat
+    from healthcheck.report.run_report import split, within
+    from healthcheck.store import open_store
+
+    if by and not folder:
+        raise click.UsageError("--by goes with --write; --label NAME=VALUE shows one group")
+    names = {operator_of(server_named(name)) for name in operators}
+    limit = limit or (None if everything or folder else SHOWN.get(form))
+    async with open_store(settings.store) as store:
+        run = await store.runs.find(which)
+        report = await reports_of(store, settings).open(run)
+        if (folder or form == "csv") and (warning := caveat(run, report.summary)):
+            say(warning)
+        total, ranking = await report.ranking(names, None if labels else limit)
+        if labels:
+            ranking = within(
+                ranking, await positions_of(report, await labelled(store, run.domainset, labels))
+            )
+            total, ranking = len(ranking), ranking[:limit]
+        if folder is None:
+            await _show(report, ranking, total, form, everything or bool(names))
+            return
+        lists: dict[str, list[Ranked]] = defaultdict(list)
+        if by:
+            lists = split(ranking, await groups_by(report, by))
+        else:
+            for ranked in ranking:
+                lists[ranked.entry.causes[0].operator].append(ranked)
+        try:
+            await _write_letters(report, lists, folder, form, settings.net.contact)
+        except OSError as error:
+            raise BadInput(f"cannot write to {folder}: {error.strerror}") from None
+
+
+async def _show(report: "RunReport", ranking: list["Ranked"], total: int, form: str, whole: bool) -> None:
+    from healthcheck.report.render import text
+    from healthcheck.report.render.words import plural
+
+    out = Output()
+    if form != "text":
+        await _write_data(out, report, ranking, total, form, "")
+        return
+    out.lines(text.heading(report.run, report.summary))
+    more = f"; these are the first {len(ranking)}, and --all shows the rest" if len(ranking) < total else ""
+    out.lines([text.Line(f"{plural(total, 'thing')} to fix{more}")])
+    async for fix, domains in report.with_domains(ranking):
+        out.lines(text.fix(fix.rank, fix, domains, None if whole else DOMAINS_SHOWN))
+
+
+async def _write_data(
+    out: Output, report: "RunReport", ranking: list["Ranked"], total: int, form: str, recipient: str
+) -> None:
+    from healthcheck.report.render import data
+
+    fixes = report.with_domains(ranking)
+    if form == "csv":
+        out.rows([data.FIX_COLUMNS])
+        async for fix, domains in fixes:
+            out.rows(data.fix_rows(fix, domains))
+    elif form == "json":
+        async for piece in data.fixes(report.run, report.summary, total, fixes):
+            out.write(piece)
+    else:
+        from healthcheck.report.render.html import page
+
+        listed = [pair async for pair in fixes]
+        out.write(
+            page("fixes", run=report.run, whole=report.summary, fixes=listed, total=total, subject=recipient)
+        )
+
+
+async def _write_letters(
+    report: "RunReport", lists: dict[str, list["Ranked"]], folder: Path, form: str, contact: str | None
+) -> None:
+    from healthcheck.cli.progress import progress
+    from healthcheck.report.render import text
+    from healthcheck.report.render.words import plural
+
+    folder.mkdir(parents=True, exist_ok=True)
+    if any(folder.iterdir()):
+        raise BadInput(f"{folder} is not empty; name a new folder, so that no older file is sent by mistake")
+    with progress("Writing", len(lists), "files") as advance:
+        for recipient, ranking in lists.items():
+            with (folder / file_name(recipient, "txt" if form == "text" else form)).open("xb") as file:
+                if form == "text":
+                    fixes = [pair async for pair in report.with_domains(ranking)]
+                    Output(file).lines(text.letter(report.run, recipient, fixes, contact))
+                else:
+                    await _write_data(Output(file), report, ranking, len(ranking), form, recipient)
+            advance(1)
+    say(f"Wrote {plural(len(lists), 'file')} to {folder}. Nothing was sent.")
+
+
+def file_name(recipient: str, extension: str) -> str:
+    """One that is harmless, and that no other recipient gets even where case is ignored."""
+    from hashlib import sha256
+
+    stem = re.sub(r"[^a-z0-9.-]+", "-", recipient.lower())[:100].strip(".-")
+    if stem != recipient or not stem:
+        stem = f"{stem}_{sha256(recipient.encode()).hexdigest()[:12]}"
+    return f"{stem}.{extension}"

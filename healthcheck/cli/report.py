@@ -1,0 +1,85 @@
+from typing import TYPE_CHECKING
+
+import click
+
+from healthcheck.cli.options import with_settings
+from healthcheck.cli.output import Output, format_option, label_option, reports_of
+
+if TYPE_CHECKING:
+    from healthcheck.config import Settings
+    from healthcheck.model.catalogue import Catalogue
+    from healthcheck.store import Store
+
+ROWS = 10
+
+
+@click.command()
+@click.argument("which", metavar="RUN")
+@format_option()
+@click.option("--by", metavar="LABEL", help="The figures for each value of this label too.")
+@click.option(
+    "--groups",
+    "most",
+    metavar="N",
+    type=click.IntRange(1, 5000),
+    default=50,
+    show_default=True,
+    help="With --by: the largest N groups, and the others as one.",
+)
+@label_option
+@with_settings("store")
+async def command(
+    settings: "Settings", which: str, form: str, by: str | None, most: int, labels: list[tuple[str, str]]
+) -> None:
+    """Show how healthy a run's domains are. RUN is a number or `latest`."""
+    from healthcheck.report.labels import groups_by, labelled, largest, positions_of, summaries_of
+    from healthcheck.report.render import data, text
+    from healthcheck.store import open_store
+
+    async with open_store(settings.store) as store:
+        run = await store.runs.find(which)
+        report = await reports_of(store, settings).open(run)
+        summary, among, groups = report.summary, None, {}
+        if labels:
+            among = await positions_of(report, await labelled(store, run.domainset, labels))
+            [summary] = await summaries_of(report, [among])
+        if by:
+            members = largest(await groups_by(report, by, among), most)
+            groups = dict(zip(members, await summaries_of(report, members.values()), strict=True))
+
+    out, subject = Output(), ", ".join(f"{name} = {value}" for name, value in labels)
+    if form == "json":
+        out.json(data.report(run, report.summary, summary, by, groups))
+    elif form == "csv":
+        out.rows(data.report_rows(run, summary, groups))
+    elif form == "html":
+        from healthcheck.report.render.html import page
+
+        out.write(
+            page(
+                "report",
+                run=run,
+                whole=report.summary,
+                summary=summary,
+                subject=subject,
+                by=by,
+                groups=groups,
+            )
+        )
+    else:
+        out.lines(text.heading(run, report.summary))
+        if subject:
+            out.lines(text.group(subject, summary))
+        out.lines(text.figures(summary, ROWS))
+        for value, part in groups.items():
+            out.lines([*text.group(f"{by} = {value}", part), *text.figures(part, ROWS // 2)])
+
+
+async def print_overview(store: "Store", number: int, catalogue: "Catalogue") -> None:
+    """How the run went, its domains by level, and their most common problems."""
+    from healthcheck.report.overview import overview
+    from healthcheck.report.render import text
+
+    run = await store.runs.find(str(number))
+    summary = await overview(store, run, catalogue)
+    Output().lines([*text.heading(run, summary), *text.figures(summary, ROWS)])

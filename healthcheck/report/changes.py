@@ -1,0 +1,121 @@
+"""What became of one domain's problems between two runs."""
+
+from collections.abc import Iterator
+from enum import StrEnum
+from typing import NamedTuple
+
+from healthcheck.model.catalogue import Catalogue
+from healthcheck.model.finding import RANK, Finding, Level
+from healthcheck.model.result import Result
+from healthcheck.model.run import Run
+from healthcheck.report.causes import Causes, Server, servers_in
+from healthcheck.report.coverage import Coverage, Gap, Scope
+from healthcheck.report.questions import problems_of
+
+
+class Kind(StrEnum):
+    NEW = "new"
+    FIXED = "fixed"
+    PERSISTING = "persisting"
+    UNMEASURED = "unmeasured"
+    FIRST_MEASURED = "first-measured"
+    RULES = "rules"
+    JOINED = "joined"
+    LEFT = "left"
+
+
+class Problem(NamedTuple):
+    """A cause without its operator, so that a domain that moves with its faults has not mended them."""
+
+    kind: str
+    server: str
+
+
+class Change(NamedTuple):
+    kind: Kind
+    problem: Problem
+    findings: list[Finding]
+
+    @property
+    def level(self) -> Level:
+        return _worst(self.findings)
+
+
+def _worst(findings: list[Finding]) -> Level:
+    return max([finding.level for finding in findings], key=RANK.__getitem__)
+
+
+class _Side:
+    def __init__(self, result: Result, scope: Scope, causes: Causes) -> None:
+        self.result, self._scope = result, scope
+        findings = problems_of(result)
+        self._lame = causes.lame_servers(result, findings)
+        self.problems: dict[Problem, list[Finding]] = {}
+        for cause, found in causes.of(result, findings, self._lame).items():
+            self.problems.setdefault(Problem(cause.kind, cause.server), []).extend(found)
+
+    def could_not_see(self, finding: Finding, problem: Problem, other: Result) -> bool:
+        """Whether this result would lack a finding of the other even if the fault were there."""
+        if self._scope.gap(Coverage.of(self.result), finding.testcase) is Gap.UNMEASURED:
+            return True
+        host = finding.args.get("host")
+        if any(server.unmeasured and server.name == host for server in self.result.mailservers or ()):
+            return True
+        servers = [s for s in servers_in(finding, other) if problem.server in ("", s.name)]
+        skipped = set(self.result.skipped).difference(other.skipped)
+        return bool(servers) and all(
+            (server in self._lame and not problem.server) or any(_covers(why, server) for why in skipped)
+            for server in servers
+        )
+
+
+def _covers(reason: str, server: Server) -> bool:
+    """A reason for skipping servers that names the other address family does not cover this one."""
+    return ("IPv4" if ":" in server.address else "IPv6") not in reason
+
+
+class Comparison:
+    def __init__(self, catalogue: Catalogue, before: Run, after: Run) -> None:
+        self._runs = before, after
+        self._scopes = Scope.of(before, catalogue), Scope.of(after, catalogue)
+        self._causes = Causes(catalogue)
+
+    def changes(self, before: Result, after: Result) -> Iterator[Change]:
+        new = _Side(after, self._scopes[1], self._causes)
+        same = problems_of(before) == problems_of(after) and before.dns == after.dns
+        old = new if same else _Side(before, self._scopes[0], self._causes)
+        for problem, findings in new.problems.items():
+            earlier = old.problems.get(problem)
+            if earlier is None:
+                yield self._appeared(problem, findings, old, after)
+            elif same or _worst(findings) == _worst(earlier):
+                yield Change(Kind.PERSISTING, problem, findings)
+            elif worse := [finding for finding in findings if finding.level.rank > _worst(earlier).rank]:
+                yield self._appeared(problem, worse, old, after)
+            else:
+                yield Change(Kind.RULES if self._all_reruled(earlier) else Kind.PERSISTING, problem, findings)
+        for problem, findings in old.problems.items():
+            if problem not in new.problems:
+                yield Change(self._vanished(problem, findings, new, before), problem, findings)
+
+    def _appeared(self, problem: Problem, findings: list[Finding], old: _Side, after: Result) -> Change:
+        comparable = [finding for finding in findings if not self._reruled(finding)]
+        if real := [finding for finding in comparable if not old.could_not_see(finding, problem, after)]:
+            return Change(Kind.NEW, problem, real)
+        return Change(Kind.FIRST_MEASURED if comparable else Kind.RULES, problem, findings)
+
+    def _vanished(self, problem: Problem, findings: list[Finding], new: _Side, before: Result) -> Kind:
+        comparable = [finding for finding in findings if not self._reruled(finding)]
+        if not comparable:
+            return Kind.RULES
+        unseen = [new.could_not_see(finding, problem, before) for finding in comparable]
+        return Kind.UNMEASURED if any(unseen) else Kind.FIXED
+
+    def _all_reruled(self, findings: list[Finding]) -> bool:
+        return all(map(self._reruled, findings))
+
+    def _reruled(self, finding: Finding) -> bool:
+        before, after = self._runs
+        if before.case_versions and after.case_versions:
+            return before.case_versions.get(finding.testcase) != after.case_versions.get(finding.testcase)
+        return before.rule_version != after.rule_version

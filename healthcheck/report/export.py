@@ -1,0 +1,89 @@
+"""A run's results as they are stored, or as a table of findings."""
+
+from collections.abc import AsyncIterator, Collection
+from dataclasses import dataclass
+
+from healthcheck.model.catalogue import Catalogue
+from healthcheck.model.finding import Finding, Level
+from healthcheck.model.result import Result
+from healthcheck.model.run import Run
+from healthcheck.report.causes import servers_in
+from healthcheck.report.history import verdict_of
+from healthcheck.report.labels import label_names
+from healthcheck.store import Store
+from healthcheck.store.results import decode
+
+COLUMNS = ("domain", "testrun", "outcome", "worst_level", "level", "testcase", "tag", "servers", "message")
+
+
+@dataclass(frozen=True)
+class Filter:
+    """All that is given must hold. Of several tags or servers, any one will do."""
+
+    level: Level | None = None
+    tags: Collection[str] = ()
+    servers: Collection[str] = ()
+    domains: Collection[str] | None = None
+
+    def __bool__(self) -> bool:
+        return bool(self.level or self.tags or self.servers) or self.domains is not None
+
+    def findings(self, result: Result) -> list[Finding]:
+        return [
+            finding
+            for finding in result.findings()
+            if (self.level is None or finding.level.rank >= self.level.rank)
+            and (not self.tags or finding.tag in self.tags)
+        ]
+
+    def admits(self, result: Result) -> bool:
+        return (
+            (self.domains is None or result.domain in self.domains)
+            and (not self.servers or not _servers_used(result).isdisjoint(self.servers))
+            and (not (self.level or self.tags) or bool(self.findings(result)))
+        )
+
+
+def _servers_used(result: Result) -> set[str | None]:
+    visits = (result.webinfo.http, result.webinfo.https) if result.webinfo else ()
+    pairs = [
+        *((server.name, server.address) for server in (result.dns.nameservers if result.dns else ())),
+        *((server.name, server.ip) for server in result.mailservers or ()),
+        *((place.name, place.address) for place in result.geoip or ()),
+        *((None, visit.ip) for visit in visits if visit),
+    ]
+    return {name for pair in pairs for name in pair}
+
+
+async def matching(store: Store, run: Run, wanted: Filter) -> AsyncIterator[list[tuple[bytes, Result]]]:
+    async for bodies in store.results.raw(run.testrun):
+        yield [(body, result) for body in bodies if wanted.admits(result := decode(body))]
+
+
+async def table(
+    store: Store, run: Run, catalogue: Catalogue, wanted: Filter
+) -> AsyncIterator[list[list[object]]]:
+    """Pages of rows, the heading first: a row for each finding, and one for a domain that has none."""
+    labels = await label_names(store, run.domainset)
+    yield [[*COLUMNS, *(f"label {name}" if name in COLUMNS else name for name in labels)]]
+    async for page in matching(store, run, wanted):
+        values = (
+            await store.sets.labels(run.domainset, [result.domain for _, result in page]) if labels else {}
+        )
+        rows: list[list[object]] = []
+        for _, result in page:
+            verdict = verdict_of(result, run, catalogue)
+            start = [result.domain, run.testrun, verdict.outcome, verdict.level]
+            end = [values.get(result.domain, {}).get(name, "") for name in labels]
+            middles = [
+                [f.level, f.testcase, f.tag, _servers_named(f, result), catalogue.sentence(f)]
+                for f in wanted.findings(result)
+            ]
+            why = result.failed or result.excluded or result.partial or ""
+            rows += [[*start, *middle, *end] for middle in middles or [["", "", "", "", why]]]
+        yield rows
+
+
+def _servers_named(finding: Finding, result: Result) -> str:
+    pairs = servers_in(finding, result) or [(finding.args.get("host"), finding.args.get("ip"))]
+    return " ".join(["/".join(filter(None, pair)) for pair in pairs])

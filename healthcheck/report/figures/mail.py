@@ -1,0 +1,73 @@
+from healthcheck.report.coverage import Gap
+from healthcheck.report.questions import Answer, Choices, Domain, Questions, every
+
+QUESTIONS = Questions()
+MAIL = "Mail"
+_POLICY: Choices = {
+    "valid": ("Valid", "good"),
+    "invalid": ("Invalid", "error"),
+    "absent": ("None", "neutral"),
+}
+
+
+def _status(domain: Domain, policy: str) -> str:
+    dkim = domain.result.dkim
+    status: str = getattr(dkim, policy).status if dkim else "unmeasured"
+    return Gap.UNMEASURED if status == "unmeasured" else status
+
+
+def no_mail_servers(domain: Domain) -> Gap:
+    return Gap.UNMEASURED if domain.result.mailservers is None else Gap.INAPPLICABLE
+
+
+@QUESTIONS.add(MAIL, "SPF", _POLICY)
+def spf(domain: Domain) -> Answer:
+    return _status(domain, "spf")
+
+
+@QUESTIONS.add(MAIL, "DMARC", _POLICY)
+def dmarc(domain: Domain) -> Answer:
+    return _status(domain, "dmarc")
+
+
+@QUESTIONS.add(
+    MAIL,
+    "Policy of valid DMARC",
+    {"reject": ("Reject", "good"), "quarantine": ("Quarantine", "notice"), "none": ("None", "neutral")},
+)
+def dmarc_policy(domain: Domain) -> Answer:
+    dkim = domain.result.dkim
+    if dkim is None or dkim.dmarc.status == "unmeasured":
+        return Gap.UNMEASURED
+    return (dkim.dmarc.policy or "none") if dkim.dmarc.status == "valid" else Gap.INAPPLICABLE
+
+
+@QUESTIONS.add(MAIL, "MTA-STS", _POLICY)
+def mta_sts(domain: Domain) -> Answer:
+    return _status(domain, "mta_sts")
+
+
+@QUESTIONS.add(
+    MAIL, "STARTTLS", {"yes": ("On every mail server", "good"), "no": ("Missing on some or all", "warning")}
+)
+def starttls(domain: Domain) -> Answer:
+    servers = domain.result.mailservers
+    return every([server.starttls for server in servers]) if servers else no_mail_servers(domain)
+
+
+@QUESTIONS.add(
+    MAIL,
+    "DANE",
+    {
+        "match": ("Matches on every mail server", "good"),
+        "mismatch": ("A certificate does not match", "error"),
+        "absent": ("Missing on some or all", "neutral"),
+    },
+)
+def dane(domain: Domain) -> Answer:
+    if not domain.result.mailservers:
+        return no_mail_servers(domain)
+    found = {server.dane for server in domain.result.mailservers}
+    if "mismatch" in found:
+        return "mismatch"
+    return "absent" if "absent" in found else Gap.UNMEASURED if None in found else "match"

@@ -1,0 +1,84 @@
+"""How the run went, and how healthy its domains are."""
+
+from healthcheck.model.finding import RANK, Level
+from healthcheck.report.coverage import Gap
+from healthcheck.report.questions import Answer, Choices, Domain, Questions, Tone
+
+QUESTIONS = Questions()
+RUN, PROBLEMS = "The run", "Problems"
+
+
+@QUESTIONS.add(
+    RUN,
+    "Results",
+    {
+        "complete": ("Fully measured", "good"),
+        "gaps": ("Something was not measured", "neutral"),
+        "partial": ("Partial: a budget ran out", "warning"),
+        "excluded": ("Excluded by an opt-out", "neutral"),
+        "failed": ("Failed: could not be gathered", "error"),
+    },
+)
+def outcome(domain: Domain) -> Answer:
+    result = domain.result
+    if result.failed is not None:
+        return "failed"
+    if result.excluded is not None:
+        return "excluded"
+    if result.partial is not None:
+        return "partial"
+    return "gaps" if result.unmeasured or result.skipped else "complete"
+
+
+@QUESTIONS.add(RUN, "What was left out, and why")
+def left_out(domain: Domain) -> Answer:
+    result = domain.result
+    return {*result.unmeasured, *result.skipped, *filter(None, (result.failed, result.partial))}
+
+
+@QUESTIONS.add(
+    PROBLEMS,
+    "Domains by worst level",
+    {
+        "CRITICAL": ("Critical", "critical"),
+        "ERROR": ("Error", "error"),
+        "WARNING": ("Warning", "warning"),
+        "NOTICE": ("Notice", "notice"),
+        "OK": ("No problem", "good"),
+        "INCOMPLETE": ("No problem in the part that was measured", "neutral"),
+    },
+)
+def worst_level(domain: Domain) -> Answer:
+    if gap := domain.gap():
+        return gap
+    if domain.levels:
+        return max(domain.levels, key=RANK.__getitem__)
+    return {"complete": "OK", "gaps": "INCOMPLETE"}.get(str(outcome(domain)), Gap.UNMEASURED)
+
+
+_BANDS = ("0", "1", "2", "3-5", "3-5", "3-5", "6+")
+
+
+def _bands(tone: Tone) -> Choices:
+    return {band: (band, "good" if band == "0" else tone) for band in _BANDS}
+
+
+def _band(domain: Domain, count: int) -> Answer:
+    if not domain.levels and worst_level(domain) is Gap.UNMEASURED:
+        return Gap.UNMEASURED
+    return domain.gap() or _BANDS[min(count, 6)]
+
+
+@QUESTIONS.add(PROBLEMS, "Domains by number of errors, critical ones included", _bands("error"))
+def errors(domain: Domain) -> Answer:
+    return _band(domain, domain.levels.count(Level.ERROR) + domain.levels.count(Level.CRITICAL))
+
+
+@QUESTIONS.add(PROBLEMS, "Domains by number of warnings", _bands("warning"))
+def warnings(domain: Domain) -> Answer:
+    return _band(domain, domain.levels.count(Level.WARNING))
+
+
+@QUESTIONS.add(PROBLEMS, "Most common problems")
+def problems(domain: Domain) -> Answer:
+    return domain.gap() or {" ".join((f.level, f.testcase, f.tag)) for f in domain.problems}

@@ -1,0 +1,75 @@
+"""One pass over a run's results gives its figures, its fix list and their index."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
+
+from pyroaring import BitMap
+
+from healthcheck.model.catalogue import Catalogue
+from healthcheck.model.run import Run
+from healthcheck.report.causes import Cause, Causes
+from healthcheck.report.coverage import Scope
+from healthcheck.report.figures.all import QUESTIONS
+from healthcheck.report.index import SEEN_CHUNK, SERVER_FIGURES, Index, operator_key
+from healthcheck.report.questions import Domain
+from healthcheck.report.ranking import Entry, Ranking
+from healthcheck.report.summary import Summary
+from healthcheck.report.tally import Tally
+from healthcheck.store import Store
+
+Progress = Callable[[int], object]
+
+
+async def fold(
+    store: Store, run: Run, catalogue: Catalogue, index: Index, earlier: Index | None, progress: Progress
+) -> Summary:
+    """Fills `index`. `earlier` is that of the set's previous run."""
+    scope = Scope.of(run, catalogue)
+    tally, ranking, names = Tally(scope, QUESTIONS), Ranking(Causes(catalogue)), []
+    async for results in store.results.scan(run.testrun):
+        for result in results:
+            domain = Domain(result, scope)
+            ranking.add(tally.size, domain)
+            tally.add(domain)
+            names.append(result.domain)
+        progress(len(results))
+        await asyncio.sleep(0)
+    await index.names.extend(names)
+
+    groups: defaultdict[str, BitMap] = defaultdict(BitMap)
+    first_seen = await _carry_seen(ranking.causes(), run.testrun, earlier, index)
+    await index.fixes.extend(_noting_operators(ranking.entries(first_seen, run.testrun), groups))
+
+    summary = tally.summary()
+    groups.update(tally.groups())
+    index.groups.buckets = 1 + len(groups) // 1000 + tally.size // 2000
+    await index.groups.write(groups)
+    await index.servers.extend(tally.commonest(SERVER_FIGURES))
+    return summary
+
+
+def _noting_operators(entries: Iterable[Entry], groups: defaultdict[str, BitMap]) -> Iterator[Entry]:
+    for position, entry in enumerate(entries):
+        for cause in entry.causes:
+            groups[operator_key(cause.operator)].add(position)
+        yield entry
+
+
+async def _carry_seen(
+    causes: Iterable[Cause], run: int, earlier: Index | None, index: Index
+) -> dict[Cause, int]:
+    """Hand on all that the set's runs have seen, so that deleting the old ones loses nothing."""
+    first_seen = {}
+    short_chunk: list[tuple[str, int]] = []
+    if earlier:
+        by_id = {cause.id: cause for cause in causes}
+        async for _, chunk in earlier.seen.chunks():
+            first_seen.update({by_id[id]: first for id, first in chunk if id in by_id})
+            if len(chunk) == SEEN_CHUNK:
+                await index.seen.extend(chunk)
+            else:
+                short_chunk = chunk
+    await index.seen.extend(chain(short_chunk, ((c.id, run) for c in causes if c not in first_seen)))
+    return first_seen

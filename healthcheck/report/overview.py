@@ -1,0 +1,21 @@
+"""The few figures that `scan` ends with. They are cheap, and nothing is stored."""
+
+from healthcheck.model.catalogue import Catalogue
+from healthcheck.model.run import Run
+from healthcheck.report.coverage import Scope
+from healthcheck.report.figures.overview import QUESTIONS
+from healthcheck.report.questions import Domain
+from healthcheck.report.summary import Summary
+from healthcheck.report.tally import Tally
+from healthcheck.store import Store
+
+SHOWN = ("outcome", "left-out", "worst-level", "problems")
+
+
+async def overview(store: Store, run: Run, catalogue: Catalogue) -> Summary:
+    scope = Scope.of(run, catalogue)
+    tally = Tally(scope, [QUESTIONS[name] for name in SHOWN])
+    async for results in store.results.scan(run.testrun):
+        for result in results:
+            tally.add(Domain(result, scope))
+    return tally.summary()

@@ -1,0 +1,81 @@
+"""A figure is a question that is put to every result.
+
+Its answer is one value, a set of values, or the gap that left the domain without one.
+"""
+
+from collections.abc import Callable, Mapping
+from typing import Literal, NamedTuple
+
+from healthcheck.model.finding import Finding, Level
+from healthcheck.model.result import Result
+from healthcheck.report.coverage import Coverage, Gap, Scope
+
+PROBLEM_LEVELS = frozenset(level for level in Level if level.rank >= Level.NOTICE.rank)
+
+Answer = str | set[str]
+Tone = Literal["good", "neutral", "notice", "warning", "error", "critical"]
+Choices = Mapping[str, tuple[str, Tone]]
+
+
+def problems_of(result: Result) -> list[Finding]:
+    return [finding for finding in result.findings() if finding.level in PROBLEM_LEVELS]
+
+
+class Domain:
+    """A result, with what several figures need of it."""
+
+    __slots__ = ("coverage", "levels", "nameservers", "problems", "result", "scope", "tags")
+
+    def __init__(self, result: Result, scope: Scope) -> None:
+        self.result, self.scope = result, scope
+        self.coverage = Coverage.of(result)
+        self.problems = problems_of(result)
+        self.levels = [finding.level for finding in self.problems]
+        self.tags = {finding.tag for finding in self.problems}
+        self.nameservers = result.dns.nameservers if result.dns else []
+
+    def gap(self) -> Gap | None:
+        """Why its findings, taken together, say nothing."""
+        if self.coverage.status == "not-a-zone":
+            return Gap.INAPPLICABLE
+        return None if self.coverage.sections else Gap.UNMEASURED
+
+    def has(self, testcase: str, tag: str) -> str:
+        return "yes" if tag in self.tags else self.scope.gap(self.coverage, testcase) or "no"
+
+    def no_dns_data(self) -> Gap:
+        return Gap.INAPPLICABLE if self.coverage.status in ("not-a-zone", "undelegated") else Gap.UNMEASURED
+
+
+Ask = Callable[[Domain], Answer]
+
+
+class Question(NamedTuple):
+    """`choices` gives each possible answer a label and a tone. Without them, the commonest are shown."""
+
+    id: str
+    section: str
+    title: str
+    ask: Ask
+    choices: Choices
+
+
+class Questions(dict[str, Question]):
+    def add(self, section: str, title: str, choices: Choices | None = None) -> Callable[[Ask], Ask]:
+        def register(ask: Ask) -> Ask:
+            name = ask.__name__.replace("_", "-")
+            self[name] = Question(name, section, title, ask, choices or {})
+            return ask
+
+        return register
+
+
+def yes_or_no(answer: bool | None) -> str:
+    return Gap.UNMEASURED if answer is None else "yes" if answer else "no"
+
+
+def every(answers: list[bool | None]) -> str:
+    """One "no" settles it, even if others are unknown."""
+    if False in answers:
+        return "no"
+    return "yes" if answers and None not in answers else Gap.UNMEASURED

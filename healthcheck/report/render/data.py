@@ -1,0 +1,102 @@
+"""Reports for programs and spreadsheets."""
+
+from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
+
+from msgspec import json, structs
+
+from healthcheck.model.run import Run
+from healthcheck.report.diff import Diff
+from healthcheck.report.fixes import Fix
+from healthcheck.report.history import Step
+from healthcheck.report.render.words import caveat, moment
+from healthcheck.report.summary import Summary
+
+Rows = Iterator[Sequence[object]]
+FIX_COLUMNS = (
+    "rank", "id", "title", "operator", "party", "level", "domains", "score", "first_seen", "example",
+    "evidence", "reproduce", "remedy", "domain",
+)  # fmt: skip
+
+
+def about(run: Run, whole: Summary) -> dict[str, object]:
+    return {
+        "testrun": run.testrun,
+        "domainset": run.domainset,
+        "state": run.state,
+        "queued_at": run.queued_at,
+        "finished_at": run.finished_at,
+        "rule_version": run.rule_version,
+        "total": run.total or whole.domains,
+        "results": whole.domains,
+        "caveat": caveat(run, whole) or None,
+    }
+
+
+def report(
+    run: Run, whole: Summary, summary: Summary, by: str | None, groups: Mapping[str, Summary]
+) -> dict[str, object]:
+    return {
+        "run": about(run, whole),
+        **structs.asdict(summary),
+        **({"by": by, "groups": groups} if by else {}),
+    }
+
+
+def report_rows(run: Run, summary: Summary, groups: Mapping[str, Summary]) -> Rows:
+    """A figure without answers still has a row, which says how many were not measured."""
+    yield "testrun", "state", "group", "figure", "value", "count", "percent", "base", "unmeasured", "note"
+    for group, part in [("", summary), *groups.items()]:
+        for figure in part.figures.values():
+            start = run.testrun, run.state, group, figure.id
+            for row in figure.rows:
+                share = round(row.percent, 3) if row.base else None
+                yield *start, row.value, row.count, share, row.base, row.unmeasured, row.note
+            if not figure.rows:
+                yield *start, "", 0, None, figure.base, figure.unmeasured, ""
+
+
+async def fixes(
+    run: Run, whole: Summary, total: int, entries: AsyncIterator[tuple[Fix, list[str]]]
+) -> AsyncIterator[bytes]:
+    """One JSON object in pieces, with an entry on each line."""
+    yield b'{"run":%b,"total":%d,"fixes":[' % (json.encode(about(run, whole)), total)
+    separator = b"\n"
+    async for fix, domains in entries:
+        yield separator + json.encode({**structs.asdict(fix), "domains": domains})
+        separator = b",\n"
+    yield b"\n]}\n"
+
+
+def fix_rows(fix: Fix, domains: list[str]) -> Rows:
+    """A row for each domain, because a spreadsheet's cell cannot hold a long list."""
+    start = (
+        fix.rank,
+        fix.id,
+        fix.title,
+        fix.operator,
+        fix.party,
+        fix.level,
+        fix.count,
+        fix.score,
+        fix.first_seen,
+    )
+    details = fix.example, fix.evidence[0].message, fix.reproduce, fix.remedy
+    for domain in domains:
+        yield *start, *details, domain
+        details = "", "", "", ""
+
+
+def diff_rows(diff: Diff) -> Rows:
+    yield "change", "level", "problem", "tags", "domains", "domain"
+    for kind, groups in diff.changes.items():
+        for group in groups:
+            for domain in group.domains or [""]:
+                yield kind, group.level, group.title, " ".join(group.tags), group.count, domain
+
+
+def history_rows(domain: str, steps: list[Step]) -> Rows:
+    yield "domain", "testrun", "set", "time", "outcome", "worst_level", "change", "level", "problem"
+    for step in steps:
+        start = domain, step.run, step.set, moment(step.time), step.verdict.outcome, step.verdict.level
+        for event in [structs.astuple(event) for event in step.events] or [("", "", "")]:
+            yield *start, *event

@@ -1,0 +1,45 @@
+"""Self-contained pages, and the templates and stylesheet that the dashboard shares."""
+
+import functools
+from importlib.resources import files
+
+from jinja2 import BaseLoader, ChoiceLoader, Environment, PackageLoader, StrictUndefined
+
+from healthcheck.report.render import charts, words
+
+STYLESHEET = files(__package__) / "templates" / "report.css"
+
+
+def environment(*loaders: BaseLoader) -> Environment:
+    """Everything is escaped. The loaders given are tried first."""
+    environment = Environment(
+        loader=ChoiceLoader([*loaders, PackageLoader(__package__)]),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(
+        number="{:,}".format,
+        plural=words.plural,
+        moment=words.moment,
+        percent=words.percent,
+        basis=words.basis,
+    )
+    environment.globals.update(
+        caveat=words.caveat,
+        own_basis=words.own_basis,
+        run_title=words.run_title,
+        segments=charts.segments,
+        headlines=charts.headlines,
+        headline_series=charts.headline_series,
+        plot=charts.plot,
+    )
+    return environment
+
+
+_standalone = functools.cache(environment)
+
+
+def page(name: str, **values: object) -> bytes:
+    return _standalone().get_template(f"{name}.html").render(values).encode()

@@ -1,0 +1,131 @@
+"""Lines of plain text. They hold what servers sent, so whoever writes them makes them printable."""
+
+import textwrap
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, NamedTuple
+
+from healthcheck.model.run import Run
+from healthcheck.report.render.words import basis, caveat, moment, own_basis, percent, plural, run_title
+from healthcheck.report.summary import Figure, Summary
+
+if TYPE_CHECKING:  # `scan` ends with these lines, and has no use for the rest
+    from healthcheck.report.changes import Kind
+    from healthcheck.report.diff import Diff
+    from healthcheck.report.fixes import Fix
+    from healthcheck.report.history import Step
+
+WIDTH = 100
+
+
+class Line(NamedTuple):
+    text: str = ""
+    style: str = ""  # "heading", "faint", a tone, or nothing
+
+
+def heading(run: Run, summary: Summary | None = None) -> Iterator[Line]:
+    size = f": {plural(summary.domains)}" if summary else ""
+    yield Line(f"{run_title(run)}{size}, queued {moment(run.queued_at)}", "heading")
+    if warning := caveat(run, summary):
+        yield Line(warning, "warning")
+
+
+def group(name: str, summary: Summary) -> Iterator[Line]:
+    yield from (Line(), Line(f"===== {name}: {plural(summary.domains)} =====", "heading"))
+
+
+def figures(summary: Summary, most: int) -> Iterator[Line]:
+    for section, members in summary.sections().items():
+        if not any(figure.base for figure in members) and members[0].unmeasured == summary.domains:
+            yield from (Line(), Line(f"{section}: not measured", "heading"))
+            continue
+        for figure in members:
+            if figure.rows or figure.id != "left-out":
+                yield from _figure(figure, most)
+
+
+def _figure(figure: Figure, most: int) -> Iterator[Line]:
+    yield from (Line(), Line(f"{figure.title} ({basis(figure)})", "heading"))
+    rows = [row for row in figure.rows if row.count] if figure.shares else figure.rows[:most]
+    width = min(max((len(row.label) for row in rows), default=0), 40)
+    for row in rows:
+        level = f"{row.tone.upper():9}" if figure.id == "problems" else ""
+        own = f"({text})" if (text := own_basis(figure, row)) else ""
+        rest = "  ".join(filter(None, (f"{level}{row.label:{width}}", row.note, own)))
+        yield Line(f"{row.count:>11,} {percent(row):>7}  {rest}".rstrip(), row.tone)
+    if not figure.shares and figure.distinct > len(rows):
+        yield Line(f"{'':21}and {figure.distinct - len(rows):,} more", "faint")
+
+
+def _field(name: str, text: str, style: str = "") -> Iterator[Line]:
+    lines = textwrap.wrap(text, WIDTH - 16, break_long_words=False, break_on_hyphens=False)
+    for number, line in enumerate(lines):
+        yield Line(f"    {'' if number else name:12}{line}", style)
+
+
+def _names(name: str, domains: list[str], most: int | None) -> Iterator[Line]:
+    more = f" and {len(domains) - most:,} more" if most is not None and len(domains) > most else ""
+    yield from _field(name, " ".join(domains[:most]) + more)
+
+
+def fix(number: int, entry: "Fix", domains: list[str], most: int | None) -> Iterator[Line]:
+    levels = ", ".join(f"{level} for {count:,}" for level, count in entry.levels.items())
+    yield Line()
+    yield Line(f"{number}. {entry.title}: {plural(entry.count)} ({levels})", entry.level.lower())
+    yield from _field("Operator", f"{entry.operator}, which {entry.role}")
+    messages = list(dict.fromkeys(evidence.message for evidence in entry.evidence))
+    yield from _field("Evidence", f"for {entry.example}:")
+    for message in messages[:3]:
+        yield from _field("", message)
+    yield from _field("Tags", " ".join(dict.fromkeys(evidence.tag for evidence in entry.evidence)), "faint")
+    if entry.reproduce:
+        yield Line(f"    {'Reproduce':12}{entry.reproduce}")
+    yield from _field("Remedy", entry.remedy)
+    yield from _field("Reference", entry.cites)
+    yield from _field("First seen", f"run {entry.first_seen}")
+    yield from _names("Domains", domains, most)
+
+
+def letter(
+    run: Run, recipient: str, fixes: list[tuple["Fix", list[str]]], contact: str | None
+) -> Iterator[Line]:
+    affected = plural(len({domain for _, domains in fixes for domain in domains}))
+    yield from (Line(f"Subject: {plural(len(fixes), 'problem')} in {affected} at {recipient}"), Line())
+    opening = (
+        f"Hello,\n\nA health check begun on {moment(run.queued_at)} found the problems below, which you may "
+        "be able to mend. The one that matters most comes first. Each has the evidence for one domain, "
+        "a command that shows it, and every domain that it affects."
+    )
+    yield from (Line(line) for part in opening.split("\n") for line in textwrap.wrap(part, WIDTH) or [""])
+    for number, (entry, domains) in enumerate(fixes, 1):
+        yield from fix(number, entry, domains, None)
+    if contact:
+        yield from (Line(), Line(f"Questions are welcome at {contact}"))
+
+
+def diff(found: "Diff", headings: dict["Kind", str], most: int | None) -> Iterator[Line]:
+    yield Line(f"From run {found.before} to run {found.after}: {plural(found.compared)} in both", "heading")
+    for kind, groups in found.changes.items():
+        if groups or kind in ("new", "fixed"):
+            yield from (Line(), Line(f"{headings[kind]}: {plural(found.domains[kind])}", "heading"))
+        shown = groups if most is None or kind == "new" else groups[:10]
+        for group in shown:
+            if group.level:
+                tone = {"new": group.level.lower(), "fixed": "good"}.get(kind, "")
+                yield Line(f"  {group.level:9}{group.title}: {plural(group.count)}", tone)
+            if group.domains:
+                yield from _field("Tags", " ".join(group.tags), "faint")
+                yield from _names("Domains", group.domains, None if kind == "new" else most)
+        if len(shown) < len(groups):
+            yield Line(f"  and {len(groups) - len(shown):,} more", "faint")
+
+
+def history(domain: str, steps: list["Step"]) -> Iterator[Line]:
+    yield Line(f"{domain} in {plural(len(steps), 'run')}", "heading")
+    for step in steps:
+        verdict = f"{step.verdict.label}, {plural(step.verdict.problems, 'finding')}"
+        yield Line()
+        yield Line(f"Run {step.run} of set {step.set}, {moment(step.time)}: {verdict}", step.verdict.tone)
+        for event in step.events:
+            yield Line(
+                f"  {event.kind:16}{event.level:9}{event.title}", "faint" * (event.kind == "persisting")
+            )

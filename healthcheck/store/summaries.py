@@ -1,0 +1,59 @@
+"""What was worked out from a run's results. The content is the business of report/."""
+
+import zlib
+from collections.abc import Collection, Mapping
+from typing import Protocol
+
+from msgspec import Struct, json
+
+from healthcheck.store.documents import Database, delete_all, write
+from healthcheck.store.repositories import Store
+
+
+class Parts(Protocol):
+    """Bytes under ids that start with a run's number and a hyphen."""
+
+    async def get(self, ids: Collection[str]) -> dict[str, bytes]: ...
+
+    async def put(self, parts: Mapping[str, bytes]) -> None: ...
+
+
+class _Document(Struct):
+    """Opaque, because what CouchDB spends on a document follows the number of its JSON values."""
+
+    deflated: bytes
+
+
+class StoredParts:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    async def get(self, ids: Collection[str]) -> dict[str, bytes]:
+        found = await self._database.get(ids)
+        return {id: zlib.decompress(json.decode(body, type=_Document).deflated) for id, body in found.items()}
+
+    async def put(self, parts: Mapping[str, bytes]) -> None:
+        bodies = {id: json.encode(_Document(zlib.compress(data, 1))) for id, data in parts.items()}
+        await write(self._database, bodies)
+
+    async def delete(self, prefix: str) -> None:
+        await delete_all(self._database, prefix)
+
+
+class PartsInMemory:
+    def __init__(self) -> None:
+        self._parts: dict[str, bytes] = {}
+
+    async def get(self, ids: Collection[str]) -> dict[str, bytes]:
+        return {id: self._parts[id] for id in ids if id in self._parts}
+
+    async def put(self, parts: Mapping[str, bytes]) -> None:
+        self._parts.update(parts)
+
+
+class Summaries:
+    """An archived run keeps its `figures`, and loses the `index` that leads from them to domains."""
+
+    def __init__(self, store: Store) -> None:
+        self.figures = StoredParts(store.database("summary"))
+        self.index = StoredParts(store.database("index"))
