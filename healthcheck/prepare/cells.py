@@ -18,7 +18,7 @@ def domain_in(cell: str) -> str:
     if len(cell) <= MAX_NAME and _CLEAN.fullmatch(cell):
         return cell
     text = COMMENT.split(cell.strip(), maxsplit=1)[0].strip()
-    if len(text.split(maxsplit=1)) > 1 and "//" not in text:
+    if len(text.split(maxsplit=1)) > 1:
         raise BadInput("a domain name has no spaces")
     host = _host_of(text)
     if "@" in host:
@@ -37,11 +37,13 @@ def domain_in(cell: str) -> str:
 def _host_of(text: str) -> str:
     if "//" not in text and text.lower().endswith((".in-addr.arpa", ".in-addr.arpa.")):
         return text  # a slash is part of the name here (RFC 2317)
-    url = _URL.fullmatch(re.sub(r"\s", "%20", text))
+    url = _URL.fullmatch(text)
     return url["host"] if url else text
 
 
 def is_domain(cell: str) -> bool:
+    if "." not in cell and cell.isascii():
+        return False
     try:
         domain_in(cell)
     except BadInput:

@@ -102,6 +102,8 @@ def _layout(rows: list[Row], column: int) -> Layout:
     best, header = (0, 0), Row(0, [])
     for row in rows:
         cell = row.cell(column)
+        if not cell.strip():
+            continue
         if row.has_content() and is_domain(cell):
             break
         filled = [text.strip() for text in row.cells if text.strip()]
@@ -109,7 +111,7 @@ def _layout(rows: list[Row], column: int) -> Layout:
             merit = 3, len(filled)
         elif row.has_content() and _LIKELY_HEADING.fullmatch(_tidy(cell).lower()):
             merit = 2, len(filled)
-        elif row.has_content() and cell.strip() and "." not in cell and len(filled) > 1:
+        elif row.has_content() and "." not in cell and len(filled) > 1:
             merit = int(not any(map(str.isdigit, filled))), len(filled)
         else:
             continue

@@ -1,6 +1,6 @@
 """Master files (RFC 1035 §5), CZDS files and dig's output, read only as far as an import needs.
 
-dnspython's reader would parse every signature, which takes it some twenty times as long.
+dnspython's reader parses every record in full, signatures too, which is far too slow for a TLD.
 """
 
 import re
@@ -14,11 +14,9 @@ from healthcheck.names import ROOT
 
 MAX_RECORD = 300_000  # 65,535 bytes of data, each written as \DDD
 _TYPES = {dns.rdatatype.to_text(known) for known in dns.rdatatype.RdataType} - {"ANY"}
-_TYPES |= {name.lower() for name in _TYPES}
 _TTL_OR_CLASS = re.compile(r"[0-9][0-9smhdw]*|IN|CH|HS|ANY|CLASS[0-9]+", re.IGNORECASE)
 _NUMBERED_TYPES = {"TYPE2": "NS", "TYPE6": "SOA"}
 _FIELDS_NEEDED = {"NS": 1, "SOA": 7, "TXT": 1}
-_WANTED = {*_FIELDS_NEEDED, *map(str.lower, _FIELDS_NEEDED)}
 _TOKEN = re.compile(r'"(?:\\.|[^"\\])*+"|(?:\\.|[^\s"();\\])++|;.*|\S')
 _TRANSFER_BANNER = re.compile(r"; <<>> DiG |;; AXFR for ")
 
@@ -49,15 +47,12 @@ class MasterFile:
             at = 0
             if not text[0].isspace():
                 owner, origin, at = fields[0], self._origin, 1
-            if len(fields) > 4 and fields[3] in _TYPES and at and fields[2] in ("IN", "in"):
-                at, kind = 3, fields[3]
-            else:
-                at, kind = self._find_type(fields, at)
+            at, kind = self._find_type(fields, at)
             if kind != "TSIG":  # dig prints the transfer's signatures among the records
                 self.is_closed = False
-            if kind not in _WANTED:
+            if kind not in _FIELDS_NEEDED:
                 continue
-            kind, data = kind.upper(), fields[at + 1 :]
+            data = fields[at + 1 :]
             if len(data) < _FIELDS_NEEDED[kind] and data[:1] != [r"\#"]:
                 raise self._error(f"the {kind} record is cut short")
             name = self._in_full(owner, origin)
@@ -108,6 +103,10 @@ class MasterFile:
         return tokens
 
     def _find_type(self, fields: list[str], start: int) -> tuple[int, str]:
+        if len(fields) > start + 3:  # most records have a TTL, the class and a known type
+            ttl, klass, kind = fields[start : start + 3]
+            if ttl.isdigit() and klass in ("IN", "in") and (kind := kind.upper()) in _TYPES:
+                return start + 2, kind
         for at in range(start, min(start + 3, len(fields))):
             kind = fields[at].upper()
             if kind in _TYPES or re.fullmatch(r"TYPE[0-9]+", kind):

@@ -5,12 +5,12 @@ import io
 import lzma
 import os
 import shutil
-import sys
 import tempfile
 import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from itertools import chain, islice
 from typing import IO
 
 import webencodings
@@ -23,6 +23,7 @@ STDIN = "-"
 MEGABYTE = 1_000_000
 ALWAYS_UNPACKED = 4 * MEGABYTE
 CHUNK = 1 << 16
+PACKED_CHUNK = 1 << 13  # small, since what gzip has read ahead counts towards the ratio
 GZIP, ZIP, OLD_EXCEL = b"\x1f\x8b", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 # zipfile raises RuntimeError for a password or a method that it lacks, and ValueError for a wild offset.
 DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, RuntimeError, ValueError)
@@ -33,10 +34,11 @@ def open_source(path: str, limits: Input, watcher: Watcher) -> Iterator["Source"
     name = "standard input" if path == STDIN else path
     with ExitStack() as stack:
         try:
-            file = sys.stdin.buffer if path == STDIN else stack.enter_context(open(path, "rb"))
-            if not file.seekable():
-                pipe, file = file, stack.enter_context(tempfile.TemporaryFile())
-                shutil.copyfileobj(pipe, file)
+            given = stack.enter_context(open(0 if path == STDIN else path, "rb", closefd=path != STDIN))
+            file: IO[bytes] = given
+            if not given.seekable() and ZIP.startswith(given.peek(4)[:4]):  # a zip is read from its end
+                file = stack.enter_context(tempfile.TemporaryFile())
+                shutil.copyfileobj(given, file)
                 file.seek(0)
         except OSError as error:
             raise BadInput(f"cannot read {name}: {error.strerror}") from None
@@ -44,17 +46,34 @@ def open_source(path: str, limits: Input, watcher: Watcher) -> Iterator["Source"
             yield Source(name, file, limits, advance)
 
 
+class _Stream(io.RawIOBase):
+    """Shows a file's first bytes and counts what was read, without seeking: it may be a pipe."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file, self._count = file, 0
+        self.magic = self._head = file.read(4)
+
+    def read(self, size: int = -1) -> bytes:
+        data = self._head[:size] or self._file.read(min(size, PACKED_CHUNK))
+        self._head = self._head[size:]
+        self._count += len(data)
+        return data
+
+    def tell(self) -> int:
+        return self._count
+
+
 class Source:
     def __init__(self, name: str, file: IO[bytes], limits: Input, advance: Advance = lambda _: None) -> None:
         self.name, self.file, self.limits = name, file, limits
         self.ends_mid_line = False
         self._advance = advance
-        self._position = file.tell()
-        magic = file.read(4)
-        file.seek(self._position)
-        self.is_gzip = magic.startswith(GZIP)
+        self._position = 0
         with self._readable():
+            self._stream = _Stream(file)
+            magic = self._stream.magic
             self._archive = zipfile.ZipFile(file) if magic == ZIP else None
+        self.is_gzip = magic.startswith(GZIP)
         members = self._archive.namelist() if self._archive else []
         if magic == OLD_EXCEL or "mimetype" in members:
             raise BadInput(f"{name} is an xls, ods or password-protected workbook. Save it as xlsx or CSV")
@@ -70,8 +89,11 @@ class Source:
             raise BadInput(f"unknown encoding {encoding}. Examples are windows-1252, utf-16le and macintosh")
         newlines = io.IncrementalNewlineDecoder(None, translate=True)
         count, rest = 0, ""
+        chunks = self._chunks()
+        # Unpacking is quick and parsing is not, so a bomb is best found before its first line is given out.
+        ahead = list(islice(chunks, 2 * ALWAYS_UNPACKED // CHUNK))
         try:
-            texts, _ = webencodings.iter_decode(self._chunks(), encoding, errors)
+            texts, _ = webencodings.iter_decode(chain(ahead, chunks), encoding, errors)
             for text in texts:
                 lines = (rest + newlines.decode(text)).split("\n")
                 longest = max(lines, key=len)
@@ -94,7 +116,7 @@ class Source:
             yield rest
 
     def show_progress(self) -> None:
-        position = self.file.tell()
+        position = (self.file if self._archive else self._stream).tell()
         self._advance(position - self._position)
         self._position = position
 
@@ -108,9 +130,9 @@ class Source:
                 self._check_size(unpacked, packed=self._position)
                 yield chunk
 
-    def _unpacked(self) -> IO[bytes] | gzip.GzipFile:
+    def _unpacked(self) -> IO[bytes] | gzip.GzipFile | _Stream:
         if self._archive is None:
-            return gzip.GzipFile(fileobj=self.file, mode="rb") if self.is_gzip else self.file
+            return gzip.GzipFile(fileobj=self._stream, mode="rb") if self.is_gzip else self._stream
         files = [name for name in self._archive.namelist() if not _is_clutter(name)]
         if len(files) != 1:
             raise BadInput(f"{self.name} holds {len(files)} files. Unpack it, and name those to read")
