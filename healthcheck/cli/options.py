@@ -27,14 +27,21 @@ _OPTIONS: dict[str, tuple[str, dict[str, Any]]] = {
             "help": "Collectors: dnscheck, mail, smtp, web, tls, page, geoip.",
         },
     ),
-    "timeout": ("dns.timeout", {"metavar": "SECONDS", "type": float, "help": "The longest wait for one reply."}),
+    "timeout": (
+        "dns.timeout",
+        {"metavar": "SECONDS", "type": float, "help": "The longest wait for one reply."},
+    ),
     "rate": (
         "net.rate",
         {"metavar": "N", "type": float, "help": "Queries a second to one address; 0 lifts the limit."},
     ),
     "allow": (
         "net.allow",
-        {"metavar": "CIDR", "multiple": True, "help": "Send only to these networks. Repeats; default: global."},
+        {
+            "metavar": "CIDR",
+            "multiple": True,
+            "help": "Send only to these networks. Repeats; default: global.",
+        },
     ),
 }
 NETWORK = ("hints", "timeout", "rate", "allow")

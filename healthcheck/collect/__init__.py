@@ -1,1 +1,1 @@
-"""A collector for each section of a result."""
+"""A collector for each section of a result. Each gathers typed data, and fails alone."""

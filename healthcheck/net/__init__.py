@@ -1,1 +1,1 @@
-"""Where we may send, and how fast."""
+"""Where the crawler may send, and how fast. Everything that leaves passes through here."""

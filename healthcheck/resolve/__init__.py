@@ -1,1 +1,1 @@
-"""DNS over UDP and TCP, and an iterative resolver."""
+"""Getting replies: UDP and TCP, telling a server's silence from our own, and the iterative resolver."""

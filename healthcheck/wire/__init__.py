@@ -1,1 +1,1 @@
-"""DNS packets and DNSSEC arithmetic. No I/O."""
+"""DNS packets and DNSSEC arithmetic. Nothing here does I/O."""

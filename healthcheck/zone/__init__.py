@@ -1,1 +1,1 @@
-"""One domain's memoised facts: parent, delegation, servers and replies."""
+"""One domain's facts: its parent, delegation, servers and their replies. Facts ask; checks judge."""

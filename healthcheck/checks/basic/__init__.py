@@ -1,0 +1,1 @@
+"""Whether the domain exists, and has a server that works."""

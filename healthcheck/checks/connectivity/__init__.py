@@ -1,0 +1,1 @@
+"""Whether each server can be reached, and how far apart they are."""

@@ -1,0 +1,1 @@
+"""Whether the servers agree with each other and with the parent."""

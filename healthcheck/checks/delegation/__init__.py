@@ -1,0 +1,1 @@
+"""Whether the delegation is sound."""

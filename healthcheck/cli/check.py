@@ -1,0 +1,117 @@
+import sys
+from typing import TYPE_CHECKING
+
+import click
+
+from healthcheck.cli.options import NETWORK, with_settings
+from healthcheck.errors import BadInput, Unavailable
+
+if TYPE_CHECKING:
+    from healthcheck.config import Settings
+    from healthcheck.model.result import Result
+    from healthcheck.resolve.hints import Hosts
+    from healthcheck.wire.records import Ds
+
+LEVELS = click.Choice(["DEBUG", "INFO", "NOTICE", "WARNING", "ERROR", "CRITICAL"], case_sensitive=False)
+
+
+@click.command("check")
+@click.argument("domain", required=False)
+@click.option("--test", "tests", metavar="CASE|AREA", multiple=True, help="Run only this. Repeats.")
+@click.option("--ns", metavar="NAME[/IP]", multiple=True, help="Test on this server, undelegated. Repeats.")
+@click.option("--ds", metavar="TAG,ALG,TYPE,DIGEST", multiple=True, help="Test with this DS record. Repeats.")
+@click.option("--level", type=LEVELS, metavar="LEVEL", help="The lowest level to show; default: NOTICE.")
+@click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+@click.option("--list", "as_list", is_flag=True, help="List the test cases and their tags.")
+@with_settings("collect", *NETWORK)
+async def command(
+    settings: "Settings",
+    domain: str | None,
+    tests: tuple[str, ...],
+    ns: tuple[str, ...],
+    ds: tuple[str, ...],
+    level: str | None,
+    as_json: bool,
+    as_list: bool,
+) -> None:
+    """Examine one domain. Exits with 1 if it has an error, and with 3 if it could not be measured."""
+    import msgspec
+
+    from healthcheck import gather
+    from healthcheck.checks.registry import select
+    from healthcheck.cli import verdict
+    from healthcheck.config import override
+    from healthcheck.model.finding import Level
+    from healthcheck.names import normalise
+    from healthcheck.zone.zone import Proposal
+
+    chosen = select(tests, "--test")
+    if as_list:
+        cases = gather.catalogue(settings).cases
+        listed = {case.id: cases[case.id] for case in chosen} or cases
+        return click.echo(msgspec.json.encode(listed)) if as_json else verdict.list_cases(listed)
+    if domain is None:
+        raise click.UsageError("Name the domain to check, or use --list.")
+    name = normalise(domain)
+    proposal = Proposal(_hosts(ns), tuple(_ds_record(name, text) for text in ds))
+    shown = Level(level.upper() if level else settings.checks.keep)
+    # Errors decide the exit status even when they are not shown.
+    keep = min(shown, Level.ERROR, key=lambda level: level.rank)
+    collectors = list(dict.fromkeys(case.collector for case in chosen)) or settings.crawl.collect
+    async with gather.open_gatherer(override(settings, {"checks.keep": keep.value}), tests=tests) as gatherer:
+        result = await gatherer.gather(name, 0, collectors, proposal)
+    worst = result.worst_level()
+    for findings in result.dnscheck, result.mailcheck, result.webcheck:
+        if findings:
+            findings[:] = [finding for finding in findings if finding.level.rank >= shown.rank]
+    if as_json:
+        click.echo(msgspec.json.encode(result))
+    else:
+        verdict.show(result, gather.catalogue(settings), shown)
+    if worst and worst.rank >= Level.ERROR.rank:
+        sys.exit(1)
+    if not worst and (
+        reason := _blind_spot(result, [case.id for case in chosen] or ["basic02", *collectors])
+    ):
+        raise Unavailable(f"not measured: {reason}")
+
+
+def _blind_spot(result: "Result", essentials: list[str]) -> str | None:
+    """Why the domain as a whole, or all that was asked for, was not measured."""
+    reasons = {what: reason for reason, affected in result.unmeasured.items() for what in affected}
+    if result.dns:
+        return None if result.dns.status else reasons.get("basic02")
+    asked = [what for what in essentials if what != "basic02" or result.dnscheck is not None]
+    return reasons[asked[0]] if asked and all(what in reasons for what in asked) else None
+
+
+def _hosts(options: tuple[str, ...]) -> "Hosts":
+    from healthcheck.names import normalise
+    from healthcheck.net.addresses import canonical
+
+    hosts: Hosts = {}
+    for option in options:
+        name, _, address = option.partition("/")
+        try:
+            name = normalise(name)
+            hosts[name] = tuple({*hosts.get(name, ()), *([canonical(address)] if address else [])})
+        except BadInput as error:
+            raise BadInput(f"--ns {option}: {error}") from None
+    return hosts
+
+
+def _ds_record(name: str, option: str) -> "Ds":
+    import struct
+
+    from healthcheck.wire.records import DS, IN, Ds
+
+    try:
+        *numbers, text = option.split(",")
+        key_tag, algorithm, digest_type = map(int, numbers)
+        digest = bytes.fromhex(text)
+        rdata = struct.pack("!HBB", key_tag, algorithm, digest_type) + digest
+    except (ValueError, struct.error):
+        raise BadInput(
+            f"--ds {option}: expected a key tag, an algorithm, a digest type and a digest in hex"
+        ) from None
+    return Ds(name, DS, IN, 0, rdata, key_tag, algorithm, digest_type, digest)

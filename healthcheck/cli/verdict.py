@@ -1,0 +1,59 @@
+"""How `check` shows one result, and the list of test cases."""
+
+from collections import Counter
+from itertools import groupby
+
+import click
+
+from healthcheck.cli.terminal import LEVEL_COLOURS, printable
+from healthcheck.model.catalogue import CaseInfo, Catalogue
+from healthcheck.model.finding import Level
+from healthcheck.model.result import Result
+
+MOST_NAMED = 6
+INDENT = " " * 27
+
+
+def show(result: Result, catalogue: Catalogue, lowest: Level) -> None:
+    click.secho(printable(result.domain), bold=True)
+    if result.dns and result.dns.status == "not-a-zone":
+        click.echo(printable(f"This is not a zone, but a name in the zone {result.dns.parent}."))
+    for area, in_area in groupby(result.findings(), lambda finding: catalogue.cases[finding.testcase].area):
+        click.secho(f"\n{'DNSSEC' if area == 'dnssec' else area.capitalize()}", bold=True)
+        remedies = groupby(
+            in_area, lambda finding: catalogue.cases[finding.testcase].tags[finding.tag].remedy
+        )
+        for remedy, findings in remedies:
+            for finding in findings:
+                sentence = printable(catalogue.sentence(finding))
+                click.echo(f"  {_coloured(finding.level)} {finding.testcase:<15} {sentence}")
+            if remedy:
+                click.secho(f"{INDENT}{remedy}", dim=True)
+    _show_gaps(result)
+    counts = Counter(finding.level for finding in result.findings())
+    totals = [f"{counts[level]} {level.lower()}" for level in reversed(Level) if counts[level]]
+    click.echo("\n" + (", ".join(totals) or f"Nothing found at {lowest} or above."))
+
+
+def list_cases(cases: dict[str, CaseInfo]) -> None:
+    for case_id, case in cases.items():
+        click.echo(f"{click.style(case_id, bold=True)}  {case.summary} ({case.cites})")
+        for name, tag in case.tags.items():
+            click.echo(f"    {_coloured(tag.level)} {name}")
+
+
+def _coloured(level: Level) -> str:
+    return click.style(f"{level:<8}", fg=LEVEL_COLOURS[level])
+
+
+def _show_gaps(result: Result) -> None:
+    lines = [f"partial: {result.partial}"] if result.partial else []
+    for reason, names in result.unmeasured.items():
+        lines.append(
+            f"{', '.join(names) if len(names) <= MOST_NAMED else f'{len(names)} test cases'}: {reason}"
+        )
+    lines += [f"some servers: {reason}" for reason in result.skipped]
+    if lines:
+        click.secho("\nNot measured", bold=True)
+    for line in lines:
+        click.echo(f"  {printable(line)}")

@@ -1,0 +1,59 @@
+"""What one domain, or one shared lookup, may cost."""
+
+import asyncio
+from collections.abc import Collection
+from time import monotonic
+from typing import Any
+
+from healthcheck.errors import NotMeasured
+
+
+class Budget:
+    """Its clock stands still while work waits on us: in the rate limiter, or for a shared lookup."""
+
+    def __init__(self, seconds: float, queries: int) -> None:
+        self.seconds = seconds
+        self.exhausted: str | None = None  # which limit was reached first
+        self._queries = self._queries_left = queries
+        self._holds = 0
+        self._start = self._held_since = monotonic()
+
+    def spend(self, queries: int) -> None:
+        if queries > self._queries_left:
+            raise self.run_out(f"the budget of {self._queries} queries ran out")
+        self._queries_left -= queries
+
+    def run_out(self, reason: str) -> NotMeasured:
+        self.exhausted = self.exhausted or reason
+        return NotMeasured(reason)
+
+    def out_of_time(self) -> NotMeasured:
+        return self.run_out(f"the budget of {self.seconds:g} seconds ran out")
+
+    def hold(self) -> None:
+        if not self._holds:
+            self._held_since = monotonic()
+        self._holds += 1
+
+    def release(self) -> None:
+        self._holds -= 1
+        if not self._holds:
+            self._start += monotonic() - self._held_since
+
+    def __enter__(self) -> None:
+        self.hold()
+
+    def __exit__(self, *_: object) -> None:
+        self.release()
+
+    @property
+    def elapsed(self) -> float:
+        return (self._held_since if self._holds else monotonic()) - self._start
+
+    async def wait(self, futures: Collection[asyncio.Future[Any]], until: float) -> bool:
+        """Whether they were all done before the clock showed `until`."""
+        while pending := [future for future in futures if not future.done()]:
+            if self.elapsed >= until:
+                return False
+            await asyncio.wait(pending, timeout=max(0.05, until - self.elapsed))
+        return True

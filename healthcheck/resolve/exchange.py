@@ -1,0 +1,143 @@
+"""One question on its way to one address, and what is known of that address."""
+
+import asyncio
+import os
+import struct
+from collections.abc import Iterator
+from itertools import chain, repeat
+from operator import itemgetter
+
+from healthcheck.net.pacing import Pace
+from healthcheck.resolve.budget import Budget
+from healthcheck.wire.query import Question, encode
+from healthcheck.wire.reply import Reply, read_reply
+
+NEVER = float("-inf")
+
+
+def random_ids() -> Iterator[bytes]:
+    batches = (struct.iter_unpack("2s", os.urandom(size)) for size in repeat(4096))
+    return map(itemgetter(0), chain.from_iterable(batches))
+
+
+class Path:
+    """This host's way out on one address family and transport."""
+
+    __slots__ = ("down", "heard", "name", "responder", "tcp")
+
+    def __init__(self, family: str, tcp: bool) -> None:
+        self.name = f"{family} {'TCP' if tcp else 'UDP'}"
+        self.tcp = tcp
+        self.down = False
+        self.heard = NEVER  # when anyone last answered on it
+        self.responder: Exchange | None = None  # and who, to what
+
+    @property
+    def gap(self) -> str:
+        return f"this host cannot reach name servers over {self.name}"
+
+
+class Peer:
+    __slots__ = (
+        "address",
+        "endpoint",
+        "pace",
+        "refusal",
+        "round_trip",
+        "tcp",
+        "tcp_misses",
+        "udp",
+        "udp_misses",
+    )
+
+    def __init__(
+        self, address: str, port: int, udp: Path, tcp: Path, pace: Pace, refusal: str | None
+    ) -> None:
+        self.address = address
+        self.endpoint = (address, port, 0, 0) if ":" in address else (address, port)  # as recvfrom gives it
+        self.udp, self.tcp = udp, tcp
+        self.pace = pace
+        self.refusal = refusal
+        self.round_trip = 0.1  # smoothed
+        self.udp_misses = self.tcp_misses = 0  # tries in a row, whoever asked
+
+
+class Inquiry:
+    """One question, to however many addresses, and what came of it at each."""
+
+    __slots__ = (
+        "abandoned",
+        "asked",
+        "budget",
+        "packet",
+        "parsed",
+        "pending",
+        "probe",
+        "question",
+        "replies",
+        "section",
+        "strays",
+        "unmeasured",
+        "waiters",
+        "watchers",
+    )
+
+    def __init__(
+        self, question: Question, budget: Budget, parsed: dict[bytes, Reply], probe: bool = False
+    ) -> None:
+        self.question = question
+        self.packet, self.section = encode(question)
+        self.budget = budget
+        self.parsed = parsed
+        self.probe = probe  # it tests a path, so it needs no witness itself
+        self.abandoned = False
+        self.asked: set[str] = set()
+        self.pending = 0
+        self.replies: dict[str, Reply] = {}
+        self.unmeasured: dict[str, str] = {}  # address: why we cannot tell
+        self.strays: dict[str, str] = {}  # address: another that answered in its place
+        self.waiters: list[asyncio.Future[None]] = []  # woken when nothing is pending
+        self.watchers: list[asyncio.Future[None]] = []  # woken by every outcome
+
+    def read(self, packet: bytes) -> Reply | None:
+        """The reply in a packet, if it answers this question."""
+        content = packet[2:]
+        reply = self.parsed.get(content)
+        if reply is None:
+            reply = read_reply(packet)
+            if reply is None or not reply.answers_to(self.section):
+                return None
+            self.parsed[content] = reply
+            return reply
+        return reply if reply.question == self.section or reply.answers_to(self.section) else None
+
+    def settle(self, address: str, outcome: Reply | str) -> None:
+        if isinstance(outcome, str):
+            self.unmeasured[address] = outcome
+        else:
+            self.replies[address] = outcome
+        self.pending -= 1
+        if self.watchers:
+            wake(self.watchers)
+        if not self.pending:
+            wake(self.waiters)
+
+
+def wake(futures: list[asyncio.Future[None]]) -> None:
+    for future in futures:
+        if not future.done():
+            future.set_result(None)
+    futures.clear()
+
+
+class Exchange:
+    __slots__ = ("deadline", "failure", "inquiry", "misses", "peer", "sent", "tries", "truncated")
+
+    def __init__(self, inquiry: Inquiry, peer: Peer, sent: float = 0, deadline: float = 0) -> None:
+        self.inquiry = inquiry
+        self.peer = peer
+        self.sent, self.deadline = sent, deadline  # of the latest try
+        self.tries = 1
+        self.misses = 0  # the tries that count against the server
+        self.failure: str | None = None  # why the latest try never left this host
+        self.truncated = False

@@ -1,0 +1,251 @@
+"""The iterative resolver."""
+
+import asyncio
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from functools import partial
+from typing import Any, Generic, NamedTuple
+
+from msgspec import Struct
+
+from healthcheck.cache import Cache
+from healthcheck.config import Settings
+from healthcheck.errors import NotMeasured
+from healthcheck.names import ROOT, is_within, lineage, parent_of
+from healthcheck.net.policy import Policy
+from healthcheck.resolve.budget import Budget
+from healthcheck.resolve.hints import Hosts
+from healthcheck.resolve.session import Session
+from healthcheck.resolve.transport import Transport
+from healthcheck.wire.labels import Unreadable, encode_name
+from healthcheck.wire.query import DNSSEC, Edns, Question
+from healthcheck.wire.records import AAAA, CNAME, DS, NS, SOA, A, R, RType, Target
+from healthcheck.wire.reply import NOERROR, NXDOMAIN, SERVFAIL, SILENCE, Reply
+
+LONGEST_TTL = 3600
+FAILURE_TTL = 10
+LOOKUP_QUERIES = 300  # for one shared lookup, with all that it leads to
+MOST_ALIASES = 12
+MOST_ADDRESSES = 16  # that are tried for one zone
+GLUELESS_AT_ONCE, MOST_GLUELESS = 2, 8
+LARGE_REPLIES = Edns(size=1232)
+
+
+class Answer(Struct, Generic[R], frozen=True, gc=False):
+    """`rcode` is NOERROR or NXDOMAIN, or SERVFAIL if no server gave either or the aliases loop."""
+
+    rcode: int
+    records: list[R]  # at the end of the aliases
+    aliases: list[Target] = []  # the CNAME records followed, in order
+    reply: Reply = SILENCE  # the last one
+    zone: str = ROOT  # whose server sent it
+    ttl: float = FAILURE_TTL
+
+    @property
+    def failed(self) -> bool:
+        return self.rcode == SERVFAIL
+
+
+class Cut(NamedTuple):
+    zone: str
+    hosts: Hosts
+
+
+class Lookup(NamedTuple):
+    name: str
+    type: RType[Any]
+    dnssec: bool = False
+
+
+def hosts_in(reply: Reply, nameservers: Iterable[Target], bailiwick: str) -> Hosts:
+    """The name servers with those of the reply's additional addresses that lie in the bailiwick."""
+    hosts: Hosts = {record.target: () for record in nameservers}
+    if reply.additional:
+        for glue in reply.additional.of(A) + reply.additional.of(AAAA):
+            if (
+                glue.name in hosts
+                and is_within(glue.name, bailiwick)
+                and glue.address not in hosts[glue.name]
+            ):
+                hosts[glue.name] += (glue.address,)
+    return hosts
+
+
+class Resolver:
+    """Resolves the names at and below `top`, and leaves the rest to `outer`.
+
+    One resolver for the root is shared. A domain has its own, from its delegation, so that it is looked up the
+    same way whatever was crawled before, and even if it is not delegated.
+    """
+
+    def __init__(
+        self,
+        top: Cut,
+        transport: Transport,
+        policy: Policy,
+        settings: Settings,
+        outer: tuple["Resolver", Session] | None = None,
+    ) -> None:
+        self._top = top
+        self._transport = transport
+        self._policy = policy
+        self._settings = settings
+        self._outer = outer
+        self._cuts: Cache[str, Cut] = Cache(settings.dns.cache_size)
+        self._answers: Cache[Lookup, Answer[Any]] = Cache(settings.dns.cache_size)
+
+    def below(self, top: Cut, session: Session) -> "Resolver":
+        return Resolver(top, self._transport, self._policy, self._settings, (self, session))
+
+    def cached(self, lookup: Lookup) -> Answer[Any] | None:
+        return self._answers.get(lookup)
+
+    async def lookup(self, lookup: Lookup) -> Answer[Any]:
+        """Raises NotMeasured if the way there is closed to us, or too long."""
+        return await self._answers.once(lookup, partial(self._load, lookup))
+
+    def clear(self) -> None:
+        self._cuts.clear()
+        self._answers.clear()
+
+    async def _load(self, lookup: Lookup) -> tuple[Answer[Any], float]:
+        if self._outer:
+            answer = await self._resolve(self._outer[1], lookup, ())
+        else:
+            with closing(Session(self._transport, Budget(0, LOOKUP_QUERIES))) as session:
+                answer = await self._resolve(session, lookup, ())
+        return answer, answer.ttl
+
+    async def _resolve(self, session: Session, lookup: Lookup, trail: tuple[str, ...]) -> Answer[Any]:
+        """`trail` holds the zones whose name servers this lookup is meant to find."""
+        name, rtype, dnssec = lookup
+        aliases: list[Target] = []
+        while len(aliases) <= MOST_ALIASES:
+            if self._outer and not is_within(_holder(name, rtype), self._top.zone):
+                with session.budget:
+                    rest = await self._outer[0].lookup(Lookup(name, rtype, dnssec))
+                return Answer(
+                    rest.rcode, rest.records, aliases + rest.aliases, rest.reply, rest.zone, rest.ttl
+                )
+            found = await self._descend(session, Lookup(name, rtype, dnssec), trail)
+            if found is None:
+                break
+            zone, reply = found
+            asked = name
+            while is_within(name, zone) and len(aliases) <= MOST_ALIASES:
+                if records := reply.answer.of(rtype, name):
+                    ttl = min(LONGEST_TTL, *(record.ttl for record in [*aliases, *records]))
+                    return Answer(NOERROR, records, aliases, reply, zone, ttl)
+                if not (alias := reply.answer.of(CNAME, name)):
+                    break
+                aliases.append(alias[0])
+                name = alias[0].target
+            if name == asked and len(aliases) <= MOST_ALIASES:
+                negative = [min(soa.ttl, soa.minimum) for soa in reply.authority.of(SOA)] or [FAILURE_TTL]
+                ttl = min(LONGEST_TTL, *negative, *(alias.ttl for alias in aliases))
+                return Answer(reply.rcode, [], aliases, reply, zone, ttl)
+        return Answer(SERVFAIL, [], aliases)
+
+    async def _descend(
+        self, session: Session, lookup: Lookup, trail: tuple[str, ...]
+    ) -> tuple[str, Reply] | None:
+        """Follow referrals to the zone that holds the name."""
+        if refusal := self._policy.name_refusal(lookup.name, dns=True):
+            raise NotMeasured(refusal)
+        try:
+            encode_name(lookup.name)
+        except Unreadable:
+            return None
+        cut = self._closest_cut(_holder(lookup.name, lookup.type))
+        while reply := await self._ask(session, cut, lookup, trail):
+            child = reply.referral(lookup.name)
+            if child is None:
+                return cut.zone, reply
+            nameservers = reply.authority.of(NS, child)
+            cut = Cut(child, hosts_in(reply, nameservers, cut.zone))
+            self._cuts.put(
+                child, cut, min(LONGEST_TTL, *(record.ttl for record in nameservers + reply.additional))
+            )
+        return None
+
+    def _closest_cut(self, name: str) -> Cut:
+        for zone in lineage(name):
+            if zone == self._top.zone:
+                break
+            if cut := self._cuts.get(zone):
+                return cut
+        return self._top
+
+    async def _ask(self, session: Session, cut: Cut, lookup: Lookup, trail: tuple[str, ...]) -> Reply | None:
+        """A usable reply from any of a zone's servers. Those without glue are looked up only when needed."""
+        glueless = [name for name, addresses in cut.hosts.items() if not addresses]
+        if cut.zone in trail or cut is self._top:
+            glueless = []
+        addresses = [address for addresses in cut.hosts.values() for address in addresses]
+        doubt: NotMeasured | None = None
+        for looked_up in range(0, MOST_GLUELESS + 1, GLUELESS_AT_ONCE):
+            try:
+                if looked_up:
+                    names = glueless[looked_up - GLUELESS_AT_ONCE : looked_up]
+                    addresses = await self._find_servers(session, names, (*trail, cut.zone))
+                if won := await session.race(
+                    self._attempts(lookup, addresses), partial(_usable, lookup, cut.zone)
+                ):
+                    return won[1]
+            except NotMeasured as error:
+                doubt = error
+            if looked_up >= len(glueless):
+                break
+        else:
+            doubt = NotMeasured(f"a zone on the way has more than {MOST_GLUELESS} name servers without glue")
+        if doubt:
+            raise doubt
+        return None
+
+    async def _find_servers(self, session: Session, names: list[str], trail: tuple[str, ...]) -> list[str]:
+        if len(trail) > self._settings.budget.depth:
+            raise session.budget.run_out(f"lookups nest more than {self._settings.budget.depth} deep")
+        session.budget.spend(len(names))
+
+        async def find(lookup: Lookup) -> Answer[Any]:
+            # Not through lookup(): two that wait for each other's name servers would never end.
+            answer = self._answers.get(lookup) or await self._resolve(session, lookup, trail)
+            if not answer.failed and self._answers.get(lookup) is None:
+                self._answers.put(lookup, answer, answer.ttl)
+            return answer
+
+        answers = await asyncio.gather(
+            *(find(Lookup(name, rtype)) for name in names for rtype in (A, AAAA)), return_exceptions=True
+        )
+        addresses = [
+            record.address for answer in answers if isinstance(answer, Answer) for record in answer.records
+        ]
+        for answer in answers:
+            if isinstance(answer, BaseException) and not addresses:
+                raise answer
+        return addresses
+
+    def _attempts(self, lookup: Lookup, addresses: list[str]) -> Iterator[tuple[Question, str]]:
+        """The quickest servers first, and then all again without EDNS, which some cannot take."""
+        peers = sorted(
+            map(self._transport.peer, addresses),
+            key=lambda peer: (bool(peer.refusal or peer.udp.down), peer.udp_misses, peer.round_trip),
+        )
+        for edns in DNSSEC if lookup.dnssec else LARGE_REPLIES, None:
+            for peer in peers[:MOST_ADDRESSES]:
+                yield Question(lookup.name, lookup.type, edns), peer.address
+
+
+def _holder(name: str, rtype: int) -> str:
+    """A name in the zone that holds the record. A DS is held above the cut."""
+    return parent_of(name) if rtype == DS else name
+
+
+def _usable(lookup: Lookup, zone: str, reply: Reply) -> bool:
+    if reply.aa:
+        return reply.rcode in (NOERROR, NXDOMAIN)
+    if (child := reply.referral(lookup.name)) is not None:
+        return (
+            child != zone and is_within(child, zone) and is_within(_holder(lookup.name, lookup.type), child)
+        )
+    return reply.rcode == NOERROR and any(record.name == lookup.name for record in reply.answer)

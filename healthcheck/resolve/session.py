@@ -1,0 +1,90 @@
+"""The questions of one domain, or of one shared lookup. Each is put to an address only once."""
+
+import asyncio
+from collections.abc import Callable, Collection, Iterable
+
+from healthcheck.errors import NotMeasured
+from healthcheck.resolve.budget import Budget
+from healthcheck.resolve.exchange import Inquiry, wake
+from healthcheck.resolve.transport import Transport
+from healthcheck.resolve.udp import SHORTEST_WAIT
+from healthcheck.wire.query import Question
+from healthcheck.wire.reply import SILENCE, Reply
+
+
+class Session:
+    def __init__(self, transport: Transport, budget: Budget, probe: bool = False) -> None:
+        self.transport = transport
+        self.budget = budget
+        self.dead: set[str] = set()  # addresses that are asked nothing more over UDP
+        self._probe = probe
+        self._inquiries: dict[Question, Inquiry] = {}
+        self._parsed: dict[bytes, Reply] = {}
+        self._loop = asyncio.get_running_loop()
+
+    def send(self, question: Question, addresses: Collection[str]) -> Inquiry:
+        inquiry = self._inquiries.get(question)
+        if inquiry is None:
+            inquiry = self._inquiries[question] = Inquiry(question, self.budget, self._parsed, self._probe)
+        if not inquiry.asked.issuperset(addresses):
+            new = set(addresses) - inquiry.asked
+            self.budget.spend(len(new))
+            inquiry.asked |= new
+            if self.dead and not question.tcp:
+                inquiry.replies.update(dict.fromkeys(new & self.dead, SILENCE))
+                new -= self.dead
+            self.transport.send(inquiry, new)
+        return inquiry
+
+    def settled(self, inquiry: Inquiry) -> asyncio.Future[None]:
+        """Await this if the inquiry has anything pending."""
+        future: asyncio.Future[None] = self._loop.create_future()
+        inquiry.waiters.append(future)
+        return future
+
+    async def race(
+        self, attempts: Iterable[tuple[Question, str]], usable: Callable[[Reply], bool]
+    ) -> tuple[Question, Reply] | None:
+        """The first usable reply. Each attempt starts when those before it have failed or are slow.
+
+        Raises NotMeasured if there is none, and some address could not be asked.
+        """
+        started: list[tuple[Inquiry, str]] = []
+        untried = iter(attempts)
+        while True:
+            waiting = []
+            for inquiry, address in started:
+                if (reply := inquiry.replies.get(address)) is None:
+                    if address not in inquiry.unmeasured:
+                        waiting.append(inquiry)
+                elif usable(reply):
+                    return inquiry.question, reply
+            if attempt := next(untried, None):
+                question, address = attempt
+                inquiry = self.send(question, (address,))
+                started.append((inquiry, address))
+                if address not in inquiry.replies and address not in inquiry.unmeasured:
+                    await self._news(
+                        [inquiry, *waiting], SHORTEST_WAIT + 2 * self.transport.peer(address).round_trip
+                    )
+            elif waiting:
+                await self._news(waiting, None)
+            else:
+                break
+        for inquiry, address in started:
+            if address in inquiry.unmeasured:
+                raise NotMeasured(inquiry.unmeasured[address])
+        return None
+
+    def close(self) -> None:
+        for inquiry in self._inquiries.values():
+            inquiry.abandoned = True
+
+    async def _news(self, inquiries: list[Inquiry], patience: float | None) -> None:
+        future: asyncio.Future[None] = self._loop.create_future()
+        for inquiry in inquiries:
+            inquiry.watchers.append(future)
+        timer = self._loop.call_later(patience, wake, [future]) if patience else None
+        await future
+        if timer:
+            timer.cancel()

@@ -1,0 +1,164 @@
+"""Many queries in flight on a few UDP sockets, whose ports rotate."""
+
+import asyncio
+import errno
+import socket
+from collections import deque
+from collections.abc import Callable, Iterator
+from time import monotonic
+
+from healthcheck.resolve.exchange import NEVER, Exchange, Inquiry, Peer, random_ids
+from healthcheck.wire.reply import Reply
+
+RING = 16  # sockets of one family that take turns
+TURN = 64  # queries in one turn, so few that their replies fit the smallest socket buffer
+TURNS_PER_PORT, SECONDS_PER_PORT = 32, 10
+SHORTEST_WAIT = 0.15
+BUFFER_FULL = "this host's socket buffer is full"
+_SO_MEMINFO, _MEMINFO_DROPS = 55, slice(32, 36)
+
+
+class Channel:
+    """One socket and the queries that await a reply on it, by id."""
+
+    def __init__(self, family: int) -> None:
+        self.socket = socket.socket(family, socket.SOCK_DGRAM | socket.SOCK_NONBLOCK)
+        self.socket.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1 << 20)
+        self.pending: dict[bytes, Exchange] = {}
+        self.opened = monotonic()
+        self.turns = self.room = 0
+        self.overflowed = NEVER
+        self._drops = bytes(4)
+
+    def note_overflow(self, now: float) -> None:
+        drops = self.socket.getsockopt(socket.SOL_SOCKET, _SO_MEMINFO, 36)[_MEMINFO_DROPS]
+        if drops != self._drops:
+            self._drops, self.overflowed = drops, now
+
+
+class Udp:
+    def __init__(self, longest_wait: float, truncated: Callable[[Exchange], None]) -> None:
+        self._longest_wait = longest_wait
+        self._truncated = truncated
+        self._loop = asyncio.get_running_loop()
+        self._ids = random_ids()
+        self._rings: dict[bool, deque[Channel]] = {False: deque(), True: deque()}
+        self._retired: list[Channel] = []
+
+    def send(self, inquiry: Inquiry, peer: Peer, now: float) -> None:
+        """Raises OSError if there is no socket to be had."""
+        ring = self._rings[len(peer.endpoint) == 4]
+        channel = ring[0] if ring and ring[0].room else self._next_turn(ring, peer)
+        channel.room -= 1
+        pending = channel.pending
+        while (query_id := next(self._ids)) in pending:
+            pass
+        wait = min(SHORTEST_WAIT + 2 * peer.round_trip, self._longest_wait)
+        exchange = pending[query_id] = Exchange(inquiry, peer, now, now + wait)
+        try:
+            channel.socket.sendto(query_id + inquiry.packet, peer.endpoint)
+        except OSError as error:
+            self._failed(exchange, error)
+
+    def resend(self, channel: Channel, query_id: bytes, exchange: Exchange, wait: float) -> None:
+        """With the same port and id, so that a late reply to any try counts."""
+        if channel.pending.get(query_id) is exchange:
+            exchange.tries += 1
+            exchange.sent, exchange.failure = monotonic(), None
+            exchange.deadline = exchange.sent + wait
+            try:
+                channel.socket.sendto(query_id + exchange.inquiry.packet, exchange.peer.endpoint)
+            except OSError as error:
+                self._failed(exchange, error)
+
+    def overdue(self, now: float) -> Iterator[tuple[Channel, bytes, Exchange]]:
+        """Replies that wait in a buffer are read first, so a starved loop makes nothing overdue."""
+        for channel in self._channels():
+            if any(exchange.deadline <= now for exchange in channel.pending.values()):
+                self._receive(channel)
+                channel.note_overflow(now)
+                for query_id, exchange in list(channel.pending.items()):
+                    if exchange.deadline <= now and query_id in channel.pending:
+                        yield channel, query_id, exchange
+        for channel in [channel for channel in self._retired if not channel.pending]:
+            self._retired.remove(channel)
+            self._close(channel)
+
+    @property
+    def busy(self) -> bool:
+        return any(channel.pending for channel in self._channels())
+
+    def close(self) -> None:
+        for channel in self._channels():
+            self._close(channel)
+
+    def _channels(self) -> list[Channel]:
+        return [*self._rings[False], *self._rings[True], *self._retired]
+
+    def _close(self, channel: Channel) -> None:
+        self._loop.remove_reader(channel.socket.fileno())
+        channel.socket.close()
+
+    def _next_turn(self, ring: deque[Channel], peer: Peer) -> Channel:
+        if (
+            len(ring) == RING
+            and ring[-1].turns < TURNS_PER_PORT
+            and ring[-1].opened > monotonic() - SECONDS_PER_PORT
+        ):
+            ring.rotate()
+            channel = ring[0]
+            if channel.pending:
+                self._receive(channel)
+        else:
+            channel = Channel(socket.AF_INET6 if ":" in peer.address else socket.AF_INET)
+            self._loop.add_reader(channel.socket.fileno(), self._receive, channel)
+            if len(ring) == RING:
+                self._retired.append(ring.pop())
+            ring.appendleft(channel)
+        channel.turns += 1
+        channel.room = TURN
+        return channel
+
+    def _failed(self, exchange: Exchange, error: OSError) -> None:
+        full = error.errno in (errno.EAGAIN, errno.ENOBUFS)
+        exchange.failure = BUFFER_FULL if full else f"this host cannot send there: {error.strerror}"
+        if exchange.inquiry.probe and not full:
+            exchange.deadline = exchange.sent
+
+    def _receive(self, channel: Channel) -> None:
+        receive, pending, now = channel.socket.recvfrom, channel.pending, monotonic()
+        for _ in range(16 * TURN):  # a flood must not hold the loop
+            try:
+                packet, source = receive(4096)
+            except OSError:
+                return
+            query_id = packet[:2]
+            exchange = pending.get(query_id)
+            if exchange is None:
+                continue
+            inquiry, peer = exchange.inquiry, exchange.peer
+            reply = inquiry.read(packet)
+            if reply is None:
+                continue
+            if source != peer.endpoint:
+                if source[0] != peer.address:
+                    inquiry.strays[peer.address] = source[0]
+                continue
+            del pending[query_id]
+            self._answered(exchange, reply, now)
+
+    def _answered(self, exchange: Exchange, reply: Reply, now: float) -> None:
+        peer = exchange.peer
+        path = peer.udp
+        path.heard, path.responder = now, exchange
+        peer.udp_misses = 0
+        peer.pace.answered += 1
+        if exchange.tries == 1:
+            peer.round_trip += (now - exchange.sent - peer.round_trip) / 4
+        elif exchange.misses:
+            peer.pace.lost()
+            peer.round_trip = min(peer.round_trip * 1.25, self._longest_wait)
+        if reply.tc and not exchange.inquiry.probe:
+            self._truncated(exchange)
+        else:
+            exchange.inquiry.settle(peer.address, reply)

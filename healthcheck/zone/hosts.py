@@ -1,0 +1,63 @@
+"""A set of name servers, and how the addresses of those outside a zone are found."""
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from healthcheck.errors import NotMeasured
+from healthcheck.resolve.hints import Hosts
+from healthcheck.resolve.resolver import Answer, Lookup, Resolver
+from healthcheck.wire.records import AAAA, A
+from healthcheck.zone.zone import Server, Zone, servers_of
+
+MOST_NAMES = 100
+
+
+class NsSet(NamedTuple):
+    hosts: Hosts  # every name, even one without an address
+    servers: tuple[Server, ...]
+    doubt: str | None = None  # why some addresses may be missing, through no fault of the domain
+
+    @classmethod
+    def of(cls, hosts: Hosts, doubt: str | None = None) -> "NsSet":
+        return cls(hosts, servers_of(hosts), doubt)
+
+    def whole(self) -> "NsSet":
+        """For a check that counts addresses."""
+        if self.doubt:
+            raise NotMeasured(self.doubt)
+        return self
+
+
+async def look_up_hosts(zone: Zone, names: Iterable[str], resolver: Resolver | None = None) -> NsSet:
+    """The addresses of the names, with aliases followed. A lookup that fails gives none."""
+    resolver = resolver or zone.world.resolver
+    hosts: Hosts = dict.fromkeys(sorted(names), ())
+    doubts = []
+    if len(hosts) > MOST_NAMES:
+        doubts.append(str(zone.budget.run_out(f"only {MOST_NAMES} name servers are looked up")))
+
+    async def find(lookup: Lookup) -> Answer[Any]:
+        try:
+            with zone.budget:
+                return await resolver.lookup(lookup)
+        except NotMeasured as error:
+            doubts.append(str(error))
+            zone.skipped.add(str(error))
+            return Answer(0, [])
+
+    lookups = [Lookup(name, rtype) for name in list(hosts)[:MOST_NAMES] for rtype in (A, AAAA)]
+    for lookup, answer in (await zone.each(lookups, resolver.cached, find)).items():
+        if answer.records:
+            hosts[lookup.name] += tuple({record.address for record in answer.records})
+    return NsSet.of(hosts, min(doubts, default=None))
+
+
+def merged(*parts: Hosts) -> Hosts:
+    hosts: Hosts = {}
+    for part in parts:
+        for name, addresses in part.items():
+            known = hosts.get(name)
+            hosts[name] = (
+                tuple(dict.fromkeys(known + addresses)) if known and known != addresses else addresses
+            )
+    return hosts

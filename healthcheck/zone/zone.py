@@ -1,0 +1,163 @@
+"""The domain under examination: how facts ask their questions, and how each is found out only once."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Collection, Coroutine, Generator, Hashable, Iterable
+from contextlib import closing
+from functools import partial
+from typing import Any, NamedTuple, TypeVar
+
+from healthcheck.errors import NotMeasured
+from healthcheck.names import ROOT
+from healthcheck.resolve.budget import Budget
+from healthcheck.resolve.exchange import Inquiry
+from healthcheck.resolve.hints import Hosts
+from healthcheck.resolve.session import Session
+from healthcheck.wire.query import Edns, Question
+from healthcheck.wire.records import IN, Ds
+from healthcheck.wire.reply import Reply
+from healthcheck.zone.world import World
+
+K = TypeVar("K", bound=Hashable)
+T = TypeVar("T")
+
+
+class Server(NamedTuple):
+    name: str
+    address: str
+
+    def __str__(self) -> str:
+        return f"{self.name}/{self.address}"
+
+
+class Proposal(NamedTuple):
+    """A delegation to test in place of the parent's. With `hosts`, the test is undelegated."""
+
+    hosts: Hosts = {}
+    ds: tuple[Ds, ...] = ()
+
+
+Replies = dict[Server, Reply]
+Fact = Callable[["Zone"], Coroutine[Any, Any, T]]
+Load = Callable[["Zone", K], Awaitable[tuple[T, float]]]  # a value, never None, and the seconds that it keeps
+
+
+def servers_of(hosts: Hosts) -> tuple[Server, ...]:
+    return tuple(
+        sorted([Server(name, address) for name, addresses in hosts.items() for address in addresses])
+    )
+
+
+class Asked:
+    """Questions that are on their way. Awaiting this gives each server's reply, which may be SILENCE.
+
+    Servers that we could not ask are left out. If that is all of them, it raises NotMeasured.
+    """
+
+    __slots__ = ("_inquiry", "_servers", "_zone")
+
+    def __init__(self, zone: "Zone", servers: Collection[Server], inquiry: Inquiry) -> None:
+        self._zone, self._servers, self._inquiry = zone, servers, inquiry
+
+    def __await__(self) -> Generator[Any, None, Replies]:
+        inquiry = self._inquiry
+        if inquiry.pending:
+            yield from self._zone.session.settled(inquiry)
+        replies = inquiry.replies
+        if not inquiry.unmeasured:
+            return {server: replies[server[1]] for server in self._servers}
+        measured = {server: replies[server.address] for server in self._servers if server.address in replies}
+        if reason := self.skipped:
+            self._zone.skipped.update(self._reasons())
+            if not measured:
+                raise NotMeasured(reason)
+        return measured
+
+    @property
+    def skipped(self) -> str | None:
+        """Why some server was left out, if one was."""
+        return min(self._reasons(), default=None) if self._inquiry.unmeasured else None
+
+    @property
+    def strays(self) -> dict[str, str]:
+        """For each address, another that answered in its place. Such replies do not count."""
+        return self._inquiry.strays
+
+    def _reasons(self) -> list[str]:
+        unmeasured = self._inquiry.unmeasured
+        return [unmeasured[server.address] for server in self._servers if server.address in unmeasured]
+
+
+class Zone:
+    def __init__(self, world: World, name: str, proposal: Proposal | None = None) -> None:
+        self.world = world
+        self.name = name
+        self.proposal = proposal or Proposal()
+        self.budget = Budget(world.settings.budget.seconds, world.settings.budget.queries)
+        self.session = Session(world.transport, self.budget)
+        self.skipped: set[str] = set()  # why some servers were left out
+        self._facts: dict[Fact[Any], asyncio.Future[Any]] = {}
+        self._loop = asyncio.get_running_loop()
+
+    def get(self, fact: Fact[T]) -> asyncio.Future[T]:
+        """Start finding out the fact, unless that has begun already."""
+        future = self._facts.get(fact)
+        if future is None:
+            future = self._facts[fact] = self._loop.create_task(fact(self))
+        return future
+
+    def ask(
+        self,
+        servers: Collection[Server],
+        rtype: int,
+        name: str | None = None,
+        *,
+        edns: Edns | None = None,
+        tcp: bool = False,
+        recurse: bool = False,
+        rclass: int = IN,
+    ) -> Asked:
+        """Send a question, about the apex unless `name` is given, at once. Await the result later."""
+        question = Question(name or self.name, rtype, edns, tcp, recurse, rclass)
+        return Asked(self, servers, self.session.send(question, [server[1] for server in servers]))
+
+    async def share(self, load: Load[K, T], key: K) -> T:
+        """What `load` finds out about the key, for all domains. It asks through a root zone of its own."""
+        value: T | None = self.world.shared.get((load, key))
+        if value is None:
+            with self.budget:
+                value = await self.world.shared.once((load, key), partial(_load_apart, self.world, load, key))
+        return value
+
+    async def share_each(self, load: Load[K, T], keys: Iterable[K]) -> dict[K, T]:
+        """Keys that were not measured are left out. If that is all of them, it raises NotMeasured."""
+        known = self.world.shared.get
+        return await self.each(keys, lambda key: known((load, key)), partial(self.share, load))
+
+    async def each(
+        self, keys: Iterable[K], known: Callable[[K], T | None], find: Callable[[K], Coroutine[Any, Any, T]]
+    ) -> dict[K, T]:
+        """What is known of each key, with the rest found out side by side, as `share_each` describes."""
+        values: dict[K, Any] = {key: known(key) for key in keys}
+        if missing := [key for key, value in values.items() if value is None]:
+            self.budget.spend(len(missing))
+            outcomes = await asyncio.gather(*map(find, missing), return_exceptions=True)
+            for key, outcome in zip(missing, outcomes, strict=True):
+                values[key] = outcome
+                if isinstance(outcome, BaseException):
+                    del values[key]
+                    if not isinstance(outcome, NotMeasured) or not values:
+                        raise outcome
+                    self.skipped.add(str(outcome))
+        return values
+
+    def close(self) -> None:
+        self.session.close()
+        for future in self._facts.values():
+            if not future.cancel() and not future.cancelled():
+                future.exception()
+        self._facts.clear()
+
+
+async def _load_apart(world: World, load: Load[K, T], key: K) -> tuple[T, float]:
+    with closing(Zone(world, ROOT)) as zone:
+        return await load(zone, key)
