@@ -1,0 +1,155 @@
+import hashlib
+import os
+import shlex
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from healthcheck.cli.enqueue import fill, require_finished
+from healthcheck.cli.options import NETWORK, with_settings
+from healthcheck.cli.progress import progress
+from healthcheck.cli.sets import add_lists, with_lists
+from healthcheck.cli.terminal import printable, say
+from healthcheck.errors import BadInput
+
+if TYPE_CHECKING:
+    from healthcheck.config import Settings
+    from healthcheck.fleet.worker import Gatherer
+    from healthcheck.model.run import Run
+    from healthcheck.prepare.lists import ListFormat
+    from healthcheck.store import Store
+
+INTERRUPTED = 130
+
+
+@click.command("scan")
+@with_lists
+@click.option(
+    "--resume", metavar="RUN", help="Go on with an interrupted scan, with the settings that it had."
+)
+@with_settings("store", "collect", *NETWORK)
+async def command(
+    settings: "Settings", arguments: tuple[str, ...], form: "ListFormat", resume: str | None
+) -> None:
+    """Crawl some domains here and now, store the results and print a summary.
+
+    A FILE is a plain list, CSV, TSV or xlsx, and may be packed with gzip or zip; - is standard input.
+    Scans of the same file are runs of one set, so that `diff` and trends can compare them.
+    """
+    from healthcheck.store import open_store
+
+    if bool(arguments) == (resume is not None):
+        raise click.UsageError("Give either FILE|DOMAIN... or --resume RUN.")
+    async with open_store(settings.store) as store:
+        if resume is not None:
+            await _resume(store, settings, await store.runs.find(resume))
+        else:
+            name = _set_name(arguments)
+            await store.sets.delete(name)
+            await add_lists(store, settings, name, arguments, form)
+            await scan_set(store, settings, name)
+
+
+command.params[0].required = False
+
+
+async def scan_set(store: "Store", settings: "Settings", name: str, resumable: bool = True) -> None:
+    from healthcheck import app
+    from healthcheck.config import override
+
+    if settings.dns.hints:  # the run may be resumed from another folder
+        settings = override(settings, {"dns.hints": str(Path(settings.dns.hints).absolute())})
+    async with app.open_gatherer(settings) as gatherer:
+        run = await app.create_run(store, settings, name)
+        with _offering_to_resume(settings, run) if resumable else nullcontext():
+            await _crawl(store, settings, gatherer, run)
+    await _summarise(store, settings, run)
+
+
+async def _resume(store: "Store", settings: "Settings", run: "Run") -> None:
+    from healthcheck import app
+
+    if not run.in_progress and run.state != "finished":
+        raise BadInput(
+            f"run {run.testrun} is {run.state}, so it cannot be resumed; see `healthcheck run retry`"
+        )
+    settings = _as_recorded(settings, run)
+    if run.in_progress:
+        async with app.open_gatherer(settings) as gatherer:
+            with _offering_to_resume(settings, run):
+                await _crawl(store, settings, gatherer, run)
+    await _summarise(store, settings, run)
+
+
+async def _crawl(store: "Store", settings: "Settings", gatherer: "Gatherer", run: "Run") -> None:
+    from healthcheck import app
+    from healthcheck.cli.logs import log_to_stderr
+    from healthcheck.fleet.status import count_done
+
+    log_to_stderr(stamped=False)
+    run = await fill(store, run)
+    with progress(f"Run {run.testrun}", run.total, done=await count_done(store, run)) as advance:
+        run = await app.crawl(store, settings, gatherer, run.testrun, advance)
+    require_finished(run)
+
+
+async def _summarise(store: "Store", settings: "Settings", run: "Run") -> None:
+    from healthcheck import gather
+    from healthcheck.cli.report import print_overview
+
+    await print_overview(store, run.testrun, gather.catalogue(settings))
+
+
+def _set_name(arguments: tuple[str, ...]) -> str:
+    """The same for the same files or domains. Nothing tells one pipe from the next, so each gets its own."""
+    import secrets
+
+    sources = sorted(str(Path(one).resolve()) if os.path.exists(one) else one for one in arguments)
+    digest = hashlib.sha256(repr(sources).encode()).hexdigest()[:6]
+    if "-" in arguments:
+        return f"stdin@{secrets.token_hex(3)}"
+    return f"{printable(Path(sources[0]).name)[:80].strip()}@{digest}"
+
+
+def _as_recorded(settings: "Settings", run: "Run") -> "Settings":
+    """The run's settings, but for those that the user now gives otherwise."""
+    from msgspec import to_builtins
+
+    from healthcheck.config import Settings, override
+
+    now, defaults = to_builtins(settings), to_builtins(Settings())
+    flags = {name for name in NETWORK if click.get_current_context().params[name] not in (None, ())}
+    recorded = {
+        f"{section}.{key}": value
+        for section, values in run.settings.items()
+        for key, value in values.items()
+        if key in now.get(section, ()) and now[section][key] == defaults[section][key]
+        if not (section in ("net", "dns") and key in flags)
+    }
+    return override(settings, recorded)
+
+
+@contextmanager
+def _offering_to_resume(settings: "Settings", run: "Run") -> Iterator[None]:
+    from asyncio import CancelledError
+
+    from healthcheck.store import file_of
+
+    words, remark = ["healthcheck", "scan", "--resume", str(run.testrun)], ""
+    given = click.get_current_context().params
+    if given["config"]:
+        words += ["--config", str(Path(given["config"]).absolute())]
+    if (file := file_of(settings.store)) and settings.store.url:
+        words += ["--store", str(file.absolute())]
+    elif given["store"]:
+        remark = " (with the same --store)"  # whose URL holds a password
+    how = shlex.join(words) + remark
+    say(f"Run {run.testrun}: {run.total:,} domains. If it is interrupted, go on with: {how}")
+    try:
+        yield
+    except CancelledError:
+        say(f"\nRun {run.testrun} is interrupted, and keeps its results. Go on with: {how}")
+        raise click.exceptions.Exit(INTERRUPTED) from None

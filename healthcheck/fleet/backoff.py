@@ -1,0 +1,42 @@
+import asyncio
+import logging
+import random
+from collections.abc import Awaitable, Callable
+from typing import TypeVar
+
+from healthcheck.errors import Unavailable
+
+log = logging.getLogger(__name__)
+T = TypeVar("T")
+
+FIRST_PAUSE, LONGEST_PAUSE = 0.2, 5.0
+
+
+class Backoff:
+    """Sits out outages of the store and Redis, and logs each once however many tasks run into it."""
+
+    def __init__(self) -> None:
+        self._troubles: dict[object, str] = {}
+
+    @property
+    def trouble(self) -> str | None:
+        return next(iter(self._troubles.values()), None)
+
+    async def persist(self, attempt: Callable[[], Awaitable[T]]) -> T:
+        this, pause = object(), FIRST_PAUSE
+        try:
+            while True:
+                try:
+                    value = await attempt()
+                except Unavailable as error:
+                    if not self._troubles:
+                        log.warning("%s; trying again until it is back", error)
+                    self._troubles[this] = str(error)
+                else:
+                    if list(self._troubles) == [this]:
+                        log.warning("carrying on after the outage")
+                    return value
+                await asyncio.sleep(pause * random.uniform(0.5, 1))
+                pause = min(2 * pause, LONGEST_PAUSE)
+        finally:
+            self._troubles.pop(this, None)

@@ -1,0 +1,115 @@
+"""One process's dispatcher, worker and heartbeat. A scan and a daemon differ only in when they stop."""
+
+import asyncio
+import logging
+import time
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+
+from healthcheck.config.fleet import Crawl
+from healthcheck.errors import Unavailable
+from healthcheck.fleet import process
+from healthcheck.fleet.backoff import Backoff
+from healthcheck.fleet.broker import BEATS_PER_LEASE, Broker
+from healthcheck.fleet.dispatcher import Dispatcher
+from healthcheck.fleet.meter import Meter
+from healthcheck.fleet.tasks import alongside
+from healthcheck.fleet.worker import Gatherer, Worker
+from healthcheck.model.run import Run
+from healthcheck.model.status import WorkerStatus
+from healthcheck.store import Store, lifecycle
+
+log = logging.getLogger(__name__)
+
+OPTOUT_SECONDS = 15
+LEAVE_SECONDS = 5
+
+
+class Crawler:
+    def __init__(
+        self,
+        store: Store,
+        broker: Broker,
+        gatherer: Gatherer,
+        settings: Crawl,
+        only: int | None = None,
+        progress: Callable[[int], object] | None = None,
+    ) -> None:
+        self._store, self._broker, self._gatherer, self._settings = store, broker, gatherer, settings
+        self._backoff, self._meter = Backoff(), Meter(progress)
+        self._dispatcher = Dispatcher(store, broker, self._backoff, self._meter, settings.lease, only)
+        self._worker = Worker(store, broker, gatherer, self._backoff, self._meter, settings)
+        self._started = time.time()
+
+    async def finish(self, number: int) -> Run:
+        """Work until the run has ended."""
+
+        async def look() -> Run:
+            await lifecycle.settle(self._store)
+            return await self._store.runs.find(str(number))
+
+        async with self._running(), alongside(self._dispatcher.dispatch(), self._worker.take_in()):
+            while (run := await self._backoff.persist(look)).in_progress:
+                await self._dispatcher.await_lull()
+        return run
+
+    async def serve(self, stop: asyncio.Event, drain: float) -> None:
+        """Work until told to stop, and then give the domains in flight `drain` seconds."""
+        dispatcher = self._dispatcher
+        chores = dispatcher.dispatch, dispatcher.finish_runs, dispatcher.complete_enqueues
+        async with self._running(), alongside(*(chore() for chore in chores)):
+            async with alongside(self._worker.take_in()):
+                await stop.wait()
+            log.info("draining %d domains", self._worker.in_flight)
+            await self._worker.drain(drain)
+
+    def status(self) -> WorkerStatus:
+        return WorkerStatus(
+            name=process.name(),
+            started=self._started,
+            seen=time.time(),
+            concurrency=self._settings.concurrency,
+            in_flight=self._worker.in_flight,
+            unwritten=self._worker.slots.held - self._worker.in_flight,
+            dispatcher=self._dispatcher.leading,
+            tally=self._meter.total,
+            rates=self._meter.rates(),
+            trouble=self._backoff.trouble or self._worker.trouble,
+            gaps=list(self._gatherer.gaps()),
+        )
+
+    @asynccontextmanager
+    async def _running(self) -> AsyncIterator[None]:
+        worker = self._worker
+        try:
+            await self._load_optouts()
+            async with alongside(
+                worker.write_out(), worker.slots.keep_time(), self._beat(), self._follow_optouts()
+            ):
+                yield
+        finally:
+            worker.abandon()
+            await self._leave()
+
+    async def _leave(self) -> None:
+        for step in self._worker.flush, self._send_beat, self._broker.leave:
+            try:
+                await asyncio.wait_for(step(), LEAVE_SECONDS)
+            except (Unavailable, TimeoutError) as error:
+                log.warning("%s; unfinished domains stay in the queue", str(error) or "a service is silent")
+
+    async def _beat(self) -> None:
+        while True:
+            await self._backoff.persist(self._send_beat)
+            await asyncio.sleep(self._settings.lease / BEATS_PER_LEASE)
+
+    async def _send_beat(self) -> None:
+        await self._broker.beat(self.status(), self._meter.take_news())
+
+    async def _follow_optouts(self) -> None:
+        while True:
+            await asyncio.sleep(min(OPTOUT_SECONDS, self._settings.lease))
+            await self._backoff.persist(self._load_optouts)
+
+    async def _load_optouts(self) -> None:
+        self._gatherer.obey(await self._store.optouts.active())

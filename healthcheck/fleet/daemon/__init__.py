@@ -1,0 +1,1 @@
+"""A daemon: a supervisor, and the worker processes that it keeps running."""

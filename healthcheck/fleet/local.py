@@ -1,0 +1,57 @@
+"""The broker of a process that works alone."""
+
+import asyncio
+from collections import deque
+from collections.abc import Collection, Mapping
+
+from healthcheck.fleet.broker import Delivery, Load
+from healthcheck.fleet.seats import Seat
+from healthcheck.model.run import Item
+from healthcheck.model.status import Tally, WorkerStatus
+
+
+class LocalBroker:
+    def __init__(self, seat: Seat, concurrency: int) -> None:
+        self._seat = seat
+        self._concurrency = concurrency
+        self._waiting: deque[Item] = deque()
+        self._taken: dict[str, Item] = {}
+        self._offered = asyncio.Event()
+
+    async def lead(self) -> Load:
+        return Load(len(self._waiting), len(self._taken))
+
+    async def capacity(self) -> int:
+        return self._concurrency
+
+    async def held(self) -> list[Item]:
+        return [*self._waiting, *self._taken.values()]
+
+    async def offer(self, items: Collection[Item]) -> None:
+        self._waiting.extend(items)
+        self._offered.set()
+
+    async def recall(self) -> None:
+        self._waiting.clear()
+
+    async def abandoned(self) -> list[Delivery]:
+        return []
+
+    async def take(self, count: int) -> list[Delivery]:
+        if not self._waiting:
+            self._offered.clear()
+            await self._offered.wait()
+        items = [self._waiting.popleft() for _ in range(min(count, len(self._waiting)))]
+        deliveries = [Delivery(item.id, item) for item in items]
+        self._taken.update(deliveries)
+        return deliveries
+
+    async def release(self, deliveries: Collection[Delivery]) -> None:
+        for delivery in deliveries:
+            del self._taken[delivery.receipt]
+
+    async def beat(self, status: WorkerStatus, news: Mapping[int, Tally]) -> None:
+        await self._seat.renew(status, news)
+
+    async def leave(self) -> None:
+        await self._seat.leave()

@@ -1,0 +1,1 @@
+"""What a fleet shares through Redis: deliveries, heartbeats, counters, quotas and visits."""

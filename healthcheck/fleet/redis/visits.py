@@ -1,0 +1,54 @@
+"""Visits that one process makes for the whole fleet, such as greeting a mail server."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+
+from redis import RedisError
+
+from healthcheck.fleet.broker import BEATS_PER_LEASE
+from healthcheck.fleet.redis.connection import Connection
+from healthcheck.fleet.tasks import alongside
+
+UNDER_WAY, MADE = b"?", b"="
+KEPT_SECONDS = 24 * 3600
+FIRST_POLL, LONGEST_POLL = 0.05, 1.0
+
+
+class RedisVisits:
+    def __init__(self, redis: Connection, lease: float) -> None:
+        self._client, self._prefix = redis.client, redis.visit
+        self._lease = lease
+        self._lease_ms = round(lease * 1000)
+
+    async def once(self, testrun: int, key: str, visit: Callable[[], Awaitable[bytes]]) -> bytes:
+        key = f"{self._prefix}{testrun}:{key}"
+        pause = FIRST_POLL
+        while (found := await self._claim(key)) == UNDER_WAY:
+            await asyncio.sleep(pause)
+            pause = min(2 * pause, LONGEST_POLL)
+        if found:
+            return found.removeprefix(MADE)
+        try:
+            async with alongside(self._keep_claim(key)):
+                value = await visit()
+        except BaseException:
+            with suppress(RedisError, OSError):
+                await self._client.delete(key)
+            raise
+        with suppress(RedisError, OSError):
+            await self._client.set(key, MADE + value, ex=KEPT_SECONDS)
+        return value
+
+    async def _claim(self, key: str) -> bytes | None:
+        """None if the visit is ours to make."""
+        with suppress(RedisError, OSError):
+            found: bytes | None = await self._client.set(key, UNDER_WAY, nx=True, get=True, px=self._lease_ms)
+            return found
+        return None
+
+    async def _keep_claim(self, key: str) -> None:
+        while True:
+            await asyncio.sleep(self._lease / BEATS_PER_LEASE)
+            with suppress(RedisError, OSError):
+                await self._client.pexpire(key, self._lease_ms, gt=True)

@@ -1,0 +1,51 @@
+"""What the queue and the workers are doing now."""
+
+from msgspec import Struct
+
+
+class Tally(Struct):
+    """Live counts. Work may arrive twice and counts may be lost, so reports never use them."""
+
+    done: int = 0
+    failed: int = 0
+    requeued: int = 0
+
+    def add(self, other: "Tally") -> None:
+        self.done += other.done
+        self.failed += other.failed
+        self.requeued += other.requeued
+
+
+class WorkerStatus(Struct):
+    """A worker's heartbeat."""
+
+    name: str  # host:pid
+    started: float
+    seen: float
+    concurrency: int
+    in_flight: int
+    unwritten: int
+    dispatcher: bool
+    tally: Tally  # since it started
+    rates: dict[int, float]  # run: domains a second, lately
+    trouble: str | None  # why it cannot work just now
+    gaps: list[str]  # what its host cannot measure
+
+
+class RunProgress(Struct):
+    testrun: int
+    domainset: str
+    state: str
+    total: int
+    queued: int  # waiting or in flight
+    done: int
+    failed: int
+    requeued: int
+    rate: float  # domains a second, lately
+    seconds_left: float | None  # None while nobody works on it
+
+
+class Status(Struct):
+    queue: dict[int, int]  # priority: domains waiting or in flight
+    runs: list[RunProgress]  # those in progress
+    workers: list[WorkerStatus]

@@ -1,0 +1,143 @@
+"""Daemons on real CouchDB and Redis. Whatever happens mid-run, each domain ends with one result."""
+
+import asyncio
+import os
+import signal
+import time
+from contextlib import suppress
+
+from redis import Redis
+
+from healthcheck.config.fleet import Crawl
+from healthcheck.errors import Unavailable
+from tests.fleet.support import REAL, children_of, ends_whole, kill_host, names, pid_of, queue, until
+
+DOMAINS = [*names("a", 60), *names("held", 50), *names("z", 60)]
+
+
+async def mid_run(site, *daemons):
+    """Some domains are done, some are queued, and each of two workers has some in flight."""
+    site.values["crawl.ceiling"] = 20
+    started = [site.start("daemon", *options) for options in daemons or [("--workers", 2)]]
+    await site.workers(2)
+    run = await queue(site.store, DOMAINS)
+    await until(lambda: sum(domain.startswith("held") for domain in site.gatherer.tried()) == 40)
+    return run, await site.workers(2, busy=True), started
+
+
+async def survives(site, run):
+    site.gatherer.gate.touch()
+    await ends_whole(site.store, run, DOMAINS)
+
+
+async def requeued(site):
+    return (await site.status()).queue.get(6)
+
+
+async def test_a_killed_worker_is_restarted_and_its_domains_lose_one_attempt(fleet):
+    run, (_, worker), (daemon,) = await mid_run(fleet)
+    os.kill(pid_of(worker), signal.SIGKILL)
+    assert await until(lambda: requeued(fleet)) == 20
+    await survives(fleet, run)
+    assert len(children_of(daemon)) == 2
+    assert "killed by signal 9" in daemon.log()
+
+
+async def test_the_host_of_the_dispatcher_dies(fleet):
+    run, (dispatcher, other), daemons = await mid_run(fleet, (), ())
+    kill_host(next(daemon for daemon in daemons if pid_of(dispatcher) in children_of(daemon)))
+    died = time.monotonic()
+    await until(lambda: requeued(fleet))
+    leases = (time.monotonic() - died) / fleet.settings.crawl.lease
+    assert leases * Crawl().lease < 60
+    assert [worker.name for worker in await fleet.workers(1)] == [other.name]
+    await survives(fleet, run)
+
+
+async def test_a_dispatcher_frozen_past_its_lease_comes_back_as_a_worker(fleet):
+    run, (frozen, other), _ = await mid_run(fleet)
+    os.kill(pid_of(frozen), signal.SIGSTOP)
+    await until(lambda: requeued(fleet))
+    fleet.gatherer.gate.touch()
+    os.kill(pid_of(frozen), signal.SIGCONT)
+    await survives(fleet, run)
+    await asyncio.sleep(1)
+    workers = await fleet.workers(2)
+    assert [(worker.name, worker.dispatcher) for worker in workers] == [
+        (other.name, True),
+        (frozen.name, False),
+    ]
+
+
+async def test_enqueue_is_killed_after_crawling_has_begun(fleet):
+    domains = names("a", 4000)
+    await fleet.store.sets.add("big", {domain: {} for domain in domains})
+    fleet.values |= {"crawl.concurrency": 200, "crawl.ceiling": 1000}
+    fleet.start("daemon")
+    await fleet.workers(1)
+    enqueue = fleet.start("enqueue", "big", program=REAL)
+    await until(lambda: fleet.store.queue.holds(1), every=0.01)
+    enqueue.send_signal(signal.SIGSTOP)
+    await until(lambda: fleet.store.results.count(1))
+    assert (await fleet.store.runs.get(1)).state == "enqueueing"
+    enqueue.kill()
+    enqueue.wait()
+    await ends_whole(fleet.store, 1, domains)
+
+
+async def test_redis_is_flushed(open_site, couchdb, own_redis):
+    async with open_site(couchdb, own_redis) as site:
+        run, workers, (daemon,) = await mid_run(site)
+        with Redis.from_url(own_redis.url) as client:
+            client.flushall()
+        await survives(site, run)
+        assert sorted(children_of(daemon)) == sorted(map(pid_of, workers))
+
+
+async def test_redis_is_restarted(open_site, couchdb, own_redis):
+    async with open_site(couchdb, own_redis) as site:
+        run, workers, (daemon,) = await mid_run(site)
+        own_redis.kill()
+        await until(lambda: "cannot use Redis" in daemon.log())
+        site.gatherer.gate.touch()
+
+        async def stored_without_redis():
+            return await site.store.results.count(run) == 100
+
+        await until(stored_without_redis)
+        own_redis.start()
+        await survives(site, run)
+        assert sorted(children_of(daemon)) == sorted(map(pid_of, workers))
+
+
+async def test_couchdb_is_restarted(open_site, own_couchdb, redis_server):
+    async with open_site(own_couchdb, redis_server) as site:
+        run, workers, (daemon,) = await mid_run(site)
+        own_couchdb.kill()
+        site.gatherer.gate.touch()
+        await until(lambda: daemon.log().count("trying again") >= 2)
+        await asyncio.sleep(site.settings.crawl.lease + 1)
+        assert len(site.gatherer.tried()) == 100, "unwritten results must fill the workers up"
+        await asyncio.to_thread(own_couchdb.start)
+
+        async def answers():
+            with suppress(Unavailable):
+                return await site.store.runs.get(run)
+
+        await until(answers)
+        await survives(site, run)
+        assert sorted(site.gatherer.tried()) == DOMAINS, "buffered results must not be gathered again"
+        assert sorted(children_of(daemon)) == sorted(map(pid_of, workers))
+        assert own_couchdb.password not in daemon.log()
+
+
+async def test_a_domain_that_kills_its_worker_fails_alone(fleet):
+    fleet.values |= {"crawl.lease": 1, "crawl.concurrency": 20}
+    domains = ["poison.test", *names("slow", 5)]
+    run = await queue(fleet.store, domains)
+    fleet.start("daemon")
+    results = await ends_whole(fleet.store, run, domains, failed=["poison.test"])
+    assert "the worker died" in results["poison.test"].failed
+    tried = fleet.gatherer.tried()
+    assert tried.count("poison.test") == 8
+    assert [tried.count(domain) for domain in domains[1:]] == [4] * 5
