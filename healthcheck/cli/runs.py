@@ -1,10 +1,13 @@
 from __future__ import annotations
 
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from typing import TYPE_CHECKING
 
 import click
 
 from healthcheck.cli.options import with_settings
+from healthcheck.cli.output import reports_of
 from healthcheck.cli.progress import progress
 from healthcheck.cli.tables import print_json, print_table, utc
 from healthcheck.cli.terminal import printable, say
@@ -61,10 +64,7 @@ async def show(settings: Settings, which: str, as_json: bool) -> None:
     """Show how far a run has come. --json adds the settings that it was made with."""
     from msgspec.structs import asdict
 
-    from healthcheck.store import open_store
-
-    async with open_store(settings.store) as store:
-        run = await store.runs.find(which)
+    async with _opened(settings, which) as (store, run):
         results = await store.results.count(run.testrun)
         queued = sum(n for (_, number), n in (await store.queue.counts()).items() if number == run.testrun)
         servers = await store.nameservers.count_by_version(run.testrun)
@@ -96,12 +96,11 @@ async def show(settings: Settings, which: str, as_json: bool) -> None:
 @with_settings("store")
 async def cancel(settings: Settings, which: str) -> None:
     """Take a run off the queue, and keep the results that it has."""
-    from healthcheck.store import lifecycle, open_store
+    from healthcheck.store import lifecycle
 
-    async with open_store(settings.store) as store:
-        number = (await store.runs.find(which)).testrun
-        await lifecycle.cancel(store, number)
-    say(f"Run {number} is cancelled. `healthcheck run retry {number}` takes it up again.")
+    async with _opened(settings, which) as (store, run):
+        await lifecycle.cancel(store, run.testrun)
+    say(f"Run {run.testrun} is cancelled. `healthcheck run retry {run.testrun}` takes it up again.")
 
 
 @command.command()
@@ -109,16 +108,15 @@ async def cancel(settings: Settings, which: str) -> None:
 @with_settings("store")
 async def retry(settings: Settings, which: str) -> None:
     """Queue a run's failed domains again, and those that a cancelled run never reached."""
-    from healthcheck.store import lifecycle, open_store
+    from healthcheck.store import lifecycle
 
-    async with open_store(settings.store) as store:
-        run = await store.runs.find(which)
+    async with _opened(settings, which) as (store, run):
         with progress("Enqueueing", run.total) as advance:
             now = await lifecycle.retry(store, run.testrun, advance)
     if now == run:
         say(f"Run {run.testrun} has no failed domains, so there is nothing to retry.")
     else:
-        say(f"Run {run.testrun} is in the queue again, for `healthcheck daemon` to crawl.")
+        say(f"Run {run.testrun} is queued again, for a daemon or `healthcheck scan --resume {run.testrun}`.")
 
 
 @command.command()
@@ -127,15 +125,14 @@ async def retry(settings: Settings, which: str) -> None:
 @with_settings("store")
 async def archive(settings: Settings, which: str, yes: bool) -> None:
     """Keep a run's summary for trends, and drop its results."""
-    from healthcheck.store import open_store, retention
+    from healthcheck.store import retention
 
-    async with open_store(settings.store) as store:
-        run = await store.runs.find(which)
+    async with _opened(settings, which) as (store, run):
         if not run.has_results:
             say(f"Run {run.testrun} is {run.state} already.")
             return
         results = await _agree_to_drop(store, run, "Archive {run}, keeping only a summary of {results}?", yes)
-        await _keep_summary(settings, store, run)
+        await reports_of(store, settings).open(run)  # stores the summary, unless it is there
         with progress("Archiving", results, "results") as advance:
             await retention.drop(store, run, "archiving", advance)
     say(f"Run {run.testrun} is archived.")
@@ -147,14 +144,21 @@ async def archive(settings: Settings, which: str, yes: bool) -> None:
 @with_settings("store")
 async def delete(settings: Settings, which: str, yes: bool) -> None:
     """Drop a run with its results and its summary."""
-    from healthcheck.store import open_store, retention
+    from healthcheck.store import retention
 
-    async with open_store(settings.store) as store:
-        run = await store.runs.find(which)
+    async with _opened(settings, which) as (store, run):
         results = await _agree_to_drop(store, run, "Delete {run}, with its summary and {results}?", yes)
         with progress("Deleting", results, "results") as advance:
             await retention.drop(store, run, "deleting", advance)
     say(f"Run {run.testrun} is deleted.")
+
+
+@asynccontextmanager
+async def _opened(settings: Settings, which: str) -> AsyncIterator[tuple[Store, Run]]:
+    from healthcheck.store import open_store
+
+    async with open_store(settings.store) as store:
+        yield store, await store.runs.find(which)
 
 
 async def _agree_to_drop(store: Store, run: Run, question: str, yes: bool) -> int:
@@ -172,7 +176,3 @@ async def _agree_to_drop(store: Store, run: Run, question: str, yes: bool) -> in
         except click.Abort:
             raise BadInput(f"run {run.testrun} is left as it is; --yes goes ahead without asking") from None
     return results
-
-
-async def _keep_summary(settings: Settings, store: Store, run: Run) -> None:
-    raise BadInput("pending")

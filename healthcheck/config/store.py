@@ -5,7 +5,7 @@ from msgspec import Meta
 from healthcheck.config.section import Seconds, Section
 
 
-class Store(Section):
+class Store(Section, frozen=True):
     """Where sets, the queue and results are kept."""
 
     url: str | None = None

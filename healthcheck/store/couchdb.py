@@ -19,6 +19,7 @@ from healthcheck.store.documents import (
     Refusals,
     Revision,
     full_name,
+    id_pages,
     past,
     require_stored,
     short_names,
@@ -26,6 +27,7 @@ from healthcheck.store.documents import (
 
 BATCH_DOCUMENTS, BATCH_BYTES = 2000, 2_000_000
 COUNT_ATTEMPTS = 5
+DENSE_BATCH, DENSE_SPREAD = 10, 4
 NULL = Raw(b"null")
 _HEAD = re.compile(rb'\{"_id":"(?:[^"\\]|\\.)*","_rev":"[^"]*",?')
 ADMINS_ONLY = json.encode({"admins": {"roles": ["_admin"]}, "members": {"roles": ["_admin"]}})
@@ -136,7 +138,11 @@ class CouchDatabase:
         return [_unescape(row.id) for row in await self._scan(prefix, after, limit, documents=False)]
 
     async def count(self, prefix: str = "") -> int:
-        return sum([await self._count_between(start, end) for start, end in _ranges(prefix, "")])
+        """By offsets, which are cheap. If earlier ids keep coming or going and shift them, by reading ids."""
+        counts = [await self._count_between(start, end) for start, end in _ranges(prefix, "")]
+        if None not in counts:
+            return sum(filter(None, counts))
+        return sum([len(ids) async for ids in id_pages(self, prefix)])
 
     async def delete(self, ids: Collection[str]) -> None:
         while revisions := await self._revisions(ids):
@@ -151,20 +157,14 @@ class CouchDatabase:
             if not error.is_missing_database:
                 raise
 
-    async def _count_between(self, start: str, end: str) -> int:
-        """The difference of two offsets, which is exact unless earlier ids come or go between the two."""
+    async def _count_between(self, start: str, end: str) -> int | None:
         before = await self._offset(start)
         for _ in range(COUNT_ATTEMPTS):
             up_to_end = await self._offset(end)
             before, earlier = await self._offset(start), before
             if before == earlier:
                 return up_to_end - before
-        count = 0
-        while rows := (await self._all_docs(start_key=start, end_key=end, limit=10 * PAGE)).rows:
-            count, start = count + sum(row.id != end for row in rows), rows[-1].id + "\0"
-            if start > end:
-                break
-        return count
+        return None
 
     async def _offset(self, key: str) -> int:
         return (await self._all_docs(start_key=key, limit=0)).offset or 0
@@ -188,9 +188,16 @@ class CouchDatabase:
         return rows
 
     async def _revisions(self, ids: Collection[str]) -> dict[str, str]:
-        return {
-            id: row.value.rev for id, row in (await self._look_up(ids, documents=False)).items() if row.value
-        }
+        """A row costs the server far less in a range than by its key, and ids often lie close together."""
+        rows: dict[str, Row] = {}
+        if len(ids) >= DENSE_BATCH:
+            keys = {_escape(id): id for id in ids}
+            near = await self._all_docs(
+                start_key=min(keys), end_key=max(keys), limit=DENSE_SPREAD * len(keys)
+            )
+            rows = {keys[row.id]: row for row in near.rows if row.id in keys}
+        rows |= await self._look_up([id for id in ids if id not in rows], documents=False)
+        return {id: row.value.rev for id, row in rows.items() if row.value}
 
     async def _look_up(self, ids: Collection[str], documents: bool) -> dict[str, Row]:
         keys, found = [_escape(id) for id in ids], {}

@@ -16,7 +16,8 @@ from healthcheck.store.runs import NoSuchRun
 Job = Literal["archiving", "deleting"]
 
 # In each of these databases, the ids of a run's documents start with its number and a hyphen.
-DROPPED = {"archiving": ("", "nameserver"), "deleting": ("summary", "", "nameserver")}
+PER_DOMAIN = ("index", "", "nameserver")
+DROPPED = {"archiving": PER_DOMAIN, "deleting": ("summary", *PER_DOMAIN)}
 
 
 def require_ended(run: Run) -> None:
@@ -31,12 +32,15 @@ async def drop(store: Store, seen: Run, job: Job, progress: Callable[[int], obje
 
     Archiving keeps the summary that is stored, so the caller makes sure of one first.
     """
+    total = seen.total or await store.results.count(seen.testrun)  # Perl recorded none
 
     def mark(run: Run) -> Run | None:
         require_ended(run)
         if run.finished_at != seen.finished_at:
             raise BadInput(f"run {run.testrun} was retried meanwhile, and is left as it is")
-        return replace(run, state="deleting" if run.state == "deleting" else job, claim=claims.ours())
+        return replace(
+            run, state="deleting" if run.state == "deleting" else job, total=total, claim=claims.ours()
+        )
 
     await _carry_out(store, await store.runs.change(seen.testrun, mark), progress)
 

@@ -6,9 +6,8 @@ from contextlib import AsyncExitStack, ExitStack
 import aiohttp
 import pytest
 
-from healthcheck.config import Settings
 from healthcheck.config.store import Store as StoreSettings
-from healthcheck.store import lifecycle, open_store
+from healthcheck.store import open_store
 from tests.support.services import CouchDB, free_port, require_installed
 
 HOSTS = [f"127.0.0.{n}" for n in (2, 3, 4)]
@@ -44,17 +43,11 @@ async def join(nodes):
                 await asyncio.sleep(0.1)
 
 
-async def test_enqueues_that_race_on_a_cluster_get_different_numbers(nodes):
+async def test_racers_on_a_cluster_get_different_run_numbers(nodes):
     await join(nodes)
-
-    async def enqueue(store, name):
-        await store.sets.add(name, {"a.se": {}})
-        return [await lifecycle.create(store, name, Settings(), "rules") for _ in range(15)]
-
     async with AsyncExitStack() as stack:
         stores = [await stack.enter_async_context(open_store(StoreSettings(url=node.url))) for node in nodes]
-        made = await asyncio.gather(*(enqueue(store, f"set{n}") for n, store in enumerate(stores)))
-        runs = sorted((run for runs in made for run in runs), key=lambda run: run.testrun)
-        assert len({run.testrun for run in runs}) == 45
-        stored = await stores[0].runs.get_many(run.testrun for run in runs)
-        assert [stored[run.testrun].domainset for run in runs] == [run.domainset for run in runs]
+        numbers = []
+        for _ in range(60):
+            numbers += await asyncio.gather(*(store.runs.next_number() for store in stores))
+    assert len(set(numbers)) == len(numbers)

@@ -55,7 +55,7 @@ async def test_an_archived_run_can_still_be_reported(command, crawler, store):
     await crawler.run(["a.se", "b.se"], failing=["b.se"])
     command("run", "archive", 1, "--yes")
     assert ((await store.runs.get(1)).state, await store.results.count(1)) == ("archived", 0)
-    assert "PENDING" in command("report", 1, "--format", "json").stdout
+    assert json.loads(command("report", 1, "--format", "json").stdout)["domains"] == 2
 
 
 async def test_optouts_are_added_listed_and_removed(command, store):

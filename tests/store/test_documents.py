@@ -95,6 +95,29 @@ async def test_a_prefix_is_scanned_counted_and_deleted_alone(store):
     assert (await database.count("1-"), await database.count("10-"), await database.count()) == (0, 1, 5)
 
 
+async def test_scattered_ids_are_deleted_alone(store):
+    database = store.database("scratch")
+    ids = [f"{n:03}" for n in range(200)]
+    await database.put(dict.fromkeys(ids, b"{}"))
+    await database.delete(ids[::10])
+    assert await database.ids() == [id for id in ids if id[-1] != "0"]
+
+
+async def test_a_count_is_not_upset_by_writes_to_earlier_ids(store):
+    database = store.database("scratch")
+    await database.put({"2-a": b"{}", "2-b": b"{}"})
+
+    async def write(writer):
+        for n in range(25):
+            await database.add({f"1-{writer}-{n}": b"{}"})
+
+    writing = asyncio.gather(*map(write, range(4)))
+    counts = set()
+    while not writing.done():
+        counts.add(await database.count("2-"))
+    assert counts == {2}
+
+
 async def test_bodies_come_back_as_they_went_in(store):
     value = {"text": 'å\0"\\😀', "big": 2**70, "nested": {"_id": [None, 1.5]}}
     await store.database("scratch").put({"a": json.dumps(value).encode()})

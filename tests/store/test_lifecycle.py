@@ -1,4 +1,5 @@
 import asyncio
+import subprocess
 
 import pytest
 from msgspec import json
@@ -21,8 +22,13 @@ def crash(_amount):
     raise Crash
 
 
-async def abandon(store, number):
-    await store.runs.change(number, lambda run: replace(run, claim=replace(run.claim, at=0)))
+async def abandon(store, number, **claim):
+    await store.runs.change(number, lambda run: replace(run, claim=replace(run.claim, **claim)))
+
+
+def dead_pid():
+    with subprocess.Popen(["true"]) as process:
+        return process.pid
 
 
 async def test_a_run_finishes_when_all_of_it_is_queued_and_done(store, crawler):
@@ -79,7 +85,7 @@ async def test_an_interrupted_enqueue_is_completed_without_duplicates(store, cra
     )
     assert await lifecycle.fill_abandoned(store) == []
 
-    await abandon(store, number)
+    await abandon(store, number, host="elsewhere", at=0)
     [run] = await lifecycle.fill_abandoned(store)
     assert (run.state, run.total) == ("running", len(MANY))
     assert sorted(await crawler.queued()) == MANY[5:]
@@ -128,18 +134,19 @@ async def test_the_next_start_finishes_a_crashed_job(store, store_settings, craw
     number = await crawler.run(MANY)
     await store.results.save([Result("a.se", 10, 1, 2)])
     await store.database("summary").put({"1-all": b"{}", "10-all": b"{}"})
+    await store.database("index").put({"1-names": b"{}"})
     with pytest.raises(Crash):
         await retention.drop(store, await store.runs.get(number), job, crash)
     assert not (await store.runs.get(number)).has_results
     assert await store.results.count(number) == 10
 
-    await abandon(store, number)
+    await abandon(store, number, pid=dead_pid())
     async with open_store(store_settings):
         pass
     run = await store.runs.get(number)
     assert (run and run.state) == end
     assert await store.database("").ids() == ["10-a.se"]
-    assert await store.database("nameserver").count() == 0
+    assert await store.database("nameserver").count() == await store.database("index").count() == 0
     assert await store.database("summary").count() == summaries
 
 
