@@ -19,10 +19,10 @@ encoding_option = click.option(
 )
 
 
-def with_lists(command: Command) -> Command:
+def with_lists(command: Command, required: bool = True) -> Command:
     """Add FILE|DOMAIN... and the options that settle a list's format, as `arguments` and `form`."""
 
-    @click.argument("arguments", metavar="FILE|DOMAIN...", nargs=-1, required=True)
+    @click.argument("arguments", metavar="FILE|DOMAIN...", nargs=-1, required=required)
     @click.option("--column", metavar="HEADING|N", help="The column of domains, where several could be.")
     @click.option("--sheet", metavar="NAME", help="The sheet of a workbook, where several hold domains.")
     @encoding_option
@@ -35,14 +35,23 @@ def with_lists(command: Command) -> Command:
     return run
 
 
+with_optional_lists = functools.partial(with_lists, required=False)
+
+
 async def add_lists(
-    store: "Store", settings: "Settings", name: str, arguments: tuple[str, ...], form: "ListFormat"
+    store: "Store",
+    settings: "Settings",
+    name: str,
+    arguments: tuple[str, ...],
+    form: "ListFormat",
+    replace: bool = False,
 ) -> None:
     """Fill the set, and report progress, rejected lines and totals."""
-    from healthcheck.prepare.sets import add_to_set
+    from healthcheck.prepare.sets import add_to_set, replace_set
 
+    fill = replace_set if replace else add_to_set
     with watching() as watcher:
-        outcome = await add_to_set(store, name, arguments, settings.input, form, watcher)
+        outcome = await fill(store, name, arguments, settings.input, form, watcher)
     _say_totals(name, outcome, "added", "already there")
 
 

@@ -5,7 +5,7 @@ from msgspec import Meta
 from healthcheck.config.section import Count, Port, Seconds, Section
 
 
-class Input(Section):
+class Input(Section, frozen=True):
     """The lists, zone files and AS tables that are read."""
 
     max_line: Count = 100_000
@@ -22,7 +22,7 @@ class Input(Section):
     """What `healthcheck asn update` downloads when it is given no file."""
 
 
-class Zone(Section):
+class Zone(Section, frozen=True):
     """`healthcheck zone fetch` and `healthcheck zone import`."""
 
     name: str | None = None

@@ -53,6 +53,24 @@ async def add_to_set(
     return Outcome(total - known, known, tally)
 
 
+async def replace_set(
+    store: Store, name: str, arguments: Sequence[str], limits: Input, form: ListFormat, watcher: Watcher
+) -> Outcome:
+    """Afterwards the set holds just these domains, with just these labels."""
+    members = ([(m.domain, m.labels) for m in page] async for page in store.sets.members(name))
+    with read_lists(arguments, limits, form, watcher) as (spool, tally):
+        total, added = len(spool), 0
+        with watcher.progress(f"Adding to {name}", total, "domains") as advance:
+            async for pairs in paired(members, spool):
+                await store.sets.add(
+                    name, {d: new for d, old, new in pairs if new is not None and new != old}
+                )
+                await store.sets.remove(name, [domain for domain, _, new in pairs if new is None])
+                added += sum(old is None for _, old, _ in pairs)
+                advance(sum(new is not None for _, _, new in pairs))
+    return Outcome(added, total - added, tally)
+
+
 async def remove_from_set(
     store: Store, name: str, arguments: Sequence[str], limits: Input, form: ListFormat, watcher: Watcher
 ) -> Outcome:

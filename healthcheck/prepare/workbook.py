@@ -13,6 +13,7 @@ from healthcheck.prepare.layout import Row, holds_domains, look_ahead
 from healthcheck.prepare.source import Source
 
 MAX_ROWS = 1_048_576  # the format's own limit; past it, a row number alone could keep us busy for hours
+MAX_COLUMNS = 1000
 
 
 def workbook_rows(source: Source, wanted: str | None) -> Iterator[Row]:
@@ -42,9 +43,11 @@ def _rows(source: Source, sheet: Any) -> Iterator[Row]:
         for number, values in enumerate(sheet.iter_rows(values_only=True), 1):
             if number > MAX_ROWS:
                 raise ValueError(f"a sheet has more than {MAX_ROWS:,} rows")
+            if any(values[MAX_COLUMNS:]):
+                raise ValueError(f"row {number} has more than {MAX_COLUMNS:,} columns")
             if number % 1000 == 0:
                 source.show_progress()
-            yield Row(number, [_text(value) for value in values])
+            yield Row(number, [_text(value) for value in values[:MAX_COLUMNS]])
 
 
 def _text(value: object) -> str:

@@ -46,6 +46,13 @@ async def test_adding_again_keeps_other_labels(store, tmp_path):
     }
 
 
+async def test_replacing_keeps_nothing_else(store):
+    await store.sets.add("s", {"a.example": {"x": "1"}, "b.example": {}})
+    outcome = await sets.replace_set(store, "s", ["a.example", "c.example"], Input(), ListFormat(), Watcher())
+    assert (outcome.changed, outcome.unchanged) == (1, 1)
+    assert await members(store, "s") == {"a.example": {}, "c.example": {}}
+
+
 async def test_a_file_that_fails_late_adds_nothing(store, tmp_path):
     (file := tmp_path / "list").write_bytes(
         b"".join(b"d%d.example\n" % n for n in range(9000)) + b"\xe5.se\n"
