@@ -111,7 +111,7 @@ def _member(row: Row, layout: Layout) -> Member:
     return domain, {
         layout.heading(column): value
         for column, text in enumerate(cells)
-        if column != layout.column and (value := text.strip())
+        if column != layout.column and (value := " ".join(text.split()))
     }
 
 

@@ -102,6 +102,7 @@ VARIANTS = {
     "old Mac": TABLE.replace("\n", "\r"),
     "no last newline": TABLE.rstrip(),
     "spaces": TABLE.replace(",a.", " , a.").replace(",Domain,", ", Domain ,"),
+    "no-break space": TABLE.replace(" Inc", "\xa0Inc"),
     "upper case": TABLE.replace("a.example", "A.EXAMPLE"),
     "titles": "Our register,,\nExported,2026-01-02,\n,,\n\n" + TABLE + ",,\n \n",
     "commented header": "# " + TABLE,
@@ -137,7 +138,7 @@ def test_each_rejected_line_has_its_number_and_the_totals_add_up():
 
 def test_a_cell_may_span_lines_but_a_stray_quote_swallows_none():
     members, _, said = read('domain,note\na.example,"x\ny"\nb.example,"open\nc.example,z\nd.example,"q"\n')
-    assert members == {"a.example": {"note": "x\ny"}, "c.example": {"note": "z"}, "d.example": {"note": "q"}}
+    assert members == {"a.example": {"note": "x y"}, "c.example": {"note": "z"}, "d.example": {"note": "q"}}
     assert said == ["list, line 4: rejected 'b.example,\"open': a quotation mark is not closed"]
 
 
@@ -251,5 +252,5 @@ def test_what_the_csv_module_writes_is_read_back(notes, separator):
     file = io.StringIO()
     rows = [(f"d{number}.example", note) for number, note in enumerate(notes)]
     csv.writer(file, delimiter=separator).writerows([("domain", "note"), *rows])
-    expected = {domain: {"note": note.strip()} if note.strip() else {} for domain, note in rows}
+    expected = {domain: {"note": " ".join(note.split())} if note.strip() else {} for domain, note in rows}
     assert read(file.getvalue())[0] == expected
