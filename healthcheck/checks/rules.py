@@ -43,7 +43,7 @@ def catalogue(settings: Checks) -> Catalogue:
 
 
 def case_versions(settings: Checks) -> dict[str, str]:
-    """For each case that is switched on, a digest that changes with the tags that it keeps and their levels."""
+    """For each case that is switched on, a digest of the tags that it keeps and their levels."""
     disabled = select(settings.disabled, "setting checks.disabled")
     return {
         case.id: _digest(f"{tag.name} {level}" for tag, level in kept_levels(case, settings).items())

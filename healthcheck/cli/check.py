@@ -1,4 +1,5 @@
 import sys
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import click
@@ -49,7 +50,8 @@ async def command(
     if as_list:
         cases = gather.catalogue(settings).cases
         listed = {case.id: cases[case.id] for case in chosen} or cases
-        return click.echo(msgspec.json.encode(listed)) if as_json else verdict.list_cases(listed)
+        click.echo(msgspec.json.encode(listed) if as_json else verdict.case_list(listed))
+        return
     if domain is None:
         raise click.UsageError("Name the domain to check, or use --list.")
     name = normalise(domain)
@@ -70,18 +72,16 @@ async def command(
         verdict.show(result, gather.catalogue(settings), shown)
     if worst and worst.rank >= Level.ERROR.rank:
         sys.exit(1)
-    if not worst and (
-        reason := _blind_spot(result, [case.id for case in chosen] or ["basic02", *collectors])
-    ):
+    asked = [case.id for case in chosen] or collectors
+    if not (chosen and worst) and (reason := _blind_spot(result, asked)):
         raise Unavailable(f"not measured: {reason}")
 
 
-def _blind_spot(result: "Result", essentials: list[str]) -> str | None:
-    """Why the domain as a whole, or all that was asked for, was not measured."""
+def _blind_spot(result: "Result", asked: Sequence[str]) -> str | None:
+    """Why the domain's servers, or all that was asked for, could not be measured."""
     reasons = {what: reason for reason, affected in result.unmeasured.items() for what in affected}
     if result.dns:
         return None if result.dns.status else reasons.get("basic02")
-    asked = [what for what in essentials if what != "basic02" or result.dnscheck is not None]
     return reasons[asked[0]] if asked and all(what in reasons for what in asked) else None
 
 

@@ -35,11 +35,12 @@ def show(result: Result, catalogue: Catalogue, lowest: Level) -> None:
     click.echo("\n" + (", ".join(totals) or f"Nothing found at {lowest} or above."))
 
 
-def list_cases(cases: dict[str, CaseInfo]) -> None:
+def case_list(cases: dict[str, CaseInfo]) -> str:
+    lines = []
     for case_id, case in cases.items():
-        click.echo(f"{click.style(case_id, bold=True)}  {case.summary} ({case.cites})")
-        for name, tag in case.tags.items():
-            click.echo(f"    {_coloured(tag.level)} {name}")
+        lines.append(f"{click.style(case_id, bold=True)}  {case.summary} ({case.cites})")
+        lines += [f"    {_coloured(tag.level)} {name}" for name, tag in case.tags.items()]
+    return "\n".join(lines)
 
 
 def _coloured(level: Level) -> str:

@@ -21,7 +21,7 @@ from healthcheck.errors import BadInput
 ENV_PREFIX = "HEALTHCHECK_"
 
 
-class Settings(Section):
+class Settings(Section, frozen=True):
     store: Store = Store()
     redis: Redis = Redis()
     crawl: Crawl = Crawl()

@@ -1,7 +1,7 @@
 from healthcheck.config.section import Port, Section
 
 
-class Dashboard(Section):
+class Dashboard(Section, frozen=True):
     """`healthcheck serve`."""
 
     port: Port = 8053

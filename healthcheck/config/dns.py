@@ -9,7 +9,7 @@ Rate = Annotated[float, Meta(ge=0)]
 LevelName = Literal["DEBUG", "INFO", "NOTICE", "WARNING", "ERROR", "CRITICAL"]
 
 
-class Net(Section):
+class Net(Section, frozen=True):
     """Where the crawler sends, how fast, and in whose name."""
 
     allow: tuple[str, ...] = ("global",)
@@ -30,7 +30,7 @@ class Net(Section):
                     raise ValueError(f"net.{key}: {error}") from None
 
 
-class Dns(Section):
+class Dns(Section, frozen=True):
     """The resolver."""
 
     hints: str | None = None
@@ -45,7 +45,7 @@ class Dns(Section):
     """Entries in each cache that domains share."""
 
 
-class Budget(Section):
+class Budget(Section, frozen=True):
     """What one domain's DNS may cost. A domain that runs out keeps its findings, labelled as partial."""
 
     seconds: Seconds = 120
@@ -56,7 +56,7 @@ class Budget(Section):
     """How deep the lookups of name servers without glue may nest."""
 
 
-class Checks(Section):
+class Checks(Section, frozen=True):
     """Which test cases run, and how their findings are rated."""
 
     disabled: tuple[str, ...] = ()
@@ -67,7 +67,7 @@ class Checks(Section):
     """The lowest level that is stored or shown (--level)."""
 
 
-class Asn(Section):
+class Asn(Section, frozen=True):
     """Where AS numbers and prefixes come from."""
 
     cymru_zone: str = "asn.cymru.com"

@@ -12,7 +12,7 @@ Hosts = dict[str, tuple[str, ...]]  # name server: its addresses
 
 
 def read_hints(file: str | None) -> Hosts:
-    """The file is in the form of IANA's named.root: an owner, perhaps a TTL and class, a type and its data."""
+    """Lines are as in IANA's named.root: an owner, perhaps a TTL and class, a type and its data."""
     try:
         text = Path(file or SHIPPED).read_text(encoding="utf-8-sig", errors="replace")
     except OSError as error:

@@ -72,7 +72,7 @@ class Reach:
             await asyncio.sleep(TICK)
 
     async def confirm(self, address: str) -> None:
-        """Call this before blaming an address for silence. Raises NotMeasured if its family is out of reach."""
+        """Call this before blaming silence. Raises NotMeasured if the address's family is out of reach."""
         path = self._transport.paths[is_ipv6(address), False]
         asked = monotonic()
         self._doubt(path)

@@ -74,8 +74,8 @@ def hosts_in(reply: Reply, nameservers: Iterable[Target], bailiwick: str) -> Hos
 class Resolver:
     """Resolves the names at and below `top`, and leaves the rest to `outer`.
 
-    One resolver for the root is shared. A domain has its own, from its delegation, so that it is looked up the
-    same way whatever was crawled before, and even if it is not delegated.
+    One resolver for the root is shared. A domain has its own, from its delegation, so that it is looked up
+    the same way whatever was crawled before, and even if it is not delegated.
     """
 
     def __init__(
@@ -158,7 +158,7 @@ class Resolver:
             return None
         cut = self._closest_cut(_holder(lookup.name, lookup.type))
         while reply := await self._ask(session, cut, lookup, trail):
-            child = reply.referral(lookup.name)
+            child = reply.referral(lookup.name, cut.zone)
             if child is None:
                 return cut.zone, reply
             nameservers = reply.authority.of(NS, child)
@@ -242,10 +242,8 @@ def _holder(name: str, rtype: int) -> str:
 
 
 def _usable(lookup: Lookup, zone: str, reply: Reply) -> bool:
+    if child := reply.referral(lookup.name, zone):
+        return is_within(_holder(lookup.name, lookup.type), child)
     if reply.aa:
         return reply.rcode in (NOERROR, NXDOMAIN)
-    if (child := reply.referral(lookup.name)) is not None:
-        return (
-            child != zone and is_within(child, zone) and is_within(_holder(lookup.name, lookup.type), child)
-        )
     return reply.rcode == NOERROR and any(record.name == lookup.name for record in reply.answer)

@@ -134,7 +134,8 @@ class Tcp:
             written = 0
         except OSError as error:
             self._read(connection)  # replies may have come before it closed
-            return self._break(connection, error.errno)
+            self._break(connection, error.errno)
+            return
         connection.outgoing = connection.outgoing[written:]
         if written:  # the wait for a reply starts when the query leaves
             deadline = monotonic() + self._timeout
@@ -156,9 +157,11 @@ class Tcp:
         except BlockingIOError:
             return
         except OSError as error:
-            return self._break(connection, error.errno)
+            self._break(connection, error.errno)
+            return
         if not data:
-            return self._break(connection, errno.ECONNRESET)
+            self._break(connection, errno.ECONNRESET)
+            return
         data, at = connection.incoming + data, 0
         while at + 2 <= len(data) and (end := at + 2 + (data[at] << 8 | data[at + 1])) <= len(data):
             self._deliver(connection, data[at + 2 : end])

@@ -78,7 +78,8 @@ def _rrsig(head: Head, packet: bytes, at: int, end: int, known: KnownNames) -> r
     signer, after = read_name(packet, at + RRSIG_FIELDS.size, known)
     if after > end:
         raise Unreadable("the signer runs past the data")
-    return r.Rrsig(*(head + RRSIG_FIELDS.unpack_from(packet, at) + (signer, packet[after:end])))
+    fields: tuple[int, int, int, int, int, int, int] = RRSIG_FIELDS.unpack_from(packet, at)
+    return r.Rrsig(*head, *fields, signer, packet[after:end])
 
 
 def _nsec(head: Head, packet: bytes, at: int, end: int, known: KnownNames) -> r.Record:

@@ -9,7 +9,7 @@ from healthcheck.names import is_within
 from healthcheck.wire.labels import HEADER_SIZE, KnownNames, read_name
 from healthcheck.wire.query import Edns
 from healthcheck.wire.rdata import BAD_DATA, READERS, opaque
-from healthcheck.wire.records import NS, OPT, RRSIG, Malformed, R, Record, Rrsig, RType
+from healthcheck.wire.records import NS, OPT, RRSIG, SOA, Malformed, R, Record, Rrsig, RType
 
 NOERROR, FORMERR, SERVFAIL, NXDOMAIN, NOTIMP, REFUSED, NOTAUTH, BADVERS = 0, 1, 2, 3, 4, 5, 9, 16
 _RCODE_NAMES = dict(
@@ -71,11 +71,11 @@ class Reply(Struct, frozen=True, eq=False, gc=False):
             return self.rcode != NOERROR or self.tc
         return echo[-4:] == section[-4:] and echo.lower() == section.lower()
 
-    def referral(self, name: str) -> str | None:
-        """The zone around the name that this refers to, if it is a referral."""
-        if self.rcode == NOERROR and not self.aa and not self.answer:
+    def referral(self, name: str, zone: str) -> str | None:
+        """The child of the zone that this refers the name to, if it does. Old servers set AA even so."""
+        if self.rcode == NOERROR and not self.answer and not (self.aa and self.authority.of(SOA)):
             for record in self.authority.of(NS):
-                if is_within(name, record.name):
+                if record.name != zone and is_within(name, record.name) and is_within(record.name, zone):
                     return record.name
         return None
 

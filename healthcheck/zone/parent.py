@@ -93,12 +93,12 @@ def by_reply(replies: Replies) -> dict[Reply, list[Server]]:
 
 
 def _classify(reply: Reply, name: str) -> Seen | None:
+    if reply.referral(name, parent_of(name)):
+        return Seen.REFERRAL
     if reply.authoritative:
         return Seen.ZONE if len(reply.answer.of(SOA, name)) == 1 else Seen.NO_ZONE
     if reply.aa and reply.rcode == NXDOMAIN:
         return Seen.NO_ZONE if reply.answer.of(CNAME, name) else Seen.NOTHING
-    if reply.referral(name) == name:
-        return Seen.REFERRAL
     if reply.rcode == NOERROR and reply.answer.of(CNAME, name) and reply.authority.of(NS):
         return Seen.NO_ZONE
     return None
@@ -142,7 +142,7 @@ async def _approach(zone: Zone, name: str) -> tuple[Approach, float]:
 
 async def _working_servers(zone: Zone, name: str, candidates: set[Server], slips: list[Slip]) -> set[Server]:
     """The candidates that serve the zone, and those that they name in turn."""
-    working, tried = set(), set[Server]()
+    working, tried = set[Server](), set[Server]()
     while new := sorted(candidates - tried):
         tried.update(new)
         asked = zone.ask(new, SOA, name), zone.ask(new, NS, name)
@@ -150,16 +150,19 @@ async def _working_servers(zone: Zone, name: str, candidates: set[Server], slips
             soa_replies, ns_replies = await asked[0], await asked[1]
         except NotMeasured:
             break
-        named = []
+        named, vouched = [], {server.name for server in working}
         for server in soa_replies.keys() & ns_replies.keys():
             soa, ns = soa_replies[server], ns_replies[server]
             if not soa.authoritative or [record.name for record in soa.answer.of(SOA)] != [name]:
-                slips.append(Slip(server, name, "SOA"))
+                failed = "SOA"
             elif not ns.authoritative or {record.name for record in ns.answer.of(NS)} != {name}:
-                slips.append(Slip(server, name, "NS"))
+                failed = "NS"
             else:
                 working.add(server)
                 named.append(hosts_in(ns, ns.answer.of(NS), ROOT))
+                continue
+            if server.name not in vouched:  # a stale address beside working glue is on nobody's way
+                slips.append(Slip(server, name, failed))
         candidates = await _servers_in(zone, named)
     return working
 

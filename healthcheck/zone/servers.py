@@ -80,13 +80,8 @@ async def own_servers(zone: Zone) -> NsSet:
     return NsSet.of(merged(hosts, found.hosts), doubt)
 
 
-def refers_below(reply: Reply, name: str, zone: str) -> bool:
-    child = reply.referral(name)
-    return child is not None and child != zone and is_within(child, zone)
-
-
 def _leads_elsewhere(reply: Reply, name: str, zone: str) -> bool:
-    return refers_below(reply, name, zone) or (reply.aa and bool(reply.answer.of(CNAME, name)))
+    return bool(reply.referral(name, zone) or (reply.aa and reply.answer.of(CNAME, name)))
 
 
 async def all_servers(zone: Zone) -> NsSet:

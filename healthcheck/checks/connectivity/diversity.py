@@ -13,7 +13,7 @@ SOURCE_FAILED = "the source of AS and prefix data failed"
 ANNOUNCE = "Use an address that is announced on the internet."
 DIG_NS = "dig {domain} NS +short"
 
-# Zonemaster rates a failure of the source as NOTICE. It is not the domain's, so here it is INFO and not measured.
+# Zonemaster rates a failure of the source as NOTICE. It is not the domain's, so here it is INFO.
 
 
 class CN03(Tags, remedy="Add a name server in another operator's network."):

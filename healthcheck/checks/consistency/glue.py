@@ -11,7 +11,7 @@ from healthcheck.wire.reply import NOERROR, NXDOMAIN
 from healthcheck.zone.delegation import glue
 from healthcheck.zone.hosts import MOST_NAMES
 from healthcheck.zone.lookups import lookup, lookup_addresses
-from healthcheck.zone.servers import all_servers, apex, ask_addresses, refers_below
+from healthcheck.zone.servers import all_servers, apex, ask_addresses
 from healthcheck.zone.zone import Server, Zone, servers_of
 
 
@@ -49,7 +49,7 @@ async def published_addresses(zone: Zone) -> Published:
         raise NotMeasured(f"only {MOST_NAMES} name servers are looked up")
     for (name, rtype), replies in (await ask_addresses(zone, known.servers, inside)).items():
         for server, reply in replies.items():
-            if refers_below(reply, name, zone.name):
+            if reply.referral(name, zone.name):
                 records = (await lookup(zone, name, rtype)).records
             elif reply.aa and reply.rcode in (NOERROR, NXDOMAIN):
                 records = reply.answer.of(rtype)

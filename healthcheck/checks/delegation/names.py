@@ -13,7 +13,7 @@ from healthcheck.zone.delegation import delegation
 from healthcheck.zone.hosts import MOST_NAMES, NsSet
 from healthcheck.zone.lookups import lookup_each
 from healthcheck.zone.parent import Parent, parent
-from healthcheck.zone.servers import all_servers, apex, ask_addresses, own_servers, refers_below
+from healthcheck.zone.servers import all_servers, apex, ask_addresses, own_servers
 from healthcheck.zone.zone import Replies, Zone
 
 TRACE_NS = "dig +trace {domain} NS"
@@ -87,7 +87,7 @@ async def name_lookups(zone: Zone) -> NameLookups:
             for reply in set(replies.values()):
                 if reply.answer.of(CNAME, name):
                     found.aliases.add(name)
-                elif refers_below(reply, name, zone.name):
+                elif reply.referral(name, zone.name):
                     elsewhere.add(name)
     found.aliases.update(
         [name for name, answer in (await lookup_each(zone, elsewhere, A)).items() if answer.aliases]
