@@ -8,12 +8,12 @@ from typing import Any, NamedTuple, TypeVar
 
 from healthcheck import checks
 from healthcheck.checks.tags import Observations, Tags
-from healthcheck.config.fleet import COLLECTORS
 from healthcheck.errors import BadInput
 from healthcheck.zone.zone import Fact
 
 DIG_SOA = "dig @{address} {domain} SOA +norecurse +noedns"
-AREAS = "basic address connectivity consistency delegation dnssec nameserver syntax zone mail smtp web tls page".split()
+DNS_AREAS = "basic address connectivity consistency delegation dnssec nameserver syntax zone".split()
+AREAS = DNS_AREAS + "mail smtp web tls page".split()
 
 Judge = TypeVar("Judge", bound=Callable[..., Observations])
 
@@ -58,7 +58,7 @@ def check(
 
     def register(judge: Judge) -> Judge:
         area = judge.__module__.split(".")[2]
-        collector = area if area in COLLECTORS else "dnscheck"
+        collector = "dnscheck" if area in DNS_AREAS else area
         _CASES[case_id] = Case(case_id, area, judge, tags, tuple(needs), when, collector, cites, reproduce)
         return judge
 

@@ -12,6 +12,7 @@ from healthcheck.config.dns import Checks
 from healthcheck.errors import NotMeasured
 from healthcheck.model.finding import Finding
 from healthcheck.model.result import Result
+from healthcheck.zone.parent import parent
 from healthcheck.zone.status import status
 from healthcheck.zone.zone import Fact, Zone
 
@@ -63,7 +64,7 @@ class Runner:
         return self._cases.get(collector, [])
 
     async def examine(self, zone: Zone, result: Result) -> list[Finding]:
-        """Run the DNS cases, within the domain's budget."""
+        """Run the DNS cases, within the domain's budget. Raises TimeoutError if that ends above the domain."""
         cases, needs = self.cases_of("dnscheck"), self._needs
         if self.runs_all:
             state, reason = await self._status(zone)
@@ -97,6 +98,8 @@ class Runner:
     async def _status(self, zone: Zone) -> tuple[str | None, str]:
         found = zone.get(status)
         if not await zone.budget.wait([found], zone.budget.seconds):
+            if not zone.get(parent).done():
+                raise TimeoutError  # nothing is known yet that would be worth keeping
             return None, str(zone.budget.out_of_time())
         try:
             return found.result(), UNTESTABLE.get(found.result(), "")

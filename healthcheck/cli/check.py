@@ -61,7 +61,10 @@ async def command(
     keep = min(shown, Level.ERROR, key=lambda level: level.rank)
     collectors = list(dict.fromkeys(case.collector for case in chosen)) or settings.crawl.collect
     async with gather.open_gatherer(override(settings, {"checks.keep": keep.value}), tests=tests) as gatherer:
-        result = await gatherer.gather(name, 0, collectors, proposal)
+        try:
+            result = await gatherer.gather(name, 0, collectors, proposal)
+        except TimeoutError:
+            raise Unavailable("not measured: budget.seconds ran out on the way to the parent zone") from None
     worst = result.worst_level()
     for findings in result.dnscheck, result.mailcheck, result.webcheck:
         if findings:

@@ -16,6 +16,7 @@ class NsSet(NamedTuple):
     hosts: Hosts  # every name, even one without an address
     servers: tuple[Server, ...]
     doubt: str | None = None  # why some addresses may be missing, through no fault of the domain
+    aliases: frozenset[str] = frozenset()  # names inside the domain that are CNAMEs
 
     @classmethod
     def of(cls, hosts: Hosts, doubt: str | None = None) -> "NsSet":

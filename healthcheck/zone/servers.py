@@ -7,7 +7,6 @@ from healthcheck.errors import NotMeasured
 from healthcheck.names import is_within
 from healthcheck.resolve.hints import Hosts
 from healthcheck.wire.records import AAAA, CNAME, NS, SOA, A, Address, RType, Soa
-from healthcheck.wire.reply import Reply
 from healthcheck.zone.delegation import delegation
 from healthcheck.zone.hosts import MOST_NAMES, NsSet, look_up_hosts, merged
 from healthcheck.zone.lookups import own_resolver
@@ -68,20 +67,18 @@ async def own_servers(zone: Zone) -> NsSet:
         return delegated
     given = {name: zone.proposal.hosts[name] for name in names - set(inside) if zone.proposal.hosts.get(name)}
     hosts: Hosts = dict.fromkeys(inside, ()) | given
-    elsewhere = names - hosts.keys()
+    elsewhere, aliases = names - hosts.keys(), set[str]()
     for (name, rtype), replies in (await ask_addresses(zone, delegated.servers, inside)).items():
         for reply in set(replies.values()):
             if reply.authoritative and (records := reply.answer.of(rtype, name)):
                 hosts = merged(hosts, {name: tuple(record.address for record in records)})
-            elif _leads_elsewhere(reply, name, zone.name):
+            elif reply.aa and reply.answer.of(CNAME, name):
+                aliases.add(name)
+            elif reply.referral(name, zone.name):
                 elsewhere.add(name)
-    found = await look_up_hosts(zone, elsewhere, await zone.get(own_resolver))
+    found = await look_up_hosts(zone, elsewhere | aliases, await zone.get(own_resolver))
     doubt = f"only {MOST_NAMES} name servers are looked up" if len(inside) > MOST_NAMES else found.doubt
-    return NsSet.of(merged(hosts, found.hosts), doubt)
-
-
-def _leads_elsewhere(reply: Reply, name: str, zone: str) -> bool:
-    return bool(reply.referral(name, zone) or (reply.aa and reply.answer.of(CNAME, name)))
+    return NsSet.of(merged(hosts, found.hosts), doubt)._replace(aliases=frozenset(aliases))
 
 
 async def all_servers(zone: Zone) -> NsSet:

@@ -88,9 +88,11 @@ def distinct_addresses(delegated: NsSet, own: NsSet, both: NsSet) -> Observation
         (both, D02.SAME_IP_ADDRESS, D02.DISTINCT_IP_ADDRESS),
     ):
         names: dict[str, list[str]] = {}
-        for name, address in listed.whole().servers:
+        # The specification gives an alias no address of its own. It is delegation05's to report.
+        servers = [server for server in listed.whole().servers if server.name not in own.aliases]
+        for name, address in servers:
             names.setdefault(address, []).append(name)
-        if len(names) < len(listed.servers):
+        if len(names) < len(servers):
             yield from (
                 same(ns_ip=ip, nsname_list=sharing) for ip, sharing in names.items() if len(sharing) > 1
             )
