@@ -11,7 +11,7 @@ import click
 from healthcheck.cli.enqueue import fill, require_finished
 from healthcheck.cli.options import NETWORK, with_settings
 from healthcheck.cli.progress import progress
-from healthcheck.cli.sets import add_lists, with_lists
+from healthcheck.cli.sets import add_lists, with_optional_lists
 from healthcheck.cli.terminal import printable, say
 from healthcheck.errors import BadInput
 
@@ -26,7 +26,7 @@ INTERRUPTED = 130
 
 
 @click.command("scan")
-@with_lists
+@with_optional_lists
 @click.option(
     "--resume", metavar="RUN", help="Go on with an interrupted scan, with the settings that it had."
 )
@@ -48,12 +48,8 @@ async def command(
             await _resume(store, settings, await store.runs.find(resume))
         else:
             name = _set_name(arguments)
-            await store.sets.delete(name)
-            await add_lists(store, settings, name, arguments, form)
+            await add_lists(store, settings, name, arguments, form, replace=True)
             await scan_set(store, settings, name)
-
-
-command.params[0].required = False
 
 
 async def scan_set(store: "Store", settings: "Settings", name: str, resumable: bool = True) -> None:

@@ -8,7 +8,7 @@ Collector = Literal["dnscheck", "mail", "smtp", "web", "tls", "page", "geoip"]
 COLLECTORS: tuple[Collector, ...] = get_args(Collector)
 
 
-class Crawl(Section):
+class Crawl(Section, frozen=True):
     """What a run gathers, and how much at once."""
 
     collect: Annotated[tuple[Collector, ...], Meta(min_length=1)] = (
@@ -24,20 +24,20 @@ class Crawl(Section):
     """Domains that one process examines at a time, not counting those that have waited over a second."""
     ceiling: Count = 1000
     """Domains that one process holds at most, waiting ones and unwritten results included."""
-    pause: Seconds = 5
+    pause: Seconds = 1
     """Seconds before a domain whose gathering failed is tried again. It doubles with each requeue."""
     lease: Seconds = 20
     """Seconds of silence after which a process counts as dead, and its work is taken over."""
 
 
-class Redis(Section):
+class Redis(Section, frozen=True):
     """What several daemons share work through."""
 
     url: str | None = None
     """Such as redis://:password@host:6379/0 (--redis). Without it, only one daemon can work."""
 
 
-class Daemon(Section):
+class Daemon(Section, frozen=True):
     """`healthcheck daemon`."""
 
     workers: Count = 1

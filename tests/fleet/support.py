@@ -111,7 +111,7 @@ class Site:
         for process in self._processes:
             if process.poll() is None:
                 kill_host(process)
-            print(process.log())
+            print(process.log()[-5000:])
 
 
 def pid_of(worker):
