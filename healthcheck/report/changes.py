@@ -77,7 +77,7 @@ def _covers(reason: str, server: Server) -> bool:
 class Comparison:
     def __init__(self, catalogue: Catalogue, before: Run, after: Run) -> None:
         self._runs = before, after
-        self._scopes = Scope.of(before, catalogue), Scope.of(after, catalogue)
+        self._scopes = Scope(before, catalogue), Scope(after, catalogue)
         self._causes = Causes(catalogue)
 
     def changes(self, before: Result, after: Result) -> Iterator[Change]:

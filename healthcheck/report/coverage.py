@@ -1,11 +1,12 @@
 """Whether a test case gave a domain a verdict. Having no finding is a pass only if it did."""
 
-from collections.abc import Collection
+import functools
 from enum import StrEnum
 from typing import NamedTuple
 
 from healthcheck.errors import BadInput
 from healthcheck.model.catalogue import Catalogue
+from healthcheck.model.finding import Level
 from healthcheck.model.result import Result
 from healthcheck.model.run import Run
 
@@ -45,40 +46,39 @@ class Coverage(NamedTuple):
         )
 
 
-class Scope(NamedTuple):
-    """What a run set out to examine. Both collections are empty for a run of the Perl Healthcheck."""
+class Scope:
+    """What a run set out to examine. A run of the Perl Healthcheck names no collectors and no cases."""
 
-    catalogue: Catalogue
-    collectors: Collection[str]
-    cases: Collection[str]
+    def __init__(self, run: Run, catalogue: Catalogue) -> None:
+        self.catalogue, self.collectors = catalogue, run.collect
+        self.switched_off = catalogue.cases.keys() - run.case_versions if run.case_versions else set()
+        self._checks = run.settings.get("checks", {})
+        self.gap = functools.lru_cache(maxsize=10_000)(self._gap)
+        self.keeps = functools.cache(self._keeps)
 
-    @classmethod
-    def of(cls, run: Run, catalogue: Catalogue) -> "Scope":
-        return cls(catalogue, run.collect, run.case_versions)
+    def _keeps(self, testcase: str, tag: str) -> bool:
+        """Whether the run's settings let a finding with the tag be stored as a problem."""
+        levels, info = self._checks.get("levels", {}), self.catalogue.tag(testcase, tag)
+        level = levels.get(f"{testcase}.{tag}") or levels.get(tag) or (info.level if info else Level.DEBUG)
+        return Level(level).rank >= max(Level.NOTICE.rank, Level(self._checks.get("keep", "DEBUG")).rank)
 
-    def gap(self, coverage: Coverage, testcase: str) -> Gap | None:
+    def _gap(self, coverage: Coverage, testcase: str) -> Gap | None:
         """None if the test case gave a verdict."""
-        if testcase in coverage.unmeasured or not coverage.sections:
-            return Gap.UNMEASURED
-        if (case := self.catalogue.cases.get(testcase)) is None:
-            return None
-        collector = case.area if case.area in SECTION_OF_COLLECTOR else "dnscheck"
-        if collector not in self.collectors or collector in coverage.unmeasured:
-            return Gap.UNMEASURED
-        if self.cases and testcase not in self.cases:
-            return Gap.UNMEASURED
-        if case.area != "basic" and (gap := status_gap(coverage.status)):
-            return gap
-        if testcase in coverage.inapplicable:
+        case = self.catalogue.cases.get(testcase)
+        collector = case.area if case and case.area in SECTION_OF_COLLECTOR else "dnscheck"
+        if coverage.status == "not-a-zone" and collector == "dnscheck":
             return Gap.INAPPLICABLE
-        return None if SECTION_OF_COLLECTOR[collector] in coverage.sections else Gap.UNMEASURED
-
-
-def status_gap(status: str | None) -> Gap | None:
-    """What a domain's `dns.status` means for all that can be examined only in a working zone."""
-    if status == "not-a-zone":
-        return Gap.INAPPLICABLE
-    return Gap.UNMEASURED if status in ("unserved", "undelegated") else None
+        if (
+            testcase in coverage.unmeasured
+            or collector in coverage.unmeasured
+            or testcase in self.switched_off
+        ):
+            return Gap.UNMEASURED
+        if (case and collector not in self.collectors) or SECTION_OF_COLLECTOR[
+            collector
+        ] not in coverage.sections:
+            return Gap.UNMEASURED
+        return Gap.INAPPLICABLE if testcase in coverage.inapplicable else None
 
 
 def require_results(run: Run) -> None:

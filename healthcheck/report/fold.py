@@ -26,7 +26,7 @@ async def fold(
     store: Store, run: Run, catalogue: Catalogue, index: Index, earlier: Index | None, progress: Progress
 ) -> Summary:
     """Fills `index`. `earlier` is that of the set's previous run."""
-    scope = Scope.of(run, catalogue)
+    scope = Scope(run, catalogue)
     tally, ranking, names = Tally(scope, QUESTIONS), Ranking(Causes(catalogue)), []
     async for results in store.results.scan(run.testrun):
         for result in results:

@@ -46,7 +46,7 @@ class Step(Struct):
 
 
 def verdict_of(result: Result, run: Run, catalogue: Catalogue) -> Verdict:
-    domain = Domain(result, Scope.of(run, catalogue))
+    domain = Domain(result, Scope(run, catalogue))
     level = str(worst_level(domain))
     label, tone = _GAPS.get(level) or QUESTIONS["worst-level"].choices[level]
     return Verdict(level.lstrip("~").upper(), label, tone, str(outcome(domain)), len(domain.problems))

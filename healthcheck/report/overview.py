@@ -13,7 +13,7 @@ SHOWN = ("outcome", "left-out", "worst-level", "problems")
 
 
 async def overview(store: Store, run: Run, catalogue: Catalogue) -> Summary:
-    scope = Scope.of(run, catalogue)
+    scope = Scope(run, catalogue)
     tally = Tally(scope, [QUESTIONS[name] for name in SHOWN])
     async for results in store.results.scan(run.testrun):
         for result in results:

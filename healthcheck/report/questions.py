@@ -41,6 +41,8 @@ class Domain:
         return None if self.coverage.sections else Gap.UNMEASURED
 
     def has(self, testcase: str, tag: str) -> str:
+        if not self.scope.keeps(testcase, tag):
+            return Gap.UNMEASURED
         return "yes" if tag in self.tags else self.scope.gap(self.coverage, testcase) or "no"
 
     def no_dns_data(self) -> Gap:

@@ -125,16 +125,18 @@ class Reports:
         if now is None or now.state != run.state or now.finished_at != run.finished_at:
             await self._discard(index.prefix)
             raise Incomplete
-        if theirs := await self._stored_report(run):  # another process was quicker, and may be reading it
-            await self._discard(index.prefix)
-            return theirs
         await index.figures.put({index.summary_id: msgpack.encode(summary)})
         trend = Summary(summary.domains, {id: each for id, each in summary.figures.items() if each.shares})
-        head = Head(stamp, self._rules, began, index.layout(), trend)
-        replaced = await self._stored.figures.get([head_id(number)])
-        await self._stored.figures.put({head_id(number): msgpack.encode(head)})
-        for data in replaced.values():
-            await self._discard(msgpack.decode(data)["layout"]["prefix"])
+        head = msgpack.encode(Head(stamp, self._rules, began, index.layout(), trend))
+        while True:
+            replaced = (await self._stored.figures.get([head_id(number)])).get(head_id(number))
+            if theirs := await self._stored_report(run):  # another process was quicker, and may be reading it
+                await self._discard(index.prefix)
+                return theirs
+            if await self._stored.figures.swap(head_id(number), replaced, head):
+                break
+        if replaced:
+            await self._discard(msgpack.decode(replaced)["layout"]["prefix"])
         return await self._report(run, summary, index, began)
 
     async def _discard(self, prefix: str) -> None:

@@ -1,6 +1,7 @@
 """A run's figures, worked out from how many domains gave each answer."""
 
 import heapq
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import cast
@@ -12,6 +13,13 @@ from healthcheck.report.coverage import Gap
 from healthcheck.report.questions import Question, Tone
 
 TOP = 25  # rows that a figure keeps if its answers are open-ended
+_IN_GENERAL = {
+    **dict.fromkeys(("ns", "ns_ip"), "a name server"),
+    **dict.fromkeys(("ns_list", "ns_ip_list"), "some name servers"),
+    **dict.fromkeys(("domain", "domain_child"), "the domain"),
+    "host": "a server",
+    "rcode": "an unexpected code",
+}
 
 
 class Location(Struct):
@@ -129,7 +137,11 @@ def gist(catalogue: Catalogue, testcase: str, tag: str) -> str:
     info = catalogue.tag(testcase, tag)
     if info is None:
         return ""
-    return info.sentence.format_map(defaultdict(lambda: "…")).removesuffix(".").removesuffix(": …")
+    sentence = re.sub(
+        r"(:|,? according to) \{\w+\}$| \([^()]*\{[^()]*\)", "", info.sentence.removesuffix(".")
+    )
+    text = sentence.format_map(defaultdict(lambda: "…", _IN_GENERAL))
+    return text[:1].upper() + text[1:] if sentence.startswith("{") else text
 
 
 def _address_families(question: Question, counts: Mapping[str, int]) -> Figure:

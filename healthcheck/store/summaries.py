@@ -24,17 +24,28 @@ class _Document(Struct):
     deflated: bytes
 
 
+def _pack(data: bytes) -> bytes:
+    return json.encode(_Document(zlib.compress(data, 1)))
+
+
+def _unpack(body: bytes) -> bytes:
+    return zlib.decompress(json.decode(body, type=_Document).deflated)
+
+
 class StoredParts:
     def __init__(self, database: Database) -> None:
         self._database = database
 
     async def get(self, ids: Collection[str]) -> dict[str, bytes]:
-        found = await self._database.get(ids)
-        return {id: zlib.decompress(json.decode(body, type=_Document).deflated) for id, body in found.items()}
+        return {id: _unpack(body) for id, body in (await self._database.get(ids)).items()}
 
     async def put(self, parts: Mapping[str, bytes]) -> None:
-        bodies = {id: json.encode(_Document(zlib.compress(data, 1))) for id, data in parts.items()}
-        await write(self._database, bodies)
+        await write(self._database, {id: _pack(data) for id, data in parts.items()})
+
+    async def swap(self, id: str, old: bytes | None, new: bytes) -> bool:
+        """Store the part if it is still `old`, or with None if it is absent."""
+        body, revision = await self._database.read(id) or (None, None)
+        return (body and _unpack(body)) == old and await self._database.swap(id, _pack(new), revision)
 
     async def delete(self, prefix: str) -> None:
         await delete_all(self._database, prefix)

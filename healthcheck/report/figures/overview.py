@@ -27,7 +27,8 @@ def outcome(domain: Domain) -> Answer:
         return "excluded"
     if result.partial is not None:
         return "partial"
-    return "gaps" if result.unmeasured or result.skipped else "complete"
+    whole = domain.scope.switched_off.issuperset(domain.coverage.unmeasured) and not result.skipped
+    return "complete" if whole else "gaps"
 
 
 @QUESTIONS.add(RUN, "What was left out, and why")

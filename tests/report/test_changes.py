@@ -1,0 +1,81 @@
+import pytest
+
+from healthcheck.model.finding import Level
+from healthcheck.model.mail import MailServer
+from healthcheck.report.diff import diff
+from healthcheck.report.history import history
+from tests.report.support import CATALOGUE, VERSIONS, add_run, failed, finding, lame, ns, result
+
+UNSIGNED, RECURSOR = finding("DS07_NOT_SIGNED"), finding("IS_A_RECURSOR", ns=ns(1))
+OVER_IPV6 = finding("IS_A_RECURSOR", ns="ns1.host1.test/2001:db8::1")
+NO_STARTTLS = finding("NO_STARTTLS", host="mx.test")
+
+
+def a(*findings, **fields):
+    return result("a.test", *findings, **fields)
+
+
+async def compare(store, before, after, **fields):
+    return await diff(store, CATALOGUE, await add_run(store, before), await add_run(store, after, **fields))
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "kinds"),
+    [
+        (a(), a(UNSIGNED), {"new"}),
+        (a(UNSIGNED), a(), {"fixed"}),
+        (a(UNSIGNED), a(inapplicable=["dnssec07"]), {"fixed"}),
+        (a(UNSIGNED), a(UNSIGNED), {"persisting"}),
+        (a(UNSIGNED), a(UNSIGNED, provider=2), {"persisting"}),
+        (a(UNSIGNED), failed("a.test"), {"unmeasured"}),
+        (a(UNSIGNED), a(unmeasured={"why": ["dnssec07"]}), {"unmeasured"}),
+        (failed("a.test"), a(UNSIGNED), {"first-measured"}),
+        (a(RECURSOR), a(*lame(ns(1))), {"new", "unmeasured"}),
+        (a(*lame(ns(1))), a(RECURSOR), {"fixed", "first-measured"}),
+        (a(*lame(ns(1))), a(*lame(ns(1)), *lame(ns(1, 2))), {"new", "persisting"}),
+        (a(*lame(ns(1))), a(finding("B02_UNEXPECTED_RCODE", ns=ns(1))), {"new"}),
+        (a(OVER_IPV6), a(skipped=["this host has no IPv6"]), {"unmeasured"}),
+        (a(RECURSOR), a(skipped=["this host has no IPv6"]), {"fixed"}),
+        (
+            a(mailcheck=[NO_STARTTLS]),
+            a(mailcheck=[], mailservers=[MailServer("mx.test", unmeasured="421")]),
+            {"unmeasured"},
+        ),
+    ],
+)
+async def test_what_became_of_a_problem(embedded, before, after, kinds):
+    found = await compare(embedded, [before], [after])
+    assert {kind for kind, count in found.domains.items() if count} == kinds
+
+
+async def test_only_the_cases_whose_rules_changed_are_set_apart(embedded):
+    before = [result("a.test", UNSIGNED), result("b.test", UNSIGNED), result("c.test")]
+    after = [
+        result("a.test", finding("DS07_NOT_SIGNED", "ERROR")),
+        result("b.test", *lame(ns(1))),
+        result("c.test", UNSIGNED),
+    ]
+    found = await compare(embedded, before, after, case_versions={**VERSIONS, "dnssec07": "2"})
+    assert [group.domains for group in found.changes["rules"]] == [["a.test", "b.test", "c.test"]]
+    assert [group.domains for group in found.changes["new"]] == [["b.test"]]
+    assert (found.has_new(Level.WARNING), found.has_new(Level.ERROR)) == (True, False)
+
+
+@pytest.mark.parametrize(("state", "kind"), [("finished", "left"), ("cancelled", "unmeasured")])
+async def test_domains_in_one_run_only(store, state, kind):
+    before = [result(name, RECURSOR) for name in ("a-b.test", "a.test", "z.test")]
+    after = [result(name, RECURSOR) for name in ("a.test", "a_b.test")]
+    found = await compare(store, before, after, state=state)
+    listed = {name: groups[0].domains for name, groups in found.changes.items() if groups}
+    assert listed == {"persisting": ["a.test"], "joined": ["a_b.test"], kind: ["a-b.test", "z.test"]}
+    assert not found.has_new(Level.NOTICE)
+
+
+async def test_history_looks_past_a_failed_run(store):
+    runs = [await add_run(store, [each]) for each in (a(UNSIGNED), failed("a.test"), result("b.test"), a())]
+    steps = await history(store, CATALOGUE, "a.test", runs)
+    assert [(step.run, step.verdict.level, [event.kind for event in step.events]) for step in steps] == [
+        (1, "WARNING", ["first-measured"]),
+        (2, "UNMEASURED", ["unmeasured"]),
+        (4, "OK", ["fixed"]),
+    ]

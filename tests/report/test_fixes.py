@@ -1,0 +1,111 @@
+import shlex
+
+from healthcheck.report.fixes import reproduce
+from healthcheck.report.labels import positions_of
+from healthcheck.report.reports import Reports
+from healthcheck.report.run_report import within
+from healthcheck.store import retention
+from tests.report.support import CATALOGUE, add_run, finding, lame, ns, report_on, result
+
+
+async def listed(report):
+    _, ranking = await report.ranking()
+    return {fix.id: domains async for fix, domains in report.with_domains(ranking)}
+
+
+async def test_a_lame_server_is_one_entry_above_commoner_findings(embedded):
+    def usual(provider):
+        local = finding("A01_LOCAL_USE_ADDR", ns_list=f"{ns(provider)};{ns(provider, 2)}")
+        return local, finding("A01_NO_GLOBALLY_REACHABLE_ADDR"), finding("DS07_NOT_SIGNED")
+
+    dead = finding("B02_NO_WORKING_NS"), finding("B02_UNEXPECTED_RCODE", ns=ns(2))
+    alias = "ns.vanity.test/10.2.0.1"
+    results = [
+        *(result(f"big{n}.test", *usual(1)) for n in range(40)),
+        *(result(f"small{n}.test", *usual(2), *lame(ns(2)), provider=2) for n in range(5)),
+        result("vanity.test", *lame(alias), servers=[alias, ns(3)]),
+        result("single.test", *dead, servers=[ns(2)], status="unserved"),
+    ]
+    report = await report_on(embedded, results)
+    fixes = await listed(report)
+    assert list(fixes) == [
+        "lame:ns1.host2.test@host2.test",
+        "unsigned@host1.test",
+        "unsigned@host2.test",
+        "private-network@host1.test",
+        "private-network@host2.test",
+    ]
+    fix, page = await report.fix("lame:ns1.host2.test@host2.test")
+    assert page.items == ["single.test", *(f"small{n}.test" for n in range(5)), "vanity.test"]
+    assert (fix.levels, fix.score) == ({"CRITICAL": 1, "WARNING": 6}, 1600)
+    assert (fix.operator, fix.servers) == ("host2.test", ["ns1.host2.test", "ns.vanity.test"])
+    assert (len(fix.evidence), fix.reproduce) == (3, "dig @10.2.0.1 small0.test SOA")
+    assert [each.id for each in (await report.fixes(operator="vanity.test")).items] == [fix.id]
+
+
+async def test_an_operators_servers_that_fail_alike_are_one_entry(embedded):
+    results = [result(f"d{n}.test", *lame(ns(1, 1)), *lame(ns(1, 2))) for n in range(3)]
+    [fix] = (await (await report_on(embedded, results)).fixes()).items
+    assert (fix.title, fix.count) == ("Name servers ns1.host1.test and ns2.host1.test are lame", 3)
+
+
+async def test_each_problem_goes_to_who_can_mend_it(embedded):
+    findings = [
+        *lame(ns(1)),
+        finding("IS_A_RECURSOR", ns_list=f"{ns(1)};{ns(2)}"),
+        finding("CN02_NO_RESPONSE_TCP", ns_ip="10.2.0.1"),
+        finding("A01_LOCAL_USE_ADDR", ns_list=ns(2)),
+        finding("EXTRA_NAME_PARENT"),
+        finding("DS07_NOT_SIGNED"),
+    ]
+    others = {
+        "mailcheck": [finding("NO_STARTTLS", host="mx.post.example", ip="192.0.2.25")],
+        "webcheck": [finding("NO_HSTS", host="www.a.test", ip="192.0.2.80")],
+    }
+    report = await report_on(
+        embedded, [result("a.test", *findings, servers=[ns(1), ns(2), ns(2, 2)], **others)]
+    )
+    assert {fix.id: fix.reproduce.split()[1] for fix in (await report.fixes()).items} == {
+        "lame:ns1.host1.test@host1.test": "@10.1.0.1",
+        "nameserver01.IS_A_RECURSOR@host1.test": "@10.1.0.1",
+        "nameserver01.IS_A_RECURSOR@host2.test": "@10.2.0.1",
+        "no-tcp@host2.test": "@10.2.0.1",
+        "local-address@host2.test": "@10.2.0.1",
+        "delegation-differs@test": "@10.1.0.1",
+        "unsigned@host2.test": "@10.1.0.1",
+        "smtp01.NO_STARTTLS@post.example": "@192.0.2.25",
+        "web01.NO_HSTS@192.0.2.80": "@192.0.2.80",
+    }
+
+
+async def test_a_narrowed_list_is_ranked_anew_and_names_no_other_domain(embedded):
+    results = [result(f"a{n}.test", finding("DS07_NOT_SIGNED")) for n in range(20)]
+    results.append(result("z.test", finding("DS07_NOT_SIGNED"), finding("EXTRA_NAME_PARENT")))
+    report = await report_on(embedded, results)
+    _, ranking = await report.ranking()
+    fixes = await report.describe(within(ranking, await positions_of(report, {"z.test"})))
+    assert [(fix.rank, fix.id, fix.count, fix.example) for fix in fixes] == [
+        (1, "delegation-differs@test", 1, "z.test"),
+        (2, "unsigned@host1.test", 1, "z.test"),
+    ]
+
+
+async def test_first_seen_outlives_the_run_and_stays_within_the_set(embedded, monkeypatch):
+    for module in "fold", "index":
+        monkeypatch.setattr(f"healthcheck.report.{module}.SEEN_CHUNK", 2)
+
+    def unsigned(*providers):
+        return [result(f"d{n}.test", finding("DS07_NOT_SIGNED"), provider=n) for n in providers]
+
+    reports = Reports(embedded, CATALOGUE)
+    await add_run(embedded, unsigned(4, 5), domainset="other")
+    oldest = await add_run(embedded, unsigned(1, 2, 3))
+    await reports.open(await add_run(embedded, unsigned(1, 4)))
+    await retention.drop(embedded, oldest, "deleting")
+    report = await reports.open(await add_run(embedded, unsigned(1, 2, 3, 4, 5)))
+    assert [fix.first_seen for fix in (await report.fixes()).items] == [2, 2, 2, 3, 4]
+
+
+def test_a_name_stays_one_harmless_word_of_the_command():
+    line = reproduce(CATALOGUE, finding("NO_STARTTLS", host="a'; echo $(b) {domain}"), result("-f.test"))
+    assert shlex.split(line) == ["dig", "@a'; echo $(b) {domain}", "\\045f.test", "SOA"]
