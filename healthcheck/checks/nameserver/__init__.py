@@ -1,0 +1,1 @@
+"""How the name server software behaves."""

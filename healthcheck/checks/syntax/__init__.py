@@ -1,0 +1,1 @@
+"""Whether the names that the zone uses are well formed."""

@@ -1,0 +1,1 @@
+"""The records at the apex: SOA, MX and SPF."""

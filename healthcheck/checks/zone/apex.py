@@ -1,0 +1,52 @@
+"""The apex's SOA and MX records, for the cases that judge one server's copy."""
+
+from collections.abc import Generator
+
+from healthcheck.checks.tags import Observation, Tags, debug
+from healthcheck.errors import NotMeasured
+from healthcheck.names import ROOT, is_within
+from healthcheck.wire.records import MX, Soa
+from healthcheck.wire.reply import Reply
+from healthcheck.zone.servers import soa_records
+from healthcheck.zone.zone import Replies, Server, Zone
+
+DIG_MX = "dig @{address} {domain} MX +norecurse +noedns"
+
+Soas = dict[Server, Soa]
+
+
+class OfSoa(Tags):
+    NO_RESPONSE_SOA_QUERY = debug("No server gives the SOA record.")
+
+
+def first_soa(tags: type[OfSoa], soas: Soas) -> Generator[Observation, None, Soa]:
+    for soa in soas.values():
+        return soa
+    yield tags.NO_RESPONSE_SOA_QUERY()
+    raise NotMeasured("no server gives the SOA record")
+
+
+class OfMx(Tags):
+    NO_RESPONSE_MX_QUERY = debug("No server answers a query for MX records with authority.")
+
+
+async def mx_replies(zone: Zone) -> Replies:
+    return await zone.ask(await zone.get(soa_records), MX)
+
+
+def first_mx_reply(tags: type[OfMx], replies: Replies) -> Generator[Observation, None, Reply]:
+    for reply in replies.values():
+        if reply.authoritative:
+            return reply
+    yield tags.NO_RESPONSE_MX_QUERY()
+    raise NotMeasured("no server answers a query for MX records")
+
+
+def mail_hosts(reply: Reply, name: str) -> list[str]:
+    """A null MX names no host."""
+    return [mx.exchange for mx in reply.answer.of(MX, name) if mx.exchange != ROOT]
+
+
+def is_mail_domain(name: str) -> bool:
+    """The root, top-level domains and all under arpa are not expected in mail addresses."""
+    return name != ROOT and "." in name and not is_within(name, "arpa")
