@@ -14,7 +14,6 @@ from healthcheck.prepare.lists import ListFormat, Tally, read_lists
 from healthcheck.prepare.spool import Spool
 from healthcheck.prepare.watcher import Watcher
 from healthcheck.store import Store
-from healthcheck.store.sets import prefix_of
 from healthcheck.store.snapshot import Changes, paired
 from healthcheck.store.zones import ImportedZone
 
@@ -39,13 +38,14 @@ async def add_to_set(
     store: Store, name: str, arguments: Sequence[str], limits: Input, form: ListFormat, watcher: Watcher
 ) -> Outcome:
     """A domain that is already there keeps those of its labels that the list does not give anew."""
-    prefix_of(name)
+    is_new = not await store.sets.size(name)
     with read_lists(arguments, limits, form, watcher) as (spool, tally):
         total, known = len(spool), 0
         with watcher.progress(f"Adding to {name}", total, "domains") as advance:
             for batch in map(dict, _batches(spool)):
                 advance(len(batch))
-                for domain, labels in (await store.sets.labels(name, batch)).items():
+                members = {} if is_new else await store.sets.labels(name, batch)
+                for domain, labels in members.items():
                     known += 1
                     if (merged := labels | batch.pop(domain)) != labels:
                         batch[domain] = merged
