@@ -4,6 +4,7 @@ from healthcheck.checks.registry import check
 from healthcheck.checks.tags import Observations, Tag, Tags, critical, error, info
 from healthcheck.net.addresses import Networks
 from healthcheck.net.policy import Policy
+from healthcheck.zone.delegation import delegation
 from healthcheck.zone.hosts import NsSet
 from healthcheck.zone.servers import all_servers
 from healthcheck.zone.zone import Server
@@ -47,11 +48,11 @@ def _kind(address: str) -> Tag:
 @check(
     "address01",
     A01,
-    needs=[all_servers],
+    needs=[all_servers, delegation],
     cites="RFC 6890, RFC 8190",
     reproduce="dig +short {host} A {host} AAAA",
 )
-def reachable_addresses(known: NsSet) -> Observations:
+def reachable_addresses(known: NsSet, delegated: NsSet) -> Observations:
     """Every name server address is globally reachable."""
     kinds: dict[Tag, list[Server]] = {}
     for server in known.servers:
@@ -59,4 +60,5 @@ def reachable_addresses(known: NsSet) -> Observations:
     for kind, servers in kinds.items():
         yield kind.among(servers)
     if A01.GLOBALLY_REACHABLE_ADDR not in kinds:
-        yield A01.NO_GLOBALLY_REACHABLE_ADDR() if known.whole().servers else A01.NO_NAME_SERVERS_FOUND()
+        delegated.whole()  # the domain's own list may be unknown, but no resolver can get at it either
+        yield A01.NO_GLOBALLY_REACHABLE_ADDR() if known.servers else A01.NO_NAME_SERVERS_FOUND()

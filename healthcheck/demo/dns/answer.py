@@ -10,7 +10,7 @@ from dns.message import Message
 from dns.name import Name
 from dns.rcode import BADVERS, NXDOMAIN, REFUSED
 from dns.rdataclass import IN
-from dns.rdatatype import AAAA, ANY, AXFR, CNAME, DS, IXFR, NS, SOA, A, RdataType
+from dns.rdatatype import AAAA, ANY, AXFR, CNAME, DS, IXFR, NS, NSEC, SOA, A, RdataType
 from dns.rrset import RRset
 
 from healthcheck.demo.dns.denial import Chain
@@ -65,6 +65,8 @@ class Snapshot:
             encloser = encloser.parent()
         source = name if encloser == name else Name((b"*", *encloser.labels))
         node = self.nodes.get(source, {})
+        if rdtype == NSEC and node and self.signer and not self.signer.nsec3:
+            node = {NSEC: self._chain.proof(source, source)[0], **node}
         found = next(iter(node.values()), None) if rdtype == ANY else node.get(rdtype) or node.get(CNAME)
         if found is None:
             if source not in self._names:

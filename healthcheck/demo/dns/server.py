@@ -94,7 +94,7 @@ class Server:
             while True:
                 wire = await reader.readexactly(int.from_bytes(await reader.readexactly(2)))
                 if (reply := self._reply(wire, writer.get_extra_info("peername")[:2], tcp=True)) is not None:
-                    self._send(partial(writer.write, len(reply).to_bytes(2) + reply))
+                    self._send(partial(_write_framed, writer, reply))
         self._sessions.discard(writer)
 
     def _send(self, send: Callable[[], object]) -> None:
@@ -135,6 +135,11 @@ class Server:
         if rdtype == "DS" and len(zones) > 1 and zones[0].name == name:
             return zones[1]
         return next(iter(zones), None)
+
+
+def _write_framed(writer: asyncio.StreamWriter, reply: bytes) -> None:
+    if not writer.is_closing():
+        writer.write(len(reply).to_bytes(2) + reply)
 
 
 @lru_cache(maxsize=20_000)
