@@ -1,18 +1,36 @@
 """The `webinfo`, `whatweb`, `sslscan_web` and `pageanalyze` sections. None means that we never found out."""
 
+from typing import Literal
+
 from msgspec import Struct
+
+Distrust = Literal["self-signed", "unknown issuer", "invalid chain"]
 
 
 class Certificate(Struct, omit_defaults=True):
+    """Trust, name and dates are judged apart: an expired certificate may be trusted."""
+
     subject: str
     issuer: str
     not_after: float
     trusted: bool | None = None
     name_matches: bool | None = None
+    not_before: float | None = None
+    distrust: Distrust | None = None
+    names: tuple[str, ...] = ()  # the first few
+    key_type: str | None = None
+    key_bits: int | None = None
+    signature_hash: str | None = None
+    sha256: str | None = None
+
+    def valid_at(self, time: float) -> bool | None:
+        if self.trusted is False or not self.name_matches:
+            return False
+        return (self.not_before or 0) <= time <= self.not_after and self.trusted
 
 
 class Visit(Struct, omit_defaults=True):
-    """One fetch of a front page."""
+    """A fetch of a front page. `ip` and `issuer` are of its first request, the rest of its last answer."""
 
     url: str
     ip: str | None = None
@@ -23,6 +41,36 @@ class Visit(Struct, omit_defaults=True):
     charset: str | None = None
     failure: str | None = None  # their fault
     unmeasured: str | None = None  # ours
+    raw_type: str | None = None  # the Server header
+    content_length: int | None = None  # after decompression
+    truncated: bool = False  # only that much of the body was read
+    redirect_count: int = 0
+    redirect_urls: list[str] = []
+    ending_tld: str | None = None
+    issuer: str | None = None
+
+    @property
+    def final_url(self) -> str:
+        return self.redirect_urls[-1] if self.redirect_urls else self.url
+
+
+class Hsts(Struct, omit_defaults=True):
+    header: str
+    max_age: int | None = None  # None if the header is invalid
+    include_subdomains: bool = False
+    preload: bool = False
+
+
+class SecurityTxt(Struct, omit_defaults=True):
+    status: Literal["valid", "invalid", "absent", "unmeasured"]
+    reason: str | None = None  # why it is invalid or unmeasured
+    expires: float | None = None
+
+
+class Ipv6(Struct, omit_defaults=True):
+    status: Literal["works", "fails", "absent", "unmeasured"]
+    ip: str | None = None
+    reason: str | None = None
 
 
 class WebInfo(Struct, omit_defaults=True):
@@ -30,15 +78,27 @@ class WebInfo(Struct, omit_defaults=True):
 
     http: Visit | None = None
     https: Visit | None = None
-    https_works: bool | None = None
+    https_works: bool | None = None  # it answers, with a certificate and a version that browsers accept
     redirects_to_https: bool | None = None
     hsts: bool | None = None
+    host: str | None = None
+    apex_http: Visit | None = None  # if the main host is `www.`, and the apex has an address too
+    apex_https: Visit | None = None
+    hsts_policy: Hsts | None = None
+    security_headers: list[str] | None = None  # those in force, if the front page is the domain's own HTML
+    robots_txt: bool | None = None
+    security_txt: SecurityTxt | None = None
+    ipv6: Ipv6 | None = None
+
+    def visits(self) -> list[Visit]:
+        return [visit for visit in (self.https, self.http, self.apex_https, self.apex_http) if visit]
 
 
 class WhatWeb(Struct, omit_defaults=True):
     target: str
     title: str | None = None
     technologies: list[str] = []
+    http_status: int | None = None
 
 
 class TlsScan(Struct, omit_defaults=True):
@@ -46,7 +106,25 @@ class TlsScan(Struct, omit_defaults=True):
     ip: str | None = None
     version: str | None = None
     certificate: Certificate | None = None
+    cipher: str | None = None
+    issuers: list[Certificate] = []  # the rest of the chain, as it was sent
+    chain_incomplete: bool = False  # it is trusted only with an issuer that we had to fetch
+    obsolete_versions: list[str] = []  # those accepted
+    weak_ciphers: list[str] = []  # the kinds accepted
+    unmeasured: dict[str, str] = {}  # "certificate", "versions" or "ciphers": why it is unknown or partial
+    apex: "TlsScan | None" = None  # the apex's handshake, if `name` is `www.`
 
 
 class PageAnalysis(Struct, omit_defaults=True):
     url: str
+    total_requests: int = 0
+    total_bytes: int = 0  # of bodies, as sent
+    decoded_bytes: int = 0
+    compressed_resources: int = 0
+    external_resources: int = 0
+    mime: dict[str, int] = {}
+    external_hosts: list[str] = []
+    mixed_content: list[str] = []  # URLs, the first few of each list
+    broken: list[str] = []
+    uncompressed: list[str] = []
+    partial: str | None = None  # why the totals are lower bounds

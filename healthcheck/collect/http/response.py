@@ -1,0 +1,83 @@
+"""What came of one request."""
+
+import re
+from dataclasses import dataclass, field
+from urllib.parse import quote
+
+from multidict import CIMultiDict, MultiMapping
+from yarl import URL
+
+from healthcheck.collect.handshake import Handshake
+
+REDIRECTS = (301, 302, 303, 307, 308)
+LONGEST_URL, LONGEST_TEXT = 8000, 300
+_CHARSET = re.compile(r"""charset\s*+=\s*+["']?([\w.:-]{1,40})""", re.IGNORECASE | re.ASCII)
+_URL_MARKS = "%/:?#[]@!$&'()*+,;="
+
+
+@dataclass(slots=True)
+class Response:
+    """It has a status, or else says why not: `failure` is their fault and `unmeasured` ours."""
+
+    url: URL
+    ip: str | None = None
+    handshake: Handshake | None = None
+    status: int | None = None
+    headers: MultiMapping[str] = field(default_factory=CIMultiDict)
+    body: bytes = b""  # decompressed
+    wire_bytes: int = 0
+    complete: bool = False  # whether that is the whole body
+    failure: str | None = None
+    unmeasured: str | None = None
+
+    def header(self, name: str) -> str | None:
+        """The first one, fit to be stored."""
+        value = self.headers.get(name)
+        return None if value is None else storable(value)
+
+    @property
+    def content_type(self) -> str | None:
+        return (self.header("Content-Type") or "").partition(";")[0].strip().lower() or None
+
+    @property
+    def charset(self) -> str | None:
+        return charset_in(self.headers.get("Content-Type", ""))
+
+    @property
+    def is_redirect(self) -> bool:
+        return self.status in REDIRECTS and bool(self.headers.get("Location"))
+
+
+def charset_in(text: str) -> str | None:
+    found = _CHARSET.search(text)
+    return found[1].lower() if found else None
+
+
+def storable(text: str) -> str:
+    """aiohttp gives bytes that are not UTF-8 as lone surrogates, which JSON cannot hold."""
+    return text[:LONGEST_TEXT].encode(errors="surrogateescape").decode(errors="replace")
+
+
+def resolve(base: URL, reference: str) -> URL | None:
+    """The web address that a link or a Location names, if any, without credentials or fragment."""
+    if len(reference) > LONGEST_URL:
+        return None
+    try:
+        link = URL(reference.strip(), encoded=True)
+        path, query = (
+            quote(part, _URL_MARKS, errors="surrogateescape")
+            for part in (link.raw_path, link.raw_query_string)
+        )
+        if link.absolute:
+            origin = URL.build(
+                scheme=link.scheme or base.scheme, host=link.host or "", port=link.explicit_port
+            )
+            base, path = origin, "/." + path
+        elif link.scheme not in ("", base.scheme):
+            return None
+        url = base.join(URL.build(path=path, query_string=query, encoded=True))
+    except ValueError:
+        return None
+    if url.scheme not in ("http", "https") or not url.raw_host:
+        return None
+    return url.with_port(None) if url.is_default_port() else url

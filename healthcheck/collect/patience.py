@@ -1,0 +1,44 @@
+"""Timeouts that a starved event loop cannot set off."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from math import ceil
+
+TICK = 0.1
+
+
+class Patience:
+    """Its clock counts ticks, and each tick follows a look at the sockets. So it slows down when we do."""
+
+    def __init__(self) -> None:
+        self._now = 0
+        self._due: dict[int, set[asyncio.Timeout]] = {}
+        self._ticker: asyncio.TimerHandle | None = None
+
+    @asynccontextmanager
+    async def __call__(self, seconds: float) -> AsyncIterator[None]:
+        """Like asyncio.timeout."""
+        async with asyncio.timeout(None) as timeout:
+            due = self._due.setdefault(self._now + ceil(seconds / TICK) + 1, set())
+            due.add(timeout)
+            self._keep_ticking()
+            try:
+                yield
+            finally:
+                due.discard(timeout)
+
+    def close(self) -> None:
+        if self._ticker:
+            self._ticker.cancel()
+
+    def _keep_ticking(self) -> None:
+        if self._due and not self._ticker:
+            self._ticker = asyncio.get_running_loop().call_later(TICK, self._tick)
+
+    def _tick(self) -> None:
+        self._ticker = None
+        self._now += 1
+        for timeout in self._due.pop(self._now, ()):
+            timeout.reschedule(0)
+        self._keep_ticking()
