@@ -40,7 +40,7 @@ async def command(
 
     jsonl is each result as it is stored, csv has a row for each finding, and html is the report.
     """
-    from healthcheck.report.coverage import require_results
+    from healthcheck.report.reading import require_results
     from healthcheck.report.render.words import caveat
     from healthcheck.store import open_store
 
@@ -92,6 +92,6 @@ async def _html(settings: "Settings", store: "Store", run: "Run", wanted: "Filte
     report = await reports_of(store, settings).open(run)
     part, subject = report.summary, ""
     if wanted:
-        domains = {result.domain async for page in matching(store, run, wanted) for _, result in page}
+        domains = {domain async for page in matching(store, run, wanted) for _, domain in page}
         [part], subject = await summaries_of(report, [await positions_of(report, domains)]), "A selection"
     out.write(html.page("report", run=run, whole=report.summary, summary=part, subject=subject, groups={}))

@@ -4,7 +4,6 @@ import functools
 from enum import StrEnum
 from typing import NamedTuple
 
-from healthcheck.errors import BadInput
 from healthcheck.model.catalogue import Catalogue
 from healthcheck.model.finding import Level
 from healthcheck.model.result import Result
@@ -79,10 +78,3 @@ class Scope:
         ] not in coverage.sections:
             return Gap.UNMEASURED
         return Gap.INAPPLICABLE if testcase in coverage.inapplicable else None
-
-
-def require_results(run: Run) -> None:
-    if not run.has_results:
-        raise BadInput(
-            f"run {run.testrun} is {run.state}: its figures are kept, but not its domains' results"
-        )

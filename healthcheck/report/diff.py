@@ -11,8 +11,8 @@ from healthcheck.model.finding import Level
 from healthcheck.model.result import Result
 from healthcheck.model.run import Run
 from healthcheck.report.changes import Comparison, Kind, Problem
-from healthcheck.report.coverage import require_results
 from healthcheck.report.fixes import title_of
+from healthcheck.report.reading import each_result, require_results
 from healthcheck.store import Store
 
 HEADINGS = {
@@ -56,16 +56,10 @@ async def previous(store: Store, run: Run) -> Run:
     raise BadInput(f"set {run.domainset!r} has no finished run before run {run.testrun}")
 
 
-async def _results(store: Store, run: Run) -> AsyncIterator[Result]:
-    async for results in store.results.scan(run.testrun):
-        for result in results:
-            yield result
-
-
 async def _pairs(
     store: Store, before: Run, after: Run
 ) -> AsyncIterator[tuple[str, Result | None, Result | None]]:
-    olds, news = _results(store, before), _results(store, after)
+    olds, news = each_result(store, before), each_result(store, after)
     old, new = await anext(olds, None), await anext(news, None)
     while domains := [result.domain for result in (old, new) if result]:
         domain = min(domains)

@@ -8,12 +8,14 @@ from healthcheck.model.finding import Finding, Level
 from healthcheck.model.result import Result
 from healthcheck.model.run import Run
 from healthcheck.report.causes import servers_in
+from healthcheck.report.coverage import Scope
 from healthcheck.report.history import verdict_of
 from healthcheck.report.labels import label_names
 from healthcheck.store import Store
 from healthcheck.store.results import decode
 
 COLUMNS = ("domain", "testrun", "outcome", "worst_level", "level", "testcase", "tag", "servers", "message")
+Row = tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -55,33 +57,35 @@ def _servers_used(result: Result) -> set[str | None]:
     return {name for pair in pairs for name in pair}
 
 
-async def matching(store: Store, run: Run, wanted: Filter) -> AsyncIterator[list[tuple[bytes, Result]]]:
+async def matching(store: Store, run: Run, wanted: Filter) -> AsyncIterator[list[tuple[bytes, str]]]:
+    """Pages of documents, each with its domain."""
     async for bodies in store.results.raw(run.testrun):
-        yield [(body, result) for body in bodies if wanted.admits(result := decode(body))]
+        yield [(body, result.domain) for body in bodies if wanted.admits(result := decode(body))]
 
 
-async def table(
-    store: Store, run: Run, catalogue: Catalogue, wanted: Filter
-) -> AsyncIterator[list[list[object]]]:
+async def table(store: Store, run: Run, catalogue: Catalogue, wanted: Filter) -> AsyncIterator[list[Row]]:
     """Pages of rows, the heading first: a row for each finding, and one for a domain that has none."""
-    labels = await label_names(store, run.domainset)
-    yield [[*COLUMNS, *(f"label {name}" if name in COLUMNS else name for name in labels)]]
-    async for page in matching(store, run, wanted):
-        values = (
-            await store.sets.labels(run.domainset, [result.domain for _, result in page]) if labels else {}
-        )
-        rows: list[list[object]] = []
-        for _, result in page:
-            verdict = verdict_of(result, run, catalogue)
-            start = [result.domain, run.testrun, verdict.outcome, verdict.level]
-            end = [values.get(result.domain, {}).get(name, "") for name in labels]
-            middles = [
-                [f.level, f.testcase, f.tag, _servers_named(f, result), catalogue.sentence(f)]
-                for f in wanted.findings(result)
-            ]
-            why = result.failed or result.excluded or result.partial or ""
-            rows += [[*start, *middle, *end] for middle in middles or [["", "", "", "", why]]]
+    scope, labels = Scope(run, catalogue), await label_names(store, run.domainset)
+    yield [(*COLUMNS, *(f"label {name}" if name in COLUMNS else name for name in labels))]
+    async for bodies in store.results.raw(run.testrun):
+        results = filter(wanted.admits, map(decode, bodies))
+        rows = [row for result in results for row in _rows(result, scope, wanted)]
+        if labels:
+            found = await store.sets.labels(run.domainset, list({row[0] for row in rows}))
+            ends = {
+                domain: tuple(values.get(name, "") for name in labels) for domain, values in found.items()
+            }
+            rows = [row + ends.get(row[0], ("",) * len(labels)) for row in rows]
         yield rows
+
+
+def _rows(result: Result, scope: Scope, wanted: Filter) -> list[Row]:
+    verdict = verdict_of(result, scope)
+    start = result.domain, str(result.testrun), verdict.outcome, verdict.level
+    return [
+        (*start, f.level, f.testcase, f.tag, _servers_named(f, result), scope.catalogue.sentence(f))
+        for f in wanted.findings(result)
+    ] or [(*start, "", "", "", "", result.failed or result.excluded or result.partial or "")]
 
 
 def _servers_named(finding: Finding, result: Result) -> str:

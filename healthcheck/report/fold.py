@@ -1,6 +1,5 @@
 """One pass over a run's results gives its figures, its fix list and their index."""
 
-import asyncio
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
@@ -15,6 +14,7 @@ from healthcheck.report.figures.all import QUESTIONS
 from healthcheck.report.index import SEEN_CHUNK, SERVER_FIGURES, Index, operator_key
 from healthcheck.report.questions import Domain
 from healthcheck.report.ranking import Entry, Ranking
+from healthcheck.report.reading import each_result
 from healthcheck.report.summary import Summary
 from healthcheck.report.tally import Tally
 from healthcheck.store import Store
@@ -28,14 +28,12 @@ async def fold(
     """Fills `index`. `earlier` is that of the set's previous run."""
     scope = Scope(run, catalogue)
     tally, ranking, names = Tally(scope, QUESTIONS), Ranking(Causes(catalogue)), []
-    async for results in store.results.scan(run.testrun):
-        for result in results:
-            domain = Domain(result, scope)
-            ranking.add(tally.size, domain)
-            tally.add(domain)
-            names.append(result.domain)
-        progress(len(results))
-        await asyncio.sleep(0)
+    async for result in each_result(store, run):
+        domain = Domain(result, scope)
+        ranking.add(tally.size, domain)
+        tally.add(domain)
+        names.append(result.domain)
+        progress(1)
     await index.names.extend(names)
 
     groups: defaultdict[str, BitMap] = defaultdict(BitMap)

@@ -45,8 +45,8 @@ class Step(Struct):
     events: list[Event]  # since the step before; at the first, every problem is first measured
 
 
-def verdict_of(result: Result, run: Run, catalogue: Catalogue) -> Verdict:
-    domain = Domain(result, Scope(run, catalogue))
+def verdict_of(result: Result, scope: Scope) -> Verdict:
+    domain = Domain(result, scope)
     level = str(worst_level(domain))
     label, tone = _GAPS.get(level) or QUESTIONS["worst-level"].choices[level]
     return Verdict(level.lstrip("~").upper(), label, tone, str(outcome(domain)), len(domain.problems))
@@ -67,7 +67,7 @@ async def history(store: Store, catalogue: Catalogue, domain: str, runs: Iterabl
         ]
         events.sort(key=lambda event: (list(Kind).index(event.kind), -event.level.rank))
         steps.append(
-            Step(run.testrun, run.domainset, result.finish, verdict_of(result, run, catalogue), events)
+            Step(run.testrun, run.domainset, result.finish, verdict_of(result, Scope(run, catalogue)), events)
         )
         if result.failed is None:
             last = result

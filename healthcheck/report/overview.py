@@ -5,6 +5,7 @@ from healthcheck.model.run import Run
 from healthcheck.report.coverage import Scope
 from healthcheck.report.figures.overview import QUESTIONS
 from healthcheck.report.questions import Domain
+from healthcheck.report.reading import each_result
 from healthcheck.report.summary import Summary
 from healthcheck.report.tally import Tally
 from healthcheck.store import Store
@@ -15,7 +16,6 @@ SHOWN = ("outcome", "left-out", "worst-level", "problems")
 async def overview(store: Store, run: Run, catalogue: Catalogue) -> Summary:
     scope = Scope(run, catalogue)
     tally = Tally(scope, [QUESTIONS[name] for name in SHOWN])
-    async for results in store.results.scan(run.testrun):
-        for result in results:
-            tally.add(Domain(result, scope))
+    async for result in each_result(store, run):
+        tally.add(Domain(result, scope))
     return tally.summary()

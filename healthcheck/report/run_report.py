@@ -11,13 +11,13 @@ from healthcheck.model.catalogue import Catalogue
 from healthcheck.model.finding import Level
 from healthcheck.model.run import Run
 from healthcheck.report.causes import Causes
-from healthcheck.report.coverage import require_results
 from healthcheck.report.fixes import Fix, describe
 from healthcheck.report.index import SERVER_FIGURES, Index, operator_key
 from healthcheck.report.locations import location_in, name_systems
 from healthcheck.report.operators import operator_of
 from healthcheck.report.pieces import Incomplete
 from healthcheck.report.ranking import Entry, score
+from healthcheck.report.reading import require_results
 from healthcheck.report.summary import Location, Summary
 from healthcheck.store import Store
 
