@@ -18,11 +18,13 @@ from healthcheck.demo.dns.signing import Signer
 DEFAULT_TTL = 3600
 
 
-def parse(text: str, origin: Name = dns.name.root) -> list[RRset]:
+def parse(text: str, origin: Name | None = None) -> list[RRset]:
     """Master-file lines, each with its owner. TTL and class may be left out, and indentation is ignored."""
-    lines = "\n".join(line.strip() for line in text.splitlines())
+    lines = [line.strip() for line in text.splitlines() if line.strip()]
+    if origin is None:  # names are absolute, but dnspython takes an SOA only at the origin
+        return [rrset for line in lines for rrset in parse(line, dns.name.from_text(line.split()[0]))]
     return dns.zonefile.read_rrsets(
-        lines, rdclass=None, default_ttl=DEFAULT_TTL, origin=origin, relativize=False
+        "\n".join(lines), rdclass=None, default_ttl=DEFAULT_TTL, origin=origin, relativize=False
     )
 
 
