@@ -10,7 +10,7 @@ from healthcheck.store.repositories import Store
 from healthcheck.store.runs import COUNTER
 
 COPYING = "copying"  # in misc, from the start of a copy to its end
-NOT_COPIED = (COPYING, "format", "worker-")  # these tell of the source itself, and of who is using it
+NOT_COPIED = (COPYING, "format", "identity", "worker-")  # these tell of the source and of who is using it
 
 
 async def size(store: Store) -> int:
