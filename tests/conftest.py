@@ -1,12 +1,10 @@
-import importlib.util
+from hypothesis import settings
 
 from tests.support import isolation
 
 isolation.confine_to_loopback()
 
-pytest_plugins = [
-    name
-    for name in ("cli", "tree", "services", "stores")
-    for name in [f"tests.support.{name}"]
-    if importlib.util.find_spec(name)
-]
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+pytest_plugins = ["tests.support.cli", "tests.support.tree", "tests.support.services", "tests.support.stores"]

@@ -64,7 +64,7 @@ class Runner:
         return self._cases.get(collector, [])
 
     async def examine(self, zone: Zone, result: Result) -> list[Finding]:
-        """Run the DNS cases, within the domain's budget. Raises TimeoutError if that ends above the domain."""
+        """Run the DNS cases within the budget. Raises TimeoutError if that ends above the domain."""
         cases, needs = self.cases_of("dnscheck"), self._needs
         if self.runs_all:
             state, reason = await self._status(zone)

@@ -5,6 +5,7 @@ from contextlib import suppress
 from healthcheck.errors import NotMeasured
 from healthcheck.model.dns import Dns, NameServer
 from healthcheck.zone.delegation import delegation
+from healthcheck.zone.dnssec.state import dnssec_state
 from healthcheck.zone.origins import Origins, server_origins
 from healthcheck.zone.parent import parent
 from healthcheck.zone.servers import all_servers
@@ -24,4 +25,6 @@ async def dns_section(zone: Zone) -> Dns:
             origin = origins.get(address)
             dns.nameservers.append(NameServer(name, address, origin.asns if origin else None))
         dns.nameservers += [NameServer(name) for name, addresses in known.hosts.items() if not addresses]
+    if dns.status == "served":
+        dns.dnssec = await dnssec_state(zone)
     return dns

@@ -35,6 +35,8 @@ class Dns(Section, frozen=True):
 
     hints: str | None = None
     """A root hints file (--hints). By default, the one shipped."""
+    trust_anchor: str | None = None
+    """A file with the DS records of the root's keys. By default, IANA's. Only a lab has others."""
     port: Port = 53
     """The port of every name server. Only a lab has another."""
     timeout: Seconds = 3

@@ -23,6 +23,7 @@ TICK = 0.05
 WITNESS_SLACK = 0.25  # a reply this long before a try still shows that the path worked
 PROBE_TRIES = 4
 TCP_MISSES = 4  # a timeout weighs two, a refusal or reset one
+TCP_PAUSE = 0.1  # within the slack, so that the probe after one refusal witnesses the next
 MUTE_AFTER, MUTE_TRIES = 60, 2  # an address that has ignored this many tries in a row gets fewer
 STARVED_LAG = 0.5
 
@@ -183,9 +184,7 @@ class Transport:
             inquiry.settle(peer.address, peer.tcp.gap)
         else:
             exchange.tries += 1
-            self._loop.call_later(
-                0 if timed_out else min(TICK * exchange.tries, 1), self._retry_tcp, exchange
-            )
+            self._loop.call_later(0 if timed_out else TCP_PAUSE, self._retry_tcp, exchange)
 
     def _retry_tcp(self, exchange: Exchange) -> None:
         if not self._closed:
