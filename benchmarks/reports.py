@@ -75,7 +75,7 @@ def made_up(number: int, run: int, tags: dict[str, list[tuple[str, str, object]]
         ),
         dnscheck=found,
         dkim=mail.MailPolicy(
-            spf=mail.Policy("valid", "v=spf1 mx -all"),
+            spf=mail.Spf("valid", "v=spf1 mx -all"),
             dmarc=mail.Dmarc("valid", policy="reject") if rng.random() < 0.4 else mail.Dmarc("absent"),
             mta_sts=mail.MtaSts("absent"),
             tls_rpt=mail.Policy("absent"),

@@ -3,69 +3,17 @@
 import functools
 import re
 from collections import defaultdict
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from healthcheck.model.catalogue import Catalogue, Party
 from healthcheck.model.finding import Finding
 from healthcheck.model.result import Result
 from healthcheck.names import parent_of
+from healthcheck.report.families import FAMILIES
 from healthcheck.report.operators import operator_of
 
-
-class Family(NamedTuple):
-    """Tags that tell of one fault. Any other tag is a cause of its own."""
-
-    title: str
-    party: Party
-    tags: str
-
-
 LAME, PRIVATE_NETWORK = "lame", "private-network"
-FAMILIES = {
-    "no-delegation": Family(
-        "No working delegation", Party.PARENT, "B01_NO_CHILD|B02_NO_(DELEGATION|WORKING_NS)|CANNOT_CONTINUE"
-    ),
-    "local-address": Family(
-        "Name server addresses that the Internet cannot reach",
-        Party.SERVER,
-        "A01_(LOCAL_USE_ADDR|DOCUMENTATION_ADDR|ADDR_NOT_GLOBALLY_REACHABLE|NO_GLOBALLY_REACHABLE_ADDR)",
-    ),
-    "too-few-servers": Family("Too few name servers", Party.ZONE, "NOT_ENOUGH_(IPV._)?NS_(CHILD|DEL)"),
-    "no-ipv6": Family("No name server has IPv6", Party.SERVER, "NO_IPV6_NS_(CHILD|DEL)"),
-    "no-ipv4": Family("No name server has IPv4", Party.SERVER, "NO_IPV4_NS_(CHILD|DEL)"),
-    "one-network": Family(
-        "The name servers share one network",
-        Party.SERVER,
-        "IPV._(ONE|SAME)_ASN|CN04_IPV._(SINGLE|SAME)_PREFIX",
-    ),
-    "same-address": Family(
-        "Name servers share an address", Party.ZONE, "(CHILD|DEL)_NS_SAME_IP|SAME_IP_ADDRESS"
-    ),
-    "delegation-differs": Family(
-        "The parent and the zone list different name servers",
-        Party.PARENT,
-        "EXTRA_NAME_(CHILD|PARENT)|TOTAL_NAME_MISMATCH",
-    ),
-    "no-tcp": Family("No answer over TCP", Party.SERVER, "CN02_NO_RESPONSE_.*"),
-    "no-edns": Family(
-        "EDNS does not work",
-        Party.SERVER,
-        "NO_EDNS_SUPPORT|BREAKS_ON_EDNS|DS07_(NO|NON_AUTH)_RESPONSE_DNSKEY",
-    ),
-    "unsigned": Family("Not signed with DNSSEC", Party.ZONE, "DS07_NOT_SIGNED(_ON_SERVER)?"),
-    "no-ds": Family(
-        "Signed, but the parent has no DS",
-        Party.PARENT,
-        "DS07_NO_DS_(FOR_SIGNED_ZONE|ON_PARENT_SERVER)|DS01_PARENT_ZONE_NO_DS",
-    ),
-    "wrong-ds": Family(
-        "A DS matches no key of the zone",
-        Party.PARENT,
-        "DS02_NO_(DNSKEY_FOR_DS|MATCH_DS_DNSKEY|VALID_DNSKEY_FOR_ANY_DS)",
-    ),
-    "expired-signatures": Family("Signatures have expired", Party.ZONE, ".*RRSIG_EXPIRED"),
-    "early-signatures": Family("Signatures are not yet valid", Party.ZONE, ".*RRSIG_NOT_YET_VALID"),
-}
 
 # A server that a tag of the first kind names is lame, and its findings of the second kind follow from that.
 _PROVES_LAME = re.compile(
@@ -125,6 +73,12 @@ def servers_in(finding: Finding, result: Result) -> tuple[Server, ...]:
     return _parse(str(text), False) if text else ()
 
 
+def _among(servers: Iterable[Server], others: Iterable[Server]) -> set[Server]:
+    """Those of the servers that are one of the others, under whatever name."""
+    known = {address or name for name, address in others}
+    return {server for server in servers if (server.address or server.name) in known}
+
+
 def _dns_operator(result: Result) -> str:
     """Whoever runs most of the name servers, who usually holds the zone too."""
     operators = sorted([operator_of(server.name) for server in result.dns.nameservers]) if result.dns else []
@@ -141,8 +95,6 @@ class Causes:
     def _make_rule(self, testcase: str, tag: str) -> _Rule:
         info = self._catalogue.tag(testcase, tag)
         kind, party = f"{testcase}.{tag}", info.party if info else Party.ZONE
-        if party in (Party.MAIL, Party.WEB):
-            return _Rule(kind, party, False, False)
         for name, family in FAMILIES.items():
             if re.fullmatch(family.tags, tag):
                 kind, party = name, family.party
@@ -164,12 +116,12 @@ class Causes:
             kind, party, _, follows_from_lame = self._rule(finding.testcase, finding.tag)
             servers = servers_in(finding, result) if party is Party.SERVER or follows_from_lame else ()
             if lame and follows_from_lame:
-                blamed = lame if kind == "no-delegation" else lame.intersection(servers)
+                blamed = lame if kind == "no-delegation" else _among(lame, servers)
                 for name in {server.name for server in blamed}:
                     causes[Cause(LAME, operator_of(name), Party.SERVER, name)].append(finding)
-                if blamed and blamed.issuperset(servers):
+                servers = tuple(set(servers) - _among(servers, blamed))
+                if blamed and not servers:
                     continue
-                servers = tuple(server for server in servers if server not in blamed)
             if kind == "local-address" and _is_private_network(result, problems):
                 kind = PRIVATE_NETWORK
             if party is Party.SERVER and servers:

@@ -32,7 +32,8 @@ class Group(Struct):
     """The domains that one change befell. It has no level if it is about domains, and not their problems."""
 
     title: str
-    level: Level | None
+    level: Level | None  # the worst
+    levels: dict[Level, int]
     tags: list[str]
     count: int
     domains: list[str]
@@ -96,9 +97,11 @@ async def diff(
     groups: dict[Kind, dict[Problem, Group]] = {kind: {} for kind in Kind}
     for (kind, problem, level), names in domains.items():
         title = title_of(catalogue, problem.kind, [problem.server]) if level else "A result in one run only"
-        group = groups[kind].setdefault(problem, Group(title, level, sorted(tags[kind, problem]), 0, []))
-        if level and group.level and level.rank > group.level.rank:
-            group.level = level
+        group = groups[kind].setdefault(problem, Group(title, level, {}, sorted(tags[kind, problem]), 0, []))
+        if level:
+            counts = {**group.levels, level: len(names)}
+            group.levels = {each: counts[each] for each in reversed(Level) if each in counts}
+            group.level = next(iter(group.levels))
         group.domains = sorted(group.domains + names)
         group.count = len(group.domains)
     changes = {kind: sorted(found.values(), key=_largest_first) for kind, found in groups.items()}

@@ -8,11 +8,12 @@ from msgspec import Struct
 from healthcheck.model.catalogue import Catalogue, Party
 from healthcheck.model.finding import RANK, Finding, Level
 from healthcheck.model.result import Result
-from healthcheck.report.causes import FAMILIES, LAME, PRIVATE_NETWORK, Cause, Causes, Server, servers_in
+from healthcheck.report.causes import LAME, PRIVATE_NETWORK, Cause, Causes, Server, servers_in
+from healthcheck.report.families import FAMILIES
+from healthcheck.report.gist import gist
 from healthcheck.report.operators import operator_of
 from healthcheck.report.questions import problems_of
 from healthcheck.report.ranking import Entry, score
-from healthcheck.report.summary import gist
 
 ROLES = {
     Party.SERVER: "runs the name servers",
@@ -61,9 +62,9 @@ class Fix(Struct):
 
 def title_of(catalogue: Catalogue, kind: str, lame: list[str]) -> str:
     if kind == LAME:
-        others = f" (also under {len(lame) - 1} more names)" if len(lame) > 3 else ""
-        if others or len(lame) == 1:
-            return f"Name server {lame[0]} is lame{others}"
+        more = f", like {len(lame) - 1} more of its operator's" if len(lame) > 3 else ""
+        if more or len(lame) == 1:
+            return f"Name server {lame[0]} is lame{more}"
         return f"Name servers {', '.join(lame[:-1])} and {lame[-1]} are lame"
     if kind == PRIVATE_NETWORK:
         return "Served only inside the private network that the crawler was let into"
@@ -79,18 +80,22 @@ def describe(
     cause = entry.causes[0]
     problems = problems_of(example)
     found = causes.of(example, problems, causes.lame_servers(example, problems))
-    present = [each for each in entry.causes if each in found]
-    findings = list({id(finding): finding for each in present for finding in found[each]}.values())
+    # A newer Public Suffix List may name another operator than the one that was stored.
+    present = [c for c in entry.causes if c in found] or [c for c in found if c.kind == cause.kind]
+    findings = [finding for finding in problems if any(finding in found[each] for each in present)]
     # The first is the one to reproduce: the worst of those that name a server.
     findings.sort(key=lambda finding: (not servers_in(finding, example), -RANK[finding.level]))
     first = findings[0]
+    # The remedy is that of the verdict on the whole zone, if there is one.
+    verdict = max(findings, key=lambda finding: (RANK[finding.level], not servers_in(finding, example)))
     servers = _servers_of(present[0], findings, example)
     lame = [each.server for each in entry.causes if each.server]
-    case, info = catalogue.cases.get(first.testcase), catalogue.tag(first.testcase, first.tag)
+    case, info = catalogue.cases.get(verdict.testcase), catalogue.tag(verdict.testcase, verdict.tag)
+    has_address = any(server.address for server in servers)
     return Fix(
         id=cause.id,
         rank=rank,
-        title=title_of(catalogue, cause.kind, lame),
+        title=title_of(catalogue, cause.kind, [name for name in lame if operator_of(name) == cause.operator]),
         operator=cause.operator,
         party=cause.party,
         level=max(counts, key=RANK.__getitem__),
@@ -101,7 +106,7 @@ def describe(
         example=example.domain,
         evidence=[Evidence(f.level, f.testcase, f.tag, catalogue.sentence(f)) for f in findings],
         reproduce=reproduce(catalogue, first, example, servers[0] if servers else None),
-        remedy=_REMEDIES.get(cause.kind) or (info.remedy if info else ""),
+        remedy=(has_address and _REMEDIES.get(cause.kind)) or (info.remedy if info else ""),
         cites=case.cites if case else "",
         first_seen=entry.first_seen,
     )

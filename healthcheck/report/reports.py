@@ -13,6 +13,8 @@ from msgspec import ValidationError, msgpack
 from healthcheck.errors import BadInput
 from healthcheck.model.catalogue import Catalogue
 from healthcheck.model.run import Run
+from healthcheck.report.families import FAMILIES
+from healthcheck.report.figures.all import QUESTIONS
 from healthcheck.report.fold import Progress, fold
 from healthcheck.report.index import VERSION, Head, Index, Layout, head_id
 from healthcheck.report.locations import annotate, locate
@@ -48,7 +50,7 @@ class Reports:
             for name, case in catalogue.cases.items()
             for tag, info in case.tags.items()
         ]
-        self._rules = _digest(sorted(tags))
+        self._rules = _digest(sorted(tags), FAMILIES, [question[:3] for question in QUESTIONS])
 
     async def open(self, run: Run) -> RunReport:
         if run.state == "deleting":

@@ -1,7 +1,6 @@
 """A run's figures, worked out from how many domains gave each answer."""
 
 import heapq
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import cast
@@ -10,16 +9,10 @@ from msgspec import Struct
 
 from healthcheck.model.catalogue import Catalogue
 from healthcheck.report.coverage import Gap
+from healthcheck.report.gist import gist
 from healthcheck.report.questions import Question, Tone
 
 TOP = 25  # rows that a figure keeps if its answers are open-ended
-_IN_GENERAL = {
-    **dict.fromkeys(("ns", "ns_ip"), "a name server"),
-    **dict.fromkeys(("ns_list", "ns_ip_list"), "some name servers"),
-    **dict.fromkeys(("domain", "domain_child"), "the domain"),
-    "host": "a server",
-    "rcode": "an unexpected code",
-}
 
 
 class Location(Struct):
@@ -130,18 +123,6 @@ def _describe_problem(row: Row, domains: int, counts: Counts, catalogue: Catalog
     row.base = domains - row.unmeasured - inapplicable
     row.tone = cast(Tone, level.lower())
     row.note = gist(catalogue, testcase, row.label)
-
-
-def gist(catalogue: Catalogue, testcase: str, tag: str) -> str:
-    """A tag's sentence, without the particulars of any one domain."""
-    info = catalogue.tag(testcase, tag)
-    if info is None:
-        return ""
-    sentence = re.sub(
-        r"(:|,? according to) \{\w+\}$| \([^()]*\{[^()]*\)", "", info.sentence.removesuffix(".")
-    )
-    text = sentence.format_map(defaultdict(lambda: "…", _IN_GENERAL))
-    return text[:1].upper() + text[1:] if sentence.startswith("{") else text
 
 
 def _address_families(question: Question, counts: Mapping[str, int]) -> Figure:

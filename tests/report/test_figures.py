@@ -1,5 +1,5 @@
 from healthcheck.model.dns import Dnssec, NameServer
-from healthcheck.model.mail import Dmarc, MailPolicy, MailServer, MtaSts, Policy
+from healthcheck.model.mail import Dmarc, MailPolicy, MailServer, MtaSts, Policy, Spf
 from healthcheck.model.result import Place
 from healthcheck.model.web import Certificate, TlsScan, Visit, WebInfo
 from healthcheck.report.labels import groups_by, labelled, largest, summaries_of
@@ -88,7 +88,7 @@ async def test_dns_and_server_figures(embedded):
 
 async def test_mail_figures(embedded):
     def policy(spf, dmarc):
-        return MailPolicy(spf=Policy(spf), dmarc=dmarc, mta_sts=MtaSts("absent"), tls_rpt=Policy("absent"))
+        return MailPolicy(spf=Spf(spf), dmarc=dmarc, mta_sts=MtaSts("absent"), tls_rpt=Policy("absent"))
 
     good, plain = (
         MailServer("mx1", starttls=True, dane="match"),

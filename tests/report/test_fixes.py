@@ -1,6 +1,15 @@
 import shlex
 
+import pytest
+
+from healthcheck import gather
+from healthcheck.config import Settings
+from healthcheck.model.catalogue import CaseInfo, Catalogue, Party, TagInfo
+from healthcheck.model.finding import Finding, Level
+from healthcheck.report.causes import Causes
+from healthcheck.report.families import FAMILIES
 from healthcheck.report.fixes import reproduce
+from healthcheck.report.gist import gist
 from healthcheck.report.labels import positions_of
 from healthcheck.report.reports import Reports
 from healthcheck.report.run_report import within
@@ -109,3 +118,35 @@ async def test_first_seen_outlives_the_run_and_stays_within_the_set(embedded, mo
 def test_a_name_stays_one_harmless_word_of_the_command():
     line = reproduce(CATALOGUE, finding("NO_STARTTLS", host="a'; echo $(b) {domain}"), result("-f.test"))
     assert shlex.split(line) == ["dig", "@a'; echo $(b) {domain}", "\\045f.test", "SOA"]
+
+
+def test_every_family_has_tags_in_the_real_catalogue():
+    catalogue = gather.catalogue(Settings())
+    causes = Causes(catalogue)
+    kinds = {
+        cause.kind
+        for name, case in catalogue.cases.items()
+        for tag in case.tags
+        for cause in causes.of(result("a.test"), [Finding(Level.ERROR, name, tag, {})], set())
+    }
+    assert kinds >= FAMILIES.keys()
+
+
+@pytest.mark.parametrize(
+    ("sentence", "general"),
+    [
+        (
+            "The primary server {ns} answers with {rcode}.",
+            "The primary server answers with an unexpected code",
+        ),
+        ("At {ns_list}, key {keytag} has a false signature.", "A key has a false signature"),
+        (
+            "{host} at {ip} offers STARTTLS, but it fails: {failure}.",
+            "A server offers STARTTLS, but it fails",
+        ),
+        ("The SOA retry, {retry} seconds, is below {least}.", "The SOA retry is below …"),
+    ],
+)
+def test_a_title_leaves_out_the_particulars(sentence, general):
+    tags = {"TAG": TagInfo(Level.ERROR, sentence, "", Party.ZONE)}
+    assert gist(Catalogue({"case": CaseInfo("", "", "", "", tags)}), "case", "TAG") == general

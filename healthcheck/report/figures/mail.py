@@ -1,3 +1,4 @@
+from healthcheck.model.mail import MailServer
 from healthcheck.report.coverage import Gap
 from healthcheck.report.questions import Answer, Choices, Domain, Questions, every
 
@@ -14,6 +15,11 @@ def _status(domain: Domain, policy: str) -> str:
     dkim = domain.result.dkim
     status: str = getattr(dkim, policy).status if dkim else "unmeasured"
     return Gap.UNMEASURED if status == "unmeasured" else status
+
+
+def _reachable(domain: Domain) -> list[MailServer]:
+    """One that takes no connections gets no mail, so it neither protects nor exposes any."""
+    return [server for server in domain.result.mailservers or () if not server.unreachable]
 
 
 def no_mail_servers(domain: Domain) -> Gap:
@@ -51,8 +57,9 @@ def mta_sts(domain: Domain) -> Answer:
     MAIL, "STARTTLS", {"yes": ("On every mail server", "good"), "no": ("Missing on some or all", "warning")}
 )
 def starttls(domain: Domain) -> Answer:
-    servers = domain.result.mailservers
-    return every([server.starttls for server in servers]) if servers else no_mail_servers(domain)
+    if not domain.result.mailservers:
+        return no_mail_servers(domain)
+    return every([server.starttls and not server.tls_failure for server in _reachable(domain)])
 
 
 @QUESTIONS.add(
@@ -67,7 +74,7 @@ def starttls(domain: Domain) -> Answer:
 def dane(domain: Domain) -> Answer:
     if not domain.result.mailservers:
         return no_mail_servers(domain)
-    found = {server.dane for server in domain.result.mailservers}
+    found = {server.dane for server in _reachable(domain)} or {None}
     if "mismatch" in found:
         return "mismatch"
     return "absent" if "absent" in found else Gap.UNMEASURED if None in found else "match"

@@ -70,7 +70,7 @@ def _band(domain: Domain, count: int) -> Answer:
     return domain.gap() or _BANDS[min(count, 6)]
 
 
-@QUESTIONS.add(PROBLEMS, "Domains by number of errors, critical ones included", _bands("error"))
+@QUESTIONS.add(PROBLEMS, "Domains by number of errors", _bands("error"))
 def errors(domain: Domain) -> Answer:
     return _band(domain, domain.levels.count(Level.ERROR) + domain.levels.count(Level.CRITICAL))
 

@@ -51,7 +51,7 @@ def hsts(domain: Domain) -> Answer:
     {
         "valid": ("Valid", "good"),
         "expiring": ("Expires within 14 days", "notice"),
-        "expired": ("Expired", "error"),
+        "expired": ("Expired, or not yet valid", "error"),
         "wrong-name": ("For another name", "error"),
         "untrusted": ("Not trusted", "error"),
     },
@@ -64,7 +64,7 @@ def certificates(domain: Domain) -> Answer:
         examined = "tls" in domain.scope.collectors and "tls" not in domain.coverage.unmeasured
         return site if examined and isinstance(site, Gap) else Gap.UNMEASURED
     left = certificate.not_after - domain.result.finish
-    if left < 0:
+    if left < 0 or domain.result.finish < (certificate.not_before or 0):
         return "expired"
     if certificate.trusted is False:
         return "untrusted"

@@ -9,7 +9,7 @@ from healthcheck.report.summary import Figure, Row, Summary
 
 # What a reader looks for first: a label, the figure, and the answers that count.
 HEADLINES = (
-    ("Domains with errors", "worst-level", ("CRITICAL", "ERROR")),
+    ("With errors", "worst-level", ("CRITICAL", "ERROR")),
     ("Valid DNSSEC", "dnssec", ("valid",)),
     ("IPv6 name servers", "ipv6", ("yes",)),
     ("Valid DMARC", "dmarc", ("valid",)),

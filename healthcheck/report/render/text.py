@@ -5,7 +5,16 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 from healthcheck.model.run import Run
-from healthcheck.report.render.words import basis, caveat, moment, own_basis, percent, plural, run_title
+from healthcheck.report.render.words import (
+    basis,
+    by_level,
+    caveat,
+    moment,
+    own_basis,
+    percent,
+    plural,
+    run_title,
+)
 from healthcheck.report.summary import Figure, Summary
 
 if TYPE_CHECKING:  # `scan` ends with these lines, and has no use for the rest
@@ -68,9 +77,8 @@ def _names(name: str, domains: list[str], most: int | None) -> Iterator[Line]:
 
 
 def fix(number: int, entry: "Fix", domains: list[str], most: int | None) -> Iterator[Line]:
-    levels = ", ".join(f"{level} for {count:,}" for level, count in entry.levels.items())
     yield Line()
-    yield Line(f"{number}. {entry.title}: {plural(entry.count)} ({levels})", entry.level.lower())
+    yield Line(f"{number}. {entry.title}: {by_level(entry.levels)}", entry.level.lower())
     yield from _field("Operator", f"{entry.operator}, which {entry.role}")
     messages = list(dict.fromkeys(evidence.message for evidence in entry.evidence))
     yield from _field("Evidence", f"for {entry.example}:")
@@ -111,7 +119,7 @@ def diff(found: "Diff", headings: dict["Kind", str], most: int | None) -> Iterat
         for group in shown:
             if group.level:
                 tone = {"new": group.level.lower(), "fixed": "good"}.get(kind, "")
-                yield Line(f"  {group.level:9}{group.title}: {plural(group.count)}", tone)
+                yield Line(f"  {group.title}: {by_level(group.levels)}", tone)
             if group.domains:
                 yield from _field("Tags", " ".join(group.tags), "faint")
                 yield from _names("Domains", group.domains, None if kind == "new" else most)

@@ -1,7 +1,9 @@
 """Wording that every format shares."""
 
 import time
+from collections.abc import Mapping
 
+from healthcheck.model.finding import Level
 from healthcheck.model.run import Run
 from healthcheck.report.summary import Figure, Row, Summary
 
@@ -34,6 +36,12 @@ def own_basis(figure: Figure, row: Row) -> str:
     if (row.base, row.unmeasured) == (figure.base, figure.unmeasured):
         return ""
     return f"of {row.base:,}; {row.unmeasured:,} not measured"
+
+
+def by_level(counts: Mapping[Level, int]) -> str:
+    """Such as "5 domains, ERROR for 2 and WARNING for 3"."""
+    parts = [f"{level} for {count:,}" if len(counts) > 1 else level for level, count in counts.items()]
+    return f"{plural(sum(counts.values()))}, {' and '.join(parts)}"
 
 
 def run_title(run: Run) -> str:

@@ -1,0 +1,48 @@
+"""A tag's sentence without the particulars of any one domain, to stand for all that have it."""
+
+import functools
+import re
+from collections import defaultdict
+
+from healthcheck.model.catalogue import Catalogue
+
+_NOUNS = "server|host|contact|question|algorithm|type|bit"
+_EDITS = (
+    (r"\.$", ""),
+    (r" \([^()]*\{[^()]*\)", ""),
+    (r"(:|,|,? according to) \{\w+\}$", ""),
+    (r", \{\w+\}( seconds)?,", ""),
+    (r"^At \{\w+\}, |,? (at|on) \{(ip|ns_list|ns_ip_list)\}", ""),
+    (r"\b(RSA )?[Kk]ey \{keytag\}", "a key"),
+    (r"^(CDS|CDNSKEY) \{keytag\}", r"a \1"),
+    (rf"\b([Tt]he (?:\w+ ){{0,2}}(?:{_NOUNS})|^The address|^The label) \{{\w+\}}", r"\1"),
+    (r"^These\b", "Some"),
+)
+_IN_GENERAL = {
+    **dict.fromkeys(("ns", "nsname"), "a name server"),
+    **dict.fromkeys(("ns_list", "ns_ip_list"), "some name servers"),
+    **dict.fromkeys(("domain", "domain_child"), "the domain"),
+    **dict.fromkeys(("reason", "failure"), "fails"),
+    "ns_ip": "a name server's address",
+    "host": "a server",
+    "url": "the front page",
+    "count": "several",
+    "fault": "is not valid",
+    "rcode": "an unexpected code",
+    "parent_addresses": "one set of addresses",
+    "zone_addresses": "another",
+}
+
+
+def gist(catalogue: Catalogue, testcase: str, tag: str) -> str:
+    """Empty for a tag that today's rules do not know."""
+    info = catalogue.tag(testcase, tag)
+    return _generalise(info.sentence) if info else ""
+
+
+@functools.cache
+def _generalise(sentence: str) -> str:
+    for pattern, replacement in _EDITS:
+        sentence = re.sub(pattern, replacement, sentence)
+    text = sentence.format_map(defaultdict(lambda: "…", _IN_GENERAL))
+    return text[:1].upper() + text[1:]
