@@ -103,6 +103,54 @@ def asnames(data: bytes) -> None:
             assert id == str(document["asn"])
 
 
+@target(
+    b"a/24//64 mx:a.example ip4:192.0.2.0/24 ip6:2001:db8::/32 ?include:_spf.a.example ptr ~all",
+    b"exists:%{ir}.%{l1r+-}._spf.%{d} redirect=a.example. exp=%{d}.a.example other=%%%_",
+)
+def spf(data: bytes) -> None:
+    from healthcheck.checks.spf import parse_spf
+
+    text = "v=spf1 " + data.decode(errors="backslashreplace")
+    policy = parse_spf(text)
+    if not policy.error:
+        assert text.isprintable() and policy == parse_spf(text.upper().replace(" ", "  "))
+        assert parse_spf(text + " -all").mechanisms[:-1] == policy.mechanisms
+
+
+@target(
+    b"p=reject; sp=none; np=quarantine; t=y; psd=n; adkim=s; aspf=r; fo=1:d:s",
+    b" p = none ;pct=50;ri=1; rua=mailto:a@a.example!10m , https://a.example/r; ruf=mailto:b@a.example;",
+)
+def dmarc(data: bytes) -> None:
+    from healthcheck.collect.mail.dmarc import parse_dmarc
+
+    for inherited_from in None, "a.example":
+        found = parse_dmarc("v=DMARC1;" + data.decode(errors="backslashreplace"), inherited_from)
+        if found.status == "valid":
+            assert found.policy in ("none", "quarantine", "reject") and not found.reason
+        else:
+            assert found.policy in ("none", None) and found.reason
+
+
+@target(
+    b"version: STSv1\r\nmode: enforce\r\nmx: *.a.example\r\nmax_age: 86400\r\n",
+    b"v=DKIM1; k=ed25519; p=" + b"A" * 43 + b"=",
+    b"v=DKIM1; p=MBwwDQYJKoZIhvcNAQEBBQADCwAwCAIDAQABAgED",
+    b"\0\5issueca.example; account=1; b=2",
+)
+def mail_records(data: bytes) -> None:
+    from healthcheck.collect.mail.caa import parse_caa
+    from healthcheck.collect.mail.dkim import parse_key
+    from healthcheck.collect.mail.sts import BadPolicy, parse_policy
+
+    text = data.decode(errors="replace")
+    for found in parse_caa([data]), parse_key(text):
+        assert bool(found.reason) == (found.status == "invalid")
+    with suppress(BadPolicy):
+        policy = parse_policy(None, text)
+        assert policy.mx or policy.mode == "none"
+
+
 def main() -> None:
     import atheris
 

@@ -1,8 +1,17 @@
-from healthcheck.config.section import Port, Section
+from typing import Annotated
+
+from msgspec import Meta
+
+from healthcheck.config.section import Count, Port, Seconds, Section
+
+HostName = Annotated[str, Meta(pattern=r"^[A-Za-z0-9_-]{1,63}(\.[A-Za-z0-9_-]{1,63})*\Z", max_length=253)]
 
 
 class Mail(Section):
     """The `mail` collector."""
+
+    dkim_selectors: tuple[HostName, ...] = ("default", "google", "selector1", "selector2")
+    """Where to look for DKIM keys. Each costs one query a domain."""
 
 
 class Smtp(Section):
@@ -10,6 +19,12 @@ class Smtp(Section):
 
     port: Port = 25
     """The port of every mail server. Only a lab has another."""
+    ehlo_name: HostName | None = None
+    """The name in EHLO, which should lead to your contact page. By default, this host's full name or address."""
+    timeout: Seconds = 45
+    """The longest visit, once connected. Some servers delay their greeting by 15 seconds or more."""
+    visits_per_address: Count = 3
+    """In one run. A server is visited again only for a name that its certificates so far do not cover."""
 
 
 class Geoip(Section):

@@ -7,6 +7,23 @@ from msgspec import Struct
 from healthcheck.model.web import Certificate
 
 Status = Literal["valid", "invalid", "absent", "unmeasured"]
+TlsaStatus = Literal["secure", "unusable", "insecure", "absent"]  # insecure is unsigned or bogus
+NULL_MX = "."
+
+
+class Exchanger(Struct, omit_defaults=True):
+    """An MX record."""
+
+    name: str
+    preference: int
+    addresses: list[str] = []
+    alias: bool = False
+    unmeasured: str | None = None  # why addresses may be missing
+
+    @property
+    def is_address(self) -> bool:
+        """Whether an IP address stands where a name must. No top-level domain is a number."""
+        return self.name.rstrip("]").rpartition(".")[2].isdigit() or ":" in self.name
 
 
 class Policy(Struct, omit_defaults=True):
@@ -15,19 +32,55 @@ class Policy(Struct, omit_defaults=True):
     reason: str | None = None  # why it is invalid or unmeasured
 
 
+class Spf(Policy, omit_defaults=True):
+    lookups: int | None = None  # the terms that count towards the limit, in included records too
+    others: Literal["pass", "neutral", "softfail", "fail"] | None = None  # the result for unlisted senders
+
+
 class Dmarc(Policy, omit_defaults=True):
     policy: str | None = None  # the policy that applies: none, quarantine or reject
+    inherited_from: str | None = None
+    reports: bool = False  # whether it asks for aggregate reports
+    ignored: list[str] = []  # tags and records that receivers pass over as malformed
+    obsolete: list[str] = []  # tags of RFC 7489 that RFC 9989 has dropped
 
 
 class MtaSts(Policy, omit_defaults=True):
     mode: str | None = None
+    max_age: int | None = None
+    mx: list[str] = []
+
+    def allows(self, host: str) -> bool:
+        return host in self.mx or f"*.{host.partition('.')[2]}" in self.mx
+
+
+class Caa(Policy, omit_defaults=True):
+    inherited_from: str | None = None
+    issuers: list[str] = []
+
+
+class DkimKey(Policy, omit_defaults=True):
+    """A revoked key is `absent`."""
+
+    algorithm: str | None = None
+    bits: int | None = None
 
 
 class MailPolicy(Struct, omit_defaults=True):
-    spf: Policy
+    spf: Spf
     dmarc: Dmarc
     mta_sts: MtaSts
     tls_rpt: Policy
+    caa: Caa | None = None
+    mx: list[Exchanger] | None = None  # by preference; None if not measured
+    keys: dict[str, DkimKey] = {}  # by selector; a domain may have others that we cannot guess
+    adsp: str | None = None
+    spf_real: str | None = None  # a record of the obsolete type SPF
+    unmeasured: dict[str, str] = {}  # why, for mx, adsp and spf_real
+
+    @property
+    def receives_no_mail(self) -> bool:
+        return self.mx is not None and all(host.name == NULL_MX for host in self.mx)
 
 
 class MailServer(Struct, omit_defaults=True):
@@ -38,6 +91,11 @@ class MailServer(Struct, omit_defaults=True):
     banner: str | None = None
     starttls: bool | None = None
     tls_version: str | None = None
+    cipher: str | None = None
     certificate: Certificate | None = None
+    tlsa: TlsaStatus | None = None
     dane: Literal["match", "mismatch", "absent"] | None = None
-    unmeasured: str | None = None
+    sts_enforced: bool = False  # whether the domain's MTA-STS policy demands a valid certificate
+    unreachable: str | None = None  # how connecting failed, from a host that gets through on the port
+    tls_failure: str | None = None  # why STARTTLS, though offered, does not work
+    unmeasured: str | None = None  # why the visit ended early, through no proven fault of theirs

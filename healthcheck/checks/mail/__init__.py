@@ -1,0 +1,1 @@
+"""Judges the `dkim` section: a domain's mail policy in DNS."""

@@ -1,0 +1,1 @@
+"""Judges the `mailservers` section."""

@@ -1,0 +1,76 @@
+"""The `mail` collector: what a domain's DNS says about its mail."""
+
+import asyncio
+from collections.abc import Awaitable
+from typing import TypeVar
+
+from healthcheck.collect.collector import Collector, Kit
+from healthcheck.collect.mail.caa import caa
+from healthcheck.collect.mail.dkim import dkim_keys
+from healthcheck.collect.mail.dmarc import dmarc
+from healthcheck.collect.mail.hosts import mail_hosts
+from healthcheck.collect.mail.lookups import records, texts
+from healthcheck.collect.mail.spf import spf
+from healthcheck.collect.mail.sts import StsPolicies
+from healthcheck.collect.mail.tlsrpt import tls_rpt
+from healthcheck.errors import NotMeasured
+from healthcheck.model.mail import Caa, Dmarc, MailPolicy, Policy, Spf
+from healthcheck.model.result import Result
+from healthcheck.names import child_of
+from healthcheck.wire.records import SPF
+from healthcheck.zone.zone import Zone
+
+P = TypeVar("P", bound=Policy)
+T = TypeVar("T")
+
+
+class Mail(Collector):
+    findings = "mailcheck"
+
+    def __init__(self, kit: Kit) -> None:
+        super().__init__(kit)
+        self._sts = kit.get(StsPolicies)
+
+    async def collect(self, zone: Zone, result: Result) -> None:
+        facts = mail_hosts, spf, dmarc, self._sts.policy, tls_rpt, caa, dkim_keys, _adsp, _spf_type
+        await asyncio.wait([zone.get(fact) for fact in facts])
+        unmeasured: dict[str, str] = {}
+
+        async def field(name: str, finding: Awaitable[T]) -> T | None:
+            try:
+                return await finding
+            except NotMeasured as reason:
+                unmeasured[name] = str(reason)
+                return None
+
+        result.dkim = MailPolicy(
+            spf=await _policy(Spf, zone.get(spf)),
+            dmarc=await _policy(Dmarc, zone.get(dmarc)),
+            mta_sts=await zone.get(self._sts.policy),
+            tls_rpt=await _policy(Policy, zone.get(tls_rpt)),
+            caa=await _policy(Caa, zone.get(caa)),
+            keys=await zone.get(dkim_keys),
+            mx=await field("mx", zone.get(mail_hosts)),
+            adsp=await field("adsp", zone.get(_adsp)),
+            spf_real=await field("spf_real", zone.get(_spf_type)),
+            unmeasured=unmeasured,
+        )
+
+
+async def _policy(kind: type[P], finding: Awaitable[P]) -> P:
+    try:
+        return await finding
+    except NotMeasured as reason:
+        return kind("unmeasured", reason=str(reason))
+
+
+async def _adsp(zone: Zone) -> str | None:
+    found = await texts(zone, child_of(zone.name, "_adsp._domainkey"))
+    return next((text for text in found if text.partition("=")[0].strip() == "dkim"), None)
+
+
+async def _spf_type(zone: Zone) -> str | None:
+    return min((record.text for record in await records(zone, zone.name, SPF)), default=None)
+
+
+COLLECTOR = Mail

@@ -1,0 +1,49 @@
+"""The `name=value; name=value` syntax of DKIM, DMARC, MTA-STS and TLS-RPT records."""
+
+import re
+from typing import NamedTuple
+
+from healthcheck.model.mail import Policy
+
+BLANKS = " \t\r\n"
+_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]*")
+_URI = re.compile(r"mailto:[^@]+@[^@.]+\.[^@]+|(?!mailto:)[a-z][a-z0-9+.-]*:.+", re.IGNORECASE)
+_URI_CHARACTERS = re.compile(r"[A-Za-z0-9._~:/?#\[\]@!$&'()*+=%-]{1,2000}")
+
+
+class TagList(NamedTuple):
+    tags: dict[str, str]  # the first value of each
+    repeated: list[str]
+    malformed: list[str]
+
+
+def parse_tags(text: str) -> TagList:
+    found = TagList({}, [], [])
+    for part in text.split(";"):
+        name, equals, value = (piece.strip(BLANKS) for piece in part.partition("="))
+        if equals and _NAME.fullmatch(name):
+            if name in found.tags:
+                found.repeated.append(name)
+            found.tags.setdefault(name, value)
+        elif name or equals:
+            found.malformed.append(part.strip(BLANKS))
+    return found
+
+
+def uris_in(value: str) -> list[str | None]:
+    """The URIs between commas, with None for each that is none."""
+    uris = [uri.strip(BLANKS) for uri in value.split(",")]
+    return [uri if _URI_CHARACTERS.fullmatch(uri) and _URI.fullmatch(uri) else None for uri in uris]
+
+
+def announced(published: list[str], version: str) -> tuple[Policy, dict[str, str]]:
+    """The one record that starts with the version, and its tags."""
+    found = [text for text in published if text.partition(";")[0].rstrip(BLANKS) == version]
+    if not found:
+        return Policy("absent"), {}
+    if len(found) > 1:
+        return Policy("invalid", found[0], f"there are {len(found)} records"), {}
+    tags, _, malformed = parse_tags(found[0])
+    if malformed:
+        return Policy("invalid", found[0], f"{malformed[0][:80]!r} is not a tag"), {}
+    return Policy("valid", found[0]), tags

@@ -1,0 +1,90 @@
+"""Visits to mail servers, each made once in a run by one process of the fleet."""
+
+import asyncio
+import socket
+from functools import partial
+from time import monotonic
+
+from msgspec import msgpack
+
+from healthcheck.cache import Cache
+from healthcheck.collect.collector import Kit, Service
+from healthcheck.collect.dialer import Dialer, Failed
+from healthcheck.collect.smtp.dialogue import LONGEST_LINE, Dialogue, Visit
+from healthcheck.collect.smtp.egress import Egress
+from healthcheck.errors import NotMeasured
+from healthcheck.net.addresses import is_ipv6
+
+KEPT_VISITS = 20_000  # of some 4 kB each
+RUN_SECONDS = 7 * 86_400
+BRIEFLY = 60  # for what says more about this host than about the server, and outside a run
+
+
+class Visitor(Service):
+    def __init__(self, kit: Kit) -> None:
+        super().__init__(kit)
+        self._dialer = kit.get(Dialer)
+        self._port = self.settings.smtp.port
+        self._egress = {False: Egress("IPv4", self._port), True: Egress("IPv6", self._port)}
+        self._visits: Cache[tuple[int, str], Visit] = Cache(KEPT_VISITS)
+
+    async def visit(self, testrun: int, address: str, number: int, name: str) -> Visit:
+        """The run's visit of that number to the address. It is made under `name` unless it has been made."""
+        key = f"smtp/{address}/{number}"
+        return await self._visits.once((testrun, key), partial(self._share, testrun, key, address, name))
+
+    async def _share(self, testrun: int, key: str, address: str, name: str) -> tuple[Visit, float]:
+        async def encoded() -> bytes:
+            return msgpack.encode(await self._make(address, name))
+
+        try:
+            made = await (self.kit.visits.once(testrun, key, encoded) if self.kit.visits else encoded())
+        except NotMeasured as reason:
+            return Visit(name, unmeasured=str(reason)), BRIEFLY
+        return msgpack.decode(made, type=Visit), RUN_SECONDS if testrun else BRIEFLY
+
+    async def _make(self, address: str, name: str) -> Visit:
+        """Raises NotMeasured where another host of the fleet, or this one later, may do better."""
+        visit, egress, began = Visit(name), self._egress[is_ipv6(address)], monotonic()
+        outages = self.world.reach.outages
+        try:
+            with egress.attempt():
+                async with self._dialer.streams(name, address, self._port, limit=LONGEST_LINE) as streams:
+                    await self._talk(*streams, visit, egress)
+        except Failed as failure:
+            visit.unreachable = str(failure)
+        finally:
+            if monotonic() - began >= min(self.settings.web.timeout, self.settings.smtp.timeout):
+                egress.timed_out(began)
+        if visit.starttls is None:
+            if visit.banner is None and not await egress.was_open(began):
+                raise NotMeasured(visit.unmeasured or egress.doubt)
+            await self.world.reach.confirm(address)
+            if outages != self.world.reach.outages:
+                raise NotMeasured("this host's network failed during the visit")
+        return visit
+
+    async def _talk(
+        self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter, visit: Visit, egress: Egress
+    ) -> None:
+        dialogue = Dialogue(reader, writer, visit)
+        try:
+            our_name = self._our_name(writer)
+            async with self._dialer.patience(self.settings.smtp.timeout):
+                await dialogue.greeting()
+                egress.greeted()
+                await dialogue.try_starttls(our_name)
+        except NotMeasured as reason:
+            visit.unmeasured = str(reason)
+        except TimeoutError:
+            visit.unmeasured = "the mail server did not reply within our time limit"
+        except (OSError, EOFError):
+            visit.unmeasured = "the mail server hung up on us"
+
+    def _our_name(self, writer: asyncio.StreamWriter) -> str:
+        """RFC 5321 §4.1.4 asks for an address where the host has no full name."""
+        name = self.settings.smtp.ehlo_name or socket.gethostname()
+        if self.settings.smtp.ehlo_name or "." in name:
+            return name
+        address = writer.get_extra_info("sockname")[0]
+        return f"[IPv6:{address}]" if is_ipv6(address) else f"[{address}]"

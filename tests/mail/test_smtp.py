@@ -1,0 +1,338 @@
+import asyncio
+import json
+import secrets
+import socket
+import struct
+from hashlib import sha256, sha512
+
+import pytest
+from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
+
+from healthcheck.collect.smtp import egress
+from healthcheck.demo.dns import behaviours as b
+from healthcheck.demo.pki import Authority, Identity, self_signed
+from healthcheck.demo.smtp import Mailer
+from healthcheck.fleet.redis.connection import connect
+from healthcheck.fleet.redis.visits import RedisVisits
+
+HOST = "mail.a.test"
+
+
+@pytest.fixture
+def zone(lab):
+    return lab.tree.zone("a.test", "@ MX 10 mail", sign=True)
+
+
+def scripted(converse):
+    mailer = Mailer(HOST)
+    mailer.converse = converse
+    return mailer
+
+
+def customers(lab, count, records):
+    names = [f"c{n}.test" for n in range(count)]
+    for n, name in enumerate(names):
+        lab.tree.zone(name, records(n), ns=["ns1.a.test", "ns2.a.test"])
+    return names
+
+
+@pytest.fixture
+def silent_port(lab):
+    """Makes an address drop connections, as a firewall does: its listener's backlog is full."""
+    sockets = []
+
+    def silence(address):
+        sockets.append(socket.create_server((address, lab.port), backlog=0))
+        sockets.append(socket.create_connection((address, lab.port)))
+
+    yield silence
+    for one in sockets:
+        one.close()
+
+
+async def test_a_healthy_server_passes_and_is_sent_no_mail(lab, zone):
+    mailer = lab.mailer(HOST)
+    result = await lab.gather("a.test", "smtp", values={"smtp.ehlo_name": "probe.example"})
+    (server,) = result.mailservers
+    assert (server.name, server.ip, server.banner) == (HOST, mailer.address, f"{HOST} ESMTP")
+    assert (server.starttls, server.tls_version, server.dane) == (True, "TLSv1.3", "absent")
+    assert server.certificate.valid_at(result.start)
+    assert (result.mailcheck, result.unmeasured, result.inapplicable) == ([], {}, ["dane"])
+    while len(mailer.commands) < 3:
+        await asyncio.sleep(0.01)
+    assert mailer.commands == ["EHLO probe.example", "STARTTLS", "QUIT"]
+
+
+def test_the_command_line(lab, zone, healthcheck):
+    lab.mailer(HOST)
+    env = {"HEALTHCHECK_" + key.replace(".", "__").upper(): str(value) for key, value in lab.values.items()}
+    done = healthcheck("check", "a.test", "--collect", "mail,smtp,geoip", "--json", env=lab.tree.env | env)
+    result = json.loads(done.stdout)
+    assert result["dkim"]["spf"] == {"status": "absent"} and result["mailservers"][0]["starttls"]
+    assert {place["type"] for place in result["geoip"]} == {"nameserver", "mailserver"}
+
+
+@pytest.mark.parametrize(
+    ("replies", "tag"),
+    [
+        ({"EHLO": "250-STARTTLS\r\n250 X-STARTTLS"}, "STARTTLS_ABSENT"),
+        ({"EHLO": "502 What?"}, "STARTTLS_ABSENT"),
+        ({"STARTTLS": "502 Not after all"}, "STARTTLS_BROKEN"),
+        ({"": "220-one\r\n220-two\n220", "EHLO": "250-x\r\n250 starttls "}, None),
+    ],
+)
+async def test_starttls(lab, zone, replies, tag):
+    lab.mailer(HOST).replies = replies
+    result = await lab.gather("a.test", "smtp")
+    assert (lab.tags(result), result.mailservers[0].starttls) == ({tag} - {None}, tag is None)
+
+
+async def test_a_handshake_that_fails(lab, zone):
+    async def converse(reader, writer):
+        for reply in b"220 x\r\n", b"250-x\r\n250 STARTTLS\r\n", b"220 go\r\n", b"this is not TLS\r\n":
+            writer.write(reply)
+            await reader.read(4096)
+
+    lab.mailer(HOST, scripted(converse))
+    assert lab.tags(await lab.gather("a.test", "smtp")) == {"STARTTLS_BROKEN"}
+
+
+async def test_an_obsolete_version(lab, zone):
+    lab.mailer(HOST).tls = lab.ca.issue(HOST).context("TLSv1", "TLSv1")
+    assert lab.tags(await lab.gather("a.test", "smtp")) == {"STARTTLS_OBSOLETE_VERSION"}
+
+
+@pytest.mark.parametrize("enforced", [False, True])
+async def test_certificates(lab, zone, enforced):
+    mailer = lab.mailer(HOST)
+    if enforced:
+        lab.sts("a.test", f"version: STSv1\nmode: enforce\nmx: {HOST}\nmax_age: 604800")
+    faults = {
+        "is not trusted (self-signed)": self_signed(HOST),
+        "is for another name": lab.ca.issue("other.test"),
+        "has expired": lab.ca.issue(HOST, days=(-9, -1)),
+    }
+    for fault, identity in faults.items():
+        mailer.tls = identity.context()
+        (finding,) = (await lab.gather("a.test", "smtp")).mailcheck
+        assert (finding.args["fault"], finding.level) == (fault, "ERROR" if enforced else "NOTICE")
+    mailer.tls = None
+    assert lab.tags(await lab.gather("a.test", "smtp")) == {
+        "STARTTLS_REQUIRED" if enforced else "STARTTLS_ABSENT"
+    }
+
+
+def endless(first, rest, pause=0):
+    async def converse(reader, writer):
+        writer.write(first)
+        while True:
+            writer.write(rest)
+            await writer.drain()
+            await asyncio.sleep(pause)
+
+    return scripted(converse)
+
+
+def resetting(*replies):
+    async def converse(reader, writer):
+        for number, reply in enumerate(replies):
+            if number:
+                await reader.readline()
+            writer.write(reply)
+        writer.get_extra_info("socket").setsockopt(
+            socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0)
+        )
+        writer.transport.abort()
+
+    return scripted(converse)
+
+
+OFFER = "250-x\r\n250 STARTTLS"
+NOT_MEASURED = {
+    "421": Mailer(HOST, replies={"": "421 Too many connections"}),
+    "554": Mailer(HOST, replies={"": "554 Your address is listed"}),
+    "421 to EHLO": Mailer(HOST, replies={"EHLO": "421 Later"}),
+    "our name refused": Mailer(HOST, replies={"EHLO": "550 Bad EHLO name"}),
+    "454 to STARTTLS": Mailer(HOST, replies={"EHLO": OFFER, "STARTTLS": "454 Later"}),
+    "not SMTP": Mailer(HOST, replies={"": "SSH-2.0"}),
+    "no greeting": Mailer(HOST, delay=60),
+    "endless line": endless(b"220 ", b"x" * 1000),
+    "endless lines": endless(b"", b"220-\xff\0more\r\n"),
+    "endless trickle": endless(b"220 ", b"x", 0.05),
+    "reset at once": resetting(),
+    "reset before the handshake": resetting(b"220 x\r\n", f"{OFFER}\r\n".encode(), b"220 go\r\n"),
+}
+
+
+@pytest.mark.parametrize("kind", NOT_MEASURED)
+async def test_what_is_not_measured(lab, zone, kind):
+    lab.mailer(HOST, NOT_MEASURED[kind])
+    result = await lab.gather("a.test", "smtp", values={"smtp.timeout": 0.5})
+    (server,) = result.mailservers
+    assert server.starttls is None and not result.mailcheck
+    assert "starttls" in result.unmeasured[server.unmeasured]
+
+
+async def test_a_greeting_that_takes_twelve_seconds(lab, zone):
+    lab.mailer(HOST).delay = 12
+    assert (await lab.gather("a.test", "smtp")).mailservers[0].starttls
+
+
+@pytest.mark.parametrize("silent", [False, True])
+async def test_a_closed_port_is_blamed_only_if_we_get_through_elsewhere(lab, zone, silent_port, silent):
+    (address,) = lab.tree.host(HOST)
+    if silent:
+        silent_port(address)
+    alone = await lab.gather("a.test", "smtp", values={"web.timeout": 0.3})
+    assert not alone.mailcheck and "blocked here" in alone.mailservers[0].unmeasured
+
+    zone.add("@ MX 20 backup")
+    lab.mailer("backup.a.test").delay = 0.2
+    lab.tree.zone("b.test", f"@ MX 10 {HOST}.")
+    async with lab.gatherer({"web.timeout": 0.3}) as gatherer:
+        beside, only = [await gatherer.gather(name, 1, ["smtp"]) for name in ("a.test", "b.test")]
+    assert (lab.tags(beside), beside.mailservers[0].starttls) == ({"SMTP_UNREACHABLE"}, None)
+    assert lab.tags(only) == {"SMTP_UNREACHABLE", "SMTP_NONE_REACHABLE"}
+
+
+async def test_a_block_that_begins_during_the_run_blames_nobody(lab, zone, monkeypatch):
+    monkeypatch.setattr(egress, "PROOF_SECONDS", 0.1)
+    lab.mailer(HOST)
+    lab.tree.zone("b.test", "@ MX 10 mail")
+    lab.tree.host("mail.b.test")
+    async with lab.gatherer() as gatherer:
+        await gatherer.gather("a.test", 1, ["smtp"])
+        await asyncio.sleep(0.2)
+        result = await gatherer.gather("b.test", 1, ["smtp"])
+    assert not result.mailcheck and "smtp-connect" in lab.unmeasured(result)
+
+
+async def test_a_blocked_host_stops_trying_and_later_recovers(lab, zone, silent_port, monkeypatch, caplog):
+    *blocked, spared, later, last = customers(lab, egress.BLOCKED_AFTER + 3, lambda n: "@ MX 10 mail")
+    for name in blocked:
+        silent_port(*lab.tree.host(f"mail.{name}"))
+    mailers = [lab.mailer(f"mail.{name}") for name in (spared, later, last)]
+    async with lab.gatherer({"web.timeout": 0.3}) as gatherer:
+        results = await asyncio.gather(*[gatherer.gather(name, 1, ["smtp"]) for name in blocked])
+        results.append(await gatherer.gather(spared, 1, ["smtp"]))
+        assert all(not r.mailcheck and "blocked here" in r.mailservers[0].unmeasured for r in results)
+        assert mailers[0].connections == 0 and "may be blocked here" in caplog.text
+        with monkeypatch.context() as patch:
+            patch.setattr(egress, "RETRY_SECONDS", 0)
+            await gatherer.gather(later, 1, ["smtp"])
+        assert (await gatherer.gather(last, 1, ["smtp"])).mailservers[0].starttls
+
+
+async def test_an_address_outside_the_allowed_networks_is_not_visited(lab, zone):
+    mailer = lab.mailer(HOST)
+    allowed = [f"{server.address}/32" for server in lab.tree.servers.values()]
+    result = await lab.gather("a.test", "smtp", values={"net.allow": allowed})
+    assert (mailer.connections, lab.tags(result)) == (0, {"SMTP_ADDRESS_NOT_PUBLIC"})
+    assert "starttls" in lab.unmeasured(result)
+
+
+async def test_one_visit_serves_all_domains_of_a_run(lab, zone):
+    mailer = lab.mailer(HOST)
+    mailer.tls = lab.ca.issue("*.a.test").context()
+    zone.add("".join(f"mx{n} A {mailer.address}\n" for n in range(3)))
+    names = customers(lab, 9, lambda n: f"@ MX 10 mx{n % 3}.a.test.")
+    async with lab.gatherer() as gatherer:
+        for run in 1, 2:
+            results = await asyncio.gather(*[gatherer.gather(name, run, ["smtp"]) for name in names])
+            assert all(result.mailservers[0].certificate.name_matches for result in results)
+            assert mailer.connections == run
+
+
+async def test_one_visit_serves_the_fleet(lab, zone, redis_server):
+    mailer = lab.mailer(HOST)
+    mailer.delay, prefix = 0.1, f"test{secrets.token_hex(6)}"
+
+    async def process():
+        async with (
+            connect(redis_server.url, prefix) as redis,
+            lab.gatherer(visits=RedisVisits(redis, 5)) as gatherer,
+        ):
+            return (await gatherer.gather("a.test", 1, ["smtp"])).mailservers
+
+    one, other = await asyncio.gather(process(), process())
+    assert one == other and one[0].certificate.trusted and mailer.connections == 1
+
+
+async def test_certificates_that_depend_on_the_name(lab, zone):
+    mailer = lab.mailer(HOST)
+    names = customers(lab, 5, lambda n: f"@ MX 10 mail\nmail A {mailer.address}")
+    contexts = {f"mail.{name}": lab.ca.issue(f"mail.{name}").context() for name in names}
+    mailer.tls.sni_callback = lambda connection, name, _: setattr(connection, "context", contexts[name])
+    async with lab.gatherer() as gatherer:
+        results = [await gatherer.gather(name, 1, ["smtp"]) for name in names]
+    assert all(result.mailservers[0].starttls and not result.mailcheck for result in results)
+    assert ["smtp-certificate" in lab.unmeasured(result) for result in results] == [False] * 3 + [True] * 2
+    assert mailer.connections == 3
+
+
+async def test_a_host_name_that_tls_cannot_carry(lab, zone):
+    odd = r"\255" * 60
+    zone.replace(f"@ MX 10 {odd}\n{odd} A {lab.mailer(HOST).address}")
+    assert (await lab.gather("a.test", "smtp")).mailservers[0].starttls
+
+
+async def test_a_flood_of_addresses_is_bounded(lab, zone):
+    zone.replace(
+        "".join(f"@ MX 10 m{n}\n" for n in range(30)) + "".join(f"* A 127.9.9.{n}\n" for n in range(1, 40))
+    )
+    result = await lab.gather("a.test", "smtp")
+    assert len(result.mailservers) == 41 and "only 40" in result.mailservers[-1].unmeasured
+
+
+def key_of(identity):
+    return identity.certificate.public_key().public_bytes(Encoding.DER, PublicFormat.SubjectPublicKeyInfo)
+
+
+async def test_dane(lab, zone):
+    mailer, root = lab.mailer(HOST), Authority("Private")
+    issuer = Authority("Issuing", root)
+    good, expired, misnamed = (
+        issuer.issue(HOST),
+        issuer.issue(HOST, days=(-9, -1)),
+        issuer.issue("other.test"),
+    )
+    forged = Authority("Issuing").issue(HOST)
+    anchor = f"2 1 1 {sha256(key_of(issuer.identity)).hexdigest()}"
+    cases = [
+        (good, f"3 1 1 {sha256(key_of(good)).hexdigest()}", "match"),
+        (expired, f"3 0 2 {sha512(expired.der).hexdigest()}", "match"),
+        (misnamed, f"3 1 0 {key_of(misnamed).hex()}", "match"),
+        (good, f"3 1 1 {sha256(key_of(expired)).hexdigest()}", "mismatch"),
+        (None, anchor, "mismatch"),
+        (good, anchor, "match"),
+        (good, f"2 0 0 {root.identity.der.hex()}", "match"),
+        (good, f"2 0 1 {sha256(root.identity.der).hexdigest()}", "mismatch"),
+        (expired, anchor, "mismatch"),
+        (misnamed, anchor, "mismatch"),
+        (Identity(forged.key, forged.certificate, good.issuers), anchor, "mismatch"),
+        (good, f"2 1 0 {key_of(root.identity).hex()}", None),
+        (good, f"1 1 1 {sha256(key_of(good)).hexdigest()}", "absent"),
+    ]
+    tags = {"mismatch": {"DANE_MISMATCH"}, "absent": {"DANE_UNUSABLE"}}
+    for identity, record, expected in cases:
+        mailer.tls = identity and identity.context()
+        zone.replace(f"_25._tcp.mail TLSA {record}")
+        result = await lab.gather("a.test", "smtp")
+        assert (result.mailservers[0].dane, lab.tags(result, "dane")) == (
+            expected,
+            tags.get(expected, set()),
+        ), record
+        assert expected != "match" or not result.mailcheck
+        assert ("dane" in lab.unmeasured(result)) == (expected is None)
+
+
+async def test_tlsa_records_count_only_if_they_validate(lab):
+    lab.tree.zone("a.test", f"@ MX 10 mail\n_25._tcp.mail TLSA 3 1 1 {'00' * 32}")
+    lab.mailer(HOST)
+    result = await lab.gather("a.test", "smtp")
+    assert (result.mailservers[0].dane, lab.tags(result)) == ("absent", {"DANE_INSECURE"})
+
+    for server in lab.tree.servers_of("a.test"):
+        server.behave(b.when("TLSA", b.rcode("SERVFAIL")))
+    result = await lab.gather("a.test", "smtp")
+    assert (result.mailservers[0].dane, result.mailcheck, lab.unmeasured(result)) == (None, [], {"dane"})
