@@ -53,7 +53,7 @@ class Dialer(Service):
         self._slots: WeakValueDictionary[str, asyncio.Semaphore] = WeakValueDictionary()
         self._open_ports: Cache[tuple[bool, int], bool] = Cache(100)
         self._answered: Cache[tuple[str, int], bool] = Cache(self.settings.dns.cache_size)
-        self._silences: Cache[tuple[str, int], int] = Cache(self.settings.dns.cache_size)
+        self._silences: Cache[tuple[str, int, int], int] = Cache(self.settings.dns.cache_size)
 
     async def close(self) -> None:
         self.patience.close()
@@ -108,32 +108,38 @@ class Dialer(Service):
     async def _open(
         self, address: str, port: int, protocol: Callable[[], asyncio.Protocol]
     ) -> asyncio.Transport:
-        place, family = (address, port), "IPv6" if is_ipv6(address) else "IPv4"
+        place, silences = (address, port), (address, port, self.world.reach.outages)
         if self.world.transport.paths[is_ipv6(address), False].down:
-            raise NotMeasured(f"this host cannot reach the internet over {family}")
-        cause = None
-        if (self._silences.get(place) or 0) < DEAD_AFTER:
-            try:
-                async with self.patience(self.settings.web.timeout):
-                    transport, _ = await asyncio.get_running_loop().create_connection(protocol, address, port)
-            except OSError as error:
-                cause = error.errno
-            else:
-                self._open_ports.put((is_ipv6(address), port), True, MEMORY_SECONDS)
-                self._answered.put(place, True, MEMORY_SECONDS)
-                self._silences.put(place, 0, MEMORY_SECONDS)
-                return transport
-            if cause in SILENT:
-                self._silences.put(place, (self._silences.get(place) or 0) + 1, MEMORY_SECONDS)
-            elif cause not in REFUSED:
-                raise NotMeasured(f"this host cannot connect over {family}: {os.strerror(cause or 0)}")
-        if self._answered.get(place):
-            raise NotMeasured("the server stopped taking our connections, and may be limiting them")
-        if cause in REFUSED:
-            raise Refused("refuses the connection")
-        await self.world.reach.confirm(address)
-        if not self.gets_through(address, port):
-            raise NotMeasured(
-                f"no server has answered on port {port} over {family}, so it may be blocked here"
-            )
-        raise Failed("does not answer")
+            raise NotMeasured(f"this host cannot reach the internet over {_family(address)}")
+        if (self._silences.get(silences) or 0) >= DEAD_AFTER:
+            raise self._blame(address, port, refused=False)
+        try:
+            async with self.patience(self.settings.web.timeout):
+                transport, _ = await asyncio.get_running_loop().create_connection(protocol, address, port)
+        except OSError as error:
+            if error.errno in SILENT:
+                await self.world.reach.confirm(address)
+                self._silences.put(silences, (self._silences.get(silences) or 0) + 1, MEMORY_SECONDS)
+            elif error.errno not in REFUSED:
+                cause = os.strerror(error.errno or 0)
+                raise NotMeasured(f"this host cannot connect over {_family(address)}: {cause}") from None
+            raise self._blame(address, port, refused=error.errno in REFUSED) from None
+        self._open_ports.put((is_ipv6(address), port), True, MEMORY_SECONDS)
+        self._answered.put(place, True, MEMORY_SECONDS)
+        self._silences.put(silences, 0, MEMORY_SECONDS)
+        return transport
+
+    def _blame(self, address: str, port: int, *, refused: bool) -> Failed | NotMeasured:
+        if self._answered.get((address, port)):
+            return NotMeasured("the server stopped taking our connections, and may be limiting them")
+        if refused:
+            return Refused("refuses the connection")
+        if self.gets_through(address, port):
+            return Failed("does not answer")
+        return NotMeasured(
+            f"no server has answered on port {port} over {_family(address)}, so it may be blocked here"
+        )
+
+
+def _family(address: str) -> str:
+    return "IPv6" if is_ipv6(address) else "IPv4"

@@ -1,7 +1,7 @@
 from healthcheck.config.section import Count, Port, Seconds, Section
 
 
-class Web(Section):
+class Web(Section, frozen=True):
     """The `web` collector, and the connections of every collector."""
 
     http_port: Port = 80
@@ -20,14 +20,14 @@ class Web(Section):
     """Connections that one process keeps open to one web or mail server address."""
 
 
-class Tls(Section):
+class Tls(Section, frozen=True):
     """Certificates and handshakes, for web and mail."""
 
     ca_file: str | None = None
     """The trusted roots, in PEM. By default, Mozilla's."""
 
 
-class Page(Section):
+class Page(Section, frozen=True):
     """The `page` collector."""
 
     resources: Count = 100

@@ -5,6 +5,8 @@ from typing import Literal
 from msgspec import Struct
 
 Distrust = Literal["self-signed", "unknown issuer", "invalid chain"]
+TURNED_AWAY = (401, 403, 429, 503)  # statuses that crawlers get where people may not
+OBSOLETE_VERSIONS = ("SSLv3", "TLSv1", "TLSv1.1")
 
 
 class Certificate(Struct, omit_defaults=True):
@@ -128,3 +130,4 @@ class PageAnalysis(Struct, omit_defaults=True):
     broken: list[str] = []
     uncompressed: list[str] = []
     partial: str | None = None  # why the totals are lower bounds
+    markup_cut: bool = False  # whether it may have links that we did not see

@@ -50,6 +50,9 @@ class Browser:
         tab._line = None
         return tab
 
+    def forget(self) -> None:
+        self._seen = {}
+
     async def get(self, url: URL | str, limit: int) -> Response:
         """One request, of which `limit` bytes of body are read. What goes wrong is told in the response."""
         response = Response(URL(url))

@@ -22,6 +22,7 @@ from healthcheck.resolve.budget import Budget
 
 OTHER_WEB_PORTS = (80, 443, 8080, 8443)
 LONGEST_HEADER, MOST_HEADERS = 32_768, 256
+REDIRECT_BYTES = 16_384
 GZIP_OR_ZLIB = 32 + zlib.MAX_WBITS
 NO_TIMEOUT = 86_400
 
@@ -127,7 +128,7 @@ class Client(Service):
             _line.reset(token)
         response.status, response.headers = reply.status, reply.headers
         try:
-            await self._read(reply, response, limit)
+            await self._read(reply, response, min(limit, REDIRECT_BYTES) if response.is_redirect else limit)
         finally:
             reply.release()
 

@@ -10,8 +10,9 @@ from yarl import URL
 from healthcheck.collect.handshake import Handshake
 
 REDIRECTS = (301, 302, 303, 307, 308)
-LONGEST_URL, LONGEST_TEXT = 8000, 300
+LONGEST_TEXT = 300
 _CHARSET = re.compile(r"""charset\s*+=\s*+["']?([\w.:-]{1,40})""", re.IGNORECASE | re.ASCII)
+_SLASHES = re.compile(r"^(https?:|)[/\\]{2,}", re.IGNORECASE)
 _URL_MARKS = "%/:?#[]@!$&'()*+,;="
 
 
@@ -60,17 +61,16 @@ def storable(text: str) -> str:
 
 def resolve(base: URL, reference: str) -> URL | None:
     """The web address that a link or a Location names, if any, without credentials or fragment."""
-    if len(reference) > LONGEST_URL:
-        return None
+    reference = _SLASHES.sub(r"\1//", reference.strip())  # as browsers forgive
     try:
-        link = URL(reference.strip(), encoded=True)
+        link = URL(reference, encoded=True)
         path, query = (
             quote(part, _URL_MARKS, errors="surrogateescape")
             for part in (link.raw_path, link.raw_query_string)
         )
         if link.absolute:
             origin = URL.build(
-                scheme=link.scheme or base.scheme, host=link.host or "", port=link.explicit_port
+                scheme=link.scheme or base.scheme, host=link.raw_host or "", port=link.explicit_port
             )
             base, path = origin, "/." + path
         elif link.scheme not in ("", base.scheme):

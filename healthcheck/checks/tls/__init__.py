@@ -1,0 +1,1 @@
+"""The web server's certificate, versions and ciphers."""

@@ -1,0 +1,48 @@
+from healthcheck.checks.registry import check
+from healthcheck.checks.tags import Observations, Tags, error, info, warning
+from healthcheck.checks.tls.certificate import scan_of
+from healthcheck.errors import NotMeasured
+from healthcheck.model.catalogue import Party
+from healthcheck.model.result import Result
+from healthcheck.model.web import OBSOLETE_VERSIONS
+
+ENUMERATE = "nmap --script ssl-enum-ciphers -p 443 {host}"
+
+
+class T05(Tags, prefix="TLS_", party=Party.WEB, remedy="Allow TLS 1.2 and 1.3, and nothing older."):
+    VERSIONS_OK = info("{host} speaks {version}, and refuses versions before TLS 1.2.")
+    OBSOLETE_VERSIONS = warning("{host} still accepts {version_list}.")
+    ONLY_OBSOLETE = error("{host} speaks nothing newer than {version}, which browsers refuse.")
+
+
+@check("tls05", T05, cites="RFC 8996; RFC 7568", reproduce=ENUMERATE)
+def versions(result: Result) -> Observations:
+    """The server speaks TLS 1.2 or later, and nothing older."""
+    scan = scan_of(result)
+    if scan.version in OBSOLETE_VERSIONS:
+        yield T05.ONLY_OBSOLETE(host=scan.name, ip=scan.ip, version=scan.version)
+    elif scan.obsolete_versions:
+        yield T05.OBSOLETE_VERSIONS(host=scan.name, ip=scan.ip, version_list=scan.obsolete_versions)
+    elif reason := scan.unmeasured.get("versions"):
+        raise NotMeasured(reason)
+    else:
+        yield T05.VERSIONS_OK(host=scan.name, ip=scan.ip, version=scan.version)
+
+
+class T06(Tags, prefix="TLS_", party=Party.WEB):
+    CIPHERS_OK = info("{host} refuses weak ciphers.")
+    WEAK_CIPHERS = warning(
+        "{host} accepts weak ciphers: {cipher_list}.", "Allow only ECDHE with AES-GCM or ChaCha20-Poly1305."
+    )
+
+
+@check("tls06", T06, cites="RFC 9325 §4.1; RFC 7465", reproduce=ENUMERATE)
+def ciphers(result: Result) -> Observations:
+    """The server refuses NULL, anonymous, export, DES, RC4 and 3DES ciphers."""
+    scan = scan_of(result)
+    if scan.weak_ciphers:
+        yield T06.WEAK_CIPHERS(host=scan.name, ip=scan.ip, cipher_list=scan.weak_ciphers)
+    elif reason := scan.unmeasured.get("ciphers"):
+        raise NotMeasured(reason)
+    else:
+        yield T06.CIPHERS_OK(host=scan.name, ip=scan.ip)

@@ -1,0 +1,1 @@
+"""Whether the web site answers, and what it declares."""

@@ -1,0 +1,164 @@
+from healthcheck.checks.registry import Inapplicable, check
+from healthcheck.checks.tags import Observations, Tags, error, info, notice, warning
+from healthcheck.errors import NotMeasured
+from healthcheck.model.catalogue import Party
+from healthcheck.model.result import Result
+from healthcheck.model.web import TURNED_AWAY, Visit, WebInfo
+
+CURL_HTTP = "curl -sSL -o /dev/null -D - http://{host}/"
+CURL_HTTPS = "curl -sSL -o /dev/null -D - https://{host}/"
+
+
+def site_of(result: Result) -> WebInfo:
+    """The section of a domain whose main host has answered."""
+    site = result.webinfo
+    if site is None:
+        raise Inapplicable
+    if not any(visit and visit.response_code for visit in (site.https, site.http)):
+        raise why_not(site)
+    return site
+
+
+def why_not(site: WebInfo) -> Exception:
+    """Why something of the main host's front page is not there to judge."""
+    for visit in site.https, site.http:
+        if visit and _untold(visit):
+            return not_told(visit)
+    return Inapplicable()
+
+
+def about(visit: Visit) -> dict[str, str]:
+    """The arguments that name a visit's server."""
+    host = visit.url.split("/")[2]
+    return {"host": host, "ip": visit.ip} if visit.ip else {"host": host}
+
+
+def not_told(visit: Visit) -> NotMeasured:
+    return NotMeasured(visit.unmeasured or "the server turns our crawler away")
+
+
+def _untold(visit: Visit) -> bool:
+    return bool(visit.unmeasured) or visit.response_code in TURNED_AWAY
+
+
+def _raise_if_unmeasured(visits: list[Visit]) -> None:
+    for visit in visits:
+        if _untold(visit):
+            raise not_told(visit)
+
+
+def _pairs(site: WebInfo) -> list[tuple[Visit, Visit]]:
+    pairs = (site.http, site.https), (site.apex_http, site.apex_https)
+    return [(http, https) for http, https in pairs if http and https]
+
+
+class W01(Tags, prefix="WEB_", party=Party.WEB):
+    FRONT_PAGE_OK = info("{url} leads to a page.")
+    NO_SERVER = notice(
+        "{host} has an address, but no web server: it {reason}.",
+        "Start the web server, or remove the address if the name is not in use.",
+    )
+    REDIRECT_BROKEN = error(
+        "{url} leads to no page: at {target}, the server {reason}.", "Redirect to an address that works."
+    )
+    SERVER_ERROR = error("{url} ends in status {status}.", "Look for the cause in the web server's log.")
+    NO_FRONT_PAGE = warning("{url} ends in status {status}.", "Publish a front page, or redirect to one.")
+
+
+@check("web01", W01, cites="RFC 9110 §15", reproduce=CURL_HTTP)
+def front_page(result: Result) -> Observations:
+    """`www.` and the apex, where they have addresses, lead to a page."""
+    if not result.webinfo or not result.webinfo.host:
+        raise Inapplicable
+    for http, https in _pairs(result.webinfo):
+        if http.failure and https.failure and not (http.response_code or https.response_code):
+            yield W01.NO_SERVER(**about(http), reason=http.failure)
+    ends = set()
+    for visit in result.webinfo.visits():
+        status, where = visit.response_code, {**about(visit), "url": visit.url}
+        if not status or _untold(visit) or visit.final_url in ends:
+            continue
+        ends.add(visit.final_url)
+        if visit.failure:
+            yield W01.REDIRECT_BROKEN(**where, target=visit.final_url, reason=visit.failure)
+        elif status >= 400:
+            yield (W01.SERVER_ERROR if status >= 500 else W01.NO_FRONT_PAGE)(**where, status=status)
+        else:
+            yield W01.FRONT_PAGE_OK(**where)
+    _raise_if_unmeasured(result.webinfo.visits())
+
+
+class W02(Tags, prefix="WEB_", party=Party.WEB):
+    HTTPS_OFFERED = info("{host} answers over HTTPS.")
+    NO_HTTPS = warning(
+        "{host} serves HTTP, but over HTTPS it {reason}.",
+        "Get a certificate for the name, and turn on HTTPS.",
+    )
+
+
+@check("web02", W02, cites="RFC 9110 §4.2.2", reproduce=CURL_HTTPS)
+def https_offered(result: Result) -> Observations:
+    """A host that serves HTTP serves HTTPS too."""
+    unknown = []
+    for http, https in _pairs(site_of(result)):
+        if https.response_code:
+            yield W02.HTTPS_OFFERED(**about(https))
+        elif https.unmeasured:
+            unknown.append(https)
+        elif http.response_code:
+            yield W02.NO_HTTPS(**about(https), reason=https.failure)
+    _raise_if_unmeasured(unknown)
+
+
+class W03(Tags, prefix="WEB_", party=Party.WEB):
+    REDIRECTS_TO_HTTPS = info("{url} redirects to HTTPS.")
+    NO_REDIRECT_TO_HTTPS = warning(
+        "{url} stays on HTTP, though the host has HTTPS.",
+        "Redirect every HTTP request to HTTPS, with status 301.",
+    )
+    REDIRECTS_TO_HTTP = warning(
+        "{url} redirects to {target}, without TLS.", "Redirect only to https:// URLs."
+    )
+
+
+@check("web03", W03, cites="RFC 6797 §7.2", reproduce=CURL_HTTP)
+def redirect_to_https(result: Result) -> Observations:
+    """Visitors to a host with HTTPS end up on HTTPS."""
+    pairs = _pairs(site_of(result))
+    unknown = [https for _, https in pairs if https.unmeasured and not https.response_code]
+    secure = [(http, https) for http, https in pairs if https.response_code]
+    if not secure and not unknown:
+        raise Inapplicable
+    for http, https in secure:
+        if https.final_url.startswith("http:"):
+            yield W03.REDIRECTS_TO_HTTP(**about(https), url=https.url, target=https.final_url)
+        elif http.final_url.startswith("https:"):
+            yield W03.REDIRECTS_TO_HTTPS(**about(http), url=http.url)
+        elif _untold(http):
+            unknown.append(http)
+        elif not http.failure:
+            yield W03.NO_REDIRECT_TO_HTTPS(**about(http), url=http.url)
+    _raise_if_unmeasured(unknown)
+
+
+class W07(Tags, prefix="WEB_", party=Party.WEB):
+    IPV6_WORKS = info("{host} answers over IPv6.")
+    NO_IPV6 = notice("{host} has no IPv6 address.", "Serve the site over IPv6, and publish an AAAA record.")
+    IPV6_FAILS = error(
+        "{host} works over IPv4, but at {ip} it {reason}.",
+        "Serve the site at that address, or remove its AAAA record.",
+    )
+
+
+@check("web07", W07, cites="RFC 6540", reproduce="curl -6 -sS -o /dev/null -D - https://{host}/")
+def over_ipv6(result: Result) -> Observations:
+    """The site can be reached over IPv6."""
+    site = site_of(result)
+    if site.ipv6 is None:
+        raise why_not(site)
+    if site.ipv6.status == "unmeasured":
+        raise NotMeasured(site.ipv6.reason)
+    if site.ipv6.status == "fails":
+        yield W07.IPV6_FAILS(host=site.host, ip=site.ipv6.ip, reason=site.ipv6.reason)
+    else:
+        yield (W07.IPV6_WORKS if site.ipv6.status == "works" else W07.NO_IPV6)(host=site.host)
