@@ -98,9 +98,13 @@ class Output:
         self.write(json.format(json.encode(value)) + b"\n")
 
     def rows(self, rows: Iterable[Iterable[object]]) -> None:
-        text = io.StringIO()
-        csv.writer(text).writerows([_cell(value) for value in row] for row in rows)
-        self.write(text.getvalue().encode())
+        self.write(csv_of(rows))
+
+
+def csv_of(rows: Iterable[Iterable[object]]) -> bytes:
+    text = io.StringIO()
+    csv.writer(text).writerows([_cell(value) for value in row] for row in rows)
+    return text.getvalue().encode()
 
 
 def _cell(value: object) -> object:

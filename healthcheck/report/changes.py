@@ -58,11 +58,13 @@ class _Side:
         """Whether this result would lack a finding of the other even if the fault were there."""
         if self._scope.gap(Coverage.of(self.result), finding.testcase) is Gap.UNMEASURED:
             return True
-        host = finding.args.get("host")
-        if any(server.unmeasured and server.name == host for server in self.result.mailservers or ()):
+        left_out = {(s.name, s.ip): s.unmeasured for s in self.result.mailservers or () if s.unmeasured}
+        if any(
+            host == finding.args.get("host") and finding.args.get("ip", ip) == ip for host, ip in left_out
+        ):
             return True
         servers = [s for s in servers_in(finding, other) if problem.server in ("", s.name)]
-        skipped = set(self.result.skipped).difference(other.skipped)
+        skipped = set(self.result.skipped).difference(other.skipped, left_out.values())
         return bool(servers) and all(
             (server in self._lame and not problem.server) or any(_covers(why, server) for why in skipped)
             for server in servers

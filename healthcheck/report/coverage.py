@@ -18,6 +18,7 @@ SECTION_OF_COLLECTOR = {
     "page": "webcheck",
 }
 SECTIONS = ("dnscheck", "mailcheck", "webcheck")
+SELDOM_KNOWABLE = {"dkim"}  # test cases without whose verdict a result is still complete
 
 
 class Gap(StrEnum):
@@ -51,6 +52,7 @@ class Scope:
     def __init__(self, run: Run, catalogue: Catalogue) -> None:
         self.catalogue, self.collectors = catalogue, run.collect
         self.switched_off = catalogue.cases.keys() - run.case_versions if run.case_versions else set()
+        self.excused = self.switched_off | SELDOM_KNOWABLE
         self._checks = run.settings.get("checks", {})
         self.gap = functools.lru_cache(maxsize=10_000)(self._gap)
         self.keeps = functools.cache(self._keeps)

@@ -50,7 +50,7 @@ class Index:
     """`groups` has positions in `names` for each figure's keys, and in `fixes` for each operator's."""
 
     def __init__(self, figures: Parts, index: Parts, layout: Layout) -> None:
-        self.figures, self.prefix = figures, layout.prefix
+        self.figures, self._index, self.prefix = figures, index, layout.prefix
         self.summary_id = f"{layout.prefix}-summary"
         self.names = StoredList[str](index, f"{self.prefix}-names", str, 2000, layout.domains)
         self.groups = StoredSets(index, f"{self.prefix}-groups", layout.buckets)
@@ -60,6 +60,10 @@ class Index:
         self.seen = StoredList[tuple[str, int]](
             figures, f"{self.prefix}-seen", tuple[str, int], SEEN_CHUNK, layout.seen
         )
+
+    def __reduce__(self) -> tuple[type["Index"], tuple[Parts, Parts, Layout]]:
+        """So that one process can fold a run in memory for another."""
+        return Index, (self.figures, self._index, self.layout())
 
     def layout(self) -> Layout:
         sizes = self.names.size, self.groups.buckets, self.fixes.size, self.servers.size, self.seen.size

@@ -25,7 +25,6 @@ from healthcheck.store import Store
 from healthcheck.store.summaries import PartsInMemory, Summaries
 
 ShowProgress = Callable[[Run], AbstractContextManager[Progress]]
-SNAPSHOT_LIFE = 5  # times what it took to make, so that a watched run costs at most a sixth of a core
 
 
 class Point(NamedTuple):
@@ -44,7 +43,6 @@ class Reports:
         self._store, self._catalogue, self._progress = store, catalogue, progress
         self._stored = Summaries(store)
         self._folding: defaultdict[int, asyncio.Lock] = defaultdict(asyncio.Lock)
-        self._snapshots: dict[int, tuple[RunReport, float]] = {}
         tags = [
             (name, case.area, tag, info.party, info.sentence)
             for name, case in catalogue.cases.items()
@@ -58,10 +56,10 @@ class Reports:
         async with self._folding[run.testrun]:
             if run.in_progress:
                 return await self._snapshot(run)
-            self._snapshots.pop(run.testrun, None)
-            return await self._stored_report(run) or await self._fold_and_keep(run)
+            return await self.stored(run) or await self._fold_and_keep(run)
 
-    async def _stored_report(self, run: Run) -> RunReport | None:
+    async def stored(self, run: Run) -> RunReport | None:
+        """The report of an ended run, if that takes no fold."""
         head = (await self._heads([run])).get(run.testrun)
         if head and (head.rules == self._rules or not run.has_results):
             index = self._index(head.layout)
@@ -72,9 +70,9 @@ class Reports:
         return None
 
     async def trend(self, domainset: str) -> list[Point]:
-        """The set's finished and archived runs, oldest first."""
+        """The set's finished and archived runs whose summaries are stored, oldest first."""
         runs = await self._whole_runs(domainset)
-        heads = await self._ensure_heads(runs)
+        heads = await self._heads(runs)
         return [Point(run, heads[run.testrun].trend) for run in runs if run.testrun in heads]
 
     async def _whole_runs(self, domainset: str) -> list[Run]:
@@ -132,7 +130,7 @@ class Reports:
         head = msgpack.encode(Head(stamp, self._rules, began, index.layout(), trend))
         while True:
             replaced = (await self._stored.figures.get([head_id(number)])).get(head_id(number))
-            if theirs := await self._stored_report(run):  # another process was quicker, and may be reading it
+            if theirs := await self.stored(run):  # another process was quicker, and may be reading it
                 await self._discard(index.prefix)
                 return theirs
             if await self._stored.figures.swap(head_id(number), replaced, head):
@@ -146,17 +144,9 @@ class Reports:
         await self._stored.figures.delete(prefix)
 
     async def _snapshot(self, run: Run) -> RunReport:
-        """An unfinished run's is never stored. It says when it was made."""
-        began = time.time()
-        self._snapshots = {number: kept for number, kept in self._snapshots.items() if kept[1] > began}
-        if run.testrun not in self._snapshots:
-            index = Index(PartsInMemory(), PartsInMemory(), Layout(f"{run.testrun}-"))
-            report = await self._report(run, await self._fold(run, index), index, began)
-            took = time.time() - began
-            if took < 0.2:
-                return report
-            self._snapshots[run.testrun] = report, time.time() + SNAPSHOT_LIFE * took
-        return self._snapshots[run.testrun][0]
+        """An unfinished run's is never stored."""
+        began, index = time.time(), Index(PartsInMemory(), PartsInMemory(), Layout(f"{run.testrun}-"))
+        return await self._report(run, await self._fold(run, index), index, began)
 
     async def _report(self, run: Run, summary: Summary, index: Index, built: float) -> RunReport:
         await annotate(self._store, [summary])

@@ -35,6 +35,7 @@ async def compare(store, before, after, **fields):
         (a(*lame(ns(1))), a(*lame(ns(1)), *lame(ns(1, 2))), {"new", "persisting"}),
         (a(*lame(ns(1))), a(finding("B02_UNEXPECTED_RCODE", ns=ns(1))), {"new"}),
         (a(OVER_IPV6), a(skipped=["this host has no IPv6"]), {"unmeasured"}),
+        (a(RECURSOR), a(skipped=["421"], mailservers=[MailServer("mx.test", unmeasured="421")]), {"fixed"}),
         (a(RECURSOR), a(skipped=["this host has no IPv6"]), {"fixed"}),
         (
             a(mailcheck=[NO_STARTTLS]),

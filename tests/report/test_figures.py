@@ -14,7 +14,7 @@ async def test_what_was_not_measured_is_never_healthy(embedded):
     report = await report_on(
         embedded,
         [
-            result("ok.test"),
+            result("ok.test", unmeasured={"no selector is known": ["dkim"]}),
             result("info.test", finding("AXFR_AVAILABLE", "INFO")),
             result("bad.test", finding("IS_A_RECURSOR", ns=ns(1)), *lame(ns(1, 2))),
             result("gaps.test", unmeasured={"no TCP": ["nameserver03"]}),

@@ -1,6 +1,7 @@
 """What is kept of a fold, and when it is made anew."""
 
 import asyncio
+import pickle
 from contextlib import nullcontext
 
 import pytest
@@ -68,6 +69,12 @@ async def test_results_that_arrive_later_are_counted(embedded, state):
     assert (await report.domains("worst-level:OK")).items == ["a.test", "b.test"]
 
 
+async def test_an_unfinished_runs_index_can_go_to_another_process(embedded):
+    report = await report_on(embedded, [result("a.test")], state="running")
+    index = pickle.loads(pickle.dumps(report.index))
+    assert await index.names.at(list(await index.groups.one("worst-level:OK"))) == ["a.test"]
+
+
 async def test_processes_that_fold_at_once_both_get_a_whole_index(embedded):
     run = await add_run(embedded, [result("a.test")])
     for report in await asyncio.gather(*(Reports(embedded, CATALOGUE).open(run) for _ in range(3))):
@@ -85,9 +92,9 @@ async def test_a_fold_is_not_kept_if_its_run_changed_meanwhile(embedded):
 async def test_an_archived_run_keeps_its_figures_and_its_place_in_the_trend(store):
     first = await report_on(store, [result("a.test", finding("IS_A_RECURSOR")), result("b.test")])
     await retention.drop(store, first.run, "archiving")
-    await add_run(store, [result("a.test")], domainset="other")
-    await add_run(store, [result("a.test"), result("b.test")])
-    await add_run(store, [result("a.test")], state="running")
+    await report_on(store, [result("a.test")], domainset="other")
+    await report_on(store, [result("a.test"), result("b.test")])
+    await report_on(store, [result("a.test")], state="cancelled")
 
     reports = Reports(store, Catalogue({}))
     archived = await reports.open(await store.runs.get(1))

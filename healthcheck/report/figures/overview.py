@@ -27,7 +27,7 @@ def outcome(domain: Domain) -> Answer:
         return "excluded"
     if result.partial is not None:
         return "partial"
-    whole = domain.scope.switched_off.issuperset(domain.coverage.unmeasured) and not result.skipped
+    whole = domain.scope.excused.issuperset(domain.coverage.unmeasured) and not result.skipped
     return "complete" if whole else "gaps"
 
 
