@@ -156,8 +156,7 @@ async def _share(store: Store, settings: Settings, redis: "Connection | None") -
 
 async def _local_broker(store: Store, settings: Settings, name: str, refusal: str) -> Broker:
     seat = Seat(store, name, settings.crawl.lease, refusal)
-    await seat.take()
-    return LocalBroker(seat, settings.crawl.concurrency)
+    return LocalBroker(seat, await seat.take(), settings.crawl.concurrency)
 
 
 async def _identity(store: Store) -> str:

@@ -32,7 +32,7 @@ async def command(settings: "Settings", domainset: str, priority: int, wait: boo
         click.echo(run.testrun)
         run = await fill(store, run)
         if run.state != "cancelled":
-            say(f"Run {run.testrun}: {run.total:,} domains of {domainset} queued at priority {priority}.")
+            say(f"Run {run.testrun} of the set {domainset}: {run.total:,} queued at priority {priority}.")
         if wait:
             await _wait(store, run)
 

@@ -143,7 +143,7 @@ def _offering_to_resume(settings: "Settings", run: "Run") -> Iterator[None]:
     elif given["store"]:
         remark = " (with the same --store)"  # whose URL holds a password
     how = shlex.join(words) + remark
-    say(f"Run {run.testrun}: {run.total:,} domains. If it is interrupted, go on with: {how}")
+    say(f"Crawling run {run.testrun}. If it is interrupted, go on with: {how}")
     try:
         yield
     except CancelledError:

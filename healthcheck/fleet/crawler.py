@@ -60,7 +60,7 @@ class Crawler:
         async with self._running(), alongside(*(chore() for chore in chores)):
             async with alongside(self._worker.take_in()):
                 await stop.wait()
-            log.info("draining %d domains", self._worker.in_flight)
+            log.info("draining; domains in flight: %d", self._worker.in_flight)
             await self._worker.drain(drain)
 
     def status(self) -> WorkerStatus:

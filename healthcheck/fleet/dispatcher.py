@@ -31,7 +31,7 @@ class Dispatcher:
         self._window = MIN_WINDOW
         self._worst_priority_offered = math.inf
         self._look_at = 0.0
-        self._reclaim_at = math.inf
+        self._reclaim_at = 0.0
         self._queue_has_more = False
         self._was_busy = False
         self.leading = False
@@ -47,7 +47,7 @@ class Dispatcher:
             await self.await_lull()
             if self.leading:
                 for run in await self._backoff.persist(lambda: lifecycle.settle(self._store)):
-                    log.info("run %d has finished, with %d results", run.testrun, run.total)
+                    log.info("run %d has finished", run.testrun)
 
     async def complete_enqueues(self) -> None:
         while True:
@@ -62,22 +62,19 @@ class Dispatcher:
         self.ran_dry.clear()
 
     async def _step(self) -> None:
-        # After an outage all workers look dead, so a step that fails puts off reclaiming by two beats.
-        reclaim_at, self._reclaim_at = self._reclaim_at, math.inf
         load = await self._broker.lead()
         self.leading = load is not None
         if load is None:
             self._worst_priority_offered = math.inf
             return
         now = monotonic()
-        if now >= reclaim_at:
+        if now >= self._reclaim_at:
             await self._reclaim()
-            reclaim_at = now + self._beat / 2
+            self._reclaim_at = now + self._beat / 2
         running_low = self._queue_has_more and load.waiting < self._window / 2
         if running_low or now >= self._look_at or (self._was_busy and not any(load)):
             self._look_at = now + LOOK_AGAIN
             await self._top_up(load)
-        self._reclaim_at = min(reclaim_at, now + 2 * self._beat)
 
     async def _top_up(self, load: Load) -> None:
         self._window = max(MIN_WINDOW, 2 * await self._broker.capacity())

@@ -4,6 +4,7 @@ import asyncio
 from collections import deque
 from collections.abc import Collection, Mapping
 
+from healthcheck.errors import Unavailable
 from healthcheck.fleet.broker import Delivery, Load
 from healthcheck.fleet.seats import Seat
 from healthcheck.model.run import Item
@@ -11,11 +12,15 @@ from healthcheck.model.status import Tally, WorkerStatus
 
 
 class LocalBroker:
-    def __init__(self, seat: Seat, concurrency: int) -> None:
+    """After a death it notes each item in the store before work begins, in case the item was the cause."""
+
+    def __init__(self, seat: Seat, inherited: list[str] | None, concurrency: int) -> None:
+        self._wary = inherited is not None
+        self._inherited = [Delivery(id, Item.from_id(id)) for id in inherited or ()]
         self._seat = seat
         self._concurrency = concurrency
         self._waiting: deque[Item] = deque()
-        self._taken: dict[str, Item] = {}
+        self._taken: dict[str, Item] = dict(self._inherited)
         self._offered = asyncio.Event()
 
     async def lead(self) -> Load:
@@ -35,7 +40,7 @@ class LocalBroker:
         self._waiting.clear()
 
     async def abandoned(self) -> list[Delivery]:
-        return []
+        return self._inherited
 
     async def take(self, count: int) -> list[Delivery]:
         if not self._waiting:
@@ -44,14 +49,21 @@ class LocalBroker:
         items = [self._waiting.popleft() for _ in range(min(count, len(self._waiting)))]
         deliveries = [Delivery(item.id, item) for item in items]
         self._taken.update(deliveries)
+        if self._wary and deliveries:
+            try:
+                await self._seat.renew(self._taken, None, {})
+            except Unavailable:
+                await self.release(deliveries)
+                raise
         return deliveries
 
     async def release(self, deliveries: Collection[Delivery]) -> None:
         for delivery in deliveries:
             del self._taken[delivery.receipt]
+        self._inherited = [delivery for delivery in self._inherited if delivery.receipt in self._taken]
 
     async def beat(self, status: WorkerStatus, news: Mapping[int, Tally]) -> None:
-        await self._seat.renew(status, news)
+        await self._seat.renew(self._taken, status, news)
 
     async def leave(self) -> None:
         await self._seat.leave()

@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 
 from msgspec import Struct, json
 
@@ -23,6 +23,7 @@ class Occupant(Struct):
     lease: float
     status: WorkerStatus | None = None
     tallies: dict[int, Tally] = {}
+    taken: list[str] = []  # ids of queue items
 
     def is_alive(self) -> bool:
         return not claims.is_stale(self.claim, self.lease)
@@ -43,29 +44,50 @@ class Seat:
         self._lease = lease
         self._refusal = refusal
 
-    async def take(self) -> None:
-        """Waits a moment for a process that is on its way out."""
+    async def take(self) -> list[str] | None:
+        """What the last occupant had taken, if it died. Waits a moment for one that is on its way out."""
         deadline = time.monotonic() + HANDOVER_SECONDS
         while True:
             try:
-                return await self.renew(None, {})
+                before = await self._sit(lambda occupant: None)
+                return before.taken if before else None
             except BadInput:
                 if time.monotonic() > deadline:
                     raise
             await asyncio.sleep(0.2)
 
-    async def renew(self, status: WorkerStatus | None, news: Mapping[int, Tally]) -> None:
-        def sit(body: bytes | None) -> bytes:
-            before = _decode(body) if body else None
-            if before and not before.is_us() and before.is_alive():
-                raise BadInput(self._refusal.format(f"process {before.claim.pid} on {before.claim.host}"))
-            tallies = before.tallies if before else {}
+    async def renew(
+        self, taken: Collection[str], status: WorkerStatus | None, news: Mapping[int, Tally]
+    ) -> None:
+        def change(occupant: Occupant) -> None:
+            occupant.taken, occupant.status = list(taken), status or occupant.status
             for run, tally in news.items():
-                tallies.setdefault(run, Tally()).add(tally)
-            latest = {run: tallies[run] for run in sorted(tallies)[-RUNS_TALLIED:]}
-            return json.encode(Occupant(claims.ours(), self._lease, status, latest))
+                occupant.tallies.setdefault(run, Tally()).add(tally)
+            occupant.tallies = {
+                run: occupant.tallies[run] for run in sorted(occupant.tallies)[-RUNS_TALLIED:]
+            }
+
+        await self._sit(change)
+
+    async def _sit(self, change: Callable[[Occupant], None]) -> Occupant | None:
+        """Gives the occupant as it was before."""
+        before = None
+
+        def sit(body: bytes | None) -> bytes:
+            nonlocal before
+            before = _decode(body) if body else None
+            occupant = Occupant(claims.ours(), self._lease)
+            if before and before.is_us():
+                occupant.status = before.status
+            elif before and before.is_alive():
+                raise BadInput(self._refusal.format(f"process {before.claim.pid} on {before.claim.host}"))
+            if before:
+                occupant.tallies, occupant.taken = before.tallies, before.taken
+            change(occupant)
+            return json.encode(occupant)
 
         await update(self._misc, self._id, sit)
+        return before
 
     async def leave(self) -> None:
         if (body := (await self._misc.get([self._id])).get(self._id)) and _decode(body).is_us():

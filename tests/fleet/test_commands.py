@@ -85,7 +85,7 @@ async def test_scan_refuses_what_it_cannot_resume(embedded, healthcheck):
 async def test_enqueue_waits_for_the_daemon_and_status_shows_the_way(site, healthcheck):
     await site.store.sets.add("mine", {domain: {} for domain in names("held", 3)})
     enqueue = site.start("enqueue", "mine", "--priority", 2, "--collect", "web", "--wait", program=REAL)
-    await until(lambda: "3 domains of mine queued" in enqueue.log())
+    await until(lambda: "mine: 3 queued" in enqueue.log())
     shown = healthcheck("status", env=site.env).stdout
     assert "3 at priority 2" in shown and "No workers" in shown
     assert re.search(r"1 +mine +running +0 +3 +0 +0 +0.0 +unknown", shown)

@@ -31,13 +31,14 @@ async def survives(site, run):
 
 
 async def requeued(site):
-    return (await site.status()).queue.get(6)
+    """All of one worker's domains are back in the queue, one step lower."""
+    return (await site.status()).queue.get(6) == 20
 
 
 async def test_a_killed_worker_is_restarted_and_its_domains_lose_one_attempt(fleet):
     run, (_, worker), (daemon,) = await mid_run(fleet)
     os.kill(pid_of(worker), signal.SIGKILL)
-    assert await until(lambda: requeued(fleet)) == 20
+    await until(lambda: requeued(fleet))
     await survives(fleet, run)
     assert len(children_of(daemon)) == 2
     assert "killed by signal 9" in daemon.log()
@@ -131,13 +132,13 @@ async def test_couchdb_is_restarted(open_site, own_couchdb, redis_server):
         assert own_couchdb.password not in daemon.log()
 
 
-async def test_a_domain_that_kills_its_worker_fails_alone(fleet):
-    fleet.values |= {"crawl.lease": 1, "crawl.concurrency": 20}
+async def test_a_domain_that_kills_its_worker_fails_alone(site):
+    site.values |= {"crawl.lease": 1, "crawl.concurrency": 20}
     domains = ["poison.test", *names("slow", 5)]
-    run = await queue(fleet.store, domains)
-    fleet.start("daemon")
-    results = await ends_whole(fleet.store, run, domains, failed=["poison.test"])
+    run = await queue(site.store, domains)
+    site.start("daemon")
+    results = await ends_whole(site.store, run, domains, failed=["poison.test"])
     assert "the worker died" in results["poison.test"].failed
-    tried = fleet.gatherer.tried()
-    assert tried.count("poison.test") == 8
-    assert [tried.count(domain) for domain in domains[1:]] == [4] * 5
+    unnoted = 0 if site.settings.redis.url else 1  # alone, a worker notes what it takes only after a death
+    tried = site.gatherer.tried()
+    assert [tried.count(domain) - unnoted for domain in domains] == [8, 4, 4, 4, 4, 4]

@@ -84,6 +84,8 @@ async def test_dead_workers_leave_no_consumer_behind(redis):
     assert await dispatcher.abandoned() == []
     await asyncio.sleep(0.6)
     await dispatcher.lead()
+    assert await dispatcher.abandoned() == [], "a new leader must give the workers time to show themselves"
+    await asyncio.sleep(0.25)
     assert await dispatcher.abandoned() == taken
     await dispatcher.release(taken)
     await dispatcher.abandoned()

@@ -1,8 +1,10 @@
 """Delivery through a stream with one consumer group. An entry is deleted when it is released."""
 
 import asyncio
+import math
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
+from time import monotonic
 from typing import Any
 
 from msgspec import json
@@ -10,7 +12,7 @@ from msgspec.structs import asdict
 from redis import ResponseError
 
 from healthcheck.errors import BadInput
-from healthcheck.fleet.broker import Delivery, Load
+from healthcheck.fleet.broker import BEATS_PER_LEASE, Delivery, Load
 from healthcheck.fleet.redis.connection import Connection
 from healthcheck.fleet.redis.roster import RedisRoster
 from healthcheck.model.run import Item
@@ -23,14 +25,14 @@ TALLY_SECONDS = 7 * 24 * 3600
 # The dispatcher's scripts get the keys `dispatcher` and `work`, and first of all its name.
 _ONLY_AS_LEADER = "if redis.call('GET', KEYS[1]) ~= ARGV[1] then return {} end\n"
 _LEAD = f"""
-redis.call('SET', KEYS[1], ARGV[1], 'NX', 'PX', ARGV[2])
+local newly = redis.call('SET', KEYS[1], ARGV[1], 'NX', 'PX', ARGV[2])
 {_ONLY_AS_LEADER}
 redis.call('PEXPIRE', KEYS[1], ARGV[2])
 if redis.call('EXISTS', KEYS[2]) == 0 then
     redis.call('XGROUP', 'CREATE', KEYS[2], '{GROUP}', 0, 'MKSTREAM')
 end
 local taken = redis.call('XPENDING', KEYS[2], '{GROUP}')[1]
-return {{redis.call('XLEN', KEYS[2]) - taken, taken}}
+return {{redis.call('XLEN', KEYS[2]) - taken, taken, newly and 1 or 0}}
 """
 _OFFER = f"""{_ONLY_AS_LEADER}
 for i = 2, #ARGV do redis.call('XADD', KEYS[2], 'NOMKSTREAM', '*', 'item', ARGV[i]) end
@@ -67,6 +69,8 @@ class RedisBroker:
         self._name, self._store_id = name, store_id
         self._lease_ms = round(lease * 1000)
         self._receipts: set[str] = set()
+        self._grace = 2 * lease / BEATS_PER_LEASE
+        self._leading_since = math.inf
         self.fleet_size = 1
 
     async def join(self) -> None:
@@ -82,8 +86,12 @@ class RedisBroker:
             await self._client.pexpire(redis.store, self._lease_ms)
 
     async def lead(self) -> Load | None:
-        counts = await self._script(_LEAD, self._lease_ms)
-        return Load(*counts) if counts else None
+        since, self._leading_since = self._leading_since, math.inf
+        if not (reply := await self._script(_LEAD, self._lease_ms)):
+            return None
+        waiting, taken, newly = reply
+        self._leading_since = monotonic() if newly else min(since, monotonic())
+        return Load(waiting, taken)
 
     async def capacity(self) -> int:
         return sum(worker.concurrency for worker in await RedisRoster(self._redis).workers())
@@ -98,6 +106,8 @@ class RedisBroker:
         await self._script(_RECALL)
 
     async def abandoned(self) -> list[Delivery]:
+        if monotonic() < self._leading_since + self._grace:
+            return []  # after an outage every worker looks dead until its next beat
         return [_delivery(id, item) for id, (_, item) in await self._script(_ABANDONED, self._lease_ms)]
 
     async def take(self, count: int) -> list[Delivery]:
