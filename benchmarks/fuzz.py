@@ -151,6 +151,31 @@ def mail_records(data: bytes) -> None:
         assert policy.mx or policy.mode == "none"
 
 
+def _reply_with(*lines: str) -> bytes:
+    import dns.message
+
+    header = "id 1\nflags QR AA\nedns 0\n;QUESTION\na.example. IN SOA\n;ANSWER\n"
+    return dns.message.from_text(header + "".join(f"a.example. 60 IN {line}\n" for line in lines)).to_wire()
+
+
+@target(
+    _reply_with(
+        "SOA ns.a.example. h.a.example. 1 2 3 4 5", "NS ns.a.example.", "MX 1 .", "AAAA ::1", 'TXT "a" ""'
+    ),
+    _reply_with("DNSKEY 257 3 13 AAAA", "RRSIG SOA 13 2 60 2 1 7 a.example. AAAA", "NSEC b.a.example. A NS"),
+    _reply_with("DS 1 13 9 00", "NSEC3PARAM 1 0 0 ab", "NSEC3 1 1 5 - 00000000 A", "CAA 0 issue x"),
+)
+def packets(data: bytes) -> None:
+    from healthcheck.wire.labels import encode_name
+    from healthcheck.wire.reply import read_reply
+
+    if reply := read_reply(data):
+        reply.referral("a.example", ".")
+        for record in reply.answer + reply.authority + reply.additional:
+            for field in "name", "target", "exchange", "mname", "rname", "signer", "next_name":
+                assert len(encode_name(getattr(record, field, "."))) <= 255
+
+
 def main() -> None:
     import atheris
 

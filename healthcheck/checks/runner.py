@@ -1,8 +1,9 @@
 """Fetches the facts that the test cases need, lets each case judge, and notes why any could not."""
 
-import asyncio
 import logging
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from healthcheck.checks.registry import Case, Inapplicable, all_cases, select
@@ -72,11 +73,8 @@ class Runner:
                 result.unmeasured[reason] = [case.id for case in cases if case.id not in STILL_JUDGED[state]]
                 cases = [case for case in cases if case.id in STILL_JUDGED[state]]
                 needs = _needs_by_gate(cases)
-        fetching = asyncio.ensure_future(_fetch(zone, needs))
-        try:
-            await zone.budget.wait([fetching], zone.budget.seconds)
-        finally:
-            fetching.cancel()
+        fetching = zone.get(partial(_fetch, needs))
+        await zone.budget.wait([fetching], zone.budget.seconds)
 
         def fact(need: Fact[Any]) -> Any:
             future = zone.get(need)
@@ -140,11 +138,14 @@ def _needs_by_gate(cases: list[Case]) -> Needs:
     return needs
 
 
-async def _fetch(zone: Zone, needs: Needs) -> None:
+async def _fetch(needs: Needs, zone: Zone) -> None:
+    """Failures are left in the facts, for the cases that need them."""
     started = [zone.get(need) for need in needs[None]]
     for gate, opened in [(gate, zone.get(gate)) for gate in needs if gate]:
-        await asyncio.wait([opened])
-        if not opened.exception() and opened.result():
-            started += map(zone.get, needs[gate])
-    if started:
-        await asyncio.wait(started)
+        with suppress(Exception):
+            if await opened:
+                started += map(zone.get, needs[gate])
+    for future in reversed(started):  # cheaper than asyncio.wait, since most are done by their turn
+        if not future.done():
+            with suppress(Exception):
+                await future

@@ -13,6 +13,7 @@ from healthcheck.wire.query import Question, encode
 from healthcheck.wire.reply import Reply, read_reply
 
 NEVER = float("-inf")
+MUTE_AFTER = 60  # an address that has ignored this many tries in a row gets less patience
 
 
 def random_ids() -> Iterator[bytes]:
@@ -40,6 +41,7 @@ class Path:
 class Peer:
     __slots__ = (
         "address",
+        "connections",
         "endpoint",
         "pace",
         "refusal",
@@ -58,6 +60,7 @@ class Peer:
         self.udp, self.tcp = udp, tcp
         self.pace = pace
         self.refusal = refusal
+        self.connections = 0
         self.round_trip = 0.1  # smoothed
         self.udp_misses = self.tcp_misses = 0  # tries in a row, whoever asked
 
@@ -131,7 +134,7 @@ def wake(futures: list[asyncio.Future[None]]) -> None:
 
 
 class Exchange:
-    __slots__ = ("deadline", "failure", "inquiry", "misses", "peer", "sent", "tries", "truncated")
+    __slots__ = ("alone", "deadline", "failure", "inquiry", "misses", "peer", "sent", "tries", "truncated")
 
     def __init__(self, inquiry: Inquiry, peer: Peer, sent: float = 0, deadline: float = 0) -> None:
         self.inquiry = inquiry
@@ -140,4 +143,5 @@ class Exchange:
         self.tries = 1
         self.misses = 0  # the tries that count against the server
         self.failure: str | None = None  # why the latest try never left this host
-        self.truncated = False
+        self.truncated = False  # over UDP, before this
+        self.alone = False  # on its TCP connection

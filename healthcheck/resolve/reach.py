@@ -101,20 +101,27 @@ class Reach:
     def _witnesses(self, path: Path) -> list[tuple[Question, str]]:
         peers = map(self._transport.peer, self._roots)
         roots = [peer.address for peer in peers if not peer.refusal and path in (peer.udp, peer.tcp)]
-        question = Question(ROOT, SOA, tcp=path.tcp)
+        question = Question(ROOT, SOA, tcp=path.tcp, keep_truncated=True)
         witnesses = [(question, address) for address in random.sample(roots, min(len(roots), WITNESSES))]
         if not roots and (last := path.responder):
-            witnesses.append((last.inquiry.question._replace(tcp=path.tcp), last.peer.address))
+            witnesses.append(
+                (last.inquiry.question._replace(tcp=path.tcp, keep_truncated=True), last.peer.address)
+            )
         return witnesses
 
     async def _ask_around(self, path: Path) -> Reply | None:
-        with (
-            closing(Session(self._transport, Budget(0, WITNESSES), probe=True)) as session,
-            suppress(NotMeasured),
-        ):
-            if won := await session.race(self._witnesses(path), lambda reply: reply.received):
-                return won[1]
-        return None
+        """A root server's own reply if there is one, or else any."""
+        heard: list[Reply] = []
+
+        def genuine(reply: Reply) -> bool:
+            if reply.received:
+                heard.append(reply)
+            return not _is_impostor(reply)
+
+        session = Session(self._transport, Budget(0, WITNESSES), probe=True)
+        with closing(session), suppress(NotMeasured):
+            await session.race(self._witnesses(path), genuine)
+        return heard[-1] if heard else None
 
     def _doubt(self, path: Path) -> None:
         if not path.down and path not in self._probes and monotonic() - path.heard > FRESH:
@@ -164,4 +171,4 @@ class Reach:
 
 def _is_impostor(reply: Reply) -> bool:
     """A root server is authoritative for the root. A resolver that intercepts port 53 is not."""
-    return not (reply.authoritative and reply.answer.of(SOA, ROOT))
+    return not (reply.tc or (reply.authoritative and reply.answer.of(SOA, ROOT)))

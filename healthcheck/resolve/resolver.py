@@ -112,7 +112,8 @@ class Resolver:
         if self._outer:
             answer = await self._resolve(self._outer[1], lookup, ())
         else:
-            with closing(Session(self._transport, Budget(0, LOOKUP_QUERIES))) as session:
+            budget = Budget(self._settings.budget.seconds, LOOKUP_QUERIES)
+            with closing(Session(self._transport, budget)) as session:
                 answer = await self._resolve(session, lookup, ())
         return answer, answer.ttl
 
@@ -178,6 +179,8 @@ class Resolver:
 
     async def _ask(self, session: Session, cut: Cut, lookup: Lookup, trail: tuple[str, ...]) -> Reply | None:
         """A usable reply from any of a zone's servers. Those without glue are looked up only when needed."""
+        if not self._outer and session.budget.elapsed > session.budget.seconds:
+            raise session.budget.out_of_time()
         glueless = [name for name, addresses in cut.hosts.items() if not addresses]
         if cut.zone in trail or cut is self._top:
             glueless = []
@@ -191,7 +194,7 @@ class Resolver:
                 if won := await session.race(
                     self._attempts(lookup, addresses), partial(_usable, lookup, cut.zone)
                 ):
-                    return won[1]
+                    return won
             except NotMeasured as error:
                 doubt = error
             if looked_up >= len(glueless):

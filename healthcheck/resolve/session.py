@@ -44,7 +44,7 @@ class Session:
 
     async def race(
         self, attempts: Iterable[tuple[Question, str]], usable: Callable[[Reply], bool]
-    ) -> tuple[Question, Reply] | None:
+    ) -> Reply | None:
         """The first usable reply. Each attempt starts when those before it have failed or are slow.
 
         Raises NotMeasured if there is none, and some address could not be asked.
@@ -58,7 +58,7 @@ class Session:
                     if address not in inquiry.unmeasured:
                         waiting.append(inquiry)
                 elif usable(reply):
-                    return inquiry.question, reply
+                    return reply
             if attempt := next(untried, None):
                 question, address = attempt
                 inquiry = self.send(question, (address,))

@@ -9,11 +9,11 @@ from collections import deque
 from collections.abc import Callable
 from time import monotonic
 
-from healthcheck.resolve.exchange import Exchange, Peer, random_ids
+from healthcheck.resolve.exchange import MUTE_AFTER, Exchange, Peer, random_ids
 from healthcheck.wire.records import AXFR
 
 IDLE_SECONDS = 5
-MOST_CONNECTIONS = 2000
+MOST_CONNECTIONS, MOST_TO_ONE_SERVER = 2000, 20
 MOST_IN_FLIGHT = 1000  # on one connection
 PLAIN_UDP_SIZE = 512
 _THEIR_DOING = (errno.ECONNREFUSED, errno.ECONNRESET, errno.EPIPE, errno.ETIMEDOUT, errno.EHOSTUNREACH)
@@ -43,28 +43,30 @@ class Tcp:
         self._ids = random_ids()
         self._limit = min(MOST_CONNECTIONS, resource.getrlimit(resource.RLIMIT_NOFILE)[0] // 4)
         self._open: dict[Connection, None] = {}
+        self._idle: dict[Connection, None] = {}  # the longest idle first
         self._shared: dict[str, Connection] = {}
         self._unwritten: list[Connection] = []
-        self._queued: deque[tuple[Exchange, bool]] = deque()
+        self._queued: deque[Exchange] = deque()
 
     @property
     def busy(self) -> bool:
         return bool(self._open or self._queued)
 
-    def send(self, exchange: Exchange, alone: bool = False) -> None:
-        """`alone` gives it a connection of its own, where no other query can be in its way."""
+    def send(self, exchange: Exchange) -> None:
+        """A later try gets a connection of its own, where no other query can be in its way."""
+        alone = exchange.alone = exchange.tries > 1 and exchange.peer.tcp_misses <= MUTE_AFTER
         now = exchange.sent = monotonic()
         exchange.deadline, exchange.failure = now + self._timeout, None
         connection = None if alone else self._shared.get(exchange.peer.address)
         if connection is None or len(connection.pending) >= MOST_IN_FLIGHT:
-            connection = self._connect(exchange, alone)
+            connection = self._connect(exchange)
             if connection is None:
                 return
         while (query_id := next(self._ids)) in connection.pending:
             pass
         connection.pending[query_id] = exchange
         connection.unsent.append(exchange)
-        connection.used = now
+        self._idle.pop(connection, None)
         if not connection.outgoing:
             if not self._unwritten:
                 self._loop.call_soon(self._write_all)
@@ -80,30 +82,27 @@ class Tcp:
             elif next(iter(connection.pending.values())).deadline <= now:
                 self._time_out(connection, now)
         for _ in range(len(self._queued)):
-            if not self._make_room():
-                break
-            exchange, alone = self._queued.popleft()
+            exchange = self._queued.popleft()
             exchange.inquiry.budget.release()
-            self.send(exchange, alone)
+            self.send(exchange)
 
     def close(self) -> None:
         for connection in list(self._open):
             self._close(connection)
 
     def _make_room(self) -> bool:
-        if len(self._open) >= self._limit:
-            idle = next((connection for connection in self._open if not connection.pending), None)
-            if idle is None:
-                return False
-            self._close(idle)
-        return True
+        if len(self._open) < self._limit:
+            return True
+        if self._idle:
+            self._close(next(iter(self._idle)))
+        return len(self._open) < self._limit
 
-    def _connect(self, exchange: Exchange, alone: bool) -> Connection | None:
-        if not self._make_room():
-            exchange.inquiry.budget.hold()
-            self._queued.append((exchange, alone))
-            return None
+    def _connect(self, exchange: Exchange) -> Connection | None:
         peer = exchange.peer
+        if peer.connections >= MOST_TO_ONE_SERVER or not self._make_room():
+            exchange.inquiry.budget.hold()
+            self._queued.append(exchange)
+            return None
         try:
             connection = Connection(peer)
         except OSError as error:
@@ -115,7 +114,8 @@ class Tcp:
             return None
         self._open[connection] = None
         self._loop.add_reader(connection.fd, self._read, connection)
-        if not alone:
+        peer.connections += 1
+        if not exchange.alone:
             connection.shared = True
             self._shared[peer.address] = connection
         return connection
@@ -169,8 +169,11 @@ class Tcp:
                 return
             at = end
         connection.incoming = data[at:]
-        if not connection.shared and not connection.pending:
-            self._close(connection)
+        if not connection.pending:
+            self._idle.setdefault(connection)
+            connection.used = monotonic()
+            if not connection.shared:
+                self._close(connection)
 
     def _deliver(self, connection: Connection, packet: bytes) -> None:
         exchange = connection.pending.get(packet[:2])
@@ -218,6 +221,8 @@ class Tcp:
     def _close(self, connection: Connection) -> None:
         if connection in self._open:
             del self._open[connection]
+            self._idle.pop(connection, None)
+            connection.peer.connections -= 1
             if self._shared.get(connection.peer.address) is connection:
                 del self._shared[connection.peer.address]
             self._loop.remove_reader(connection.fd)

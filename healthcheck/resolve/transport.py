@@ -14,7 +14,7 @@ from healthcheck.config.dns import Dns
 from healthcheck.net.addresses import is_ipv6
 from healthcheck.net.pacing import Pacer
 from healthcheck.net.policy import Policy
-from healthcheck.resolve.exchange import NEVER, Exchange, Inquiry, Path, Peer
+from healthcheck.resolve.exchange import MUTE_AFTER, NEVER, Exchange, Inquiry, Path, Peer
 from healthcheck.resolve.tcp import Tcp
 from healthcheck.resolve.udp import BUFFER_FULL, SHORTEST_WAIT, Channel, Udp
 from healthcheck.wire.reply import SILENCE
@@ -22,9 +22,9 @@ from healthcheck.wire.reply import SILENCE
 TICK = 0.05
 WITNESS_SLACK = 0.25  # a reply this long before a try still shows that the path worked
 PROBE_TRIES = 4
-TCP_MISSES = 4  # a timeout weighs two, a refusal or reset one
+TCP_MISSES = 4  # each weighs two, but one if a shared connection was refused or closed
 TCP_PAUSE = 0.1  # within the slack, so that the probe after one refusal witnesses the next
-MUTE_AFTER, MUTE_TRIES = 60, 2  # an address that has ignored this many tries in a row gets fewer
+MUTE_TRIES = 2
 STARVED_LAG = 0.5
 
 
@@ -176,8 +176,8 @@ class Transport:
     def _tcp_missed(self, exchange: Exchange, timed_out: bool) -> None:
         inquiry, peer = exchange.inquiry, exchange.peer
         if self._witnessed(exchange, peer.tcp):
-            exchange.misses += 2 if timed_out else 1
-            peer.tcp_misses += 1
+            exchange.misses += 2 if timed_out or exchange.alone else 1
+            peer.tcp_misses += exchange.alone
         if exchange.misses >= TCP_MISSES:
             inquiry.settle(peer.address, exchange.failure or SILENCE)
         elif self._pointless(exchange, peer.tcp, TCP_MISSES):
@@ -188,6 +188,5 @@ class Transport:
 
     def _retry_tcp(self, exchange: Exchange) -> None:
         if not self._closed:
-            alone = exchange.peer.tcp_misses <= MUTE_AFTER
-            self._paced(exchange.inquiry, exchange.peer, self._tcp.send, exchange, alone)
+            self._paced(exchange.inquiry, exchange.peer, self._tcp.send, exchange)
             self._keep_ticking()

@@ -158,7 +158,7 @@ class Udp:
         elif exchange.misses:
             peer.pace.lost()
             peer.round_trip = min(peer.round_trip * 1.25, self._longest_wait)
-        if reply.tc and not exchange.inquiry.probe:
+        if reply.tc and not exchange.inquiry.question.keep_truncated:
             self._truncated(exchange)
         else:
             exchange.inquiry.settle(peer.address, reply)

@@ -35,11 +35,12 @@ class Question(NamedTuple):
     tcp: bool = False
     recurse: bool = False
     rclass: int = IN
+    keep_truncated: bool = False  # in place of asking again over TCP
 
 
 def encode(question: Question) -> tuple[bytes, bytes]:
     """The packet without its id, and its question section."""
-    name, rtype, edns, _, recurse, rclass = question
+    name, rtype, edns, _, recurse, rclass, _ = question
     section = encode_name(name) + _TYPE_AND_CLASS.pack(rtype, rclass)
     packet = _FLAGS_AND_COUNTS.pack(_RD * recurse, 1, 0, 0, edns is not None) + section
     if edns is not None:

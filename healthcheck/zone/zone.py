@@ -115,9 +115,10 @@ class Zone:
         tcp: bool = False,
         recurse: bool = False,
         rclass: int = IN,
+        keep_truncated: bool = False,
     ) -> Asked:
         """Send a question, about the apex unless `name` is given, at once. Await the result later."""
-        question = Question(name or self.name, rtype, edns, tcp, recurse, rclass)
+        question = Question(name or self.name, rtype, edns, tcp, recurse, rclass, keep_truncated)
         return Asked(self, servers, self.session.send(question, [server[1] for server in servers]))
 
     async def share(self, load: Load[K, T], key: K) -> T:

@@ -160,3 +160,15 @@ async def test_an_address_that_answers_nobody_gets_fewer_tries(world, server):
     assert 2 <= sum(query.name == "last.a.test" for query in server.queries) < 6
     server.behave()
     assert (await ask(world, server)).authoritative
+
+
+async def test_a_server_that_takes_one_query_a_connection_answers_them_all(world, tree):
+    async def answer_one(reader, writer):
+        query = dns.message.from_wire(await reader.readexactly(int.from_bytes(await reader.readexactly(2))))
+        writer.write(dns.message.make_response(query).to_wire(prepend_length=True))
+        writer.close()
+
+    async with await asyncio.start_server(answer_one, "127.0.0.78", tree.port):
+        server = Server("ns1.a.test", "127.0.0.78")
+        replies = await asyncio.gather(*(ask(world, server, A, f"n{n}.a.test", tcp=True) for n in range(150)))
+    assert all(reply.received for reply in replies)
