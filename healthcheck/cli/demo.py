@@ -1,17 +1,19 @@
 import shlex
 import warnings
+from typing import TYPE_CHECKING
 
 import click
 
 from healthcheck.cli.terminal import say
 
+if TYPE_CHECKING:
+    from healthcheck.store import Store
+
 SET = "healthcheck-demo"
 
 
 @click.command()
-@click.option(
-    "--store", metavar="PATH|URL", help="Where to keep the runs. By default, a file of the demo's own."
-)
+@click.option("--store", metavar="PATH|URL", help="Where to keep the runs. By default, a file of their own.")
 @click.option("--collect", metavar="A,B", help="Collectors, in place of the default ones.")
 def command(store: str | None, collect: str | None) -> None:
     """Crawl a small built-in internet on loopback, with no network and no root.
@@ -20,45 +22,45 @@ def command(store: str | None, collect: str | None) -> None:
     read, and your own runs are not touched.
     """
     import uvloop
-
-    warnings.filterwarnings("ignore", "DSA is deprecated")  # dnspython's signer names it when imported
-    values: dict[str, object] = {"store.url": store or _own_store()}
-    if collect:
-        values["crawl.collect"] = collect.lower().replace(",", " ").split()
-    uvloop.run(_demonstrate(values))
-
-
-def _own_store() -> str:
     from platformdirs import user_data_path
 
-    return str(user_data_path("healthcheck") / "demo.sqlite")
+    warnings.filterwarnings("ignore", "DSA is deprecated")  # dnspython's signer names it when imported
+    values: dict[str, object] = {"store.url": store or str(user_data_path("healthcheck") / "demo.sqlite")}
+    if collect:
+        values["crawl.collect"] = collect.lower().replace(",", " ").split()
+    uvloop.run(_demonstrate(values, own_store=not store))
 
 
-async def _demonstrate(values: dict[str, object]) -> None:
+async def _demonstrate(values: dict[str, object], own_store: bool) -> None:
     from healthcheck import app, gather
     from healthcheck.cli.report import print_overview
     from healthcheck.config import override
     from healthcheck.demo import story
     from healthcheck.demo.world import open_world
     from healthcheck.store import open_store
+    from healthcheck.store.asdata import AsData
 
     with open_world() as world:
         labels = story.populate(world)
         settings = override(world.settings(), values)
         async with open_store(settings.store) as store:
             await store.sets.add(SET, labels)
+            if own_store:  # another may hold the real names
+                systems = [
+                    (str(asn), {"asn": asn, "asname": name}) for asn, name in story.system_names().items()
+                ]
+                await AsData(store).replace(systems, lambda _: None)
             runs = []
             for news in story.unfold(world):
                 runs.append((await app.scan(store, settings, SET)).testrun)
                 say(f"Run {runs[-1]}: {news}")
             say("")
             await print_overview(store, runs[-1], gather.catalogue(settings))
+    _say_what_next(store, *runs[-2:])
+
+
+def _say_what_next(store: "Store", earlier: int, last: int) -> None:
     where = shlex.quote(str(store.path.absolute())) if store.path else "URL"
     say("\nThe runs are kept. Look further with:")
-    for words in (
-        f"fixes {runs[-1]}",
-        f"diff {runs[-2]} {runs[-1]}",
-        f"report {runs[-1]} --by registrar",
-        "serve",
-    ):
+    for words in f"fixes {last}", f"diff {earlier} {last}", f"report {last} --by registrar", "serve":
         say(f"  healthcheck {words} --store {where}")

@@ -8,12 +8,12 @@ from healthcheck.demo.dns import Key, Signer, behaviours
 from healthcheck.demo.dns.signing import DAY
 from healthcheck.demo.pki import self_signed
 from healthcheck.demo.web import healthy_pages, reply
-from healthcheck.demo.world import Operator, World
+from healthcheck.demo.world import ED25519, Operator, World
 
 TLD = "example"
-NORTHHOST = Operator(f"northhost.{TLD}", (64496, 64497))
-QUICKDNS = Operator(f"quickdns.{TLD}", (64498, 64499))
-OLDIRON = Operator(f"oldiron.{TLD}", (64500, 64500), starttls=False)
+NORTHHOST = Operator(f"northhost.{TLD}", (64496, 64497), "nginx", dane=True)
+QUICKDNS = Operator(f"quickdns.{TLD}", (64498, 64499), "Caddy")
+OLDIRON = Operator(f"oldiron.{TLD}", (64500, 64500), "Apache/2.2.15", starttls=False)
 
 CUSTOMERS = {
     NORTHHOST: "bakery bank clinic library museum university airline brewery cinema dairy florist garage",
@@ -27,17 +27,27 @@ LAPSED = f"lapsed.{TLD}"
 HEALTHY = [f"{label}.{TLD}" for label in ("bakery", "bank", "clinic", "library", "museum", "university")]
 
 
+def system_names() -> dict[int, str]:
+    return {
+        system: operator.domain.partition(".")[0].upper()
+        for operator in CUSTOMERS
+        for system in operator.systems
+    }
+
+
 def populate(world: World) -> dict[str, dict[str, str]]:
     """Gives each domain's labels."""
     labels, registrars = {}, cycle(REGISTRARS)
     for operator, customers in CUSTOMERS.items():
         world.add_operator(operator)
-        signer = Signer([Key(15)], nsec3=True) if operator is QUICKDNS else Signer()
+        signer = Signer([Key(ED25519)], nsec3=True) if operator is QUICKDNS else Signer()
         for customer in customers.split():
             name = f"{customer}.{TLD}"
             world.add_domain(name, operator, None if customer in UNSIGNED else signer)
             sector = "public" if customer in PUBLIC_SECTOR else "private"
             labels[name] = {"registrar": next(registrars), "sector": sector}
+    for name in HEALTHY[:3]:
+        world.add_mta_sts(name, NORTHHOST)
     world.tree.zones[TLD].add("".join(f"{LAPSED}. NS {host}.\n" for host in OLDIRON.nameservers))
     return labels | {LAPSED: {"registrar": REGISTRARS[0], "sector": "private"}}
 
@@ -64,7 +74,7 @@ def unfold(world: World) -> Iterator[str]:
     )
     sites["quarry"].tls = self_signed(f"www.quarry.{TLD}", f"quarry.{TLD}").context()
     sites["garage"].http = healthy_pages(f"www.garage.{TLD}")
-    sites["sawmill"].https = {"/": reply("<title>Sawmill</title>", headers={"Server": "Apache/2.2.15"})}
+    sites["sawmill"].https = {"/": reply("<title>Sawmill</title>", headers={"Server": OLDIRON.web_software})}
     yield "Some domains are healthy, and others broken in ordinary ways."
 
     zones["airline"].sign(airline_signer)

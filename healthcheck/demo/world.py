@@ -1,17 +1,20 @@
 """The demo's small internet: a DNS tree with hosting companies, and their mail and web servers."""
 
+from base64 import b64encode
 from collections.abc import Iterator
 from contextlib import AsyncExitStack, contextmanager
 from dataclasses import dataclass
+from hashlib import sha256
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from healthcheck.config import Settings, override
-from healthcheck.demo.dns import Signer, Tree, Zone
+from healthcheck.demo.dns import Key, Signer, Tree, Zone
 from healthcheck.demo.pki import Authority
 from healthcheck.demo.smtp import Mailer, serve_smtp
-from healthcheck.demo.web import WebServer
+from healthcheck.demo.web import SECURITY_HEADERS, WebServer, healthy_pages, reply, text
 
+ED25519 = 15
 NETWORK = "127.53.0.0/16"
 # Loopback is local and has a single IPv6 address, which is no fault of the demo's domains.
 EXCUSED = (
@@ -19,6 +22,7 @@ EXCUSED = (
     "A01_NO_GLOBALLY_REACHABLE_ADDR",
     "NO_IPV6_NS_CHILD",
     "NO_IPV6_NS_DEL",
+    "WEB_NO_IPV6",
 )
 
 
@@ -28,7 +32,9 @@ class Operator:
 
     domain: str
     systems: tuple[int, int]  # the AS of each name server
+    web_software: str
     starttls: bool = True
+    dane: bool = False
 
     @property
     def nameservers(self) -> list[str]:
@@ -54,13 +60,19 @@ class World:
         tree.background.run(self.servers.enter_async_context(self.web))
 
     def add_operator(self, operator: Operator) -> None:
-        tree = self.tree
-        tree.zone(operator.domain, f"@ MX 10 {operator.mail_host}.", ns=self._placed(operator))
-        [mail] = tree.host(operator.mail_host, asn=operator.systems[0])
-        tls = self.authority.issue(operator.mail_host).context() if operator.starttls else None
-        smtp = serve_smtp({mail: Mailer(operator.mail_host, tls)}, self._smtp_port)
-        self._smtp_port = tree.background.run(self.servers.enter_async_context(smtp))
-        tree.background.run(self.web.listen(tree.host(operator.web_host, asn=operator.systems[0])))
+        tree, run = self.tree, self.tree.background.run
+        for name, system in zip(operator.nameservers, operator.systems, strict=True):
+            tree.host(name, asn=system)
+        zone = tree.zone(operator.domain, "@ MX 10 mail", ns=operator.nameservers, sign=operator.dane)
+        identity = self.authority.issue(operator.mail_host)
+        if operator.dane:
+            zone.add(f"_25._tcp.mail TLSA 3 0 1 {sha256(identity.der).hexdigest()}")
+        [address] = tree.host(operator.mail_host, asn=operator.systems[0])
+        mailer = Mailer(operator.mail_host, identity.context() if operator.starttls else None)
+        self._smtp_port = run(
+            self.servers.enter_async_context(serve_smtp({address: mailer}, self._smtp_port))
+        )
+        run(self.web.listen(tree.host(operator.web_host, asn=operator.systems[0])))
 
     def add_domain(self, name: str, operator: Operator, signer: Signer | None) -> Zone:
         """With nothing wrong but, without a signer, the lack of DNSSEC."""
@@ -71,32 +83,42 @@ class World:
             @ MX 10 {operator.mail_host}.
             @ TXT "v=spf1 mx -all"
             _dmarc TXT "v=DMARC1; p=reject"
+            default._domainkey TXT "v=DKIM1; k=ed25519; p={b64encode(Key(ED25519).dnskey.key).decode()}"
         """
-        self.web.add(f"www.{name}", name)
+        front_page = reply(
+            f"<title>{name}</title>", headers={**SECURITY_HEADERS, "Server": operator.web_software}
+        )
+        self.web.add(f"www.{name}", name).https = {**healthy_pages(name), "/": front_page}
         return self.tree.zone(name, records, ns=operator.nameservers, sign=signer or False)
+
+    def add_mta_sts(self, name: str, operator: Operator) -> None:
+        self.tree.zones[name].add(f"""
+            mta-sts CNAME {operator.web_host}.
+            _mta-sts TXT "v=STSv1; id=1"
+            _smtp._tls TXT "v=TLSRPTv1; rua=mailto:reports@{name}"
+        """)
+        policy = f"version: STSv1\nmode: enforce\nmx: {operator.mail_host}\nmax_age: 1209600\n"
+        self.web.add(f"mta-sts.{name}").https = {"/.well-known/mta-sts.txt": text(policy)}
 
     def settings(self) -> Settings:
         """The defaults, confined to this world. Nothing of the user's own goes into them."""
-        hints, roots = self._folder / "root.hints", self._folder / "roots.pem"
-        hints.write_text(self.tree.hints)
-        roots.write_bytes(self.authority.pem)
         values = {
             "net.allow": [NETWORK],
             "net.rate": 0,
-            "dns.hints": str(hints),
+            "dns.hints": self._file("root.hints", self.tree.hints),
+            "dns.trust_anchor": self._file("root.ds", self.tree.trust_anchor),
             "dns.port": self.tree.port,
             "smtp.port": self._smtp_port,
             "web.http_port": self.web.http_port,
             "web.https_port": self.web.https_port,
-            "tls.ca_file": str(roots),
+            "tls.ca_file": self._file("roots.pem", self.authority.pem.decode()),
             "checks.levels": dict.fromkeys(EXCUSED, "INFO"),
         }
         return override(Settings(), values)
 
-    def _placed(self, operator: Operator) -> list[str]:
-        for name, system in zip(operator.nameservers, operator.systems, strict=True):
-            self.tree.host(name, asn=system)
-        return operator.nameservers
+    def _file(self, name: str, content: str) -> str:
+        (self._folder / name).write_text(content)
+        return str(self._folder / name)
 
 
 @contextmanager

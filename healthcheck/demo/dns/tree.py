@@ -46,6 +46,10 @@ class Tree:
     def hints(self) -> str:
         return "".join(f". 3600 IN NS {name}.\n{name}. 3600 IN A {ip}\n" for name, ip in ROOT_SERVERS.items())
 
+    @property
+    def trust_anchor(self) -> str:
+        return _ds_records(self.root)
+
     def zone(
         self,
         name: str,
@@ -126,9 +130,7 @@ class Tree:
         zone.add(f"@ SOA {next(iter(ns))}. hostmaster 1 14400 3600 1209600 3600\n{servers}")
         if delegate and name != ROOT:
             glue = "".join(self._address_records(host) for host in ns if is_within(host, name))
-            keys = zone.signer.entry_keys if zone.signer else []
-            ds = "".join(f"{zone.origin} DS {key.ds(name)}\n" for key in keys)
-            self.zone_of(parent_of(name)).add(servers + glue + ds)
+            self.zone_of(parent_of(name)).add(servers + glue + _ds_records(zone))
 
     def _address_records(self, host: str) -> str:
         return "".join(f"{host}. {'AAAA' if ':' in ip else 'A'} {ip}\n" for ip in self.hosts[host])
@@ -145,3 +147,8 @@ class Tree:
         network = ip_network((ip, prefix), strict=False)
         self._reverse.add(f"{ip.reverse_pointer}. PTR {host}.")
         self._origins.add(f'{backwards}.{branch} TXT "{asn} | {network} | ZZ | demo | 2020-01-01"')
+
+
+def _ds_records(zone: Zone) -> str:
+    keys = zone.signer.entry_keys if zone.signer else []
+    return "".join(f"{zone.origin} IN DS {key.ds(zone.name)}\n" for key in keys)
