@@ -179,7 +179,7 @@ class Truncation(Basics, party=Party.SERVER, remedy=UPGRADE):
 
 
 async def cramped_replies(zone: Zone) -> Replies:
-    return await zone.ask(await zone.get(nameservers), DNSKEY, edns=SMALL_DNSSEC)
+    return await zone.ask(await zone.get(nameservers), DNSKEY, edns=SMALL_DNSSEC, keep_truncated=True)
 
 
 @check(
