@@ -1,0 +1,1 @@
+"""Keys, signatures, denial of existence, and the chain of trust from the parent."""

@@ -1,0 +1,83 @@
+"""What several DNSSEC cases share."""
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, TypeVar
+
+from healthcheck.checks.tags import Observation, Observations, Tag
+from healthcheck.errors import NotMeasured
+from healthcheck.wire.records import Rrsig
+from healthcheck.wire.verdict import TOO_COSTLY, Verdict
+from healthcheck.zone.zone import Server
+
+T = TypeVar("T")
+
+RESIGN = "Sign the zone again, and check that signing runs on schedule."
+SERVE_SIGNED = "Serve the signed zone there, with DNSSEC switched on."
+ASK_REGISTRAR = "Give the registrar a DS record for the key that signs the zone's keys."
+UNSUPPORTED_REMEDY = "Check it with another tool, or sign with algorithm 13, which all resolvers know."
+
+ALGORITHMS = {  # IANA's mnemonic and description
+    0: ("DELETE", "Delete DS"),
+    1: ("RSAMD5", "RSA/MD5"),
+    2: ("DH", "Diffie-Hellman"),
+    3: ("DSA", "DSA/SHA1"),
+    5: ("RSASHA1", "RSA/SHA-1"),
+    6: ("DSA-NSEC3-SHA1", "DSA-NSEC3-SHA1"),
+    7: ("RSASHA1-NSEC3-SHA1", "RSASHA1-NSEC3-SHA1"),
+    8: ("RSASHA256", "RSA/SHA-256"),
+    10: ("RSASHA512", "RSA/SHA-512"),
+    12: ("ECC-GOST", "GOST R 34.10-2001"),
+    13: ("ECDSAP256SHA256", "ECDSA Curve P-256 with SHA-256"),
+    14: ("ECDSAP384SHA384", "ECDSA Curve P-384 with SHA-384"),
+    15: ("ED25519", "Ed25519"),
+    16: ("ED448", "Ed448"),
+    17: ("SM2SM3", "SM2 signing algo w SM3 hash algo"),
+    23: ("ECC-GOST12", "GOST R 34.10-2012"),
+    252: ("INDIRECT", "Reserved for Indirect Keys"),
+    253: ("PRIVATEDNS", "private algorithm"),
+    254: ("PRIVATEOID", "private algorithm OID"),
+} | dict.fromkeys([4, 9, 11, *range(123, 252), 255], ("RESERVED", "Reserved"))
+
+
+def dig(rtype: str) -> str:
+    return f"dig @{{address}} {{domain}} {rtype} +norecurse +dnssec +multiline"
+
+
+DIG_DNSKEY = dig("DNSKEY")
+DIG_DS = "dig {domain} DS +dnssec +trace"
+
+
+def algorithm_args(number: int, described: bool = False) -> dict[str, Any]:
+    mnemonic, description = ALGORITHMS.get(number, ("UNASSIGNED", "Unassigned"))
+    args = {"algo_num": number, "algo_mnemo": mnemonic}
+    return args | {"algo_descr": description} if described else args
+
+
+def each_of(items: Iterable[T], judge: Callable[[T], Observations]) -> Observations:
+    """If one item cannot be measured, the others are still judged before that is raised."""
+    doubt = None
+    for item in items:
+        try:
+            yield from judge(item)
+        except NotMeasured as error:
+            doubt = error
+    if doubt:
+        raise doubt
+
+
+def signature_faults(
+    verdicts: Iterable[tuple[Rrsig, Verdict]], tags: Mapping[Verdict, Tag], servers: list[Server]
+) -> Observations:
+    """Raises NotMeasured at the end, if a signature was past our limits."""
+    untried = False
+    for signature, verdict in verdicts:
+        untried |= verdict is Verdict.UNTRIED
+        if verdict in tags:
+            yield _fault(tags[verdict], verdict, signature, servers)
+    if untried:
+        raise NotMeasured(TOO_COSTLY)
+
+
+def _fault(tag: Tag, verdict: Verdict, signature: Rrsig, servers: list[Server]) -> Observation:
+    named = algorithm_args(signature.algorithm) if verdict is Verdict.UNSUPPORTED else {}
+    return tag.among(servers, keytag=signature.key_tag, **named)

@@ -1,0 +1,1 @@
+"""The facts about a domain's keys, signatures and chain of trust."""
