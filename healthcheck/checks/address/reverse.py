@@ -30,7 +30,7 @@ class Missing(Tags, party=Party.SERVER):
         "Ask the holder of the address to publish a PTR record with the server's name.",
     )
     NO_RESPONSE_PTR_QUERY = warning(
-        "The lookup of {domain}, the reverse name of {ns_ip}, fails.",
+        "The reverse lookup of {ns_ip} fails ({domain}).",
         "Ask the holder of the address to repair its reverse zone.",
     )
 
@@ -56,7 +56,7 @@ def reverse_names_exist(found: Pointers) -> Observations:
 
 class Matches(Missing, party=Party.SERVER):
     NAMESERVER_IP_PTR_MISMATCH = notice(
-        "The address {ns_ip} of {nsname} has the reverse name {names}.",
+        "The address {ns_ip} of {nsname} has another name in reverse: {names}.",
         "Publish a PTR record with the server's name, or use the reverse name in the NS record.",
     )
     NAMESERVER_IP_PTR_MATCH = info("The reverse name of every address is its name server's.")

@@ -53,11 +53,15 @@ def case_preserved(both: tuple[Spelling, Spelling]) -> Observations:
 class Alike(Tags, party=Party.SERVER, remedy=UPGRADE):
     CASE_QUERY_SAME_ANSWER = debug("{ns} gives the same records for {query1} and {query2}.")
     CASE_QUERY_SAME_RC = debug("{ns} gives {rcode} for both {query1} and {query2}.")
-    CASE_QUERY_DIFFERENT_ANSWER = warning("{ns} gives different records for {query1} and {query2}.")
-    CASE_QUERY_DIFFERENT_RC = warning("{ns} gives {rcode1} for {query1}, but {rcode2} for {query2}.")
-    CASE_QUERY_NO_ANSWER = warning("{ns} ignores {domain}, but answers the same name in another case.")
+    CASE_QUERY_DIFFERENT_ANSWER = warning(
+        "{ns} gives other records when the case differs ({query1} and {query2})."
+    )
+    CASE_QUERY_DIFFERENT_RC = warning(
+        "{ns} gives another code when the case differs ({rcode1} for {query1}, {rcode2} for {query2})."
+    )
+    CASE_QUERY_NO_ANSWER = warning("{ns} answers a name in one case, but not in another ({domain}).")
     CASE_QUERIES_RESULTS_OK = info("The case of {domain} makes no difference to any server.")
-    CASE_QUERIES_RESULTS_DIFFER = error("The reply about {domain} depends on the case of its letters.")
+    CASE_QUERIES_RESULTS_DIFFER = error("The reply depends on the case of the question {domain}.")
 
 
 def _lasting_part(reply: Reply) -> set[Record]:

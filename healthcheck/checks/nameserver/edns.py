@@ -70,7 +70,7 @@ def edns_supported(name: str, replies: Replies, plain: Replies) -> Observations:
 class N10(Tags, prefix="N10_", party=Party.SERVER, remedy=UPGRADE):
     NO_RESPONSE_EDNS1_QUERY = warning("These servers ignore queries with EDNS version 1: {ns_ip_list}.")
     UNEXPECTED_RCODE = warning("These servers answer EDNS version 1 with {rcode}, not BADVERS: {ns_ip_list}.")
-    EDNS_RESPONSE_ERROR = warning("The BADVERS reply of these servers is malformed: {ns_ip_list}.")
+    EDNS_RESPONSE_ERROR = warning("These servers give a malformed BADVERS reply: {ns_ip_list}.")
 
 
 async def version_1_replies(zone: Zone) -> Replies:

@@ -116,8 +116,10 @@ def no_upward_referral(name: str, referrers: list[Server]) -> Observations:
 
 class N15(Tags, prefix="N15_", party=Party.SERVER, remedy="Make the server refuse queries of class CHAOS."):
     NO_VERSION_REVEALED = info("These servers do not reveal their software version: {ns_list}.")
-    SOFTWARE_VERSION = notice('Asked for {query_name}, these servers answer "{string}": {ns_list}.')
-    ERROR_ON_VERSION_QUERY = notice("Asked for {query_name}, these servers fail or stay silent: {ns_list}.")
+    SOFTWARE_VERSION = notice('These servers reveal their software ({query_name} is "{string}"): {ns_list}.')
+    ERROR_ON_VERSION_QUERY = notice(
+        "These servers fail or stay silent when asked for their version ({query_name}): {ns_list}."
+    )
     WRONG_CLASS = warning("These servers answer a query of class CHAOS with another class: {ns_list}.")
 
 

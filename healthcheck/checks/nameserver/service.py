@@ -40,7 +40,7 @@ def no_open_transfer(name: str, replies: Replies) -> Observations:
 class Source(Tags, party=Party.SERVER):
     SAME_SOURCE_IP = info("Every reply comes from the address that was asked.")
     DIFFERENT_SOURCE_IP = warning(
-        "{ns} replies from another address, {source}, and resolvers discard such replies.",
+        "{ns} replies from another address ({source}), so resolvers discard its replies.",
         "Bind the server to each of its addresses, and check any address translation in front of it.",
     )
 
@@ -66,7 +66,7 @@ class Aaaa(Tags, party=Party.SERVER, remedy="Upgrade the server or load balancer
     )
     AAAA_QUERY_DROPPED = error("{ns} answers queries for A records, but ignores those for AAAA.")
     AAAA_UNEXPECTED_RCODE = error("{ns} answers a query for the domain's AAAA records with {rcode}.")
-    AAAA_BAD_RDATA = error("{ns} gives an AAAA record of {length} bytes, where 16 are due.")
+    AAAA_BAD_RDATA = error("{ns} gives an AAAA record of the wrong size ({length} bytes).")
     AAAA_WELL_PROCESSED = info("These servers handle queries for AAAA records: {ns_list}.")
 
 
@@ -115,7 +115,7 @@ class Resolvable(Tags, remedy="Give each name server an A or AAAA record, or rem
     Resolvable,
     needs=[all_servers],
     cites="RFC 1034 §4.2.2, RFC 1035 §7",
-    reproduce="dig +short {host} A {host} AAAA",
+    reproduce="dig +short {domain} NS | xargs -n 1 dig +noall +question +answer",
 )
 def names_resolve(known: NsSet) -> Observations:
     """The name of every name server leads to an address."""

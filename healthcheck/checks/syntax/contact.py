@@ -50,9 +50,11 @@ class Mailbox(Tags, remedy="Put a working mail address in the SOA RNAME, with a 
     RNAME_RFC822_VALID = info("The SOA contact {rname} can receive mail.")
     RNAME_RFC822_INVALID = warning("The SOA contact {rname} is not a mail address.")
     # The specification's level. Zonemaster's profile lowers it to NOTICE.
-    RNAME_MAIL_DOMAIN_INVALID = warning("Mail to the SOA contact cannot be delivered to {domain}.")
-    RNAME_MAIL_DOMAIN_LOCALHOST = warning("Mail to the SOA contact goes to {domain}, which is {localhost}.")
-    RNAME_MAIL_ILLEGAL_CNAME = warning("Mail to the SOA contact goes to {domain}, which is an alias.")
+    RNAME_MAIL_DOMAIN_INVALID = warning("Mail to the SOA contact has nowhere to go ({domain}).")
+    RNAME_MAIL_DOMAIN_LOCALHOST = warning(
+        "Mail to the SOA contact goes to localhost ({domain} is {localhost})."
+    )
+    RNAME_MAIL_ILLEGAL_CNAME = warning("Mail to the SOA contact goes to an alias ({domain}).")
 
 
 async def contacts(zone: Zone) -> dict[str, MailHosts | None]:

@@ -79,9 +79,9 @@ def _host_tags(role: str, grave: Callable[[str, str], Tag] = warning) -> tuple[T
     remedy = "Use a host name of letters, digits and single hyphens, and never an address."
     return (
         info(f"{role} {{domain}} has a valid host name."),
-        grave(f"{role} {{domain}} has other characters than letters, digits and hyphens.", remedy),
-        grave(f"{role} {{domain}} ends in the number {{tld}}, like an address.", remedy),
-        warning(f"{role} {{domain}} has the label {{label}}, which looks like an unknown encoding.", remedy),
+        grave(f"{role} {{domain}} has a character other than letters, digits and hyphens.", remedy),
+        grave(f"{role} {{domain}} ends in a number ({{tld}}), like an address.", remedy),
+        warning(f"{role} {{domain}} has a label that looks like an unknown encoding ({{label}}).", remedy),
     )
 
 

@@ -22,7 +22,7 @@ FIX_SERVER = "Make the server, and any firewall in front of it, handle queries f
 
 class Alias(OfMx, remedy="Point the MX record at the host's own name, which has its A or AAAA records."):
     MX_RECORD_IS_NOT_CNAME = info("The mail host {mailtarget} is not an alias.")
-    MX_RECORD_IS_CNAME = error("Mail is directed to {mailtarget}, which is an alias.")
+    MX_RECORD_IS_CNAME = error("The mail host {mailtarget} is an alias.")
 
 
 async def mail_host_answers(zone: Zone) -> dict[str, Answer[Address]]:

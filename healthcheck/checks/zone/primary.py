@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from healthcheck.checks.consistency.records import SERIAL_SPACE
 from healthcheck.checks.registry import Inapplicable, check
 from healthcheck.checks.tags import Observations, Tags, debug, info, notice, warning
 from healthcheck.checks.zone.apex import OfSoa, Soas, first_soa
@@ -16,7 +17,6 @@ from healthcheck.zone.servers import own_servers, soa_records
 from healthcheck.zone.zone import Replies, Server, Zone
 
 LOCALHOST_ADDRESSES = ("127.0.0.1", "::1")
-SERIAL_SPACE = 1 << 32
 
 
 class Primary(NamedTuple):
@@ -53,13 +53,13 @@ class Z01(Tags, prefix="Z01_MNAME_", remedy="Name the zone's primary name server
     IS_LOCALHOST = notice("The SOA names localhost as the primary server, on {ns_ip_list}.")
     NOT_IN_NS_LIST = info("The primary server {nsname} is not among the NS records.")
     NOT_RESOLVE = notice("The primary server {nsname} has no address.")
-    HAS_LOCALHOST_ADDR = notice("The primary server {nsname} has the localhost address {ns_ip}.")
+    HAS_LOCALHOST_ADDR = notice("The primary server {nsname} has a localhost address ({ns_ip}).")
     NO_RESPONSE = notice("The primary server {ns} does not answer.")
     UNEXPECTED_RCODE = notice("The primary server {ns} answers a query for the SOA record with {rcode}.")
     MISSING_SOA_RECORD = notice("The primary server {ns} gives no SOA record.")
     NOT_AUTHORITATIVE = notice("The primary server {ns} answers without authority.")
     NOT_MASTER = notice(
-        "The primary server {ns_list} has serial {soaserial}, not the newest of {soaserial_list}."
+        "The primary server {ns_list} lags behind (serial {soaserial}; others have {soaserial_list})."
     )
     IS_MASTER = debug("The primary server {ns_list} has the newest serial.")
 
@@ -110,7 +110,7 @@ def primary_is_primary(
 class Alias(OfSoa, remedy="Put a name that has its own A or AAAA record in the SOA MNAME."):
     MNAME_IS_NOT_CNAME = info("The primary server {mname} is not an alias.")
     MNAME_IS_CNAME = notice("The primary server {mname} is an alias.")
-    MNAME_HAS_NO_ADDRESS = warning("The SOA names {mname} as the primary server, but it has no address.")
+    MNAME_HAS_NO_ADDRESS = warning("The primary server {mname} that the SOA names has no address.")
 
 
 @check("zone07", Alias, needs=[soa_records, primaries], cites="RFC 1912 §2.4")

@@ -16,7 +16,9 @@ CITES = "RFC 1035 §3.3.13, RFC 1912 §2.2"
 
 class Refresh(OfSoa, remedy=f"Set the SOA refresh to {LEAST_REFRESH} seconds or more."):
     REFRESH_MINIMUM_VALUE_OK = info("The SOA refresh, {refresh} seconds, is at least {required_refresh}.")
-    REFRESH_MINIMUM_VALUE_LOWER = notice("The SOA refresh, {refresh} seconds, is below {required_refresh}.")
+    REFRESH_MINIMUM_VALUE_LOWER = notice(
+        "The SOA refresh, {refresh} seconds, is too short (below {required_refresh})."
+    )
 
 
 @check("zone02", Refresh, needs=[soa_records], cites=CITES)
@@ -49,7 +51,9 @@ def retry_below_refresh(soas: Soas) -> Observations:
 
 class Retry(OfSoa, remedy=f"Set the SOA retry to {LEAST_RETRY} seconds or more."):
     RETRY_MINIMUM_VALUE_OK = info("The SOA retry, {retry} seconds, is at least {required_retry}.")
-    RETRY_MINIMUM_VALUE_LOWER = notice("The SOA retry, {retry} seconds, is below {required_retry}.")
+    RETRY_MINIMUM_VALUE_LOWER = notice(
+        "The SOA retry, {retry} seconds, is too short (below {required_retry})."
+    )
 
 
 @check("zone04", Retry, needs=[soa_records], cites=CITES)
@@ -62,7 +66,9 @@ def retry(soas: Soas) -> Observations:
 
 class Expire(OfSoa, remedy="Set the SOA expire to two to four weeks, and above the refresh."):
     EXPIRE_MINIMUM_VALUE_OK = info("The SOA expire, {expire} seconds, is at least {required_expire}.")
-    EXPIRE_MINIMUM_VALUE_LOWER = warning("The SOA expire, {expire} seconds, is below {required_expire}.")
+    EXPIRE_MINIMUM_VALUE_LOWER = warning(
+        "The SOA expire, {expire} seconds, is too short (below {required_expire})."
+    )
     EXPIRE_LOWER_THAN_REFRESH = warning("The SOA expire, {expire} seconds, is below the refresh, {refresh}.")
 
 
@@ -81,10 +87,10 @@ def expire(soas: Soas) -> Observations:
 class Minimum(OfSoa, remedy=f"Set the SOA minimum to between {LEAST_MINIMUM} and {MOST_MINIMUM} seconds."):
     SOA_DEFAULT_TTL_MAXIMUM_VALUE_OK = info("Negative answers are cached for {minimum} seconds.")
     SOA_DEFAULT_TTL_MAXIMUM_VALUE_LOWER = notice(
-        "The SOA minimum, {minimum} seconds, is below {lowest_minimum}."
+        "The SOA minimum, {minimum} seconds, is too short (below {lowest_minimum})."
     )
     SOA_DEFAULT_TTL_MAXIMUM_VALUE_HIGHER = notice(
-        "The SOA minimum, {minimum} seconds, is above {highest_minimum}."
+        "The SOA minimum, {minimum} seconds, is too long (above {highest_minimum})."
     )
 
 
