@@ -115,7 +115,8 @@ class Runner:
                 for observation in case.judge(*arguments(case)):
                     if observation[0] in levels:
                         kept.append(observation)
-            except Inapplicable:
+            except Inapplicable as reason:
+                reason.__traceback__ = None  # or a fact that raised it keeps the whole domain in a cycle
                 result.inapplicable.append(case.id)
             except Exception as failure:
                 result.unmeasured.setdefault(reason_for(failure, case.id, result.domain), []).append(case.id)
