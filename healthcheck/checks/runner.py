@@ -25,12 +25,12 @@ UNTESTABLE = {
     "undelegated": "the domain is not delegated",
     "not-a-zone": "the name is not a zone",
 }
-# What can still be judged of a domain that is not served. None is a domain whose servers we cannot reach.
+# What can still be judged of a domain that is not served. With None, a server that we cannot ask may serve it.
 STILL_JUDGED: dict[str | None, tuple[str, ...]] = {
     "unserved": ("basic01", "basic02", "basic03"),
     "undelegated": ("basic01",),
     "not-a-zone": (),  # basic01 would call it a broken domain
-    None: ("basic01", "address01"),
+    None: ("basic01", "address01", "connectivity01", "connectivity02"),
 }
 
 

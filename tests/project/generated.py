@@ -15,8 +15,8 @@ from healthcheck.config import Settings
 PROJECT = Path(__file__).resolve().parents[2]
 
 SETTINGS_HEAD = """\
-# Every setting, with its default. Give a file like this with --config or HEALTHCHECK_CONFIG; it needs only the
-# settings that you change. The environment beats the file: net.rate is HEALTHCHECK_NET__RATE, with commas
+# Every setting, with its default. Give a file like this with --config or HEALTHCHECK_CONFIG; it needs only
+# the settings that you change. The environment beats the file: net.rate is HEALTHCHECK_NET__RATE, with commas
 # between the items of a list. A flag beats both.
 """
 CASES_HEAD = """\

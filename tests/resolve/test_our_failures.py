@@ -64,7 +64,9 @@ async def test_servers_outside_the_allowed_networks_get_nothing_and_no_verdict(t
 async def test_a_lame_server_beside_one_that_we_may_not_ask_is_not_a_dead_domain(tree):
     tree.zone("a.test", ns={"ns1.a.test": "127.53.200.1", "ns2.a.test": "127.2.0.1"})
     tree.server("127.53.200.1").behave(b.lame)
-    assert not tags(await examine(tree, "a.test", settings={"net.allow": ["127.53.0.0/16"]}), *SPINE)
+    result = await examine(tree, "a.test", settings={"net.allow": ["127.53.0.0/16"]})
+    assert (result.dns.status, tags(result, "basic", "delegation")) == (None, set())
+    assert "CN01_UNEXPECTED_RCODE_SOA_QUERY_UDP" in tags(result)
 
 
 async def test_a_lost_network_hands_the_domain_back_and_pauses_until_it_returns(tree):
