@@ -1,5 +1,6 @@
 """The demo's small internet: a DNS tree with hosting companies, and their mail and web servers."""
 
+import socket
 from base64 import b64encode
 from collections.abc import Iterator
 from contextlib import AsyncExitStack, contextmanager
@@ -10,9 +11,11 @@ from tempfile import TemporaryDirectory
 
 from healthcheck.config import Settings, override
 from healthcheck.demo.dns import Key, Signer, Tree, Zone
+from healthcheck.demo.dns.tree import ROOT_SERVERS
 from healthcheck.demo.pki import Authority
 from healthcheck.demo.smtp import Mailer, serve_smtp
 from healthcheck.demo.web import SECURITY_HEADERS, WebServer, healthy_pages, reply, text
+from healthcheck.errors import Unavailable
 
 ED25519 = 15
 NETWORK = "127.53.0.0/16"
@@ -121,8 +124,19 @@ class World:
         return str(self._folder / name)
 
 
+def _require_loopback() -> None:
+    try:
+        with socket.create_server((ROOT_SERVERS["a.root-servers"], 0)) as listener:
+            socket.create_connection(listener.getsockname(), timeout=5).close()
+    except OSError as error:
+        raise Unavailable(
+            f"the demo needs the loopback interface up, with {NETWORK} on it: {error}"
+        ) from None
+
+
 @contextmanager
 def open_world() -> Iterator[World]:
+    _require_loopback()
     with TemporaryDirectory(prefix="healthcheck-demo-") as folder, Tree() as tree:
         world = World(tree, Path(folder))
         try:

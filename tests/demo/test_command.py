@@ -1,6 +1,7 @@
 import json
 import os
 import shlex
+import shutil
 import subprocess
 from typing import NamedTuple
 
@@ -96,3 +97,11 @@ def test_a_given_store_keeps_what_it_had(healthcheck, tmp_path):
     ]
     assert any("dkim" in result for result in results)
     assert not any("dnscheck" in result for result in results)
+
+
+def test_it_says_so_if_loopback_is_down():
+    alone = ["unshare", "--map-root-user", "--net"]
+    if not shutil.which("unshare") or subprocess.run([*alone, "true"], capture_output=True).returncode:
+        pytest.skip("no network namespace can be made")
+    done = subprocess.run([*alone, *HEALTHCHECK, "demo"], capture_output=True, text=True)
+    assert (done.returncode, "needs the loopback interface" in done.stderr) == (3, True)
