@@ -20,7 +20,7 @@ class Smtp(Section):
     port: Port = 25
     """The port of every mail server. Only a lab has another."""
     ehlo_name: HostName | None = None
-    """The name in EHLO, which should lead to your contact page. By default, this host's full name or address."""
+    """The name in EHLO, which should lead to your contact page. By default, this host's name or address."""
     timeout: Seconds = 45
     """The longest visit, once connected. Some servers delay their greeting by 15 seconds or more."""
     visits_per_address: Count = 3

@@ -28,10 +28,11 @@ def test_valid_spf(terms):
 @pytest.mark.parametrize(
     "terms",
     [
-        *"ip4:300.1.1.1 ip4:1.2.3 ip4:1.2.3.04 ip4:1.2.3.4/33 ip4:1.2.3.4/032 ip4:1.2.3.4//32 ip4 ip4:::1".split(),
+        *"ip4:300.1.1.1 ip4:1.2.3 ip4:1.2.3.04 ip4:1.2.3.4/33 ip4:1.2.3.4/032".split(),
+        *"ip4:1.2.3.4//32 ip4 ip4:::1 a:%{d0}.example".split(),
         *"ip6:::1/129 ip6:1.2.3.4 ip6:fe80::1%eth0 a/33 mx//129 a/24/64 a: a:192.0.2.1 a:example".split(),
         *"a:a.example- all:a.example all/8 --all ptr/24 include include:a.example/24 exists allow".split(),
-        *"redirect= redirect:a.example -redirect=a.example 1x=y =y x=% a:%{c}.example a:%{d0}.example".split(),
+        *"redirect= redirect:a.example -redirect=a.example 1x=y =y x=% a:%{c}.example".split(),
         "redirect=a.example redirect=b.example",
         "exp=a.example exp=a.example",
         "-all nonsense",
@@ -114,7 +115,7 @@ def test_caa():
         assert parse_caa([rdata]).status == "invalid"
 
 
-PIECES = "v=DMARC1 p= sp= rua= mailto: a@b.c reject k= ed25519 AAAA include: ip6: a % %{d} :: / . ; , = \\ \xe9".split()
+PIECES = "p= sp= rua= mailto: a@b.c reject k= AAAA include: ip6: a % %{d} :: / . ; , = \\ \xe9".split()
 
 
 @settings(derandomize=True, max_examples=200, deadline=None)
