@@ -1,4 +1,4 @@
-"""Time the reports on a large made-up run: python -m benchmarks.reports [--results N] [--couchdb]"""
+"""Time the reports on a large made-up run: python -m benchmarks.reports [--results N] [--couchdb] [--brief]"""
 
 import argparse
 import asyncio
@@ -80,7 +80,9 @@ def made_up(number: int, run: int, tags: dict[str, list[tuple[str, str, object]]
             mta_sts=mail.MtaSts("absent"),
             tls_rpt=mail.Policy("absent"),
         ),
-        mailservers=[mail.MailServer(mx, mx_ip, f"{mx} ESMTP", True, "TLSv1.3", certificate, "absent")],
+        mailservers=[
+            mail.MailServer(mx, mx_ip, f"{mx} ESMTP", starttls=True, certificate=certificate, dane="absent")
+        ],
         mailcheck=findings("mail", provider, 3, host=mx, ip=mx_ip),
         webinfo=web.WebInfo(*visits, https_works=True, redirects_to_https=True, hsts=rng.random() < 0.3),
         whatweb=[web.WhatWeb(visits[1].url, f"Welcome to {domain}", [software])],
@@ -90,9 +92,12 @@ def made_up(number: int, run: int, tags: dict[str, list[tuple[str, str, object]]
     )
 
 
-async def fill(url: str, count: int) -> None:
+async def fill(url: str, count: int, runs: int) -> None:
+    from msgspec import json
+
     from healthcheck import gather
     from healthcheck.config import load
+    from healthcheck.model.result import Result
     from healthcheck.model.run import Run
     from healthcheck.store import open_store
 
@@ -102,8 +107,9 @@ async def fill(url: str, count: int) -> None:
         area = {"mail": "mail", "smtp": "mail", "web": "web", "tls": "web"}.get(case.area, "dns")
         if case.area != "basic" and name not in ("connectivity01", "nameserver06"):
             tags[area] += [(name, tag, info.level) for tag, info in case.tags.items() if info.remedy]
+    json.decode(json.encode(made_up(0, 1, tags)), type=Result)  # an unreadable one would be quick to fold
     async with open_store(settings.store) as store:
-        for run in 1, 2:
+        for run in range(1, runs + 1):
             for first in range(0, count, 500):
                 results = [made_up(number, run, tags) for number in range(first, min(first + 500, count))]
                 await store.results.save(results)
@@ -169,8 +175,8 @@ def in_another_process(function, *arguments) -> None:
         raise SystemExit(process.exitcode)
 
 
-def measure(url: str, count: int) -> None:
-    in_another_process(fill, url, count)
+def measure(url: str, count: int, brief: bool) -> None:
+    in_another_process(fill, url, count, 1 if brief else 2)
     commands = [
         ("report 1", "builds the summary"),
         ("report 2", "builds it, after run 1's"),
@@ -186,7 +192,7 @@ def measure(url: str, count: int) -> None:
         ("export 2 --format csv", ""),
     ]
     rows = []
-    for command, remark in commands:
+    for command, remark in commands[:1] if brief else commands:
         timing = timed(*HEALTHCHECK, *command.split(), "--store", url, keep=False)
         rows.append([f"{command} ({remark})" if remark else command, *timing.cells])
     print_table(["Command", *Timing.HEADINGS], rows)
@@ -197,6 +203,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--results", type=int, default=200_000, help="in each of two runs")
     parser.add_argument("--couchdb", action="store_true", help="in place of the embedded store")
+    parser.add_argument("--brief", action="store_true", help="one run, its summary and the calls of pages")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
         url = f"{folder}/reports.sqlite"
@@ -204,7 +211,7 @@ def main() -> None:
             from tests.support.services import CouchDB
 
             url = stack.enter_context(CouchDB(Path(folder))).url
-        measure(url, arguments.results)
+        measure(url, arguments.results, arguments.brief)
 
 
 if __name__ == "__main__":

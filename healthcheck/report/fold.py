@@ -11,7 +11,7 @@ from healthcheck.model.run import Run
 from healthcheck.report.causes import Cause, Causes
 from healthcheck.report.coverage import Scope
 from healthcheck.report.figures.all import QUESTIONS
-from healthcheck.report.index import SEEN_CHUNK, SERVER_FIGURES, Index, operator_key
+from healthcheck.report.index import SEEN_CHUNK, SERVER_FIGURES, Index, kind_key, operator_key
 from healthcheck.report.questions import Domain
 from healthcheck.report.ranking import Entry, Ranking
 from healthcheck.report.reading import each_result
@@ -38,7 +38,7 @@ async def fold(
 
     groups: defaultdict[str, BitMap] = defaultdict(BitMap)
     first_seen = await _carry_seen(ranking.causes(), run.testrun, earlier, index)
-    await index.fixes.extend(_noting_operators(ranking.entries(first_seen, run.testrun), groups))
+    await index.fixes.extend(_noting_keys(ranking.entries(first_seen, run.testrun), groups))
 
     summary = tally.summary()
     groups.update(tally.groups())
@@ -48,8 +48,9 @@ async def fold(
     return summary
 
 
-def _noting_operators(entries: Iterable[Entry], groups: defaultdict[str, BitMap]) -> Iterator[Entry]:
+def _noting_keys(entries: Iterable[Entry], groups: defaultdict[str, BitMap]) -> Iterator[Entry]:
     for position, entry in enumerate(entries):
+        groups[kind_key(entry.causes[0].kind)].add(position)
         for cause in entry.causes:
             groups[operator_key(cause.operator)].add(position)
         yield entry

@@ -8,7 +8,8 @@ from healthcheck.report.summary import Summary
 from healthcheck.store.summaries import Parts
 
 # Raise it when a fold would keep anything else of the same results.
-VERSION = 1
+VERSION = 2
+FIX_KEYS = "fixes "
 SEEN_CHUNK = 10_000
 SERVER_FIGURES = {
     "name-servers": "name server",
@@ -43,18 +44,22 @@ def head_id(run: int) -> str:
 
 
 def operator_key(operator: str) -> str:
-    return f"fixes of:{operator}"
+    return f"{FIX_KEYS}at:{operator}"
+
+
+def kind_key(kind: str) -> str:
+    return f"{FIX_KEYS}of:{kind}"
 
 
 class Index:
-    """`groups` has positions in `names` for each figure's keys, and in `fixes` for each operator's."""
+    """`groups` has positions in `names` for each figure's keys, and in `fixes` for the `FIX_KEYS`."""
 
     def __init__(self, figures: Parts, index: Parts, layout: Layout) -> None:
         self.figures, self._index, self.prefix = figures, index, layout.prefix
         self.summary_id = f"{layout.prefix}-summary"
         self.names = StoredList[str](index, f"{self.prefix}-names", str, 2000, layout.domains)
         self.groups = StoredSets(index, f"{self.prefix}-groups", layout.buckets)
-        self.fixes = StoredList[Entry](index, f"{self.prefix}-fixes", Entry, 500, layout.fixes)
+        self.fixes = StoredList[Entry](index, f"{self.prefix}-fixes", Entry, 200, layout.fixes)
         self.servers = StoredList[str](index, f"{self.prefix}-servers", str, 10_000, layout.servers)
         # Every cause that a run of the set has had so far, with the first such run.
         self.seen = StoredList[tuple[str, int]](

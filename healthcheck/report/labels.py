@@ -8,7 +8,7 @@ from pyroaring import BitMap
 
 from healthcheck.errors import BadInput
 from healthcheck.report.figures.all import QUESTIONS
-from healthcheck.report.index import operator_key
+from healthcheck.report.index import FIX_KEYS
 from healthcheck.report.locations import annotate, locate
 from healthcheck.report.run_report import RunReport
 from healthcheck.report.summary import Counts, Summary, summarise
@@ -92,7 +92,7 @@ async def summaries_of(report: RunReport, groups: Iterable[BitMap]) -> list[Summ
             group_at[position] = number
     counts = [Counts() for _ in sizes]
     async for key, positions in report.index.groups.items():
-        if not key.startswith(operator_key("")):
+        if not key.startswith(FIX_KEYS):
             for number, count in Counter(map(group_at.__getitem__, positions)).items():
                 if number >= 0:
                     counts[number].put(key, count)

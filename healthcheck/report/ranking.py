@@ -1,9 +1,9 @@
 """The fix list: each cause with its domains, those that heal the most first."""
 
+import functools
 from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from functools import partial
 
 from msgspec import Struct
 from pyroaring import BitMap
@@ -16,11 +16,14 @@ LEVELS = (Level.NOTICE, Level.WARNING, Level.ERROR, Level.CRITICAL)
 _SEVERITY = {level: severity for severity, level in enumerate(LEVELS)}
 
 
-def score(kind: str, counts: Mapping[Level, int]) -> int:
+@functools.cache
+def _weights(kind: str) -> tuple[int, ...]:
     """Each level weighs ten times the one below. A lame server is an outage, and counts one level up."""
-    if kind == PRIVATE_NETWORK:
-        return 0
-    return sum(count * 10 ** min(_SEVERITY[level] + (kind == LAME), 3) for level, count in counts.items())
+    return {PRIVATE_NETWORK: (0, 0, 0, 0), LAME: (10, 100, 1000, 1000)}.get(kind, (1, 10, 100, 1000))
+
+
+def score(kind: str, counts: Mapping[Level, int]) -> int:
+    return sum(count * _weights(kind)[_SEVERITY[level]] for level, count in counts.items())
 
 
 class Entry(Struct, array_like=True, gc=False):
@@ -34,12 +37,18 @@ class Entry(Struct, array_like=True, gc=False):
         """By the worst level that the cause gives them."""
         return {level: BitMap.deserialize(data) for level, data in self.levels.items()}
 
+    def among(self, positions: BitMap) -> "Entry":
+        """With those of its domains alone."""
+        kept = {level: found & positions for level, found in self.domains().items()}
+        levels = {level: found.serialize() for level, found in kept.items() if found}
+        return Entry(self.causes, self.first_seen, levels)
+
 
 class Ranking:
     def __init__(self, causes: Causes) -> None:
         self._causes = causes
         # There may be more causes than domains, so each is kept small: position * 4 + severity.
-        self._hits: defaultdict[Cause, array[int]] = defaultdict(partial(array, "I"))
+        self._hits: defaultdict[Cause, array[int]] = defaultdict(functools.partial(array, "I"))
         self._lame_addresses: defaultdict[str, set[str]] = defaultdict(set)
 
     def add(self, position: int, domain: Domain) -> None:
@@ -57,12 +66,13 @@ class Ranking:
         aliases = self._merge_lame()
 
         def order(cause: Cause) -> int:
-            return -score(cause.kind, {level: len(found) for level, found in _by_level(self._hits[cause])})
+            weights = _weights(cause.kind)
+            return -sum([weights[hit & 3] for hit in self._hits[cause]])
 
         for cause in sorted(sorted(self._hits), key=order):
-            levels = {level: found.serialize() for level, found in _by_level(self._hits.pop(cause))}
+            levels = _by_level(self._hits.pop(cause))
             causes = [cause, *aliases.get(cause, ())]
-            yield Entry(causes, min(first_seen.get(each, run) for each in causes), levels)
+            yield Entry(causes, min([first_seen.get(each, run) for each in causes]), levels)
 
     def _merge_lame(self) -> dict[Cause, list[Cause]]:
         """Other names for a lame address are one fault, and so are an operator's servers that fail alike."""
@@ -80,19 +90,13 @@ class Ranking:
             if owner != cause:
                 aliases[owner].append(cause)
                 self._hits[owner] += self._hits.pop(cause)
+        for owner in aliases:  # a domain that was hit twice counts once, at the worse level
+            self._hits[owner] = array("I", {hit >> 2: hit for hit in sorted(self._hits[owner])}.values())
         return aliases
 
 
-def _by_level(hits: Iterable[int]) -> list[tuple[Level, BitMap]]:
-    """A domain that was hit twice counts once, at the worse level."""
-    positions = defaultdict(list)
+def _by_level(hits: Iterable[int]) -> dict[Level, bytes]:
+    positions: tuple[list[int], ...] = [], [], [], []
     for hit in hits:
         positions[hit & 3].append(hit >> 2)
-    levels: list[tuple[Level, BitMap]] = []
-    for severity in sorted(positions, reverse=True):
-        found = BitMap(positions[severity])
-        for _, worse in levels:
-            found -= worse
-        if found:
-            levels.append((LEVELS[severity], found))
-    return levels
+    return {LEVELS[n]: BitMap(positions[n]).serialize() for n in (3, 2, 1, 0) if positions[n]}

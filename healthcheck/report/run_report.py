@@ -10,9 +10,9 @@ from pyroaring import BitMap
 from healthcheck.model.catalogue import Catalogue
 from healthcheck.model.finding import Level
 from healthcheck.model.run import Run
-from healthcheck.report.causes import Causes
+from healthcheck.report.causes import LAME, Causes
 from healthcheck.report.fixes import Fix, describe
-from healthcheck.report.index import SERVER_FIGURES, Index, operator_key
+from healthcheck.report.index import FIX_KEYS, SERVER_FIGURES, Index, kind_key, operator_key
 from healthcheck.report.locations import location_in, name_systems
 from healthcheck.report.operators import operator_of
 from healthcheck.report.pieces import Incomplete
@@ -48,15 +48,14 @@ class Ranked(NamedTuple):
 
     rank: int
     entry: Entry
-    levels: dict[Level, BitMap]
 
     @property
     def counts(self) -> dict[Level, int]:
-        return {level: len(positions) for level, positions in self.levels.items()}
+        return {level: len(positions) for level, positions in self.entry.domains().items()}
 
     @property
     def positions(self) -> BitMap:
-        return BitMap().union(*self.levels.values())
+        return BitMap().union(*self.entry.domains().values())
 
 
 class RunReport:
@@ -73,7 +72,7 @@ class RunReport:
 
     async def domains(self, key: str, offset: int = 0, limit: int = 50) -> Page[str]:
         """Those behind a row's key, or behind "FIGURE:~unmeasured" or "FIGURE:~inapplicable"."""
-        found = BitMap() if key.startswith(operator_key("")) else await self.index.groups.one(key)
+        found = BitMap() if key.startswith(FIX_KEYS) else await self.index.groups.one(key)
         return await self._page(found, offset, limit)
 
     async def _page(self, positions: BitMap, offset: int, limit: int) -> Page[str]:
@@ -113,8 +112,11 @@ class RunReport:
 
     async def fix(self, id: str, offset: int = 0, limit: int = 50) -> tuple[Fix, Page[str]] | None:
         """An entry, and a page of its domains."""
-        _, ranking = await self.ranking([id.rpartition("@")[2]])
-        for ranked in ranking:
+        what, _, operator = id.rpartition("@")
+        keys = operator_key(operator), kind_key(LAME if what.startswith(f"{LAME}:") else what)
+        for ranked in await self._at(
+            list(BitMap.intersection(*(await self.index.groups.get(keys)).values()))
+        ):
             if any(cause.id == id for cause in ranked.entry.causes):
                 return (await self.describe([ranked]))[0], await self._page(ranked.positions, offset, limit)
         return None
@@ -128,12 +130,17 @@ class RunReport:
             found = await self.index.groups.get([operator_key(name) for name in operators])
             ranks = BitMap().union(*found.values())
         positions = _slice(ranks, offset, len(ranks) if limit is None else limit)
+        return len(ranks), await self._at(positions)
+
+    async def _at(self, positions: list[int]) -> list[Ranked]:
         entries = zip(positions, await self.index.fixes.at(positions), strict=True)
-        return len(ranks), [Ranked(position + 1, entry, entry.domains()) for position, entry in entries]
+        return [Ranked(position + 1, entry) for position, entry in entries]
 
     async def describe(self, ranking: Sequence[Ranked]) -> list[Fix]:
         """The example of each is the first of its domains at its commonest level."""
-        examples = await self.index.names.at([max(each.levels.values(), key=len).min() for each in ranking])
+        examples = await self.index.names.at(
+            [max(each.entry.domains().values(), key=len).min() for each in ranking]
+        )
         results = await self.store.results.get_many(self.run.testrun, set(examples))
         if len(results) < len(set(examples)):
             raise Incomplete
@@ -151,11 +158,7 @@ class RunReport:
 
 def within(ranking: Sequence[Ranked], domains: BitMap) -> list[Ranked]:
     """The fix list for some of the domains alone, ranked anew."""
-    narrowed = [
-        Ranked(rank, entry, kept)
-        for rank, entry, levels in ranking
-        if (kept := {level: found & domains for level, found in levels.items() if found.intersect(domains)})
-    ]
+    narrowed = [Ranked(rank, kept) for rank, entry in ranking if (kept := entry.among(domains)).levels]
     narrowed.sort(key=lambda each: -score(each.entry.causes[0].kind, each.counts))
     return [each._replace(rank=rank) for rank, each in enumerate(narrowed, 1)]
 
