@@ -7,14 +7,14 @@ from healthcheck.config.section import Count, Port, Seconds, Section
 HostName = Annotated[str, Meta(pattern=r"^[A-Za-z0-9_-]{1,63}(\.[A-Za-z0-9_-]{1,63})*\Z", max_length=253)]
 
 
-class Mail(Section):
+class Mail(Section, frozen=True):
     """The `mail` collector."""
 
     dkim_selectors: tuple[HostName, ...] = ("default", "google", "selector1", "selector2")
     """Where to look for DKIM keys. Each costs one query a domain."""
 
 
-class Smtp(Section):
+class Smtp(Section, frozen=True):
     """The `smtp` collector."""
 
     port: Port = 25
@@ -27,7 +27,7 @@ class Smtp(Section):
     """In one run. A server is visited again only for a name that its certificates so far do not cover."""
 
 
-class Geoip(Section):
+class Geoip(Section, frozen=True):
     """The `geoip` collector."""
 
     file: str | None = None
