@@ -1,21 +1,17 @@
 from __future__ import annotations
 
-import re
 import time
-from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Literal
 
 import click
 
 from healthcheck.cli.options import with_settings
-from healthcheck.cli.tables import print_json, print_table, utc
+from healthcheck.cli.tables import expiry, print_json, print_table, utc
 from healthcheck.cli.terminal import say
 from healthcheck.errors import BadInput
 
 if TYPE_CHECKING:
     from healthcheck.config import Settings
-
-DAY = 86_400
 
 
 @click.group("optout")
@@ -45,31 +41,15 @@ async def add(
     """Opt out a domain with all below it, or an address or network."""
     from healthcheck.model.optout import OptOut
     from healthcheck.store import open_store
+    from healthcheck.store.expiry import parse_expiry
     from healthcheck.store.optouts import parse_target
 
     kind, target = parse_target(target)
-    optout = OptOut(
-        kind, target, level, reason.strip(), time.time(), None if expires is None else _end(expires)
-    )
+    optout = OptOut(kind, target, level, reason.strip(), time.time(), parse_expiry(expires))
     async with open_store(settings.store) as store:
         replaced = await store.optouts.add(optout)
     note = ", in place of its earlier opt-out" if replaced else ""
     say(f"The {kind} {target} is opted out ({level}){note}. Running daemons obey within a minute.")
-
-
-def _end(text: str) -> float:
-    if days := re.fullmatch(r"([0-9]{1,5})d", text):
-        end = time.time() + int(days[1]) * DAY
-    else:
-        try:
-            end = datetime.strptime(text, "%Y-%m-%d").replace(tzinfo=UTC).timestamp() + DAY - 1
-        except ValueError:
-            raise BadInput(
-                f"--expires takes a date as YYYY-MM-DD, or days such as 90d, not {text!r}"
-            ) from None
-    if end <= time.time():
-        raise BadInput(f"--expires {text} is not in the future")
-    return end
 
 
 @command.command()
@@ -101,13 +81,7 @@ async def list_optouts(settings: Settings, as_json: bool) -> None:
     elif optouts:
         print_table(
             ("Target", "Level", "Created (UTC)", "Expires (UTC)", "Reason"),
-            [(one.target, one.level, utc(one.created), _expiry(one.expires), one.reason) for one in optouts],
+            [(one.target, one.level, utc(one.created), expiry(one.expires), one.reason) for one in optouts],
         )
     else:
         say("There are no opt-outs.")
-
-
-def _expiry(expires: float | None) -> str:
-    if expires is None:
-        return "never"
-    return utc(expires) + (" (expired)" if expires <= time.time() else "")

@@ -24,3 +24,9 @@ def print_json(value: object) -> None:
 
 def utc(seconds: float) -> str:
     return time.strftime("%Y-%m-%d %H:%M", time.gmtime(seconds))
+
+
+def expiry(expires: float | None) -> str:
+    if expires is None:
+        return "never"
+    return utc(expires) + (" (expired)" if expires <= time.time() else "")

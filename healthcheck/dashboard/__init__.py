@@ -1,1 +1,1 @@
-"""The web dashboard and its JSON API."""
+"""The web pages and the JSON API. What needs the crawler is handed in, as `Services`."""

@@ -49,14 +49,16 @@ class Sets:
     async def size(self, name: str) -> int:
         return await self._database.count(prefix_of(name))
 
-    async def sizes(self) -> dict[str, int]:
-        sizes, after = {}, ""
+    async def names(self) -> list[str]:
+        names, after = [], ""
         while first := await self._database.page(after=after, limit=1):
             id, body = first[0]
-            prefix = id.partition("-")[0] + "-"
-            sizes[decode(body).set] = await self._database.count(prefix)
-            after = past(prefix)
-        return dict(sorted(sizes.items()))
+            names.append(decode(body).set)
+            after = past(id.partition("-")[0] + "-")
+        return sorted(names)
+
+    async def sizes(self) -> dict[str, int]:
+        return {name: await self.size(name) for name in await self.names()}
 
     async def labels(self, name: str, domains: Iterable[str]) -> dict[str, dict[str, str]]:
         """The labels of those of the domains that are members."""
@@ -73,3 +75,7 @@ class Sets:
         prefix = prefix_of(name)
         async for rows in pages(self._database, prefix, prefix + after):
             yield [decode(body) for _, body in rows]
+
+    async def page(self, name: str, after: str, limit: int) -> list[Member]:
+        prefix = prefix_of(name)
+        return [decode(body) for _, body in await self._database.page(prefix, prefix + after, limit)]

@@ -1,0 +1,134 @@
+"""Time every page on a large made-up run: python -m benchmarks.dashboard [--results N] [--couchdb]"""
+
+import argparse
+import asyncio
+import json
+import statistics
+import tempfile
+import time
+from contextlib import ExitStack
+from pathlib import Path
+from urllib.error import HTTPError
+from urllib.parse import urlencode
+from urllib.request import ProxyHandler, build_opener
+
+from benchmarks.reports import fill, in_another_process
+from benchmarks.timing import print_table
+from healthcheck.config.store import Store as StoreSettings
+from healthcheck.store import open_store
+from healthcheck.store.users import User, Users
+from tests.support.dashboard import Serve
+from tests.support.services import CouchDB
+
+REPEATS = 7
+
+
+async def sign_in(store_url: str) -> str:
+    async with open_store(StoreSettings(url=store_url)) as store:
+        users, user = Users(store), User(f"benchmark{time.time_ns()}", admin=True)
+        await users.add(user)
+        return await users.issue(user, "session", None)
+
+
+class Visitor:
+    def __init__(self, url: str, session: str) -> None:
+        self._url, self._opener = url, build_opener(ProxyHandler({}))
+        self._opener.addheaders = [("Cookie", f"healthcheck_session={session}")]
+
+    def get(self, path: str) -> bytes:
+        with self._opener.open(self._url + path) as answer:
+            return answer.read()
+
+    def api(self, path: str) -> dict:
+        return json.loads(self.get(f"/api/v1{path}"))
+
+    def milliseconds(self, path: str) -> int:
+        began = time.perf_counter()
+        self.get(path)
+        return round(1000 * (time.perf_counter() - began))
+
+    def is_ready(self, path: str) -> bool:
+        try:
+            return bool(self.get(path))
+        except HTTPError as error:
+            if "Retry-After" not in error.headers:
+                raise
+            return False
+
+
+def while_summarising(visitor: Visitor) -> None:
+    began, times = time.perf_counter(), []
+    while not visitor.is_ready("/runs/2"):
+        times += [visitor.milliseconds(path) for path in ("/", "/runs", "/status", "/set/domains?name=zone")]
+    if times:
+        print(
+            f"Both runs were summarised in {time.perf_counter() - began:.0f} s. Meanwhile, other pages took "
+            f"{statistics.median(times):.0f} ms (median of {len(times)}), and {max(times)} ms at most."
+        )
+
+
+def pages(visitor: Visitor) -> dict[str, str]:
+    fixes = visitor.api("/runs/2/fixes?limit=1")["fixes"]
+    domains = visitor.api("/runs/2/domains?limit=1")["domains"]
+    domain = domains["items"][0]["domain"]
+    return {
+        "sets": "/",
+        "a set's trends": "/set?name=zone",
+        "its members": "/set/domains?name=zone&after=m",
+        "runs": "/runs",
+        "a run's figures": "/runs/2",
+        "all its domains": f"/runs/2/domains?offset={domains['total'] // 2}",
+        "a large figure's domains": f"/runs/2/domains?key=dnssec:valid&offset={domains['total'] // 5}",
+        "a scattered figure's domains": "/runs/2/domains?key=sole-operator:provider150.net",
+        f"fix list of {fixes['total']:,}": "/runs/2/fixes",
+        "its last page": f"/runs/2/fixes?offset={max(0, fixes['total'] - 20)}",
+        "an operator's fixes": "/runs/2/fixes?operator=provider1.net",
+        "a fix": "/runs/2/fix?" + urlencode({"id": fixes["items"][0]["id"]}),
+        "the largest server": "/runs/2/server?name=ns1.provider1.net",
+        "a small server": "/runs/2/server?name=ns1.provider150.net",
+        "a domain": f"/domain?name={domain}",
+        "search for a domain": f"/search?q={domain}",
+        "search with no match": "/search?q=no-such-name",
+        "search where all match": "/search?q=e",
+        "status": "/status",
+        "opt-outs": "/optouts",
+    }
+
+
+def measure(folder: str, store_url: str) -> None:
+    session = asyncio.run(sign_in(store_url))
+    with Serve(folder, store_url) as server:
+        visitor = Visitor(server.url, session)
+        while_summarising(visitor)
+        rows = []
+        for name, path in pages(visitor).items():
+            times = [visitor.milliseconds(path) for _ in range(REPEATS)]
+            api = [
+                visitor.milliseconds("/api/v1" + ("/sets" if path == "/" else path)) for _ in range(REPEATS)
+            ]
+            rows.append([name, times[0], statistics.median(times), max(times), statistics.median(api)])
+        print_table(["Page", "First ms", "Median ms", "Slowest ms", "API median ms"], rows)
+        for form in "jsonl", "csv":
+            print(f"Downloading {form}: {visitor.milliseconds(f'/runs/2/export?format={form}') / 1000:.1f} s")
+        server.stop()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--results", type=int, default=200_000, help="in each of two runs")
+    parser.add_argument("--couchdb", action="store_true", help="in place of the embedded store")
+    parser.add_argument(
+        "--keep", metavar="FOLDER", help="keep the store here, and fill it only the first time"
+    )
+    arguments = parser.parse_args()
+    with ExitStack() as stack:
+        folder = arguments.keep or stack.enter_context(tempfile.TemporaryDirectory())
+        filled = Path(folder, "couchdb" if arguments.couchdb else "store.sqlite").exists()
+        url = stack.enter_context(CouchDB(folder)).url if arguments.couchdb else f"{folder}/store.sqlite"
+        if not filled:
+            in_another_process(fill, url, arguments.results)
+        measure(folder, url)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,229 @@
+from __future__ import annotations
+
+import sys
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import TYPE_CHECKING
+
+import click
+
+from healthcheck.cli.options import with_settings
+from healthcheck.cli.tables import expiry, print_json, print_table, utc
+from healthcheck.cli.terminal import say
+from healthcheck.errors import BadInput
+
+if TYPE_CHECKING:
+    from healthcheck.config import Settings
+    from healthcheck.store.users import Role, User, Users
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+_ROLE_OPTIONS = (
+    click.option("--admin", is_flag=True, help="See and change everything."),
+    click.option("--operator", "operates", metavar="SET", multiple=True, help="Also change and run a set."),
+    click.option("--viewer", "views", metavar="SET", multiple=True, help="See a set and its runs."),
+)
+
+
+def role_options(command: click.decorators.FC) -> click.decorators.FC:
+    for option in _ROLE_OPTIONS:
+        command = option(command)
+    return command
+
+
+@click.group("user")
+def command() -> None:
+    """Manage the dashboard's users and their API tokens."""
+
+
+@command.command()
+@click.argument("name")
+@role_options
+@click.option("--no-password", is_flag=True, help="For a program, which will use only tokens.")
+@with_settings("store")
+async def add(
+    settings: Settings,
+    name: str,
+    admin: bool,
+    operates: tuple[str, ...],
+    views: tuple[str, ...],
+    no_password: bool,
+) -> None:
+    """Add a user. The password is asked for, or read from standard input.
+
+    --viewer and --operator repeat.
+    """
+    from healthcheck.store.users import User
+
+    roles = await _roles(settings, views, operates)
+    async with _open_users(settings) as users:
+        user = User(name, None if no_password else _new_password(), admin, roles)
+        await users.add(user)
+    say(f"{name} is added, with access to: {_access(user)}.")
+
+
+@command.command()
+@click.argument("name")
+@with_settings("store")
+async def password(settings: Settings, name: str) -> None:
+    """Give a user a new password, which ends their sessions."""
+    from msgspec.structs import replace
+
+    async with _open_users(settings) as users:
+        await users.find(name)
+        hashed = _new_password()
+        await users.change(name, lambda user: replace(user, password=hashed))
+    say(f"The password of {name} is changed.")
+
+
+@command.command()
+@click.argument("name")
+@role_options
+@with_settings("store")
+async def grant(
+    settings: Settings, name: str, admin: bool, operates: tuple[str, ...], views: tuple[str, ...]
+) -> None:
+    """Give a user a role in more sets, or another role in one."""
+    from msgspec.structs import replace
+
+    if not (admin or operates or views):
+        raise click.UsageError("give --viewer SET, --operator SET or --admin")
+    roles = await _roles(settings, views, operates)
+    async with _open_users(settings) as users:
+        await users.change(
+            name, lambda user: replace(user, admin=user.admin or admin, roles=user.roles | roles)
+        )
+        say(f"{name} has access to: {_access(await users.find(name))}.")
+
+
+@command.command()
+@click.argument("name")
+@click.argument("sets", metavar="[SET]...", nargs=-1)
+@click.option("--admin", is_flag=True, help="Take away the right to see and change everything.")
+@with_settings("store")
+async def revoke(settings: Settings, name: str, sets: tuple[str, ...], admin: bool) -> None:
+    """Take away a user's role in some sets."""
+    from msgspec.structs import replace
+
+    def reduce(user: User) -> User:
+        if missing := set(sets) - user.roles.keys():
+            raise BadInput(f"{name} has no role in {min(missing)!r}, but has access to: {_access(user)}")
+        roles = {domainset: role for domainset, role in user.roles.items() if domainset not in sets}
+        return replace(user, admin=user.admin and not admin, roles=roles)
+
+    if not (admin or sets):
+        raise click.UsageError("give a set or --admin")
+    async with _open_users(settings) as users:
+        await users.change(name, reduce)
+        say(f"{name} has access to: {_access(await users.find(name))}.")
+
+
+@command.command()
+@click.argument("name")
+@with_settings("store")
+async def delete(settings: Settings, name: str) -> None:
+    """Delete a user, with their tokens and sessions."""
+    async with _open_users(settings) as users:
+        await users.delete(name)
+        last = "" if await users.exist() else " No user is left, so a running dashboard lets nobody in."
+    say(f"{name} is deleted.{last}")
+
+
+@command.command("list")
+@json_option
+@with_settings("store")
+async def list_users(settings: Settings, as_json: bool) -> None:
+    """List the users and their roles."""
+    async with _open_users(settings) as users:
+        found = await users.all()
+    if as_json:
+        print_json([_fields(user, "name", "admin", "roles", "created") for user in found])
+    elif found:
+        rows = [(user.name, utc(user.created), _access(user)) for user in found]
+        print_table(("User", "Created (UTC)", "Access"), rows)
+    else:
+        say("There are no users.")
+
+
+@command.group()
+def token() -> None:
+    """Manage API tokens. A token may do what its user may."""
+
+
+@token.command("add")
+@click.argument("name", metavar="USER")
+@click.option("--label", default="", help="What it is for.")
+@click.option("--expires", metavar="DATE|DAYS", help="Its last day (UTC) as YYYY-MM-DD, or days such as 90d.")
+@with_settings("store")
+async def add_token(settings: Settings, name: str, label: str, expires: str | None) -> None:
+    """Make a token and print it. It cannot be shown again."""
+    from healthcheck.store.expiry import parse_expiry
+
+    async with _open_users(settings) as users:
+        click.echo(await users.issue(await users.find(name), "token", parse_expiry(expires), label))
+
+
+@token.command("list")
+@json_option
+@with_settings("store")
+async def list_tokens(settings: Settings, as_json: bool) -> None:
+    """List the tokens, expired ones too."""
+    async with _open_users(settings) as users:
+        keys = sorted((key for key in await users.keys() if key.kind == "token"), key=lambda key: key.created)
+    if as_json:
+        print_json([_fields(key, "id", "user", "label", "created", "expires") for key in keys])
+    elif keys:
+        rows = [(key.id, key.user, utc(key.created), expiry(key.expires), key.label) for key in keys]
+        print_table(("Id", "User", "Created (UTC)", "Expires (UTC)", "Label"), rows)
+    else:
+        say("There are no tokens.")
+
+
+@token.command("revoke")
+@click.argument("id")
+@with_settings("store")
+async def revoke_token(settings: Settings, id: str) -> None:
+    """Revoke a token, by the id that `list` shows."""
+    async with _open_users(settings) as users:
+        if not (keys := [key for key in await users.keys() if key.kind == "token" and key.id == id]):
+            raise BadInput("no token has that id; `healthcheck user token list` shows them all")
+        await users.revoke(keys)
+    say(f"The token {id} of {keys[0].user} is revoked.")
+
+
+@asynccontextmanager
+async def _open_users(settings: Settings) -> AsyncIterator[Users]:
+    from healthcheck.store import open_store
+    from healthcheck.store.users import Users
+
+    async with open_store(settings.store) as store:
+        yield Users(store)
+
+
+async def _roles(settings: Settings, views: tuple[str, ...], operates: tuple[str, ...]) -> dict[str, Role]:
+    from healthcheck.store import open_store
+
+    roles: dict[str, Role] = {name: "operator" if name in operates else "viewer" for name in views + operates}
+    async with open_store(settings.store) as store:
+        for name in roles:
+            if not await store.sets.size(name):
+                say(f"There is no set {name!r} now. The role will hold for any set that gets this name.")
+    return roles
+
+
+def _new_password() -> str:
+    """Its hash."""
+    from healthcheck.store.users import hash_password
+
+    if sys.stdin.isatty():
+        return hash_password(click.prompt("Password", hide_input=True, confirmation_prompt=True, err=True))
+    return hash_password(sys.stdin.readline().rstrip("\r\n"))
+
+
+def _access(user: User) -> str:
+    if user.admin:
+        return "everything (administrator)"
+    return ", ".join(f"{name} ({role})" for name, role in sorted(user.roles.items())) or "nothing"
+
+
+def _fields(record: object, *names: str) -> dict[str, object]:
+    return {name: getattr(record, name) for name in names}

@@ -1,0 +1,100 @@
+"""Who is asking, what they may do, and whether the request is really theirs."""
+
+import hmac
+import re
+from dataclasses import dataclass
+from ipaddress import ip_address
+
+from aiohttp import web
+
+from healthcheck.dashboard.refusal import Refusal
+from healthcheck.store.users import User, Users, digest_of
+
+API = "/api/v1"
+SESSION_COOKIE = "healthcheck_session"
+_HOST = re.compile(r"(?:\[(.*)\]|([^:]*))(?::[0-9]+)?")
+_PROXY_HEADERS = ("Forwarded", "X-Forwarded-For", "X-Forwarded-Host", "X-Forwarded-Proto", "X-Real-IP", "Via")
+
+
+@dataclass(frozen=True)
+class Visitor:
+    """Without a user, it is someone on this machine while there are no users."""
+
+    user: User | None = None
+    session: str = ""
+
+    @property
+    def sees_all(self) -> bool:
+        return self.user is None or self.user.admin
+
+    @property
+    def is_admin(self) -> bool:
+        return self.user is not None and self.user.admin
+
+    def sees(self, domainset: str) -> bool:
+        return self.user is None or self.user.admin or domainset in self.user.roles
+
+    def operates(self, domainset: str) -> bool:
+        return self.user is not None and (self.user.admin or self.user.roles.get(domainset) == "operator")
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"
+
+
+def is_api(request: web.Request) -> bool:
+    return request.path.startswith(f"{API}/")
+
+
+class Gate:
+    """Once there has been a user it never opens again, since a proxy may have made loopback public."""
+
+    def __init__(self, users: Users, open: bool) -> None:
+        self._users, self._open = users, open
+
+    async def admit(self, request: web.Request) -> Visitor | None:
+        """None for someone who has yet to sign in."""
+        if self._open and not await self._users.exist():
+            _require_local(request)
+            return Visitor()
+        self._open = False
+        scheme, _, token = request.headers.get("Authorization", "").partition(" ")
+        if scheme.lower() == "bearer" and is_api(request):
+            user = await self._users.holder(token.strip(), "token")
+            return Visitor(user) if user else None
+        session = request.cookies.get(SESSION_COOKIE, "")
+        user = await self._users.holder(session, "session") if session else None
+        return Visitor(user, session) if user else None
+
+
+def _require_local(request: web.Request) -> None:
+    """Another site's name can be made to point here, but it stays in the Host header."""
+    host = _HOST.fullmatch(request.headers.get("Host", ""))
+    proxied = any(header in request.headers for header in _PROXY_HEADERS)
+    if proxied or not host or not is_loopback(host[1] or host[2] or ""):
+        raise Refusal(403, "until there is a user, the dashboard answers only as localhost, and to no proxy")
+
+
+def csrf_token(cookie: str) -> str:
+    return digest_of(f"csrf {cookie}")
+
+
+async def require_own_form(request: web.Request, cookie: str) -> None:
+    """A page on another port or a sibling domain can set our cookies, so the browser's word counts too."""
+    given = str((await request.post()).get("csrf", "")).encode(errors="replace")
+    if (
+        not cookie
+        or request.headers.get("Sec-Fetch-Site", "same-origin") != "same-origin"
+        or request.headers.get("Origin") == "null"
+        or not hmac.compare_digest(given, csrf_token(cookie).encode())
+    ):
+        raise Refusal(403, "the form is out of date, or came from another site; load its page again")
+
+
+def set_cookie(request: web.Request, response: web.StreamResponse, name: str, value: str) -> None:
+    """Behind a proxy, only the browser's Origin tells that it speaks HTTPS."""
+    secure = request.secure or request.headers.get("Origin", "").startswith("https://")
+    response.set_cookie(name, value, httponly=True, samesite="Lax", secure=secure)

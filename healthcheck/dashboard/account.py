@@ -1,0 +1,109 @@
+"""Signing in and out, and changing one's password."""
+
+import logging
+import re
+import secrets
+import time
+
+from aiohttp import web
+from msgspec.structs import replace
+
+from healthcheck.dashboard.access import SESSION_COOKIE, csrf_token, require_own_form, set_cookie
+from healthcheck.dashboard.refusal import Refusal, missing
+from healthcheck.dashboard.rendering import VISITOR, html_page, redirect
+from healthcheck.dashboard.routing import SITE, Done, go_on, posted
+from healthcheck.errors import BadInput
+from healthcheck.store.users import User
+
+LOGIN, LOGIN_COOKIE = "/login", "healthcheck_login"
+_OWN_PATH = re.compile(r"/(?![/\\])[!-~]*")
+
+log = logging.getLogger(__name__)
+routes = web.RouteTableDef()
+
+
+def _destination(request: web.Request) -> str:
+    wanted = request.query.get("next", "")
+    return wanted if _OWN_PATH.fullmatch(wanted) else "/"
+
+
+@routes.get(LOGIN)
+async def login_form(request: web.Request) -> web.Response:
+    return redirect(_destination(request)) if VISITOR in request else await _form(request)
+
+
+async def _form(request: web.Request, name: str = "", refusal: Refusal | None = None) -> web.Response:
+    if not await request.app[SITE].users.exist():
+        raise Refusal(
+            503, "the last user has been deleted, so nobody gets in; `healthcheck user add` makes one"
+        )
+    cookie = request.cookies.get(LOGIN_COOKIE) or secrets.token_urlsafe()
+    data = {"csrf": csrf_token(cookie), "name": name, "problem": str(refusal or "")}
+    response = html_page(request, "login", data, refusal.status if refusal else 200)
+    if LOGIN_COOKIE not in request.cookies:
+        set_cookie(request, response, LOGIN_COOKIE, cookie)
+    if refusal and refusal.retry_after:
+        response.headers["Retry-After"] = str(refusal.retry_after)
+    return response
+
+
+@routes.post(LOGIN)
+async def login(request: web.Request) -> web.Response:
+    await require_own_form(request, request.cookies.get(LOGIN_COOKIE, ""))
+    site, form = request.app[SITE], await request.post()
+    name = str(form.get("name", "")).strip()
+    try:
+        user = await _prove(request, name, str(form.get("password", "")))
+    except Refusal as refusal:
+        return await _form(request, name[:100], refusal)
+    await site.users.forget_old_sessions()
+    return await _with_session(request, redirect(_destination(request)), user)
+
+
+async def _prove(request: web.Request, name: str, password: str) -> User:
+    passwords = request.app[SITE].passwords
+    if user := await passwords.check(request, name, password):
+        return user
+    # Not the name, which may be a password typed in the wrong field.
+    log.warning("A wrong name or password came from %s", passwords.client_of(request))
+    raise Refusal(403, "the name or the password is wrong")
+
+
+async def _with_session(request: web.Request, response: web.Response, user: User) -> web.Response:
+    site = request.app[SITE]
+    session = await site.users.issue(user, "session", time.time() + site.services.settings.dashboard.session)
+    set_cookie(request, response, SESSION_COOKIE, session)
+    return response
+
+
+@routes.post("/logout")
+async def logout(request: web.Request) -> web.Response:
+    await posted(request)
+    await request.app[SITE].users.end_session(request[VISITOR].session)
+    response = redirect(LOGIN)
+    response.del_cookie(SESSION_COOKIE)
+    return response
+
+
+def _user(request: web.Request) -> User:
+    if (user := request[VISITOR].user) is None:
+        raise missing("account")
+    return user
+
+
+@routes.get("/account")
+async def account(request: web.Request) -> web.Response:
+    return html_page(request, "account", {"user": _user(request)})
+
+
+@routes.post("/account")
+async def change_password(request: web.Request) -> web.Response:
+    site, form = request.app[SITE], await posted(request)
+    old, new, again = (str(form.get(field, "")) for field in ("old", "new", "again"))
+    if new != again:
+        raise BadInput("the new password was not the same both times")
+    user = await _prove(request, _user(request).name, old)
+    hashed = await site.passwords.hash(new)
+    await site.users.change(user.name, lambda user: replace(user, password=hashed))
+    done = Done({}, "/account", "Your password is changed, and your other sessions have ended.")
+    return await _with_session(request, go_on(request, done), replace(user, password=hashed))

@@ -1,0 +1,106 @@
+"""Templates and static files."""
+
+import functools
+import hashlib
+from collections.abc import Mapping
+from datetime import timedelta
+from importlib.resources import files
+from urllib.parse import urlencode
+
+import idna
+from aiohttp import web
+from jinja2 import Environment, PackageLoader
+from msgspec import json
+
+from healthcheck.dashboard.access import Visitor, csrf_token
+from healthcheck.report.index import SERVER_FIGURES
+from healthcheck.report.render import html
+
+NOTICE_COOKIE = "healthcheck_notice"
+VISITOR = web.RequestKey("visitor", Visitor)
+_STATIC = files(__package__) / "static"
+
+
+def url(path: str, /, **query: object) -> str:
+    """Names go in the query, since a set's or a server's may hold a slash or be two dots."""
+    given = urlencode({name: value for name, value in query.items() if value not in (None, "")})
+    return f"{path}?{given}" if given else path
+
+
+def row_url(run: int, key: str) -> str:
+    """Where a figure's row leads: to its server's page, or else to its domains."""
+    figure, _, value = key.partition(":")
+    if figure in SERVER_FIGURES and not value.startswith("~"):
+        return url(f"/runs/{run}/server", name=value, role=figure)
+    return url(f"/runs/{run}/domains", key=key)
+
+
+@functools.cache
+def assets() -> dict[str, tuple[str, bytes]]:
+    return {
+        "style.css": ("text/css", html.STYLESHEET.read_bytes() + (_STATIC / "dashboard.css").read_bytes()),
+        "live.js": ("text/javascript", (_STATIC / "live.js").read_bytes()),
+        "icon.svg": ("image/svg+xml", (_STATIC / "icon.svg").read_bytes()),
+    }
+
+
+@functools.cache
+def _asset_url(name: str) -> str:
+    return url(f"/static/{name}", v=hashlib.sha256(assets()[name][1]).hexdigest()[:10])
+
+
+def _readable(domain: str) -> str:
+    """An international name in its own letters, or "" for any other."""
+
+    try:
+        return idna.decode(domain) if "xn--" in domain else ""
+    except UnicodeError:
+        return ""
+
+
+@functools.cache
+def templates() -> Environment:
+    environment = html.environment(PackageLoader(__package__))
+    environment.auto_reload = False
+    environment.globals.update(
+        url=url,
+        asset=_asset_url,
+        row_link=lambda run: functools.partial(row_url, run.testrun),
+        run_url=lambda run: f"/runs/{run.testrun}",
+    )
+    environment.filters.update(
+        duration=lambda seconds: timedelta(seconds=round(seconds)),
+        readable=_readable,
+        zip=zip,
+        sentence=lambda text: text[:1].upper() + text[1:].removesuffix(".") + ".",
+    )
+    for name in environment.list_templates(["html"]):
+        environment.get_template(name)  # or else each page's first visitor would wait for the compiler
+    return environment
+
+
+def html_page(request: web.Request, name: str, data: Mapping[str, object], status: int = 200) -> web.Response:
+    visitor, notice = request.get(VISITOR), request.cookies.get(NOTICE_COOKIE)
+    shared = {
+        "visitor": visitor,
+        "csrf": csrf_token(visitor.session) if visitor else "",
+        "notice": notice,
+        "path": request.path,
+        "query": request.query,
+        "here": lambda **changes: url(request.rel_url.raw_path, **{**request.query, **changes}),
+    }
+    text = templates().get_template(f"{name}.html").render({**shared, **data})
+    response = web.Response(
+        body=text.encode(errors="replace"), status=status, content_type="text/html", charset="utf-8"
+    )
+    if notice:
+        response.del_cookie(NOTICE_COOKIE)
+    return response
+
+
+def json_reply(data: object, status: int = 200) -> web.Response:
+    return web.Response(body=json.encode(data), status=status, content_type="application/json")
+
+
+def redirect(location: str) -> web.Response:
+    return web.Response(status=303, headers={"Location": location})

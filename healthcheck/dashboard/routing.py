@@ -1,0 +1,117 @@
+"""A view is one function, which serves a page and the same path under the API.
+
+Its first parameter is the visit. The others come from the path and the query or body, checked by their types.
+"""
+
+import inspect
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from typing import Annotated, Any, NamedTuple, TypeVar
+
+import msgspec
+from aiohttp import web
+from aiohttp.typedefs import Handler
+from msgspec import Meta
+
+from healthcheck.dashboard.access import API, is_api, require_own_form, set_cookie
+from healthcheck.dashboard.refusal import Refusal
+from healthcheck.dashboard.rendering import NOTICE_COOKIE, VISITOR, html_page, json_reply, redirect
+from healthcheck.dashboard.site import Site, Visit
+from healthcheck.errors import BadInput
+from healthcheck.report.run_report import Page
+
+T = TypeVar("T")
+SITE = web.AppKey("site", Site)
+RUN = "/runs/{run:latest|[0-9]{1,18}}"
+
+Offset = Annotated[int, Meta(ge=0, le=10**9)]
+Limit = Annotated[int, Meta(ge=1, le=1000)]
+Text = Annotated[str, Meta(max_length=1000)]
+Data = dict[str, Any]
+
+
+class Done(NamedTuple):
+    """What an action gives the API, and where it takes a browser and what it says there."""
+
+    data: Data
+    location: str
+    notice: str
+
+
+def page_of(items: Sequence[T], offset: int, limit: int) -> Page[T]:
+    return Page(len(items), offset, list(items[offset : offset + limit]))
+
+
+def caller(view: Callable[..., Awaitable[T]]) -> Callable[[web.Request, Mapping[str, Any]], Awaitable[T]]:
+    _, *parameters = inspect.signature(view).parameters.values()
+    fields = [
+        (each.name, each.annotation, msgspec.NODEFAULT if each.default is each.empty else each.default)
+        for each in parameters
+    ]
+    arguments = msgspec.defstruct("Arguments", fields, kw_only=True)
+
+    async def call(request: web.Request, given: Mapping[str, Any]) -> T:
+        if is_api(request) and (unknown := given.keys() - arguments.__struct_fields__):
+            raise BadInput(f"unknown parameter {min(unknown)[:100]!r}")
+        filled = {name: value for name, value in given.items() if value != ""}
+        try:
+            checked = msgspec.convert(filled | request.match_info, arguments, strict=False)
+        except msgspec.ValidationError as error:
+            raise BadInput(f"bad parameter: {str(error).replace('`$.', '`')}") from None
+        return await view(Visit(request.app[SITE], request[VISITOR]), **msgspec.structs.asdict(checked))
+
+    return call
+
+
+class Routes(list[web.RouteDef]):
+    def both(self, method: str, path: str, handler: Handler) -> None:
+        self.extend(web.route(method, prefix + path, handler) for prefix in ("", API))
+
+    def page(
+        self, path: str, template: str, home: bool = False
+    ) -> Callable[[Callable[..., Awaitable[Data]]], None]:
+        def register(view: Callable[..., Awaitable[Data]]) -> None:
+            call = caller(view)
+
+            async def show(request: web.Request) -> web.Response:
+                data = await call(request, request.query)
+                return json_reply(data) if is_api(request) else html_page(request, template, data)
+
+            self.both("GET", path, show)
+            if home:
+                self.append(web.get("/", show))
+
+        return register
+
+    def action(self, path: str) -> Callable[[Callable[..., Awaitable[Done]]], None]:
+        def register(view: Callable[..., Awaitable[Done]]) -> None:
+            call = caller(view)
+
+            async def act(request: web.Request) -> web.Response:
+                done = await call(request, await posted(request))
+                return json_reply(done.data) if is_api(request) else go_on(request, done)
+
+            self.both("POST", path, act)
+
+        return register
+
+
+def go_on(request: web.Request, done: Done) -> web.Response:
+    response = redirect(done.location)
+    set_cookie(request, response, NOTICE_COOKIE, done.notice)
+    return response
+
+
+async def posted(request: web.Request) -> Mapping[str, Any]:
+    """A user's own form, or JSON with a token: no other site can make a browser send either."""
+    visitor = request[VISITOR]
+    if visitor.user is None:
+        raise Refusal(403, "the dashboard is read-only until `healthcheck user add` has made a user")
+    if not is_api(request):
+        await require_own_form(request, visitor.session)
+        return await request.post()
+    if visitor.session:
+        raise Refusal(403, "a change through the API needs a token")
+    try:
+        return msgspec.json.decode(await request.read() or b"{}", type=dict[str, Any])
+    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        raise BadInput(f"the body must be a JSON object: {error}") from None

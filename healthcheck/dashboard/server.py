@@ -1,0 +1,162 @@
+"""The web server, and what every request passes through."""
+
+import asyncio
+import logging
+import ssl
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from http import HTTPStatus
+
+from aiohttp import web
+from aiohttp.typedefs import Handler
+
+from healthcheck.config.dashboard import Dashboard
+from healthcheck.dashboard import account
+from healthcheck.dashboard.access import is_api, is_loopback
+from healthcheck.dashboard.refusal import Refusal, missing
+from healthcheck.dashboard.rendering import VISITOR, assets, html_page, json_reply, redirect, templates, url
+from healthcheck.dashboard.routing import SITE
+from healthcheck.dashboard.services import Services
+from healthcheck.dashboard.site import Site
+from healthcheck.dashboard.summaries import Summarising
+from healthcheck.dashboard.views import ROUTES
+from healthcheck.errors import BadInput, HealthcheckError, Unavailable
+from healthcheck.report.pieces import Incomplete
+from healthcheck.store.users import Users
+
+PREPARE_SECONDS = 5
+HEADERS = {
+    "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
+    "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
+    "Cache-Control": "no-store",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+}
+
+log = logging.getLogger(__name__)
+
+
+@asynccontextmanager
+async def serving(services: Services) -> AsyncIterator[str]:
+    """Gives its URL."""
+    settings, has_users = services.settings.dashboard, await Users(services.store).exist()
+    if not has_users and (settings.proxies or not is_loopback(settings.host)):
+        where = "behind a proxy" if is_loopback(settings.host) else f"on {settings.host!r}"
+        raise BadInput(
+            f"with no users the dashboard serves only loopback, and not {where}; "
+            "`healthcheck user add NAME --admin` makes the first"
+        )
+    site, tls = Site(services, open=not has_users), _tls(settings)
+    runner = web.AppRunner(_application(site), access_log=None, shutdown_timeout=2)
+    await runner.setup()
+    listener = web.TCPSite(runner, settings.host, settings.port, ssl_context=tls)
+    try:
+        try:
+            await listener.start()
+        except (OSError, UnicodeError) as error:
+            raise BadInput(f"cannot listen on {settings.host!r} port {settings.port}: {error}") from None
+        site.background.start(_keep_prepared(site), "preparing summaries")
+        yield f"{listener.name}/"
+    finally:
+        await runner.cleanup()
+        await site.background.close()
+
+
+def _tls(settings: Dashboard) -> ssl.SSLContext | None:
+    if settings.certificate is None:
+        if settings.key:
+            raise BadInput("setting dashboard.key needs dashboard.certificate")
+        return None
+    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    try:
+        context.load_cert_chain(settings.certificate, settings.key, password="")
+    except OSError as error:
+        raise BadInput(f"cannot load dashboard.certificate with its unencrypted key: {error}") from None
+    return context
+
+
+def _application(site: Site) -> web.Application:
+    templates()
+    application = web.Application(middlewares=[_explain, _admit])
+    application[SITE] = site
+    application.add_routes([*ROUTES, *account.routes, web.get("/static/{name}", _static)])
+    application.on_response_prepare.append(_add_headers)
+    return application
+
+
+async def _keep_prepared(site: Site) -> None:
+    while True:
+        with suppress(HealthcheckError):  # a page that needs the store will tell of its trouble
+            await site.summaries.prepare()
+        await asyncio.sleep(PREPARE_SECONDS)
+
+
+async def _add_headers(_request: web.Request, response: web.StreamResponse) -> None:
+    response.headers["Server"] = "healthcheck"
+    for name, value in HEADERS.items():
+        response.headers.setdefault(name, value)
+
+
+async def _static(request: web.Request) -> web.Response:
+    if request.match_info["name"] not in assets():
+        raise missing("file")
+    kind, body = assets()[request.match_info["name"]]
+    headers = {"Cache-Control": "max-age=31536000, immutable"}
+    return web.Response(body=body, content_type=kind, charset="utf-8", headers=headers)
+
+
+@web.middleware
+async def _admit(request: web.Request, handler: Handler) -> web.StreamResponse:
+    if request.match_info.handler is _static:
+        return await handler(request)
+    if visitor := await request.app[SITE].gate.admit(request):
+        request[VISITOR] = visitor
+    elif is_api(request):
+        raise Refusal(401, "send a valid token, as `Authorization: Bearer TOKEN`")
+    elif request.path != account.LOGIN:
+        return redirect(url(account.LOGIN, next=request.raw_path if request.method == "GET" else None))
+    return await handler(request)
+
+
+@web.middleware
+async def _explain(request: web.Request, handler: Handler) -> web.StreamResponse:
+    try:
+        return await handler(request)
+    except Refusal as error:
+        refusal = error
+    except web.HTTPError as error:
+        refusal = missing("page") if error.status == 404 else Refusal(error.status, error.reason.lower())
+    except BadInput as error:
+        refusal = Refusal(400, str(error))
+    except Incomplete as error:
+        refusal = Refusal(503, str(error), retry_after=1)
+    except Unavailable as error:
+        log.error("%s", error)  # it names our hosts and files, and perhaps another's run
+        refusal = Refusal(503, "the store or Redis cannot be used just now; the server's log says why")
+    except ConnectionError:
+        raise
+    except Exception:
+        log.exception("%s %s failed", request.method, request.path)
+        refusal = Refusal(500, "something went wrong on our side; the server's log says what")
+    return _refuse(request, refusal)
+
+
+def _refuse(request: web.Request, refusal: Refusal) -> web.Response:
+    if is_api(request):
+        response = json_reply({"error": str(refusal)}, refusal.status)
+    else:
+        waiting = isinstance(refusal, Summarising)
+        title = "One moment" if waiting else HTTPStatus(refusal.status).phrase.capitalize()
+        data = {
+            "title": title,
+            "message": str(refusal),
+            "waiting": waiting,
+            "posted": request.method == "POST",
+        }
+        response = html_page(request, "refusal", data, refusal.status)
+    if refusal.retry_after:
+        response.headers["Retry-After"] = str(refusal.retry_after)
+    if refusal.status == 401:
+        response.headers["WWW-Authenticate"] = "Bearer"
+    return response

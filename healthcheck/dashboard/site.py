@@ -1,0 +1,80 @@
+"""What all requests share, and what one visitor may see of it. Views find runs and sets only here."""
+
+import asyncio
+from dataclasses import dataclass
+
+from healthcheck.dashboard.access import Gate, Visitor
+from healthcheck.dashboard.background import Background
+from healthcheck.dashboard.passwords import Passwords
+from healthcheck.dashboard.refusal import Refusal, missing
+from healthcheck.dashboard.services import Services
+from healthcheck.dashboard.summaries import Summaries
+from healthcheck.model.run import Run
+from healthcheck.report.run_report import RunReport
+from healthcheck.store.users import Users
+
+
+class Site:
+    def __init__(self, services: Services, open: bool) -> None:
+        self.services, self.users, self.background = services, Users(services.store), Background()
+        self.gate = Gate(self.users, open)
+        self.passwords = Passwords(self.users, services.settings.dashboard.proxies)
+        self.summaries = Summaries(services, self.background)
+        self.enqueueing = asyncio.Lock()
+
+
+@dataclass(frozen=True)
+class Visit:
+    site: Site
+    visitor: Visitor
+
+    @property
+    def services(self) -> Services:
+        return self.site.services
+
+    def _sees(self, run: Run) -> bool:
+        return run.state != "deleting" and self.visitor.sees(run.domainset)
+
+    async def runs(self, domainset: str | None = None) -> list[Run]:
+        """Newest first."""
+        runs = await self.services.store.runs.all()
+        return [run for run in reversed(runs) if self._sees(run) and domainset in (None, run.domainset)]
+
+    async def run(self, which: str) -> Run:
+        """By number, or the `latest` that the visitor may see."""
+        if which == "latest":
+            run = next(iter(await self.runs()), None)
+        else:
+            run = await self.services.store.runs.get(int(which))
+        if run is None or not self._sees(run):
+            raise missing("run")
+        return run
+
+    async def report(self, which: str) -> RunReport:
+        return await self.site.summaries.open(await self.run(which))
+
+    async def sets(self) -> dict[str, list[Run]]:
+        """With their runs, the one that was last run first. A set that is gone still has its runs."""
+        sets: dict[str, list[Run]] = {}
+        for run in await self.runs():
+            sets.setdefault(run.domainset, []).append(run)
+        names = await self.services.store.sets.names()
+        return sets | {name: [] for name in names if name not in sets and self.visitor.sees(name)}
+
+    async def set(self, name: str) -> tuple[int, list[Run]]:
+        """Its size and its runs."""
+        if self.visitor.sees(name):
+            size, runs = await self.services.store.sets.size(name), await self.runs(name)
+            if size or runs:
+                return size, runs
+        raise missing("set")
+
+    def require_operator(self, domainset: str) -> None:
+        if not self.visitor.sees(domainset):
+            raise missing("set")
+        if not self.visitor.operates(domainset):
+            raise Refusal(403, "only an operator of the set may do this")
+
+    def require_admin(self, changing: bool) -> None:
+        if not (self.visitor.is_admin if changing else self.visitor.sees_all):
+            raise Refusal(403, "this is for administrators")

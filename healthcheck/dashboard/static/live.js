@@ -1,0 +1,48 @@
+// Every page works without this. While a page holds a [data-live] element, its content is fetched anew.
+const EVERY = 2000;
+const CONTROLS = "a, button, input, select, summary, textarea, [tabindex]";
+
+function inUse(main) {
+  const typing = [...main.querySelectorAll("input, textarea")].some((field) => field.value !== field.defaultValue);
+  return typing || !getSelection().isCollapsed || main.matches(":active");
+}
+
+function replace(main, page) {
+  const focused = [...main.querySelectorAll(CONTROLS)].indexOf(document.activeElement);
+  const label = document.activeElement.outerHTML;
+  const scrolled = main.querySelector(".scroll")?.scrollLeft;
+  main.replaceChildren(...main.querySelectorAll(":scope > [role=status]"), ...page.querySelector("main").children);
+  main.querySelector(".scroll")?.scrollTo(scrolled ?? 0, 0);
+  const controls = [...main.querySelectorAll(CONTROLS)];
+  const same = controls.find((control) => control.outerHTML === label) ?? main.querySelector(".scroll");
+  if (focused >= 0) same?.focus({ preventScroll: true });
+  document.title = page.title;
+}
+
+async function refresh() {
+  const main = document.querySelector("main");
+  if (!main.querySelector("[data-live]")) return;
+  if (!document.hidden) {
+    try {
+      const response = await fetch(location.href);
+      if (response.redirected) return location.reload();
+      const page = new DOMParser().parseFromString(await response.text(), "text/html");
+      const current = response.ok || page.querySelector("[data-live]");
+      if (current && !inUse(main)) replace(main, page);
+      if (!current && main.querySelector("progress[data-live]")) return location.reload();
+      main.classList.toggle("stale", !current);
+    } catch {
+      main.classList.add("stale");
+    }
+  }
+  setTimeout(refresh, EVERY);
+}
+setTimeout(refresh, EVERY);
+
+document.addEventListener("submit", (event) => {
+  const question = event.target.dataset.confirm;
+  if (question && !confirm(question)) event.preventDefault();
+});
+document.addEventListener("click", (event) => {
+  if (event.target.matches("[data-back]")) history.back();
+});

@@ -1,0 +1,104 @@
+"""Gives pages a run's report without ever making them wait long for it."""
+
+import asyncio
+import time
+from typing import NamedTuple
+
+from healthcheck.dashboard.background import Background
+from healthcheck.dashboard.folding import fold_elsewhere
+from healthcheck.dashboard.refusal import Refusal
+from healthcheck.dashboard.services import Services
+from healthcheck.model.run import Run
+from healthcheck.report.reports import Point, Reports
+from healthcheck.report.run_report import RunReport
+
+SMALL = 1000  # results that are quicker to fold than a process is to start
+PATIENCE, HURRY = 1, 0.15  # seconds that a page waits for a fold, if it is about one run or about many
+SNAPSHOT_LIFE = 5  # times what it took to make, so that a watched run costs at most a sixth of a core
+
+
+class Summarising(Refusal):
+    def __init__(self, run: Run) -> None:
+        super().__init__(503, f"run {run.testrun} is being summarised", retry_after=3)
+
+
+class Snapshot(NamedTuple):
+    report: RunReport
+    stale_at: float
+
+
+class Summaries:
+    def __init__(self, services: Services, background: Background) -> None:
+        self._services, self._background = services, background
+        self._reports = Reports(services.store, services.catalogue)
+        self._folds: dict[int, asyncio.Task[None]] = {}
+        self._snapshots: dict[int, Snapshot] = {}  # of runs in progress
+        self._prepared: dict[int, float | None] = {}  # run: when it ended
+        self._one_large_fold = asyncio.Lock()
+
+    async def open(self, run: Run, hurried: bool = False) -> RunReport:
+        """A large run in progress is shown as it last was, while a newer snapshot is made."""
+        report, snapshot = await self._ready(run), self._snapshots.get(run.testrun)
+        if report and not (snapshot and run.in_progress and snapshot.stale_at <= time.time()):
+            return report
+        fold = self._folding(run)
+        if not report or await self._is_small(run):
+            await asyncio.wait([fold], timeout=HURRY if hurried else PATIENCE)
+        if fold.done():
+            self._folds.pop(run.testrun, None)
+            fold.result()
+        if report := await self._ready(run):
+            return report
+        raise Summarising(run)
+
+    async def trend(self, domainset: str, runs: list[Run]) -> tuple[list[Point], list[int]]:
+        """The points that there are, and the runs that are still being summarised."""
+        points = await self._reports.trend(domainset)
+        known = {point.run.testrun for point in points}
+        if lacking := [run for run in runs if run.state == "finished" and run.testrun not in known]:
+            await asyncio.wait([self._folding(run) for run in lacking], timeout=PATIENCE)
+            points = await self._reports.trend(domainset)
+            known = {point.run.testrun for point in points}
+        return points, [run.testrun for run in lacking if run.testrun not in known]
+
+    async def prepare(self) -> None:
+        """Summarise each set's latest finished run before anyone asks."""
+        runs = await self._services.store.runs.all()
+        active = {run.testrun for run in runs if run.in_progress}
+        self._snapshots = {number: kept for number, kept in self._snapshots.items() if number in active}
+        for run in reversed({run.domainset: run for run in runs if run.state == "finished"}.values()):
+            if self._prepared.get(run.testrun, 0) != run.finished_at:
+                self._prepared[run.testrun] = run.finished_at
+                if not await self._reports.stored(run):
+                    await asyncio.wait([self._folding(run)])
+
+    async def _ready(self, run: Run) -> RunReport | None:
+        if not run.in_progress:
+            return await self._reports.stored(run)
+        return snapshot.report if (snapshot := self._snapshots.get(run.testrun)) else None
+
+    def _folding(self, run: Run) -> asyncio.Task[None]:
+        """One that has failed is kept until a visitor has been told."""
+        fold = self._folds.get(run.testrun)
+        if fold is None or (fold.done() and not fold.exception()):
+            name = f"summarising run {run.testrun}"
+            fold = self._folds[run.testrun] = self._background.start(self._fold(run), name)
+        return fold
+
+    async def _is_small(self, run: Run) -> bool:
+        """A fold takes in those of the set's earlier runs that have had none."""
+        runs = await self._services.store.runs.all()
+        earlier = [each for each in runs if each.domainset == run.domainset and each.testrun <= run.testrun]
+        return all(each.total is not None and each.total <= SMALL for each in earlier)
+
+    async def _fold(self, run: Run) -> None:
+        report: RunReport | None
+        if await self._is_small(run):
+            report, life = await self._reports.open(run), 0.0
+        else:
+            async with self._one_large_fold:
+                began = time.time()
+                report = await fold_elsewhere(self._services, run)
+                life = SNAPSHOT_LIFE * (time.time() - began)
+        if report and run.in_progress:
+            self._snapshots[run.testrun] = Snapshot(report, time.time() + life)

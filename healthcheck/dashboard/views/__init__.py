@@ -1,0 +1,7 @@
+from healthcheck.dashboard.views import domains, export, fixes, optouts, runs, search, sets, status
+
+ROUTES = [
+    route
+    for module in (sets, runs, fixes, domains, search, export, status, optouts)
+    for route in module.routes
+]

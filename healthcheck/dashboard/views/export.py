@@ -1,0 +1,77 @@
+"""A run's results as a download."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator
+from typing import Literal
+
+from aiohttp import web
+
+from healthcheck.dashboard.routing import RUN, Routes, caller
+from healthcheck.dashboard.site import Visit
+from healthcheck.errors import HealthcheckError
+from healthcheck.model.run import Run
+from healthcheck.report.export import Filter, table
+from healthcheck.report.reading import require_results
+from healthcheck.report.render import html
+
+TYPES = {"jsonl": "application/jsonl", "csv": "text/csv; charset=utf-8", "html": "text/html; charset=utf-8"}
+PAUSE = 0.02  # seconds between the batches of a table, in which pages are served
+
+log = logging.getLogger(__name__)
+routes = Routes()
+
+
+@caller
+async def _export(
+    visit: Visit, run: str, format: Literal["jsonl", "csv", "html"] = "jsonl"
+) -> tuple[str, str, bytes | AsyncIterator[bytes]]:
+    found = await visit.run(run)
+    name = f"healthcheck-run-{found.testrun}{'-unfinished' if found.in_progress else ''}"
+    if format == "html":
+        summary = (await visit.site.summaries.open(found)).summary
+        return (
+            name,
+            format,
+            html.page("report", run=found, whole=summary, summary=summary, subject="", groups={}),
+        )
+    require_results(found)
+    return name, format, _chunks(visit, found, format)
+
+
+async def _chunks(visit: Visit, run: Run, format: str) -> AsyncIterator[bytes]:
+    services = visit.services
+    if format == "jsonl":
+        async for bodies in services.store.results.raw(run.testrun):
+            yield b"\n".join([*bodies, b""])
+    else:
+        async for rows in table(services.store, run, services.catalogue, Filter()):
+            yield services.csv_of(rows)
+            await asyncio.sleep(PAUSE)
+    require_results(await services.store.runs.find(str(run.testrun)))  # or some were deleted under us
+
+
+async def download(request: web.Request) -> web.StreamResponse:
+    name, format, body = await _export(request, request.query)
+    headers = {
+        "Content-Type": TYPES[format],
+        "Content-Disposition": f'attachment; filename="{name}.{format}"',
+    }
+    if isinstance(body, bytes):
+        return web.Response(body=body, headers=headers)
+    response = web.StreamResponse(headers=headers)
+    if request.method == "HEAD":
+        return response
+    await response.prepare(request)
+    try:
+        async for chunk in body:
+            await response.write(chunk)
+    except Exception as error:
+        if not isinstance(error, ConnectionError):
+            log.error("%s was cut short: %s", name, error, exc_info=not isinstance(error, HealthcheckError))
+        if request.transport:
+            request.transport.abort()  # so that the client does not take a part for the whole
+    return response
+
+
+routes.both("GET", f"{RUN}/export", download)

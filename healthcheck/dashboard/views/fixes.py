@@ -1,0 +1,50 @@
+"""The fix list, one entry of it, and one server."""
+
+from typing import Annotated
+
+from msgspec import Meta
+
+from healthcheck.dashboard.refusal import missing
+from healthcheck.dashboard.routing import RUN, Data, Limit, Offset, Routes, Text
+from healthcheck.dashboard.site import Visit
+from healthcheck.dashboard.views.shapes import heading, with_verdicts
+
+routes = Routes()
+
+
+@routes.page(f"{RUN}/fixes", "fixes")
+async def fixes(
+    visit: Visit,
+    run: str,
+    operator: Text = "",
+    offset: Offset = 0,
+    limit: Annotated[int, Meta(ge=1, le=200)] = 20,
+) -> Data:
+    report, operator = await visit.report(run), operator.strip().lower()
+    return {**heading(report), "operator": operator, "fixes": await report.fixes(offset, limit, operator)}
+
+
+@routes.page(f"{RUN}/fix", "fix")
+async def fix(visit: Visit, run: str, id: Text, offset: Offset = 0, limit: Limit = 50) -> Data:
+    report = await visit.report(run)
+    if (found := await report.fix(id, offset, limit)) is None:
+        raise missing("entry in the fix list")
+    return {**heading(report), "fix": found[0], "domains": await with_verdicts(report, found[1])}
+
+
+@routes.page(f"{RUN}/server", "server")
+async def server(
+    visit: Visit, run: str, name: Text, role: Text = "", offset: Offset = 0, limit: Limit = 50
+) -> Data:
+    """`role` is a figure, such as "mail-servers". By default it is the first that has the server."""
+    report = await visit.report(run)
+    if (found := await report.server(name.lower())) is None:
+        raise missing("server in this run")
+    shown = next((each for each in found.roles if each.key.startswith(f"{role}:")), found.roles[0])
+    return {
+        **heading(report),
+        "server": found,
+        "role": shown,
+        "fixes": await report.fixes(limit=5, operator=found.operator),
+        "domains": await with_verdicts(report, await report.domains(shown.key, offset, limit)),
+    }

@@ -1,0 +1,44 @@
+"""Opt-outs hold for every set, so they are the administrators'."""
+
+import time
+from typing import Literal
+
+from healthcheck.dashboard.refusal import missing
+from healthcheck.dashboard.routing import Data, Done, Limit, Offset, Routes, Text, page_of
+from healthcheck.dashboard.site import Visit
+from healthcheck.model.optout import OptOut
+from healthcheck.store.expiry import parse_expiry
+from healthcheck.store.optouts import parse_target
+
+routes = Routes()
+
+
+@routes.page("/optouts", "optouts")
+async def optouts(visit: Visit, offset: Offset = 0, limit: Limit = 100) -> Data:
+    visit.require_admin(changing=False)
+    return {"optouts": page_of(await visit.services.store.optouts.all(), offset, limit), "now": time.time()}
+
+
+@routes.action("/optouts/add")
+async def add(
+    visit: Visit,
+    target: Text,
+    reason: Text,
+    level: Literal["no-contact", "dns-only"] = "no-contact",
+    expires: Text | None = None,
+) -> Done:
+    visit.require_admin(changing=True)
+    optout = OptOut(*parse_target(target), level, reason.strip(), time.time(), parse_expiry(expires))
+    await visit.services.store.optouts.add(optout)
+    return Done(
+        {"optout": optout}, "/optouts", "The opt-out is stored. Running daemons obey within a minute."
+    )
+
+
+@routes.action("/optouts/remove")
+async def remove(visit: Visit, target: Text) -> Done:
+    visit.require_admin(changing=True)
+    _, target = parse_target(target)
+    if not await visit.services.store.optouts.remove(target):
+        raise missing("opt-out")
+    return Done({"removed": target}, "/optouts", "The opt-out is removed.")

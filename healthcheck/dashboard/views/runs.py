@@ -1,0 +1,66 @@
+"""Runs: their figures and the domains behind each, and starting and cancelling them."""
+
+from healthcheck.dashboard.refusal import Refusal, missing
+from healthcheck.dashboard.routing import RUN, Data, Done, Limit, Offset, Routes, Text, page_of
+from healthcheck.dashboard.site import Visit
+from healthcheck.dashboard.views.shapes import heading, info, with_verdicts
+from healthcheck.model.run import DEFAULT_PRIORITY
+from healthcheck.store import lifecycle
+
+routes = Routes()
+
+
+@routes.page("/runs", "runs")
+async def runs(visit: Visit, set: Text | None = None, offset: Offset = 0, limit: Limit = 50) -> Data:
+    return {"set": set, "runs": page_of([info(run) for run in await visit.runs(set)], offset, limit)}
+
+
+@routes.page(RUN, "run")
+async def one_run(visit: Visit, run: str) -> Data:
+    report = await visit.report(run)
+    fixes = await report.fixes(limit=3) if report.run.has_results else None
+    return {**heading(report), "summary": report.summary, "fixes": fixes}
+
+
+@routes.page(f"{RUN}/domains", "domains")
+async def domains(
+    visit: Visit, run: str, key: Text = "", q: Text = "", offset: Offset = 0, limit: Limit = 50
+) -> Data:
+    """Those behind a figure's row, or else those whose names hold some text."""
+    report = await visit.report(run)
+    name, _, value = key.partition(":")
+    data = {**heading(report), "figure": None, "value": value, "row": None}
+    if not key:
+        found = await report.search(q.strip().lower(), offset, limit)
+    elif figure := report.summary.figures.get(name):
+        found = await report.domains(key, offset, limit)
+        data |= {"figure": figure.title, "row": figure.row(value)}
+    else:
+        raise missing("figure")
+    return {**data, "domains": await with_verdicts(report, found)}
+
+
+@routes.action("/set/enqueue")
+async def enqueue(visit: Visit, name: Text, priority: int = DEFAULT_PRIORITY) -> Done:
+    visit.require_operator(name)
+    if priority < DEFAULT_PRIORITY and not visit.visitor.is_admin:
+        raise Refusal(403, f"only an administrator may go ahead of priority {DEFAULT_PRIORITY}")
+    async with visit.site.enqueueing:
+        _, earlier = await visit.set(name)
+        if busy := [run.testrun for run in earlier if run.in_progress]:
+            raise Refusal(409, f"run {busy[0]} of this set is in progress; let it end, or cancel it")
+        run = await visit.services.create_run(name, priority)
+    visit.site.background.start(
+        lifecycle.fill(visit.services.store, run.testrun), f"queueing run {run.testrun}"
+    )
+    return Done({"run": info(run)}, "/status", f"Run {run.testrun} is queued.")
+
+
+@routes.action(f"{RUN}/cancel")
+async def cancel(visit: Visit, run: str) -> Done:
+    found = await visit.run(run)
+    visit.require_operator(found.domainset)
+    cancelled = await lifecycle.cancel(visit.services.store, found.testrun)
+    return Done(
+        {"run": info(cancelled)}, "/status", f"Run {found.testrun} is cancelled. Its results are kept."
+    )

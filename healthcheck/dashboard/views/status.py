@@ -1,0 +1,19 @@
+from healthcheck.dashboard.routing import Data, Routes
+from healthcheck.dashboard.site import Visit
+from healthcheck.dashboard.views.shapes import info
+
+RECENT_RUNS = 5
+
+routes = Routes()
+
+
+@routes.page("/status", "status")
+async def status(visit: Visit) -> Data:
+    """The queue and the workers hold every set's domains, so they are for those who see all."""
+    now, visitor = await visit.services.status(), visit.visitor
+    return {
+        "runs": [run for run in now.runs if visitor.sees(run.domainset)],
+        "ended": [info(run) for run in await visit.runs() if not run.in_progress][:RECENT_RUNS],
+        "queue": now.queue if visitor.sees_all else None,
+        "workers": now.workers if visitor.sees_all else None,
+    }

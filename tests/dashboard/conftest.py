@@ -1,0 +1,20 @@
+import pytest
+
+from healthcheck.store import open_store
+from tests.dashboard.support import add_alder, add_birch, add_users, dashboard
+
+
+@pytest.fixture
+async def embedded(sqlite_settings):
+    """Two sets with their runs, and no users yet."""
+    async with open_store(sqlite_settings) as store:
+        await add_alder(store)
+        await add_birch(store)
+        yield store
+
+
+@pytest.fixture
+async def client(embedded, sqlite_settings):
+    await add_users(embedded)
+    async with dashboard(sqlite_settings) as make:
+        yield make
