@@ -16,7 +16,8 @@ def test_resources_are_counted(lab):
     page = f"""<base href=/static/><link rel="StyleSheet" href="a.css?x=1&amp;y=2">
         <link rel=canonical href=http://x.test/>
         <img src=old.png><img src=old.png#again><img src="data:image/png;base64,AA"><img src="">
-        <a href=http://x.test/ title="<img src=no.png>"><!-- <img src=no.png> --><img src=//{other.name}/i.png>"""
+        <a href=http://x.test/ title="<img src=no.png>"><!-- <img src=no.png> -->
+        <img src=//{other.name}/i.png>"""
     site, packed = lab.site(front=reply(page)), gzip.compress(b"a" * 9000)
     site.https["/static/a.css?x=1&y=2"] = reply(packed, headers={**CSS, "Content-Encoding": "gzip"})
     site.https.update({"/static/old.png": redirect("/new.png"), "/new.png": IMAGE})
