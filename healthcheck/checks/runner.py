@@ -25,7 +25,7 @@ UNTESTABLE = {
     "undelegated": "the domain is not delegated",
     "not-a-zone": "the name is not a zone",
 }
-# What can still be judged of a domain that is not served. With None, a server that we cannot ask may serve it.
+# What is still judged of a domain that is not served. With None, a server that we cannot ask may serve it.
 STILL_JUDGED: dict[str | None, tuple[str, ...]] = {
     "unserved": ("basic01", "basic02", "basic03"),
     "undelegated": ("basic01",),
