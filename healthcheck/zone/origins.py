@@ -7,7 +7,6 @@ from healthcheck.errors import NotMeasured
 from healthcheck.net.addresses import is_ipv6, is_mapped, reverse_name
 from healthcheck.resolve.resolver import FAILURE_TTL, LONGEST_TTL
 from healthcheck.wire.records import TXT
-from healthcheck.wire.reply import NOERROR
 from healthcheck.zone.lookups import lookup
 from healthcheck.zone.origin_files import Origin
 from healthcheck.zone.servers import nameservers
@@ -32,9 +31,7 @@ async def _origin(zone: Zone, address: str) -> tuple[tuple[Origin | None], float
     base = zone.world.settings.asn.cymru_zone.lower().removesuffix(".")
     try:
         answer = await lookup(zone, f"{reverse_name(address).rsplit('.', 2)[0]}.{service}.{base}", TXT)
-        if answer.failed or (
-            answer.rcode == NOERROR and not answer.records and (answer.aliases or answer.reply.answer)
-        ):
+        if answer.failed or (not answer.records and (answer.aliases or answer.reply.answer)):
             return (None,), FAILURE_TTL
         return (_most_specific([record.text for record in answer.records], address),), answer.ttl
     except (NotMeasured, ValueError):
