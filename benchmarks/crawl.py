@@ -17,7 +17,7 @@ from benchmarks import lab
 from benchmarks.lab.delay import delayed_replies
 from benchmarks.timing import HEALTHCHECK, print_table, timed
 
-DOMAINS, PEER_SAMPLE = 3000, 60
+PEER_SAMPLE = 60
 HEADINGS = ["Crawl", "Domains", "A CPU-second", "A second", "UDP", "TCP", "KB sent and received", "Peak MB"]
 FOUR_AREAS = {"HEALTHCHECK_CHECKS__DISABLED": "address,dnssec,nameserver,syntax,zone"}
 FEW_FILES = ("prlimit", "--nofile=1024")
@@ -86,11 +86,11 @@ def check_seconds(folder: Path) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--seed", type=int, default=7)
+    parser.add_argument("--seed", type=int, default=lab.SEED)
     parser.add_argument("parts", nargs="*", default=["peer", "delay", "scale"])
     options = parser.parse_args()
     lab.enter_namespace()
-    with lab.served(DOMAINS, options.seed) as folder:
+    with lab.served(lab.DOMAINS, options.seed) as folder:
         rows = [scan("All test cases", folder)]
         if "peer" in options.parts:
             rows += [scan("Four areas", folder, FOUR_AREAS), zonemaster(folder)]
@@ -100,9 +100,9 @@ def main() -> None:
                 rows.append(scan("50 ms on every reply", folder))
                 print(f"check with 50 ms on every reply: {check_seconds(folder):.2f} s")
     if "scale" in options.parts:
-        with lab.served(10 * DOMAINS, options.seed) as folder:
+        with lab.served(10 * lab.DOMAINS, options.seed) as folder:
             rows.append(scan("All test cases", folder))
-        for count in DOMAINS, 10 * DOMAINS:
+        for count in lab.DOMAINS, 10 * lab.DOMAINS:
             with lab.served(count, options.seed, dead=0.1) as folder:
                 rows.append(scan("A tenth dead, 1,024 files", folder, under=FEW_FILES))
     print_table(HEADINGS, rows)

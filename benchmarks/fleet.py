@@ -1,6 +1,6 @@
 """What a fleet costs beside an embedded scan, how fast it enqueues, and how soon it replaces a dead host.
 
-Run it inside the registry lab:  lab -- python -m benchmarks.fleet [cost] [enqueue] [takeover]
+python -m benchmarks.fleet [cost] [enqueue] [takeover]
 """
 
 import json
@@ -14,28 +14,25 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from types import SimpleNamespace
 
+from benchmarks import lab
 from benchmarks.store import cpu_of
 from benchmarks.timing import HEALTHCHECK, Timing, print_table, timed
 from tests.fleet.support import children_of, kill_host
 from tests.support.services import CouchDB, Redis
 
-LAB = Path(os.environ.get("LAB") or sys.exit(__doc__))
-DOMAINS = LAB / "domains.txt"
-IN_THE_LAB = {
-    "HEALTHCHECK_DNS__HINTS": str(LAB / "hints"),
-    "HEALTHCHECK_DNS__TIMEOUT": "1",
-    "HEALTHCHECK_NET__ALLOW": "127.0.0.0/8,fd00:53::/32",
-    "HEALTHCHECK_CRAWL__COLLECT": "dnscheck",
-    "HEALTHCHECK_DAEMON__PORT": "null",
-}
 ROUNDS = 3
 NEVER_REACHED = 1_000_000  # a rate at which every query passes the limiter, and none is held back
 
 
 class Fleet:
-    def __init__(self, folder, couchdb, redis):
+    def __init__(self, zones, folder, couchdb, redis):
         self.folder, self.couchdb, self.redis = Path(folder), couchdb, redis
-        self.env = IN_THE_LAB | {"HEALTHCHECK_STORE__URL": couchdb.url, "HEALTHCHECK_REDIS__URL": redis.url}
+        self.domains = zones / "domains.txt"
+        self.embedded = lab.settings(zones) | {"HEALTHCHECK_DAEMON__PORT": "null"}
+        self.env = self.embedded | {
+            "HEALTHCHECK_STORE__URL": couchdb.url,
+            "HEALTHCHECK_REDIS__URL": redis.url,
+        }
 
     def run(self, *arguments):
         return timed(*HEALTHCHECK, *arguments, env=self.env)
@@ -73,8 +70,8 @@ def wait_for(condition, seconds=300):
 
 def cost(fleet):
     """Start-up counts for the scan and for the worker. The servers' figures include the enqueue."""
-    size = len(DOMAINS.read_text().split())
-    fleet.run("set", "add", "lab", DOMAINS)
+    size = len(fleet.domains.read_text().split())
+    fleet.run("set", "add", "lab", fleet.domains)
     rows = []
     for rate in 0, NEVER_REACHED:
         rounds = [cpu_seconds(fleet, rate) for _ in range(ROUNDS)]
@@ -90,7 +87,7 @@ def cost(fleet):
 
 def cpu_seconds(fleet, rate):
     store = Path(tempfile.mkdtemp(dir=fleet.folder), "scan.sqlite")
-    scan = timed(*HEALTHCHECK, "scan", DOMAINS, "--store", store, "--rate", rate, env=IN_THE_LAB)
+    scan = timed(*HEALTHCHECK, "scan", fleet.domains, "--store", store, "--rate", rate, env=fleet.embedded)
     with fleet.daemon(rate) as daemon:
         couchdb, redis = cpu_of(fleet.couchdb), cpu_of(fleet.redis)
         fleet.run("enqueue", "lab", "--wait")
@@ -119,7 +116,7 @@ def enqueue(fleet):
 
 def takeover(fleet):
     """On the default lease. The host that dies has the dispatcher, which is the slower case."""
-    fleet.run("set", "add", "lab", DOMAINS)
+    fleet.run("set", "add", "lab", fleet.domains)
     with fleet.daemon(200) as dying, fleet.daemon(200):
         fleet.run("enqueue", "lab")
         wait_for(lambda: all(worker["in_flight"] for worker in fleet.workers()))
@@ -131,9 +128,11 @@ def takeover(fleet):
 
 def main():
     parts = {part.__name__: part for part in (cost, enqueue, takeover)}
+    lab.enter_namespace()
     with ExitStack() as stack:
+        zones = stack.enter_context(lab.served(lab.DOMAINS, lab.SEED))
         folder = stack.enter_context(tempfile.TemporaryDirectory())
-        fleet = Fleet(folder, stack.enter_context(CouchDB(folder)), stack.enter_context(Redis(folder)))
+        fleet = Fleet(zones, folder, stack.enter_context(CouchDB(folder)), stack.enter_context(Redis(folder)))
         for name in sys.argv[1:] or parts:
             parts[name](fleet)
 

@@ -21,6 +21,7 @@ import dns.query
 
 from benchmarks.lab import world
 
+DOMAINS, SEED = 3000, 7
 ROLES = ("root", "tld", "hosting")
 CLIENT = "fd00:53:ffff::1"
 
