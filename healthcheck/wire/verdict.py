@@ -2,8 +2,6 @@ from enum import IntEnum
 
 from healthcheck.errors import NotMeasured
 
-TOO_COSTLY = "some DNSSEC keys or signatures are too many or too large to verify"
-
 
 class Verdict(IntEnum):
     """On a signature. One good signature is enough, so the verdict on several is their minimum."""
@@ -17,10 +15,12 @@ class Verdict(IntEnum):
     NO_KEY = 6
     MISSING = 7
 
-    def holds(self) -> bool:
-        """Raises NotMeasured if we cannot tell."""
+    def require_measured(self) -> None:
         if self is Verdict.UNTRIED:
-            raise NotMeasured(TOO_COSTLY)
+            raise NotMeasured("some DNSSEC keys or signatures are too many or too large to verify")
         if self is Verdict.UNSUPPORTED:
             raise NotMeasured("a DNSSEC algorithm is not supported")
+
+    def holds(self) -> bool:
+        self.require_measured()
         return self is Verdict.VALID

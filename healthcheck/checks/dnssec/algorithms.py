@@ -1,6 +1,15 @@
 """dnssec01, dnssec05 and dnssec14: the algorithms and sizes of digests and keys."""
 
-from healthcheck.checks.dnssec.common import DIG_DNSKEY, DIG_DS, algorithm_args
+from healthcheck.checks.dnssec.common import (
+    ANSWER_DNSKEY,
+    DIG_DNSKEY,
+    DIG_DS,
+    MEND_PARENT,
+    PUBLISH_DS,
+    SERVE_SIGNED,
+    SYNC_PARENT,
+    algorithm_args,
+)
 from healthcheck.checks.registry import check
 from healthcheck.checks.tags import Observations, Tags, debug, error, info, notice, warning
 from healthcheck.model.catalogue import Party
@@ -34,15 +43,13 @@ class DS01(
     DS_ALGO_2_MISSING = notice("Key {keytag} has no SHA-256 DS at {ns_list}.", "Add a DS of digest type 2.")
     NO_RESPONSE = warning(
         "None of the parent's servers gives a usable reply to the DS query: {ns_list}.",
-        "Ask the parent's operator to mend its servers.",
+        MEND_PARENT,
     )
     PARENT_SERVER_NO_DS = error(
         "The DS that the parent's other servers have is missing at {ns_list}.",
-        "Ask the parent's operator to bring its servers into step.",
+        SYNC_PARENT,
     )
-    PARENT_ZONE_NO_DS = notice(
-        "The parent has no DS at {ns_list}.", "Give the registrar the zone's DS record."
-    )
+    PARENT_ZONE_NO_DS = notice("The parent has no DS at {ns_list}.", PUBLISH_DS)
     ROOT_N_NO_UNDEL_DS = info("The root has no parent, and no DS was given.")
     UNDEL_N_NO_UNDEL_DS = info("The test is undelegated, and no DS was given.")
 
@@ -115,12 +122,12 @@ class DS05(Tags, prefix="DS05_", remedy="Roll the zone over to algorithm 13 (ECD
     )
     NO_RESPONSE = warning(
         "No server gives a usable reply to the DNSKEY query: {ns_list}.",
-        "Make the servers answer DNSKEY queries with EDNS.",
+        ANSWER_DNSKEY,
         Party.SERVER,
     )
     SERVER_NO_DNSSEC = error(
         "The keys that other servers have are missing at {ns_list}.",
-        "Serve the signed zone there.",
+        SERVE_SIGNED,
         Party.SERVER,
     )
     ZONE_NO_DNSSEC = notice("The zone has no keys at {ns_list}.", "Sign the zone.")
@@ -148,7 +155,11 @@ def key_algorithms(found: Keys) -> Observations:
     for group in found.holders:
         for keytag, key in group.ring.keys:
             tag = ALGORITHM_TAGS.get(key.algorithm, DS05.ALGO_UNASSIGNED)
-            args = {"algo_num": key.algorithm} if tag in NAMELESS else algorithm_args(key.algorithm, True)
+            args = (
+                {"algo_num": key.algorithm}
+                if tag in NAMELESS
+                else algorithm_args(key.algorithm, described=True)
+            )
             yield tag.among(group.servers, keytag=keytag, **args)
         for keytag, sharing in group.ring.by_tag.items():
             if len(sharing) > MOST_KEYS_A_TAG:
@@ -173,7 +184,7 @@ class DS14(Tags, remedy="Roll over to an RSA key of 2048 bits, or to algorithm 1
         "Roll over to a key with the exponent 65537.",
     )
     NO_RESPONSE = debug("{ns} does not answer the DNSKEY query.")
-    NO_RESPONSE_DNSKEY = warning("{ns} answers with no key.", "Serve the signed zone there.", Party.SERVER)
+    NO_RESPONSE_DNSKEY = warning("{ns} answers with no key.", SERVE_SIGNED, Party.SERVER)
 
 
 FEWEST_RSA_BITS = {5: 512, 7: 512, 8: 512, 10: 1024}

@@ -3,19 +3,18 @@
 from collections.abc import Generator
 
 from healthcheck.checks.dnssec.common import (
-    ASK_REGISTRAR,
     DIG_DNSKEY,
+    PUBLISH_DS,
     RESIGN,
     UNSUPPORTED_REMEDY,
     algorithm_args,
 )
 from healthcheck.checks.registry import Inapplicable, check
 from healthcheck.checks.tags import Observation, Observations, Tags, error, notice, warning
-from healthcheck.errors import NotMeasured
 from healthcheck.model.catalogue import Party
 from healthcheck.wire.dnssec import ENTRY_POINT, ZONE_KEY
 from healthcheck.wire.records import Dnskey, Ds
-from healthcheck.wire.verdict import TOO_COSTLY, Verdict
+from healthcheck.wire.verdict import Verdict
 from healthcheck.zone.dnssec.replies import (
     Anchorage,
     KeyReply,
@@ -27,7 +26,7 @@ from healthcheck.zone.dnssec.replies import (
 )
 
 
-class DS02(Tags, prefix="DS02_", party=Party.PARENT, remedy=ASK_REGISTRAR):
+class DS02(Tags, prefix="DS02_", party=Party.PARENT, remedy=PUBLISH_DS):
     NO_DNSKEY_FOR_DS = warning(
         "A DS points to key {keytag}, which is missing at {ns_ip_list}.",
         "Have the registrar remove that DS, unless a rollover is under way.",
@@ -81,7 +80,7 @@ def ds_matches_key(above: Anchorage, found: Keys) -> Observations:
     elif unsigned:
         yield DS02.DNSKEY_NOT_SIGNED_BY_ANY_DS.among(unsigned)
     if untried:
-        raise NotMeasured(TOO_COSTLY)
+        Verdict.UNTRIED.require_measured()
 
 
 def _entry_keys(group: KeyReply, records: list[Ds]) -> Generator[Observation, None, dict[Dnskey, int]]:

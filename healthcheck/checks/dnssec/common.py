@@ -3,17 +3,22 @@
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeVar
 
-from healthcheck.checks.tags import Observation, Observations, Tag
+from healthcheck.checks.tags import Observations, Tag
 from healthcheck.errors import NotMeasured
-from healthcheck.wire.records import Rrsig
-from healthcheck.wire.verdict import TOO_COSTLY, Verdict
+from healthcheck.wire.dnssec import RRset
+from healthcheck.wire.keyring import Keyring
+from healthcheck.wire.verdict import Verdict
 from healthcheck.zone.zone import Server
 
 T = TypeVar("T")
 
 RESIGN = "Sign the zone again, and check that signing runs on schedule."
 SERVE_SIGNED = "Serve the signed zone there, with DNSSEC switched on."
-ASK_REGISTRAR = "Give the registrar a DS record for the key that signs the zone's keys."
+SAME_COPY = "Serve the same signed copy of the zone at every server."
+PUBLISH_DS = "Give the registrar a DS record for the key that signs the zone's keys."
+SYNC_PARENT = "Ask the parent's operator to bring its servers into step."
+MEND_PARENT = "Ask the parent's operator to mend its servers."
+ANSWER_DNSKEY = "Make the server answer DNSKEY queries that have EDNS and the DO flag."
 UNSUPPORTED_REMEDY = "Check it with another tool, or sign with algorithm 13, which all resolvers know."
 
 ALGORITHMS = {  # IANA's mnemonic and description
@@ -44,6 +49,7 @@ def dig(rtype: str) -> str:
 
 
 DIG_DNSKEY = dig("DNSKEY")
+DIG_CDS = dig("CDS") + "; " + dig("CDNSKEY")
 DIG_DS = "dig {domain} DS +dnssec +trace"
 
 
@@ -65,19 +71,19 @@ def each_of(items: Iterable[T], judge: Callable[[T], Observations]) -> Observati
         raise doubt
 
 
+def verdicts_on(signed: RRset, ring: Keyring) -> list[Verdict]:
+    """On each signature, for the cases that look for its key before all else."""
+    return [ring.judge(signed, s) if s.key_tag in ring.by_tag else Verdict.NO_KEY for s in signed.signatures]
+
+
 def signature_faults(
-    verdicts: Iterable[tuple[Rrsig, Verdict]], tags: Mapping[Verdict, Tag], servers: list[Server]
+    signed: RRset, verdicts: list[Verdict], tags: Mapping[Verdict, Tag], servers: list[Server]
 ) -> Observations:
-    """Raises NotMeasured at the end, if a signature was past our limits."""
-    untried = False
-    for signature, verdict in verdicts:
-        untried |= verdict is Verdict.UNTRIED
+    """Raises NotMeasured at the end, if we could not verify a signature and no tag says so."""
+    for signature, verdict in zip(signed.signatures, verdicts, strict=True):
         if verdict in tags:
-            yield _fault(tags[verdict], verdict, signature, servers)
-    if untried:
-        raise NotMeasured(TOO_COSTLY)
-
-
-def _fault(tag: Tag, verdict: Verdict, signature: Rrsig, servers: list[Server]) -> Observation:
-    named = algorithm_args(signature.algorithm) if verdict is Verdict.UNSUPPORTED else {}
-    return tag.among(servers, keytag=signature.key_tag, **named)
+            named = algorithm_args(signature.algorithm) if verdict is Verdict.UNSUPPORTED else {}
+            yield tags[verdict].among(servers, keytag=signature.key_tag, **named)
+    for verdict in verdicts:
+        if verdict not in tags:
+            verdict.require_measured()

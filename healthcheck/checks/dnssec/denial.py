@@ -12,6 +12,7 @@ from healthcheck.checks.dnssec.common import (
     dig,
     each_of,
     signature_faults,
+    verdicts_on,
 )
 from healthcheck.checks.registry import check
 from healthcheck.checks.tags import Observations, Tag, Tags, error, info, notice, warning
@@ -217,15 +218,12 @@ def _contents(method: Method, record: Nsec | Nsec3, reply: Reply, pair: Pair) ->
 def _signatures(method: Method, record: Nsec | Nsec3, reply: Reply, pair: Pair) -> Observations:
     ring, tags = pair.keys.ring, method.proof
     signed = rrset(reply.authority, method.denial, record.name)
-    verdicts = [
-        ring.judge(signed, s) if s.key_tag in ring.by_tag else Verdict.NO_KEY for s in signed.signatures
-    ]
+    verdicts = verdicts_on(signed, ring)
     if not verdicts:
         yield tags.MISSING_SIGNATURE.among(pair.servers)
     elif any(verdict is not Verdict.VALID for verdict in verdicts):
-        if (
-            min(verdicts) > Verdict.UNSUPPORTED
-        ):  # steps 35 and 40 would not let one that we cannot verify count
+        # Unlike in steps 35 and 40, a signature that we cannot verify may be the valid one.
+        if min(verdicts) > Verdict.UNSUPPORTED:
             yield tags.NO_VERIFIED_SIGNATURE.among(pair.servers)
         faults = {
             Verdict.NO_KEY: tags.RRSIG_NO_DNSKEY,
@@ -234,4 +232,4 @@ def _signatures(method: Method, record: Nsec | Nsec3, reply: Reply, pair: Pair) 
             Verdict.INVALID: tags.RRSIG_VERIFY_ERROR,
             Verdict.UNSUPPORTED: DS10.ALGO_NOT_SUPPORTED_BY_ZM,
         }
-        yield from signature_faults(zip(signed.signatures, verdicts, strict=True), faults, pair.servers)
+        yield from signature_faults(signed, verdicts, faults, pair.servers)

@@ -3,7 +3,7 @@
 from functools import cache
 from typing import Any
 
-from healthcheck.checks.dnssec.common import SERVE_SIGNED, dig
+from healthcheck.checks.dnssec.common import SAME_COPY, SERVE_SIGNED, dig
 from healthcheck.checks.registry import check
 from healthcheck.checks.tags import Observations, Tags, error, info, notice, warning
 from healthcheck.model.catalogue import Party
@@ -13,7 +13,6 @@ from healthcheck.wire.records import NSEC3, Nsec3
 from healthcheck.zone.dnssec.replies import Keys, Pair, is_signed, keys, nsec_and_nsec3param
 from healthcheck.zone.zone import Server
 
-SAME_COPY = "Serve the same signed copy of the zone at every server."
 ANSWER_NSEC = "Make the server answer queries for the type NSEC."
 
 

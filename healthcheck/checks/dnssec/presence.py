@@ -1,6 +1,13 @@
 """dnssec06, dnssec07 and dnssec11: whether the zone is signed, and the parent agrees."""
 
-from healthcheck.checks.dnssec.common import DIG_DNSKEY, SERVE_SIGNED
+from healthcheck.checks.dnssec.common import (
+    ANSWER_DNSKEY,
+    DIG_DNSKEY,
+    MEND_PARENT,
+    PUBLISH_DS,
+    SERVE_SIGNED,
+    SYNC_PARENT,
+)
 from healthcheck.checks.registry import check
 from healthcheck.checks.tags import Observations, Tags, error, info, notice, warning
 from healthcheck.errors import NotMeasured
@@ -9,10 +16,6 @@ from healthcheck.wire.records import DS
 from healthcheck.wire.reply import NOERROR
 from healthcheck.zone.dnssec.replies import Anchorage, Keys, anchorage, is_dnssec_reply, is_signed, keys
 from healthcheck.zone.zone import Server
-
-ANSWER_DNSKEY = "Make the server answer DNSKEY queries that have EDNS and the DO flag."
-PUBLISH_DS = "Give the registrar the zone's DS record."
-SYNC_PARENT = "Ask the parent's operator to bring its servers into step."
 
 
 class DS06(Tags, party=Party.SERVER, remedy=SERVE_SIGNED):
@@ -97,9 +100,7 @@ def _ds_at_parent(above: Anchorage, signed_everywhere: bool) -> Observations:
 
 
 class DS11(Tags, prefix="DS11_", party=Party.PARENT, remedy=SYNC_PARENT):
-    UNDETERMINED_DS = error(
-        "None of the parent's servers tells whether there is a DS.", "Ask the parent's operator to mend them."
-    )
+    UNDETERMINED_DS = error("None of the parent's servers tells whether there is a DS.", MEND_PARENT)
     INCONSISTENT_DS = warning("The parent's servers disagree on whether there is a DS.")
     PARENT_WITH_DS = notice("The DS is present at {ns_ip_list}.")
     PARENT_WITHOUT_DS = notice("The DS is absent at {ns_ip_list}.")

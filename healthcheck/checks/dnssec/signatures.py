@@ -133,7 +133,7 @@ def _faults(
 ) -> Observations:
     if not records.signatures:
         return [tags[Verdict.MISSING].among(servers)]
-    return signature_faults([(s, ring.judge(records, s)) for s in records.signatures], tags, servers)
+    return signature_faults(records, [ring.judge(records, s) for s in records.signatures], tags, servers)
 
 
 class DS13(

@@ -8,7 +8,7 @@ from healthcheck.wire.dnssec import rrset
 from healthcheck.wire.records import NSEC, NSEC3, SOA
 from healthcheck.wire.verdict import Verdict
 from healthcheck.zone.dnssec.anchor import trust_anchor
-from healthcheck.zone.dnssec.replies import Pair, anchorage, keys, nsec_and_nsec3param, soa_and_ns
+from healthcheck.zone.dnssec.replies import Anchorage, Pair, anchorage, keys, nsec_and_nsec3param, soa_and_ns
 from healthcheck.zone.zone import Zone
 
 
@@ -32,16 +32,21 @@ async def _state(zone: Zone) -> Dnssec | None:
     if above.root and signed and not ds_records:
         anchors = trust_anchor(zone.world.settings.dns.trust_anchor)
         ds_records = [ds for ds in anchors if any(each.ring.key_for(ds) for each in answers)]
-    denied = any(each.reply.authoritative for each in above.replies)
-    if not answers or not (ds_records or denied or not (signed or above.replies or above.doubt)):
+    if not answers:
         return None
     if not ds_records:
-        return Dnssec("island", algorithms) if signed else Dnssec("unsigned")
+        return _without_ds(above, signed, algorithms)
     worst = max(each.ring.validate_keys(each.rrset, ds_records) for each in answers)
     if worst <= Verdict.UNSUPPORTED:
         pairs = zone.get(soa_and_ns), zone.get(nsec_and_nsec3param)
         worst = max([worst, *_data_verdicts(zone.name, await pairs[0], await pairs[1])])
     return Dnssec("valid" if worst.holds() else "broken", algorithms)
+
+
+def _without_ds(above: Anchorage, signed: bool, algorithms: tuple[int, ...]) -> Dnssec | None:
+    if any(each.reply.authoritative for each in above.replies):
+        return Dnssec("island", algorithms) if signed else Dnssec("unsigned")
+    return Dnssec("unsigned") if not signed and (above.root or above.undelegated) else None
 
 
 def _data_verdicts(name: str, apexes: list[Pair], denials: list[Pair]) -> Iterator[Verdict]:
