@@ -58,34 +58,34 @@ class Visitor:
 
 def while_summarising(visitor: Visitor) -> None:
     began, times = time.perf_counter(), []
-    while not visitor.is_ready("/runs/2"):
+    while not visitor.is_ready("/runs/latest"):
         times += [visitor.milliseconds(path) for path in ("/", "/runs", "/status", "/set/domains?name=zone")]
     if times:
         print(
-            f"Both runs were summarised in {time.perf_counter() - began:.0f} s. Meanwhile, other pages took "
+            f"The runs were summarised in {time.perf_counter() - began:.0f} s. Meanwhile, other pages took "
             f"{statistics.median(times):.0f} ms (median of {len(times)}), and {max(times)} ms at most."
         )
 
 
 def pages(visitor: Visitor) -> dict[str, str]:
-    fixes = visitor.api("/runs/2/fixes?limit=1")["fixes"]
-    domains = visitor.api("/runs/2/domains?limit=1")["domains"]
+    fixes = visitor.api("/runs/latest/fixes?limit=1")["fixes"]
+    domains = visitor.api("/runs/latest/domains?limit=1")["domains"]
     domain = domains["items"][0]["domain"]
     return {
         "sets": "/",
         "a set's trends": "/set?name=zone",
         "its members": "/set/domains?name=zone&after=m",
         "runs": "/runs",
-        "a run's figures": "/runs/2",
-        "all its domains": f"/runs/2/domains?offset={domains['total'] // 2}",
-        "a large figure's domains": f"/runs/2/domains?key=dnssec:valid&offset={domains['total'] // 5}",
-        "a scattered figure's domains": "/runs/2/domains?key=sole-operator:provider150.net",
-        f"fix list of {fixes['total']:,}": "/runs/2/fixes",
-        "its last page": f"/runs/2/fixes?offset={max(0, fixes['total'] - 20)}",
-        "an operator's fixes": "/runs/2/fixes?operator=provider1.net",
-        "a fix": "/runs/2/fix?" + urlencode({"id": fixes["items"][0]["id"]}),
-        "the largest server": "/runs/2/server?name=ns1.provider1.net",
-        "a small server": "/runs/2/server?name=ns1.provider150.net",
+        "a run's figures": "/runs/latest",
+        "all its domains": f"/runs/latest/domains?offset={domains['total'] // 2}",
+        "a large figure's domains": f"/runs/latest/domains?key=dnssec:valid&offset={domains['total'] // 5}",
+        "a scattered figure's domains": "/runs/latest/domains?key=sole-operator:provider150.net",
+        f"fix list of {fixes['total']:,}": "/runs/latest/fixes",
+        "its last page": f"/runs/latest/fixes?offset={max(0, fixes['total'] - 20)}",
+        "an operator's fixes": "/runs/latest/fixes?operator=provider1.net",
+        "a fix": "/runs/latest/fix?" + urlencode({"id": fixes["items"][0]["id"]}),
+        "the largest server": "/runs/latest/server?name=ns1.provider1.net",
+        "a small server": "/runs/latest/server?name=ns1.provider150.net",
         "a domain": f"/domain?name={domain}",
         "search for a domain": f"/search?q={domain}",
         "search with no match": "/search?q=no-such-name",
@@ -109,13 +109,16 @@ def measure(folder: str, store_url: str) -> None:
             rows.append([name, times[0], statistics.median(times), max(times), statistics.median(api)])
         print_table(["Page", "First ms", "Median ms", "Slowest ms", "API median ms"], rows)
         for form in "jsonl", "csv":
-            print(f"Downloading {form}: {visitor.milliseconds(f'/runs/2/export?format={form}') / 1000:.1f} s")
+            print(
+                f"Downloading {form}: {visitor.milliseconds(f'/runs/latest/export?format={form}') / 1000:.1f} s"
+            )
         server.stop()
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--results", type=int, default=200_000, help="in each of two runs")
+    parser.add_argument("--results", type=int, default=200_000, help="in each run")
+    parser.add_argument("--runs", type=int, default=2)
     parser.add_argument("--couchdb", action="store_true", help="in place of the embedded store")
     parser.add_argument(
         "--keep", metavar="FOLDER", help="keep the store here, and fill it only the first time"
@@ -126,7 +129,7 @@ def main() -> None:
         filled = Path(folder, "couchdb" if arguments.couchdb else "store.sqlite").exists()
         url = stack.enter_context(CouchDB(folder)).url if arguments.couchdb else f"{folder}/store.sqlite"
         if not filled:
-            in_another_process(fill, url, arguments.results)
+            in_another_process(fill, url, arguments.results, arguments.runs)
         measure(folder, url)
 
 

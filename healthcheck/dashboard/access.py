@@ -85,13 +85,16 @@ def csrf_token(cookie: str) -> str:
 async def require_own_form(request: web.Request, cookie: str) -> None:
     """A page on another port or a sibling domain can set our cookies, so the browser's word counts too."""
     given = str((await request.post()).get("csrf", "")).encode(errors="replace")
-    if (
-        not cookie
-        or request.headers.get("Sec-Fetch-Site", "same-origin") != "same-origin"
-        or request.headers.get("Origin") == "null"
-        or not hmac.compare_digest(given, csrf_token(cookie).encode())
-    ):
+    if not (cookie and _is_same_origin(request) and hmac.compare_digest(given, csrf_token(cookie).encode())):
         raise Refusal(403, "the form is out of date, or came from another site; load its page again")
+
+
+def _is_same_origin(request: web.Request) -> bool:
+    """Browsers send Sec-Fetch-Site only over HTTPS and to loopback. Other clients send neither header."""
+    if site := request.headers.get("Sec-Fetch-Site"):
+        return site == "same-origin"
+    origin = request.headers.get("Origin")
+    return origin is None or origin.partition("://")[2] == request.host
 
 
 def set_cookie(request: web.Request, response: web.StreamResponse, name: str, value: str) -> None:

@@ -53,13 +53,18 @@ class Visit:
     async def report(self, which: str) -> RunReport:
         return await self.site.summaries.open(await self.run(which))
 
-    async def sets(self) -> dict[str, list[Run]]:
-        """With their runs, the one that was last run first. A set that is gone still has its runs."""
+    async def runs_by_set(self) -> dict[str, list[Run]]:
+        """The set that was last run comes first. One that is gone still has its runs."""
         sets: dict[str, list[Run]] = {}
         for run in await self.runs():
             sets.setdefault(run.domainset, []).append(run)
-        names = await self.services.store.sets.names()
-        return sets | {name: [] for name in names if name not in sets and self.visitor.sees(name)}
+        return sets
+
+    async def set_names(self) -> list[str]:
+        sets, user = self.services.store.sets, self.visitor.user
+        if user is None or user.admin:
+            return await sets.names()
+        return [name for name in sorted(user.roles) if await sets.page(name, "", 1)]
 
     async def set(self, name: str) -> tuple[int, list[Run]]:
         """Its size and its runs."""

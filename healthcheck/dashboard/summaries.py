@@ -42,11 +42,8 @@ class Summaries:
         if report and not (snapshot and run.in_progress and snapshot.stale_at <= time.time()):
             return report
         fold = self._folding(run)
-        if not report or await self._is_small(run):
-            await asyncio.wait([fold], timeout=HURRY if hurried else PATIENCE)
-        if fold.done():
-            self._folds.pop(run.testrun, None)
-            fold.result()
+        if fold.done() or not report or await self._is_small(run):
+            await self._wait({run.testrun: fold}, HURRY if hurried else PATIENCE)
         if report := await self._ready(run):
             return report
         raise Summarising(run)
@@ -56,7 +53,7 @@ class Summaries:
         points = await self._reports.trend(domainset)
         known = {point.run.testrun for point in points}
         if lacking := [run for run in runs if run.state == "finished" and run.testrun not in known]:
-            await asyncio.wait([self._folding(run) for run in lacking], timeout=PATIENCE)
+            await self._wait({run.testrun: self._folding(run) for run in lacking}, PATIENCE)
             points = await self._reports.trend(domainset)
             known = {point.run.testrun for point in points}
         return points, [run.testrun for run in lacking if run.testrun not in known]
@@ -84,6 +81,14 @@ class Summaries:
             name = f"summarising run {run.testrun}"
             fold = self._folds[run.testrun] = self._background.start(self._fold(run), name)
         return fold
+
+    async def _wait(self, folds: dict[int, asyncio.Task[None]], seconds: float) -> None:
+        await asyncio.wait(folds.values(), timeout=seconds)
+        for number, fold in folds.items():
+            if fold.done():
+                if self._folds.get(number) is fold:
+                    del self._folds[number]
+                fold.result()
 
     async def _is_small(self, run: Run) -> bool:
         """A fold takes in those of the set's earlier runs that have had none."""

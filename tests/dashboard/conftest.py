@@ -1,7 +1,15 @@
 import pytest
 
+from healthcheck.dashboard import summaries
 from healthcheck.store import open_store
 from tests.dashboard.support import add_alder, add_birch, add_users, dashboard
+
+
+@pytest.fixture(autouse=True)
+def patient(monkeypatch):
+    """So that a busy machine gives the same pages as an idle one."""
+    monkeypatch.setattr(summaries, "PATIENCE", 60)
+    monkeypatch.setattr(summaries, "HURRY", 60)
 
 
 @pytest.fixture

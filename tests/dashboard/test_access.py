@@ -123,8 +123,8 @@ async def test_a_change_needs_the_users_own_form(client, embedded):
     for path in [*CHANGES, "/logout", "/account", "/login"]:
         for token in {}, {"csrf": await vera.csrf()}, {"csrf": "\u00e5"}:
             assert (await root.request("POST", path, data={"name": "alder", **token})).status == 403
-    for site in "cross-site", "same-site":
-        assert (await root.submit("/set/enqueue", {"Sec-Fetch-Site": site}, name="alder")).status == 403
+    for headers in {"Sec-Fetch-Site": "same-site"}, {"Origin": "http://127.0.0.1:1"}, {"Origin": "null"}:
+        assert (await root.submit("/set/enqueue", headers, name="alder")).status == 403
     assert len(await embedded.runs.all()) == 4
     assert (await root.submit("/set/enqueue", name="alder")).status == 303
     no_cookie = await (await client()).request("POST", "/login", data={"name": "root", "password": PASSWORD})

@@ -1,6 +1,7 @@
 """A user of one set learns nothing of another."""
 
 import re
+import time
 
 import pytest
 from msgspec.structs import replace
@@ -9,6 +10,7 @@ from healthcheck.dashboard.views import ROUTES
 from healthcheck.fleet.seats import Seat
 from healthcheck.model.optout import OptOut
 from healthcheck.model.run import Item
+from healthcheck.model.status import Tally, WorkerStatus
 from healthcheck.store.users import Users
 from tests.dashboard.support import LAME, add_alder, add_birch, add_users, dashboard
 
@@ -62,7 +64,10 @@ async def test_no_answer_changes_when_another_set_appears(store, store_settings)
         await add_birch(store)
         await store.queue.add([Item("shop-secret.test", 4)])
         await store.optouts.add(OptOut("domain", "hidden.test", "no-contact", "secret", 1))
-        await Seat(store, "daemon", 20, "").take()
+        worker = WorkerStatus(
+            "crawler:1", 0, time.time(), 200, 1, 0, True, Tally(2), {4: 1.5}, "slow", ["no IPv6"]
+        )
+        await Seat(store, "daemon", 200, "").renew([], worker, {4: Tally(2)})
         after = await all_that_is_told(client)
         assert {url: told for url, told in after.items() if told != before[url]} == {}
         assert {status for status, _ in after.values()} == {200, 403, 404}
@@ -70,6 +75,7 @@ async def test_no_answer_changes_when_another_set_appears(store, store_settings)
         root = await client("root")
         for url in "/", "/status", "/api/v1/search?q=shop", "/domain?name=both.test", "/runs/latest":
             assert "birch" in (await root.get(url)).body
+        assert "crawler:1" in (await root.get("/status")).body
     assert (await store.runs.get(4)).in_progress
     assert await store.sets.size("birch") == 3
 

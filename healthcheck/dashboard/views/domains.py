@@ -1,6 +1,6 @@
 """One domain: what was found, what to do about it, and its history."""
 
-from healthcheck.dashboard.refusal import missing
+from healthcheck.dashboard.refusal import Refusal
 from healthcheck.dashboard.routing import Data, Limit, Offset, Routes, Text, page_of
 from healthcheck.dashboard.site import Visit
 from healthcheck.dashboard.views.shapes import info
@@ -8,9 +8,11 @@ from healthcheck.model.catalogue import Catalogue
 from healthcheck.model.finding import Finding
 from healthcheck.model.result import Result
 from healthcheck.names import normalise
+from healthcheck.report.causes import Causes
 from healthcheck.report.coverage import Scope
-from healthcheck.report.fixes import reproduce
+from healthcheck.report.fixes import ROLES, reproduce, title_of
 from healthcheck.report.history import history, verdict_of
+from healthcheck.report.questions import problems_of
 
 routes = Routes()
 
@@ -25,7 +27,7 @@ async def domain(
     steps = (await history(store, catalogue, name, runs.values()))[::-1]
     shown = next((runs[step.run] for step in steps if run in (None, step.run)), None)
     if shown is None or (result := await store.results.get(shown.testrun, name)) is None:
-        raise missing("result")
+        raise Refusal(404, f"no {'' if run is None else 'such '}run that you may see has a result for {name}")
     findings = sorted(result.findings(), key=lambda finding: -finding.level.rank)
     return {
         "domain": name,
@@ -33,9 +35,30 @@ async def domain(
         "verdict": verdict_of(result, Scope(shown, catalogue)),
         "labels": (await store.sets.labels(shown.domainset, [name])).get(name, {}),
         "findings": [_explained(catalogue, finding, result) for finding in findings],
+        "causes": _causes(catalogue, findings, result),
         "history": page_of(steps, offset, limit),
         "result": result,
     }
+
+
+def _causes(catalogue: Catalogue, findings: list[Finding], result: Result) -> list[Data]:
+    """As the fix list groups them. Each has the positions of its findings, the worst first."""
+    causes, problems = Causes(catalogue), problems_of(result)
+    position = {id(finding): number for number, finding in enumerate(findings)}
+    grouped = {
+        cause: sorted({position[id(finding)] for finding in found})
+        for cause, found in causes.of(result, problems, causes.lame_servers(result, problems)).items()
+    }
+    return [
+        {
+            "id": cause.id,
+            "title": title_of(catalogue, cause.kind, [cause.server]),
+            "operator": cause.operator,
+            "role": ROLES[cause.party],
+            "findings": grouped[cause],
+        }
+        for cause in sorted(grouped, key=grouped.__getitem__)
+    ]
 
 
 def _explained(catalogue: Catalogue, finding: Finding, result: Result) -> Data:

@@ -1,5 +1,6 @@
 """The fix list, one entry of it, and one server."""
 
+import asyncio
 from typing import Annotated
 
 from msgspec import Meta
@@ -29,7 +30,14 @@ async def fix(visit: Visit, run: str, id: Text, offset: Offset = 0, limit: Limit
     report = await visit.report(run)
     if (found := await report.fix(id, offset, limit)) is None:
         raise missing("entry in the fix list")
-    return {**heading(report), "fix": found[0], "domains": await with_verdicts(report, found[1])}
+    fix, domains = found
+    servers = await asyncio.gather(*map(report.server, fix.servers[:4]))
+    return {
+        **heading(report),
+        "fix": fix,
+        "servers": [server for server in servers if server],  # a finding may name one that no domain uses
+        "domains": await with_verdicts(report, domains),
+    }
 
 
 @routes.page(f"{RUN}/server", "server")

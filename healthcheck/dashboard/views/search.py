@@ -26,7 +26,7 @@ async def search(
 ) -> Data:
     """`exact` is the newest result for that very name, in whichever run."""
     text = _as_stored(visit, q.strip())
-    sets = await visit.sets() if text else {}
+    sets = await visit.runs_by_set() if text else {}
     kept = [[run for run in runs if run.has_results] for runs in sets.values()]
     page = page_of(list(filter(None, map(latest_of, kept))), offset, limit)
     results = await visit.services.store.results.history(text, [run.testrun for runs in kept for run in runs])

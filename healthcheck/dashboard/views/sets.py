@@ -25,7 +25,8 @@ routes = Routes()
 
 @routes.page("/sets", "sets", home=True)
 async def sets(visit: Visit, offset: Offset = 0, limit: Annotated[int, Meta(ge=1, le=100)] = 10) -> Data:
-    page = page_of(list((await visit.sets()).items()), offset, limit)
+    found, names = await asyncio.gather(visit.runs_by_set(), visit.set_names())
+    page = page_of([*found.items(), *((name, []) for name in names if name not in found)], offset, limit)
     items = await asyncio.gather(*(_overview(visit, name, runs) for name, runs in page.items))
     return {"sets": Page(page.total, offset, items)}
 
