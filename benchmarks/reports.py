@@ -1,4 +1,4 @@
-"""Time the reports on a large made-up run: python -m benchmarks.reports [--results N] [--couchdb] [--brief]"""
+"""Time the reports on a large made-up run: python -m benchmarks.reports"""
 
 import argparse
 import asyncio

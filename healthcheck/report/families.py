@@ -42,6 +42,12 @@ FAMILIES = {
         Party.SERVER,
         "NO_EDNS_SUPPORT|BREAKS_ON_EDNS|DS07_(NO|NON_AUTH)_RESPONSE_DNSKEY",
     ),
+    "wrong-edns": Family("Wrong replies to queries with EDNS", Party.SERVER, "NS_ERROR"),
+    "no-reverse": Family(
+        "A name server's address has no reverse name",
+        Party.SERVER,
+        "NAMESERVER_IP_WITHOUT_REVERSE|NO_RESPONSE_PTR_QUERY",
+    ),
     "unsigned": Family("Not signed with DNSSEC", Party.ZONE, "DS07_NOT_SIGNED(_ON_SERVER)?"),
     "no-ds": Family(
         "Signed, but the parent has no DS",

@@ -1,7 +1,7 @@
 """A run's figures, worked out from how many domains gave each answer."""
 
 import heapq
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from typing import cast
 
@@ -91,8 +91,7 @@ def summarise(domains: int, counts: Counts, questions: Iterable[Question], catal
             figures["address-families"] = _address_families(question, counts[question.id])
         figure = figures[question.id] = _figure(question, domains, counts[question.id])
         if question.id == "problems":
-            for row in figure.rows:
-                _describe_problem(row, domains, counts, catalogue)
+            _describe_problems(figure.rows, domains, counts, catalogue)
     return Summary(domains, figures)
 
 
@@ -117,12 +116,14 @@ def _figure(question: Question, domains: int, counts: Mapping[str, int]) -> Figu
     )
 
 
-def _describe_problem(row: Row, domains: int, counts: Counts, catalogue: Catalogue) -> None:
-    level, testcase, row.label = row.value.split(" ", 2)
-    _, row.unmeasured, inapplicable = _split(counts[f"case {testcase}"])
-    row.base = domains - row.unmeasured - inapplicable
-    row.tone = cast(Tone, level.lower())
-    row.note = gist(catalogue, testcase, row.label)
+def _describe_problems(rows: list[Row], domains: int, counts: Counts, catalogue: Catalogue) -> None:
+    tags = Counter(row.value.split(" ", 2)[2] for row in rows)
+    for row in rows:
+        level, testcase, tag = row.value.split(" ", 2)
+        _, row.unmeasured, inapplicable = _split(counts[f"case {testcase}"])
+        row.base = domains - row.unmeasured - inapplicable
+        row.label = tag if tags[tag] == 1 else f"{tag} ({testcase})"
+        row.tone, row.note = cast(Tone, level.lower()), gist(catalogue, testcase, tag)
 
 
 def _address_families(question: Question, counts: Mapping[str, int]) -> Figure:

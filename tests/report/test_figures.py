@@ -2,6 +2,7 @@ from healthcheck.model.dns import Dnssec, NameServer
 from healthcheck.model.mail import Dmarc, MailPolicy, MailServer, MtaSts, Policy, Spf
 from healthcheck.model.result import Place
 from healthcheck.model.web import Certificate, TlsScan, Visit, WebInfo
+from healthcheck.net.policy import OPTED_OUT
 from healthcheck.report.labels import groups_by, labelled, largest, summaries_of
 from healthcheck.report.operators import operator_of
 from healthcheck.report.overview import overview
@@ -19,7 +20,13 @@ async def test_what_was_not_measured_is_never_healthy(embedded):
             result("bad.test", finding("IS_A_RECURSOR", ns=ns(1)), *lame(ns(1, 2))),
             result("gaps.test", unmeasured={"no TCP": ["nameserver03"]}),
             result("partial.test", partial="time", unmeasured={"time": ["nameserver01"]}),
-            result("excluded.test", excluded="asked", dns=None, dnscheck=None),
+            result(
+                "excluded.test",
+                excluded="Ann asked",
+                unmeasured={OPTED_OUT + "Ann asked": []},
+                dns=None,
+                dnscheck=None,
+            ),
             result("www.ok.test", status="not-a-zone", unmeasured={"no zone": ["nameserver01"]}),
             failed("failed.test"),
         ],
@@ -37,6 +44,7 @@ async def test_what_was_not_measured_is_never_healthy(embedded):
     assert counts(summary, "warnings") == ({"0": 3, "3-5": 1}, 3, 1)
     assert counts(summary, "open-recursion") == ({"no": 3, "yes": 1}, 3, 1)
     assert counts(summary, "spf") == ({}, 8, 0)
+    assert counts(summary, "left-out")[0]["opted out"] == 1
     for name, figure in (await overview(embedded, report.run, CATALOGUE)).figures.items():
         assert figure == summary.figures[name]
 

@@ -144,7 +144,7 @@ def test_every_family_has_tags_in_the_real_catalogue():
             "{host} at {ip} offers STARTTLS, but it fails: {failure}.",
             "A server offers STARTTLS, but it fails",
         ),
-        ("The SOA retry, {retry} seconds, is below {least}.", "The SOA retry is below …"),
+        ("The SOA retry, {retry} seconds, is below {least}.", "The SOA retry is too low"),
     ],
 )
 def test_a_title_leaves_out_the_particulars(sentence, general):

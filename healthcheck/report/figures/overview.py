@@ -34,7 +34,11 @@ def outcome(domain: Domain) -> Answer:
 @QUESTIONS.add(RUN, "What was left out, and why")
 def left_out(domain: Domain) -> Answer:
     result = domain.result
-    return {*result.unmeasured, *result.skipped, *filter(None, (result.failed, result.partial))}
+    reasons = {*result.unmeasured, *result.skipped, *filter(None, (result.failed, result.partial))}
+    if result.excluded is None:
+        return reasons
+    # A report may be published, and the note on an opt-out may say who asked for it.
+    return {"opted out" if reason.startswith("opted out") else reason for reason in reasons}
 
 
 @QUESTIONS.add(
