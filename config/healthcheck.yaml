@@ -1,5 +1,5 @@
-# Every setting, with its default. Give a file like this with --config or HEALTHCHECK_CONFIG; it needs only the
-# settings that you change. The environment beats the file: net.rate is HEALTHCHECK_NET__RATE, with commas
+# Every setting, with its default. Give a file like this with --config or HEALTHCHECK_CONFIG; it needs only
+# the settings that you change. The environment beats the file: net.rate is HEALTHCHECK_NET__RATE, with commas
 # between the items of a list. A flag beats both.
 
 # Where sets, the queue and results are kept.

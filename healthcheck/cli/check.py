@@ -104,17 +104,11 @@ def _hosts(options: tuple[str, ...]) -> "Hosts":
 
 
 def _ds_record(name: str, option: str) -> "Ds":
-    import struct
-
-    from healthcheck.wire.records import DS, IN, Ds
+    from healthcheck.zone.dnssec.anchor import ds_record
 
     try:
-        *numbers, text = option.split(",")
-        key_tag, algorithm, digest_type = map(int, numbers)
-        digest = bytes.fromhex(text)
-        rdata = struct.pack("!HBB", key_tag, algorithm, digest_type) + digest
-    except (ValueError, struct.error):
+        return ds_record(name, option.split(","))
+    except ValueError:
         raise BadInput(
             f"--ds {option}: expected a key tag, an algorithm, a digest type and a digest in hex"
         ) from None
-    return Ds(name, DS, IN, 0, rdata, key_tag, algorithm, digest_type, digest)
