@@ -109,9 +109,8 @@ def measure(folder: str, store_url: str) -> None:
             rows.append([name, times[0], statistics.median(times), max(times), statistics.median(api)])
         print_table(["Page", "First ms", "Median ms", "Slowest ms", "API median ms"], rows)
         for form in "jsonl", "csv":
-            print(
-                f"Downloading {form}: {visitor.milliseconds(f'/runs/latest/export?format={form}') / 1000:.1f} s"
-            )
+            seconds = visitor.milliseconds(f"/runs/latest/export?format={form}") / 1000
+            print(f"Downloading {form}: {seconds:.1f} s")
         server.stop()
 
 

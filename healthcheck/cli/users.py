@@ -117,17 +117,6 @@ async def revoke(settings: Settings, name: str, sets: tuple[str, ...], admin: bo
         say(f"{name} has access to: {_access(await users.find(name))}.")
 
 
-@command.command()
-@click.argument("name")
-@with_settings("store")
-async def delete(settings: Settings, name: str) -> None:
-    """Delete a user, with their tokens and sessions."""
-    async with _open_users(settings) as users:
-        await users.delete(name)
-        last = "" if await users.exist() else " No user is left, so a running dashboard lets nobody in."
-    say(f"{name} is deleted.{last}")
-
-
 @command.command("list")
 @json_option
 @with_settings("store")
@@ -142,6 +131,17 @@ async def list_users(settings: Settings, as_json: bool) -> None:
         print_table(("User", "Created (UTC)", "Access"), rows)
     else:
         say("There are no users.")
+
+
+@command.command()
+@click.argument("name")
+@with_settings("store")
+async def delete(settings: Settings, name: str) -> None:
+    """Delete a user, with their tokens and sessions."""
+    async with _open_users(settings) as users:
+        await users.delete(name)
+        last = "" if await users.exist() else " No user is left, so a running dashboard lets nobody in."
+    say(f"{name} is deleted.{last}")
 
 
 @command.group()

@@ -4,6 +4,7 @@ import hmac
 import re
 from dataclasses import dataclass
 from ipaddress import ip_address
+from urllib.parse import parse_qsl
 
 from aiohttp import web
 
@@ -82,11 +83,13 @@ def csrf_token(cookie: str) -> str:
     return digest_of(f"csrf {cookie}")
 
 
-async def require_own_form(request: web.Request, cookie: str) -> None:
+async def own_form(request: web.Request, cookie: str) -> dict[str, str]:
     """A page on another port or a sibling domain can set our cookies, so the browser's word counts too."""
-    given = str((await request.post()).get("csrf", "")).encode(errors="replace")
+    form = dict(parse_qsl((await request.read()).decode(errors="replace")))
+    given = form.get("csrf", "").encode()
     if not (cookie and _is_same_origin(request) and hmac.compare_digest(given, csrf_token(cookie).encode())):
         raise Refusal(403, "the form is out of date, or came from another site; load its page again")
+    return form
 
 
 def _is_same_origin(request: web.Request) -> bool:

@@ -8,7 +8,7 @@ import time
 from aiohttp import web
 from msgspec.structs import replace
 
-from healthcheck.dashboard.access import SESSION_COOKIE, csrf_token, require_own_form, set_cookie
+from healthcheck.dashboard.access import SESSION_COOKIE, csrf_token, own_form, set_cookie
 from healthcheck.dashboard.refusal import Refusal, missing
 from healthcheck.dashboard.rendering import VISITOR, html_page, redirect
 from healthcheck.dashboard.routing import SITE, Done, go_on, posted
@@ -49,11 +49,10 @@ async def _form(request: web.Request, name: str = "", refusal: Refusal | None = 
 
 @routes.post(LOGIN)
 async def login(request: web.Request) -> web.Response:
-    await require_own_form(request, request.cookies.get(LOGIN_COOKIE, ""))
-    site, form = request.app[SITE], await request.post()
-    name = str(form.get("name", "")).strip()
+    site, form = request.app[SITE], await own_form(request, request.cookies.get(LOGIN_COOKIE, ""))
+    name = form.get("name", "").strip()
     try:
-        user = await _prove(request, name, str(form.get("password", "")))
+        user = await _prove(request, name, form.get("password", ""))
     except Refusal as refusal:
         return await _form(request, name[:100], refusal)
     await site.users.forget_old_sessions()
@@ -99,7 +98,7 @@ async def account(request: web.Request) -> web.Response:
 @routes.post("/account")
 async def change_password(request: web.Request) -> web.Response:
     site, form = request.app[SITE], await posted(request)
-    old, new, again = (str(form.get(field, "")) for field in ("old", "new", "again"))
+    old, new, again = (form.get(field, "") for field in ("old", "new", "again"))
     if new != again:
         raise BadInput("the new password was not the same both times")
     user = await _prove(request, _user(request).name, old)

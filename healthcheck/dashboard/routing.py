@@ -12,7 +12,7 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 from msgspec import Meta
 
-from healthcheck.dashboard.access import API, is_api, require_own_form, set_cookie
+from healthcheck.dashboard.access import API, is_api, own_form, set_cookie
 from healthcheck.dashboard.refusal import Refusal
 from healthcheck.dashboard.rendering import NOTICE_COOKIE, VISITOR, html_page, json_reply, redirect
 from healthcheck.dashboard.site import Site, Visit
@@ -107,8 +107,7 @@ async def posted(request: web.Request) -> Mapping[str, Any]:
     if visitor.user is None:
         raise Refusal(403, "the dashboard is read-only until `healthcheck user add` has made a user")
     if not is_api(request):
-        await require_own_form(request, visitor.session)
-        return await request.post()
+        return await own_form(request, visitor.session)
     if visitor.session:
         raise Refusal(403, "a change through the API needs a token")
     try:

@@ -24,7 +24,7 @@ from healthcheck.errors import BadInput, HealthcheckError, Unavailable
 from healthcheck.report.pieces import Incomplete
 from healthcheck.store.users import Users
 
-PREPARE_SECONDS = 5
+PREPARE_SECONDS = 15
 HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
     "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",

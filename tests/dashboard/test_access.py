@@ -129,6 +129,10 @@ async def test_a_change_needs_the_users_own_form(client, embedded):
     assert (await root.submit("/set/enqueue", name="alder")).status == 303
     no_cookie = await (await client()).request("POST", "/login", data={"name": "root", "password": PASSWORD})
     assert no_cookie.status == 403
+    garbled = await root.request(
+        "POST", "/login", data=b"\xff", headers={"Content-Type": "multipart/form-data"}
+    )
+    assert garbled.status == 403
 
 
 async def test_logins_are_throttled_even_when_sent_at_once(client):

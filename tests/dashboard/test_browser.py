@@ -128,6 +128,15 @@ async def test_no_page_is_wider_than_a_phone(page):
         assert await page.evaluate("document.documentElement.scrollWidth") <= 360, path
 
 
+async def test_a_refused_form_keeps_what_was_typed(page):
+    await sign_in(page, "olga", "/set?name=alder")
+    await page.get_by_label("Domains, one on each line").fill("good.test\nnot a name")
+    await page.get_by_role("button", name="Add them").click()
+    await expect(page.locator("main")).to_contain_text("line 2")
+    await page.get_by_role("button", name="Back to the form").click()
+    await expect(page.get_by_label("Domains, one on each line")).to_have_value("good.test\nnot a name")
+
+
 async def test_enqueue_watch_and_cancel(page, site):
     _, store = site
     await sign_in(page, "olga", "/set?name=alder")
