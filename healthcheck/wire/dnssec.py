@@ -3,7 +3,7 @@
 import hashlib
 import struct
 from socket import AF_INET, AF_INET6, inet_pton
-from typing import Any, NamedTuple
+from typing import Any
 
 from healthcheck.names import child_of, labels_of, lineage
 from healthcheck.wire import records as r
@@ -21,12 +21,15 @@ _SOA_NUMBERS = struct.Struct("!5I").pack
 _RECORD_HEAD = struct.Struct("!HHI").pack
 
 
-class RRset(NamedTuple):
-    rdatas: frozenset[bytes]  # in canonical form
-    signatures: list[r.Rrsig]
+class RRset:
+    __slots__ = ("by_tag", "rdatas", "signatures")
 
-    def signed_with(self, tag: int) -> list[r.Rrsig]:
-        return [signature for signature in self.signatures if signature.key_tag == tag]
+    def __init__(self, rdatas: frozenset[bytes], signatures: list[r.Rrsig]) -> None:
+        self.rdatas = rdatas  # in canonical form
+        self.signatures = signatures
+        self.by_tag: dict[int, list[r.Rrsig]] = {}
+        for signature in signatures:
+            self.by_tag.setdefault(signature.key_tag, []).append(signature)
 
 
 def rrset(section: Section, rtype: int, name: str) -> RRset:

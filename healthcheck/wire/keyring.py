@@ -123,7 +123,7 @@ class Keyring:
         best = Verdict.NO_KEY
         for ds in ds_records:
             if best is not Verdict.VALID and (key := self.key_for(ds)) and signs_zones(key):
-                verdict = self.best(dnskeys, dnskeys.signed_with(ds.key_tag), key)
+                verdict = self.best(dnskeys, dnskeys.by_tag.get(ds.key_tag, ()), key)
                 best = min(best, verdict if ds.digest_type in DIGESTS else max(verdict, Verdict.UNSUPPORTED))
         return best
 

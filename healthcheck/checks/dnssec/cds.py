@@ -101,5 +101,5 @@ def cds_trusted(above: Anchorage, pairs: list[Pair]) -> Observations:
         raise Inapplicable
     for tag, request in requests:
         trusted = {ds.key_tag for ds in above.records if request.keys.ring.key_for(ds)}
-        if trusted.isdisjoint(signature.key_tag for signature in request.rrset.signatures):
+        if trusted.isdisjoint(request.rrset.by_tag):
             yield tag.among(request.servers)

@@ -36,7 +36,7 @@ class Common(NamedTuple):
     def in_use(self, request: Request, keytag: int) -> Observations:
         """Goes by key tag. Whether the signatures are valid is judged apart."""
         for tag, signed in (self.keys_not_signed_by, request.keys.rrset), (self.not_signed_by, request.rrset):
-            if not signed.signed_with(keytag):
+            if keytag not in signed.by_tag:
                 yield tag.among(request.servers, keytag=keytag)
 
     def signatures(self, request: Request) -> Observations:

@@ -107,7 +107,7 @@ def _entry_signatures(
 ) -> Generator[Observation, None, set[Verdict]]:
     verdicts, servers = set(), group.servers
     for key, keytag in entries.items():
-        verdict = group.ring.best(group.rrset, group.rrset.signed_with(keytag), key)
+        verdict = group.ring.best(group.rrset, group.rrset.by_tag.get(keytag, ()), key)
         verdicts.add(verdict)
         if verdict is Verdict.MISSING:
             yield DS02.NO_MATCHING_DNSKEY_RRSIG.among(servers, keytag=keytag)

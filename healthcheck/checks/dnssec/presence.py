@@ -26,8 +26,9 @@ class DS06(Tags, party=Party.SERVER, remedy=SERVE_SIGNED):
 @check("dnssec06", DS06, needs=[keys], when=is_signed, cites="RFC 4035 §3.1", reproduce=DIG_DNSKEY)
 def signatures_sent(found: Keys) -> Observations:
     """Every server sends signatures along with the keys."""
-    for servers, _, reply, _, (rdatas, signatures) in found.replies:
+    for servers, _, reply, _, records in found.replies:
         if reply.rcode == NOERROR:
+            rdatas, signatures = records.rdatas, records.signatures
             tag = DS06.EXTRA_PROCESSING_OK if rdatas and signatures else DS06.EXTRA_PROCESSING_BROKEN
             yield tag.among(servers, keys=len(rdatas), sigs=len(signatures))
 
