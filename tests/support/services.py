@@ -4,6 +4,7 @@
 """
 
 import asyncio
+import hashlib
 import os
 import secrets
 import signal
@@ -115,6 +116,8 @@ class CouchDB(Server):
         self.password = secrets.token_hex(8)
         self.url = f"http://admin:{self.password}@127.0.0.1:{self.port}"
         data = self.folder / "data"
+        # Given in the clear, it would be refused for a moment after the server is up.
+        hashed = hashlib.pbkdf2_hmac("sha1", self.password.encode(), b"salt", 10).hex()
         # Without -name there is no epmd and no Erlang port; the rest keeps idle schedulers from spinning.
         (self.folder / "vm.args").write_text(
             f"+Bd -noinput\n+sbwt none +sbwtdcpu none +sbwtdio none\n{vm_args}\n"
@@ -123,7 +126,7 @@ class CouchDB(Server):
             f"[couchdb]\nsingle_node = true\ndatabase_dir = {data}\nview_index_dir = {data}\n"
             f"[smoosh]\nstate_dir = {data}\n"
             f"[chttpd]\nbind_address = 127.0.0.1\nport = {self.port}\n"
-            f"[admins]\nadmin = {self.password}\n"
+            f"[admins]\nadmin = -pbkdf2-{hashed},salt,10\n"
             f"[log]\nlevel = warning\n{ini}\n"
         )
 

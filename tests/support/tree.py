@@ -1,5 +1,6 @@
 """A DNS tree on loopback, and what points the product at it."""
 
+import asyncio
 import socket
 
 import dns.message
@@ -8,6 +9,7 @@ import pytest
 
 from healthcheck.config import Settings, override
 from healthcheck.demo.dns import Tree
+from healthcheck.resolve.transport import Transport
 from tests.support.isolation import LOOPBACK
 
 
@@ -30,7 +32,26 @@ class LabTree(Tree):
         self._crashes = []
         self.background.loop.set_exception_handler(lambda _loop, context: self._crashes.append(context))
 
+    def __enter__(self):
+        """Timeouts here are short, so this process judges none until the servers have caught up."""
+        tick = Transport._tick
+
+        def tick_when_idle(transport, due):
+            self.background.run(self._idle())
+            tick(transport, due)
+
+        self._patch = pytest.MonkeyPatch()
+        self._patch.setattr(Transport, "_tick", tick_when_idle)
+        return super().__enter__()
+
+    async def _idle(self):
+        seen = None
+        while seen != (seen := sum(len(s.queries) + s.connections for s in list(self.servers.values()))):
+            for _ in range(8):  # the steps from a new connection to its first reply
+                await asyncio.sleep(0)
+
     def __exit__(self, *details):
+        self._patch.undo()
         super().__exit__(*details)
         for crash in self._crashes:
             raise AssertionError(crash["message"]) from crash.get("exception")
@@ -41,8 +62,8 @@ class LabTree(Tree):
 
     @property
     def env(self):
-        """The same for the command line."""
-        values = {**self._values(), "net.allow": ",".join(LOOPBACK)}
+        """The same for the command line, with a timeout that a busy machine can keep."""
+        values = {**self._values(), "net.allow": ",".join(LOOPBACK), "dns.timeout": 1}
         return {"HEALTHCHECK_" + key.replace(".", "__").upper(): str(value) for key, value in values.items()}
 
     @property
