@@ -6,23 +6,17 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import dns.exception
-import dns.name
-import dns.query
-import dns.rcode
-import dns.rdatatype
 import dns.tsig
-import dns.xfr
 
 from healthcheck.config.prepare import Zone
 from healthcheck.errors import BadInput, Unavailable
 from healthcheck.names import is_within, normalise
+from healthcheck.prepare.axfr import transfer
 from healthcheck.prepare.delegations import ZoneCopy, copy_of
-from healthcheck.prepare.masterfile import Record
 from healthcheck.prepare.spool import Spool
-from healthcheck.prepare.watcher import Advance, Watcher
+from healthcheck.prepare.watcher import Watcher
 
-_WANTED = {dns.rdatatype.NS: "NS", dns.rdatatype.SOA: "SOA", dns.rdatatype.TXT: "TXT"}
-_FAILURES = (OSError, EOFError, UnicodeError, dns.exception.DNSException, BadInput)
+_FAILURES = (OSError, EOFError, UnicodeError, dns.exception.DNSException, BadInput, Unavailable)
 
 
 @contextmanager
@@ -39,7 +33,7 @@ def transferred(settings: Zone, watcher: Watcher) -> Iterator[ZoneCopy]:
         with Spool() as spool:
             try:
                 with watcher.progress(f"Transferring {where}", None, "records") as advance:
-                    records = _records(zone, address, port, key, settings.timeout, advance)
+                    records = transfer(zone, address, port, key, settings.timeout, advance)
                     copy = copy_of(records, "the transfer", spool, watcher)
                 copy.require(flags, "the transfer")
             except _FAILURES as error:
@@ -91,33 +85,16 @@ def _addresses(servers: list[tuple[str, int]], watcher: Watcher) -> Iterator[tup
             yield from dict.fromkeys((str(entry[4][0]), port) for entry in found)
 
 
-def _records(
-    zone: str, address: str, port: int, key: dns.tsig.Key | None, timeout: float, advance: Advance
-) -> Iterator[Record]:
-    """dnspython raises an error unless the transfer ends with its SOA record, signed if we signed."""
-    keyring, name = ({key.name: key}, key.name) if key else (None, None)
-    for message in dns.query.xfr(
-        address, zone, port=port, timeout=timeout, keyring=keyring, keyname=name, relativize=False
-    ):
-        advance(sum(map(len, message.answer)))
-        for rrset in message.answer:
-            if kind := _WANTED.get(rrset.rdtype):
-                data = " ".join(map(str, rrset)) if kind == "TXT" else ""
-                yield Record(rrset.name.to_text(omit_final_dot=True), kind, data)
-
-
 def _cause(error: Exception) -> str:
     match error:
         case EOFError() | ConnectionResetError():
             return "the transfer was cut short"
-        case dns.exception.Timeout():
+        case TimeoutError():
             return "no answer in time (the setting zone.timeout)"
         case dns.tsig.PeerBadTime() | dns.tsig.BadTime():
             return "the TSIG signature's time was refused; check both clocks"
         case dns.tsig.PeerError():
             return f"the TSIG key was refused ({error})"
-        case dns.xfr.TransferError():
-            return f"the server answered {dns.rcode.to_text(error.rcode)}; check the zone's name and TSIG key"
         case OSError():
             return error.strerror or str(error)
     return str(error)
