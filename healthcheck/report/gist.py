@@ -29,6 +29,25 @@ _EDITS = (
     (r"\bonly \{\w+\} (seconds|bits)", r"too few \1"),
     (r"\bstatus (?=\{status\})| of \{\w+\} bytes| \{int\}|; the name above it is .*", ""),
     (r"\balgorithm \{\w+\}, which\b", "an algorithm that"),
+    (r"\bdigest type \{\w+\}, which\b", "a digest type that"),
+    (r"\balgorithm \{algo_num\}, used\b", "the algorithm used"),
+    (r"^Algorithm \{algo_num\}", "One of the algorithms"),
+    (r"\bhas \{keylength\} bits, (too \w+) for .*", r"has \1 bits for its algorithm"),
+    (r"\{keylength\} bits; (\d+) are advised", r"fewer than the \1 bits that are advised"),
+    (r"\{duration\} seconds( left)?, (over .*)", r"\2\1"),
+    (r"\{size\} bytes, more than the (\d+)", r"more than the \1 bytes"),
+    (r"\ban exponent of \{bits\} bits", "a large exponent"),
+    (r"\bthe \{bits\}-bit", "a short"),
+    (r"\bCDNSKEY \{keytag\}", "a CDNSKEY"),
+    (r"\bthe tag \{keytag\}", "a tag"),
+    (r"\bthe address \{ip\}, which\b", "an address that"),
+    (r"\bsends \{keys\} keys with \{sigs\} signatures, and .*", "does not send both keys and signatures"),
+    (r"\brun from \{serial_min\} to \{serial_max\}", "differ"),
+    (r"\bFewer than \{minimum\}", "Too few"),
+    (r"\bin mode \{mode\}", "not enforced"),
+    (r"\bpreference \{preference\}", "a preference other than 0"),
+    (r"`\{text\}`", "some of the text"),
+    (r", issued by \{issuer\},", ""),
 )
 _IN_GENERAL = {
     **dict.fromkeys(("ns", "nsname"), "a name server"),
@@ -52,6 +71,10 @@ _IN_GENERAL = {
     "rcode": "an unexpected code",
     "parent_addresses": "one set of addresses",
     "zone_addresses": "another",
+    "domain_parent": "the parent",
+    "glue": "some name servers",
+    **dict.fromkeys(("child", "ns_list_nsec3"), "others"),
+    "ns_list_nsec": "some name servers",
 }
 
 

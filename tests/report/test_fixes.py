@@ -3,7 +3,7 @@ import shlex
 import pytest
 
 from healthcheck import gather
-from healthcheck.config import Settings
+from healthcheck.config import Settings, load
 from healthcheck.model.catalogue import CaseInfo, Catalogue, Party, TagInfo
 from healthcheck.model.finding import Finding, Level
 from healthcheck.report.causes import Causes
@@ -150,3 +150,15 @@ def test_every_family_has_tags_in_the_real_catalogue():
 def test_a_title_leaves_out_the_particulars(sentence, general):
     tags = {"TAG": TagInfo(Level.ERROR, sentence, "", Party.ZONE)}
     assert gist(Catalogue({"case": CaseInfo("", "", "", "", tags)}), "case", "TAG") == general
+
+
+def test_no_problem_has_a_gap_in_its_title():
+    catalogue = gather.catalogue(load())
+    titles = [
+        gist(catalogue, name, tag)
+        for name, case in catalogue.cases.items()
+        for tag, info in case.tags.items()
+        if info.level.rank >= Level.NOTICE.rank
+    ]
+    assert titles
+    assert [title for title in titles if "…" in title] == []
