@@ -6,6 +6,7 @@ import click
 from healthcheck.cli.options import with_settings
 from healthcheck.cli.output import LEVELS, Output, format_option
 from healthcheck.cli.terminal import say
+from healthcheck.fleet.process import garbage_collected_seldom
 
 if TYPE_CHECKING:
     from healthcheck.config import Settings
@@ -21,6 +22,7 @@ DOMAINS_SHOWN = 12
 @click.option(
     "--all", "everything", is_flag=True, help="List every domain, those of persisting problems too."
 )
+@garbage_collected_seldom()
 @with_settings("store")
 async def command(
     settings: "Settings", earlier: str, later: str, form: str, fail_on: str | None, everything: bool

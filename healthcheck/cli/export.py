@@ -5,6 +5,7 @@ import click
 from healthcheck.cli.options import with_settings
 from healthcheck.cli.output import LEVELS, Output, format_option, label_option, reports_of, server_named
 from healthcheck.cli.terminal import say
+from healthcheck.fleet.process import garbage_collected_seldom
 
 if TYPE_CHECKING:
     from healthcheck.config import Settings
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
     help="Only domains that use this server. Repeats.",
 )
 @label_option
+@garbage_collected_seldom()
 @with_settings("store")
 async def command(
     settings: "Settings",

@@ -9,6 +9,7 @@ from healthcheck.cli.options import with_settings
 from healthcheck.cli.output import Output, format_option, label_option, reports_of, server_named
 from healthcheck.cli.terminal import say
 from healthcheck.errors import BadInput
+from healthcheck.fleet.process import garbage_collected_seldom
 
 if TYPE_CHECKING:
     from healthcheck.config import Settings
@@ -44,6 +45,7 @@ DOMAINS_SHOWN = 12
     help="Write a ready-to-send file for each operator into this new or empty folder.",
 )
 @click.option("--by", metavar="LABEL", help="With --write: a file for each value of this label instead.")
+@garbage_collected_seldom()
 @with_settings("store")
 async def command(
     settings: "Settings",

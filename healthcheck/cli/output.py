@@ -1,6 +1,7 @@
 """What the reporting commands share: their options, and how they write each format."""
 
 import csv
+import functools
 import io
 import re
 import sys
@@ -103,10 +104,11 @@ class Output:
 
 def csv_of(rows: Iterable[Iterable[object]]) -> bytes:
     text = io.StringIO()
-    csv.writer(text).writerows([_cell(value) for value in row] for row in rows)
+    csv.writer(text).writerows(map(_cell, row) for row in rows)
     return text.getvalue().encode()
 
 
+@functools.lru_cache(maxsize=4096, typed=True)
 def _cell(value: object) -> object:
     if not isinstance(value, str):
         return value

@@ -4,6 +4,7 @@ import click
 
 from healthcheck.cli.options import with_settings
 from healthcheck.cli.output import Output, format_option, label_option, reports_of
+from healthcheck.fleet.process import garbage_collected_seldom
 
 if TYPE_CHECKING:
     from healthcheck.config import Settings
@@ -27,6 +28,7 @@ ROWS = 10
     help="With --by: the largest N groups, and the others as one.",
 )
 @label_option
+@garbage_collected_seldom()
 @with_settings("store")
 async def command(
     settings: "Settings", which: str, form: str, by: str | None, most: int, labels: list[tuple[str, str]]

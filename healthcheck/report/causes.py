@@ -6,6 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from msgspec import Struct
+
 from healthcheck.model.catalogue import Catalogue, Party
 from healthcheck.model.finding import Finding
 from healthcheck.model.result import Result
@@ -30,7 +32,7 @@ class Server(NamedTuple):
     address: str  # empty if it has none
 
 
-class Cause(NamedTuple):
+class Cause(Struct, frozen=True, order=True, array_like=True, gc=False):
     kind: str  # LAME, PRIVATE_NETWORK, a family, or "testcase.TAG"
     operator: str
     party: Party

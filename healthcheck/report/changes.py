@@ -2,15 +2,16 @@
 
 from collections.abc import Iterator
 from enum import StrEnum
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from healthcheck.model.catalogue import Catalogue
-from healthcheck.model.finding import RANK, Finding, Level
+from healthcheck.model.finding import Finding, Level
 from healthcheck.model.result import Result
 from healthcheck.model.run import Run
 from healthcheck.report.causes import Causes, Server, servers_in
 from healthcheck.report.coverage import Coverage, Gap, Scope
-from healthcheck.report.questions import problems_of
+from healthcheck.report.questions import problems_of, worst_of
 
 
 class Kind(StrEnum):
@@ -24,31 +25,26 @@ class Kind(StrEnum):
     LEFT = "left"
 
 
-class Problem(NamedTuple):
+class Problem(Struct, frozen=True, gc=False):
     """A cause without its operator, so that a domain that moves with its faults has not mended them."""
 
     kind: str
     server: str
 
 
-class Change(NamedTuple):
+class Change(Struct, frozen=True):
     kind: Kind
     problem: Problem
     findings: list[Finding]
 
     @property
     def level(self) -> Level:
-        return _worst(self.findings)
-
-
-def _worst(findings: list[Finding]) -> Level:
-    return max([finding.level for finding in findings], key=RANK.__getitem__)
+        return worst_of(self.findings)
 
 
 class _Side:
-    def __init__(self, result: Result, scope: Scope, causes: Causes) -> None:
+    def __init__(self, result: Result, findings: list[Finding], scope: Scope, causes: Causes) -> None:
         self.result, self._scope = result, scope
-        findings = problems_of(result)
         self._lame = causes.lame_servers(result, findings)
         self.problems: dict[Problem, list[Finding]] = {}
         for cause, found in causes.of(result, findings, self._lame).items():
@@ -83,16 +79,17 @@ class Comparison:
         self._causes = Causes(catalogue)
 
     def changes(self, before: Result, after: Result) -> Iterator[Change]:
-        new = _Side(after, self._scopes[1], self._causes)
-        same = problems_of(before) == problems_of(after) and before.dns == after.dns
-        old = new if same else _Side(before, self._scopes[0], self._causes)
+        had, has = problems_of(before), problems_of(after)
+        new = _Side(after, has, self._scopes[1], self._causes)
+        same = had == has and before.dns == after.dns
+        old = new if same else _Side(before, had, self._scopes[0], self._causes)
         for problem, findings in new.problems.items():
             earlier = old.problems.get(problem)
             if earlier is None:
                 yield self._appeared(problem, findings, old, after)
-            elif same or _worst(findings) == _worst(earlier):
+            elif same or worst_of(findings) == worst_of(earlier):
                 yield Change(Kind.PERSISTING, problem, findings)
-            elif worse := [finding for finding in findings if finding.level.rank > _worst(earlier).rank]:
+            elif worse := [finding for finding in findings if finding.level.rank > worst_of(earlier).rank]:
                 yield self._appeared(problem, worse, old, after)
             else:
                 yield Change(Kind.RULES if self._all_reruled(earlier) else Kind.PERSISTING, problem, findings)

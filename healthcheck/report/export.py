@@ -1,5 +1,6 @@
 """A run's results as they are stored, or as a table of findings."""
 
+import functools
 from collections.abc import AsyncIterator, Collection
 from dataclasses import dataclass
 
@@ -11,6 +12,7 @@ from healthcheck.report.causes import servers_in
 from healthcheck.report.coverage import Scope
 from healthcheck.report.history import verdict_of
 from healthcheck.report.labels import label_names
+from healthcheck.report.reading import batches
 from healthcheck.store import Store
 from healthcheck.store.results import decode
 
@@ -59,7 +61,7 @@ def _servers_used(result: Result) -> set[str | None]:
 
 async def matching(store: Store, run: Run, wanted: Filter) -> AsyncIterator[list[tuple[bytes, str]]]:
     """Pages of documents, each with its domain."""
-    async for bodies in store.results.raw(run.testrun):
+    async for bodies in batches(store, run):
         yield [(body, result.domain) for body in bodies if wanted.admits(result := decode(body))]
 
 
@@ -67,15 +69,16 @@ async def table(store: Store, run: Run, catalogue: Catalogue, wanted: Filter) ->
     """Pages of rows, the heading first: a row for each finding, and one for a domain that has none."""
     scope, labels = Scope(run, catalogue), await label_names(store, run.domainset)
     yield [(*COLUMNS, *(f"label {name}" if name in COLUMNS else name for name in labels))]
-    async for bodies in store.results.raw(run.testrun):
-        results = filter(wanted.admits, map(decode, bodies))
-        rows = [row for result in results for row in _rows(result, scope, wanted)]
-        if labels:
-            found = await store.sets.labels(run.domainset, list({row[0] for row in rows}))
-            ends = {
-                domain: tuple(values.get(name, "") for name in labels) for domain, values in found.items()
-            }
-            rows = [row + ends.get(row[0], ("",) * len(labels)) for row in rows]
+    members = (member async for page in store.sets.members(run.domainset) for member in page)
+    member = await anext(members, None) if labels else None
+    async for bodies in batches(store, run):
+        rows = []
+        for result in filter(wanted.admits, map(decode, bodies)):
+            while member and member.domain < result.domain:  # both come in the order of their domains
+                member = await anext(members, None)
+            values = member.labels if member and member.domain == result.domain else {}
+            end = tuple([values.get(name, "") for name in labels])
+            rows += [row + end for row in _rows(result, scope, wanted)]
         yield rows
 
 
@@ -89,5 +92,9 @@ def _rows(result: Result, scope: Scope, wanted: Filter) -> list[Row]:
 
 
 def _servers_named(finding: Finding, result: Result) -> str:
-    pairs = servers_in(finding, result) or [(finding.args.get("host"), finding.args.get("ip"))]
+    return _joined(servers_in(finding, result) or ((finding.args.get("host"), finding.args.get("ip")),))
+
+
+@functools.lru_cache(maxsize=10_000)
+def _joined(pairs: tuple[tuple[str | None, str | None], ...]) -> str:
     return " ".join(["/".join(filter(None, pair)) for pair in pairs])

@@ -22,6 +22,7 @@ ROLES = {
     Party.MAIL: "runs the mail servers",
     Party.WEB: "is the web server",
 }
+_PLACEHOLDER, _OPTION = re.compile(r"\{(domain|host|address)\}"), re.compile(r"^[-+@]")
 _REMEDIES = {
     LAME: "Make the server answer with authority for these zones at all its addresses, "
     "or have it taken out of their delegations and NS records.",
@@ -82,7 +83,8 @@ def describe(
     found = causes.of(example, problems, causes.lame_servers(example, problems))
     # A newer Public Suffix List may name another operator than the one that was stored.
     present = [c for c in entry.causes if c in found] or [c for c in found if c.kind == cause.kind]
-    findings = [finding for finding in problems if any(finding in found[each] for each in present)]
+    caused = [finding for each in present for finding in found[each]]
+    findings = [finding for finding in problems if finding in caused]
     # The first is the one to reproduce: the worst of those that name a server.
     findings.sort(key=lambda finding: (not servers_in(finding, example), -RANK[finding.level]))
     first = findings[0]
@@ -131,9 +133,9 @@ def reproduce(catalogue: Catalogue, finding: Finding, result: Result, server: Se
         host, address = next(((s.name, s.address) for s in result.dns.nameservers if s.address), ("", ""))
     host = host or result.domain
     values = {"domain": result.domain, "host": host, "address": address or host}
-    return re.sub(r"\{(domain|host|address)\}", lambda match: _word(str(values[match[1]])), case.reproduce)
+    return _PLACEHOLDER.sub(lambda match: _word(str(values[match[1]])), case.reproduce)
 
 
 def _word(text: str) -> str:
     """Quoted for the shell. A first character that would make it an option gets the DNS's own escape."""
-    return shlex.quote(re.sub(r"^[-+@]", lambda match: f"\\{ord(match[0]):03}", text))
+    return shlex.quote(_OPTION.sub(lambda match: f"\\{ord(match[0]):03}", text))

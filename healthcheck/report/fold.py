@@ -14,10 +14,11 @@ from healthcheck.report.figures.all import QUESTIONS
 from healthcheck.report.index import SEEN_CHUNK, SERVER_FIGURES, Index, kind_key, operator_key
 from healthcheck.report.questions import Domain
 from healthcheck.report.ranking import Entry, Ranking
-from healthcheck.report.reading import each_result
+from healthcheck.report.reading import batches
 from healthcheck.report.summary import Summary
 from healthcheck.report.tally import Tally
 from healthcheck.store import Store
+from healthcheck.store.results import decode
 
 Progress = Callable[[int], object]
 
@@ -28,12 +29,13 @@ async def fold(
     """Fills `index`. `earlier` is that of the set's previous run."""
     scope = Scope(run, catalogue)
     tally, ranking, names = Tally(scope, QUESTIONS), Ranking(Causes(catalogue)), []
-    async for result in each_result(store, run):
-        domain = Domain(result, scope)
-        ranking.add(tally.size, domain)
-        tally.add(domain)
-        names.append(result.domain)
-        progress(1)
+    async for bodies in batches(store, run):
+        domains = [Domain(decode(body), scope) for body in bodies]
+        for position, domain in enumerate(domains, tally.size):
+            ranking.add(position, domain)
+            names.append(domain.result.domain)
+        tally.add(domains)
+        progress(len(domains))
     await index.names.extend(names)
 
     groups: defaultdict[str, BitMap] = defaultdict(BitMap)

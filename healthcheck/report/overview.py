@@ -5,10 +5,11 @@ from healthcheck.model.run import Run
 from healthcheck.report.coverage import Scope
 from healthcheck.report.figures.overview import QUESTIONS
 from healthcheck.report.questions import Domain
-from healthcheck.report.reading import each_result
+from healthcheck.report.reading import batches
 from healthcheck.report.summary import Summary
 from healthcheck.report.tally import Tally
 from healthcheck.store import Store
+from healthcheck.store.results import decode
 
 SHOWN = ("outcome", "left-out", "worst-level", "problems")
 
@@ -16,6 +17,6 @@ SHOWN = ("outcome", "left-out", "worst-level", "problems")
 async def overview(store: Store, run: Run, catalogue: Catalogue) -> Summary:
     scope = Scope(run, catalogue)
     tally = Tally(scope, [QUESTIONS[name] for name in SHOWN])
-    async for result in each_result(store, run):
-        tally.add(Domain(result, scope))
+    async for bodies in batches(store, run):
+        tally.add([Domain(decode(body), scope) for body in bodies])
     return tally.summary()

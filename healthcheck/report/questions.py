@@ -6,7 +6,7 @@ Its answer is one value, a set of values, or the gap that left the domain withou
 from collections.abc import Callable, Mapping
 from typing import Literal, NamedTuple
 
-from healthcheck.model.finding import Finding, Level
+from healthcheck.model.finding import RANK, Finding, Level
 from healthcheck.model.result import Result
 from healthcheck.report.coverage import Coverage, Gap, Scope
 
@@ -19,6 +19,14 @@ Choices = Mapping[str, tuple[str, Tone]]
 
 def problems_of(result: Result) -> list[Finding]:
     return [finding for finding in result.findings() if finding.level in PROBLEM_LEVELS]
+
+
+def worst_of(findings: list[Finding]) -> Level:
+    worst = findings[0].level
+    for finding in findings:
+        if RANK[finding.level] > RANK[worst]:
+            worst = finding.level
+    return worst
 
 
 class Domain:

@@ -10,7 +10,7 @@ from pyroaring import BitMap
 
 from healthcheck.model.finding import Level
 from healthcheck.report.causes import LAME, PRIVATE_NETWORK, Cause, Causes
-from healthcheck.report.questions import Domain
+from healthcheck.report.questions import Domain, worst_of
 
 LEVELS = (Level.NOTICE, Level.WARNING, Level.ERROR, Level.CRITICAL)
 _SEVERITY = {level: severity for severity, level in enumerate(LEVELS)}
@@ -56,7 +56,7 @@ class Ranking:
         for name, address in lame:
             self._lame_addresses[name].add(address or name)
         for cause, findings in self._causes.of(domain.result, domain.problems, lame).items():
-            self._hits[cause].append(position * 4 + max([_SEVERITY[finding.level] for finding in findings]))
+            self._hits[cause].append(position * 4 + _SEVERITY[worst_of(findings)])
 
     def causes(self) -> Iterable[Cause]:
         return self._hits.keys()

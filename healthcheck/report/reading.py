@@ -9,6 +9,8 @@ from healthcheck.model.run import Run
 from healthcheck.store import Store
 from healthcheck.store.results import decode
 
+BATCH = 50  # so few that their decoded results stay in the processor's cache
+
 
 def require_results(run: Run) -> None:
     if not run.has_results:
@@ -17,10 +19,21 @@ def require_results(run: Run) -> None:
         )
 
 
+async def batches(store: Store, run: Run) -> AsyncIterator[list[bytes]]:
+    """The stored documents, a few at a time. The store works on the next page meanwhile."""
+    pages = store.results.raw(run.testrun)
+    coming = asyncio.ensure_future(anext(pages, None))
+    try:
+        while bodies := await coming:
+            coming = asyncio.ensure_future(anext(pages, None))
+            for first in range(0, len(bodies), BATCH):
+                await asyncio.sleep(0)  # lets that page arrive, and the dashboard answer
+                yield bodies[first : first + BATCH]
+    finally:
+        coming.cancel()
+
+
 async def each_result(store: Store, run: Run) -> AsyncIterator[Result]:
-    """One at a time: a decoded page lives long enough for the garbage collector to double the cost."""
-    async for bodies in store.results.raw(run.testrun):
-        for number, body in enumerate(bodies):
+    async for bodies in batches(store, run):
+        for body in bodies:
             yield decode(body)
-            if number % 100 == 0:
-                await asyncio.sleep(0)  # the dashboard goes on answering during a fold

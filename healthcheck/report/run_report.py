@@ -51,7 +51,7 @@ class Ranked(NamedTuple):
 
     @property
     def counts(self) -> dict[Level, int]:
-        return {level: len(positions) for level, positions in self.entry.domains().items()}
+        return _counts(self.entry.domains())
 
     @property
     def positions(self) -> BitMap:
@@ -138,15 +138,14 @@ class RunReport:
 
     async def describe(self, ranking: Sequence[Ranked]) -> list[Fix]:
         """The example of each is the first of its domains at its commonest level."""
-        examples = await self.index.names.at(
-            [max(each.entry.domains().values(), key=len).min() for each in ranking]
-        )
+        domains = [each.entry.domains() for each in ranking]
+        examples = await self.index.names.at([max(levels.values(), key=len).min() for levels in domains])
         results = await self.store.results.get_many(self.run.testrun, set(examples))
         if len(results) < len(set(examples)):
             raise Incomplete
         return [
-            describe(self.catalogue, self._causes, each.entry, each.rank, each.counts, results[example])
-            for each, example in zip(ranking, examples, strict=True)
+            describe(self.catalogue, self._causes, entry, rank, _counts(levels), results[example])
+            for (rank, entry), levels, example in zip(ranking, domains, examples, strict=True)
         ]
 
     async def with_domains(self, ranking: Sequence[Ranked]) -> AsyncIterator[tuple[Fix, list[str]]]:
@@ -171,6 +170,10 @@ def split(ranking: Sequence[Ranked], groups: Mapping[str, BitMap]) -> dict[str, 
         for name in set(map(group_at.__getitem__, ranked.positions)):
             touching[name].append(ranked)
     return {name: within(entries, groups[name]) for name, entries in touching.items()}
+
+
+def _counts(domains: Mapping[Level, BitMap]) -> dict[Level, int]:
+    return {level: len(positions) for level, positions in domains.items()}
 
 
 def _slice(positions: BitMap, offset: int, limit: int) -> list[int]:

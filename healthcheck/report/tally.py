@@ -1,7 +1,7 @@
 """The fold: which domains gave each answer. A domain is its position in the run's order."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from pyroaring import BitMap
 
@@ -16,19 +16,20 @@ class Tally:
         self._scope, self._questions = scope, questions
         self._coverages: defaultdict[Coverage, BitMap] = defaultdict(BitMap)
         self._answers = {question.id: defaultdict[str, BitMap](BitMap) for question in questions}
-        self._asks = [(question.ask, self._answers[question.id]) for question in questions]
 
-    def add(self, domain: Domain) -> None:
-        position = self.size
-        self.size += 1
-        self._coverages[domain.coverage].add(position)
-        for ask, answers in self._asks:
-            answer = ask(domain)
-            if isinstance(answer, str):
-                answers[answer].add(position)
-            else:
-                for value in answer:
-                    answers[value].add(position)
+    def add(self, domains: Sequence[Domain]) -> None:
+        """One question at a time, which is much quicker than one domain at a time."""
+        for position, domain in enumerate(domains, self.size):
+            self._coverages[domain.coverage].add(position)
+        for question in self._questions:
+            answers = self._answers[question.id]
+            for position, answer in enumerate(map(question.ask, domains), self.size):
+                if isinstance(answer, str):
+                    answers[answer].add(position)
+                else:
+                    for value in answer:
+                        answers[value].add(position)
+        self.size += len(domains)
 
     def summary(self) -> Summary:
         counts = Counts()

@@ -1,8 +1,8 @@
 """How the run went, and how healthy its domains are."""
 
-from healthcheck.model.finding import RANK, Level
+from healthcheck.model.finding import Level
 from healthcheck.report.coverage import Gap
-from healthcheck.report.questions import Answer, Choices, Domain, Questions, Tone
+from healthcheck.report.questions import Answer, Choices, Domain, Questions, Tone, worst_of
 
 QUESTIONS = Questions()
 RUN, PROBLEMS = "The run", "Problems"
@@ -57,7 +57,7 @@ def worst_level(domain: Domain) -> Answer:
     if gap := domain.gap():
         return gap
     if domain.levels:
-        return max(domain.levels, key=RANK.__getitem__)
+        return worst_of(domain.problems)
     return {"complete": "OK", "gaps": "INCOMPLETE"}.get(str(outcome(domain)), Gap.UNMEASURED)
 
 
