@@ -12,7 +12,7 @@ from urllib.error import HTTPError
 from urllib.parse import urlencode
 from urllib.request import ProxyHandler, build_opener
 
-from benchmarks.reports import fill, in_another_process
+from benchmarks.commands import fill, in_another_process
 from benchmarks.timing import print_table
 from healthcheck.config.store import Store as StoreSettings
 from healthcheck.store import open_store

@@ -1,16 +1,21 @@
-"""Time the reports on a large made-up run: python -m benchmarks.reports"""
+"""Time the store's commands on made-up runs, small and large: python -m benchmarks.commands"""
 
 import argparse
 import asyncio
 import multiprocessing
 import random
+import shlex
+import sys
 import tempfile
 import time
 from contextlib import ExitStack
 from pathlib import Path
 
+from benchmarks.imports import register
 from benchmarks.timing import HEALTHCHECK, Timing, print_table, timed
+from tests.support.services import CouchDB
 
+STORES, SMALL = ("SQLite", "CouchDB"), 100
 PROVIDERS, HOSTERS = 5000, 20_000
 SELF_HOSTED = 0.1  # the share of domains whose name, mail and web servers no other domain uses
 
@@ -23,6 +28,10 @@ def address(block: int, number: int) -> str:
     return f"{block}.{number >> 16}.{number >> 8 & 255}.{number & 255}"
 
 
+def name_of(number: int, rng: random.Random) -> str:
+    return "".join(rng.choices("abcdefghijklmnopqrstuvwxyz", k=rng.randint(4, 12))) + f"{number}.se"
+
+
 def made_up(number: int, run: int, tags: dict[str, list[tuple[str, str, object]]]):
     """A result of all the default collectors. The largest provider has a lame server in run 2."""
     from healthcheck.model import dns, mail, web
@@ -30,7 +39,7 @@ def made_up(number: int, run: int, tags: dict[str, list[tuple[str, str, object]]
     from healthcheck.model.result import Place, Result
 
     rng = random.Random(number)
-    domain = "".join(rng.choices("abcdefghijklmnopqrstuvwxyz", k=rng.randint(4, 12))) + f"{number}.se"
+    domain = name_of(number, rng)
     alone = rng.random() < SELF_HOSTED
     provider, hoster = (HOSTERS + number,) * 2 if alone else (zipf(rng, PROVIDERS), zipf(rng, HOSTERS))
     operator, asn = domain if alone else f"provider{provider}.net", (64500 + provider % 900,)
@@ -122,50 +131,6 @@ async def fill(url: str, count: int, runs: int) -> None:
             await store.runs.add(Run(run, "zone", time.time(), **done))
 
 
-async def time_calls(url: str) -> None:
-    """What the dashboard's pages ask for. Each call opens the report anew, as a request does."""
-    from healthcheck import gather
-    from healthcheck.config import load
-    from healthcheck.report.history import history
-    from healthcheck.report.overview import overview
-    from healthcheck.report.reports import Reports
-    from healthcheck.store import open_store
-
-    settings = load(flags={"store.url": url})
-    catalogue = gather.catalogue(settings)
-    async with open_store(settings.store) as store:
-        reports, runs = Reports(store, catalogue), await store.runs.all()
-        report = await reports.open(runs[-1])
-        fixes, [domain] = await report.fixes(), (await report.search("", 0, 1)).items
-        calls = {
-            "figures": lambda report: asyncio.sleep(0),
-            "a large figure's domains": lambda report: report.domains("dnssec:valid", 40_000),
-            "a scattered figure's domains": lambda report: report.domains("name-servers:ns1.provider150.net"),
-            f"fix list of {fixes.total:,}": lambda report: report.fixes(),
-            "its last page": lambda report: report.fixes(fixes.total - 25),
-            "an operator's fixes": lambda report: report.fixes(operator="provider1.net"),
-            "a fix and its domains": lambda report: report.fix(fixes.items[0].id),
-            "a server": lambda report: report.server("ns1.provider1.net"),
-            "search of domains": lambda report: report.search("qqq"),
-            "search of servers": lambda report: report.search_servers("no-such-server"),
-            "trend": lambda _: reports.trend("zone"),
-            "a domain's history": lambda _: history(store, catalogue, domain, runs),
-        }
-        rows = []
-        for name, call in calls.items():
-            clock, cpu = time.perf_counter(), time.process_time()
-            await call(await reports.open(runs[-1]))
-            rows.append(
-                [name, round(1000 * (time.perf_counter() - clock)), round(1000 * (time.process_time() - cpu))]
-            )
-        print_table(["Call", "Clock ms", "CPU ms"], rows)
-        cpu = time.process_time()
-        summary = await overview(store, runs[-1], catalogue)
-        print(
-            f"The summary of scan: {1000 * (time.process_time() - cpu) / summary.domains:.3f} CPU ms a domain"
-        )
-
-
 def in_another_process(function, *arguments) -> None:
     """A command's peak memory counts its parent's, so this process stays small."""
     process = multiprocessing.Process(target=lambda: asyncio.run(function(*arguments)))
@@ -175,43 +140,66 @@ def in_another_process(function, *arguments) -> None:
         raise SystemExit(process.exitcode)
 
 
-def measure(url: str, count: int, brief: bool) -> None:
-    in_another_process(fill, url, count, 1 if brief else 2)
-    commands = [
-        ("report 1", "builds the summary"),
-        ("report 2", "builds it, after run 1's"),
-        ("report 2", ""),
-        ("report 2 --format html", ""),
-        ("report 2 --by registrar", ""),
-        ("fixes 2", ""),
-        ("fixes 2 --label registrar=R1", ""),
-        ("fixes 2 --format json", "every entry"),
-        ("diff 1 2", ""),
-        ("export 2", ""),
-        ("export 2 --level ERROR", ""),
-        ("export 2 --format csv", ""),
-    ]
-    rows = []
-    for command, remark in commands[:1] if brief else commands:
-        timing = timed(*HEALTHCHECK, *command.split(), "--store", url, keep=False)
-        rows.append([f"{command} ({remark})" if remark else command, *timing.cells])
-    print_table(["Command", *Timing.HEADINGS], rows)
-    in_another_process(time_calls, url)
+def commands(folder: Path, count: int) -> dict[str, str]:
+    """Each row's title and arguments, in the order that they must run in."""
+    with (folder / "list.csv").open("w") as file:
+        file.writelines(register(count))
+    return {
+        "--help": "--help",
+        "set add": f"set add listed {shlex.quote(file.name)}",
+        "set show": "set show listed",
+        "set sample": "set sample some 10% --from listed",
+        "enqueue": "enqueue listed",
+        "status": "status",
+        "run list": "run list",
+        "run show": "run show 1",
+        "report, the first": "report 1",
+        "report, stored": "report 1",
+        "report --by": "report 1 --by registrar",
+        "report --format html": "report 1 --format html",
+        "fixes": "fixes 1",
+        "fixes --format json": "fixes 1 --format json",
+        "diff": "diff 1 2",
+        "history": f"history {name_of(0, random.Random(0))}",
+        "export": "export 1",
+        "export --level ERROR": "export 1 --level ERROR",
+        "export --format csv": "export 1 --format csv",
+        "run archive": "run archive 1 --yes",
+        "run delete": "run delete 2 --yes",
+    }
+
+
+def measure(kind: str, count: int) -> dict[str, Timing]:
+    with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
+        url = stack.enter_context(CouchDB(folder)).url if kind == "CouchDB" else f"{folder}/store.sqlite"
+        in_another_process(fill, url, count, 2)
+        timings = {}
+        for title, arguments in commands(Path(folder), count).items():
+            env = {"HEALTHCHECK_STORE__URL": url}
+            timing = timings[title] = timed(*HEALTHCHECK, *shlex.split(arguments), env=env, keep=False)
+            print(
+                f"{kind}, {count:,}: {title}: {timing.clock:.2f} s, {timing.cpu:.2f} CPU s", file=sys.stderr
+            )
+        return timings
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--results", type=int, default=200_000, help="in each of two runs")
-    parser.add_argument("--couchdb", action="store_true", help="in place of the embedded store")
-    parser.add_argument("--brief", action="store_true", help="one run, its summary and the calls of pages")
+    parser.add_argument("--large", type=int, default=200_000, help="domains in the large set and its runs")
+    parser.add_argument("--only", choices=STORES, help="one of the stores")
     arguments = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
-        url = f"{folder}/reports.sqlite"
-        if arguments.couchdb:
-            from tests.support.services import CouchDB
-
-            url = stack.enter_context(CouchDB(Path(folder))).url
-        measure(url, arguments.results, arguments.brief)
+    columns = {
+        f"{kind} {count:,}": measure(kind, count)
+        for kind in ([arguments.only] if arguments.only else STORES)
+        for count in (SMALL, arguments.large)
+    }
+    rows = []
+    for title in next(iter(columns.values())):
+        timings = [column[title] for column in columns.values()]
+        rows.append(
+            [title, *(each.clock for each in timings), round(max(each.megabytes for each in timings))]
+        )
+    print_table(["Clock s", *columns, "Peak MB"], rows)
 
 
 if __name__ == "__main__":
