@@ -55,9 +55,23 @@ async def enqueue(store: Store, settings: Settings, domainset: str, priority: in
     return await lifecycle.fill(store, run.testrun)
 
 
+@asynccontextmanager
+async def open_scanner(settings: Settings) -> AsyncIterator[Gatherer]:
+    """A gatherer for a scan. With Redis, it shares the fleet's rate limit."""
+    async with open_redis(settings) as redis:
+        quota = None
+        if redis:
+            from healthcheck.fleet.redis.quota import RedisQuota
+
+            await redis.version()
+            quota = RedisQuota(redis, lambda: 1)
+        async with open_gatherer(settings, quota) as gatherer:
+            yield gatherer
+
+
 async def scan(store: Store, settings: Settings, domainset: str, progress: Progress | None = None) -> Run:
     """Make a run of the set, and crawl it in this process."""
-    async with open_gatherer(settings) as gatherer:
+    async with open_scanner(settings) as gatherer:
         run = await enqueue(store, settings, domainset)
         return await crawl(store, settings, gatherer, run.testrun, progress)
 

@@ -9,6 +9,7 @@ from healthcheck.errors import BadInput, Unavailable
 
 if TYPE_CHECKING:
     from healthcheck.config import Settings
+    from healthcheck.model.optout import OptOut
     from healthcheck.model.result import Result
     from healthcheck.resolve.hints import Hosts
     from healthcheck.wire.records import Ds
@@ -24,7 +25,7 @@ LEVELS = click.Choice(["DEBUG", "INFO", "NOTICE", "WARNING", "ERROR", "CRITICAL"
 @click.option("--level", type=LEVELS, metavar="LEVEL", help="The lowest level to show; default: NOTICE.")
 @click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 @click.option("--list", "as_list", is_flag=True, help="List the test cases and their tags.")
-@with_settings("collect", *NETWORK)
+@with_settings("store", "collect", *NETWORK)
 async def command(
     settings: "Settings",
     domain: str | None,
@@ -35,7 +36,10 @@ async def command(
     as_json: bool,
     as_list: bool,
 ) -> None:
-    """Examine one domain. Exits with 1 if it has an error, and with 3 if it could not be measured."""
+    """Examine one domain. Exits with 1 if it has an error, and with 3 if it could not be measured.
+
+    It stores nothing, and reads only the store's opt-outs.
+    """
     import msgspec
 
     from healthcheck import gather
@@ -43,7 +47,6 @@ async def command(
     from healthcheck.cli import verdict
     from healthcheck.config import override
     from healthcheck.model.finding import Level
-    from healthcheck.names import normalise
     from healthcheck.zone.zone import Proposal
 
     chosen = select(tests, "--test")
@@ -54,13 +57,15 @@ async def command(
         return
     if domain is None:
         raise click.UsageError("Name the domain to check, or use --list.")
-    name = normalise(domain)
+    name = _name_in(domain)
     proposal = Proposal(_hosts(ns), tuple(_ds_record(name, text) for text in ds))
     shown = Level(level.upper() if level else settings.checks.keep)
     # Errors decide the exit status even when they are not shown.
     keep = min(shown, Level.ERROR, key=lambda level: level.rank)
     collectors = list(dict.fromkeys(case.collector for case in chosen)) or settings.crawl.collect
+    optouts = await _optouts(settings)
     async with gather.open_gatherer(override(settings, {"checks.keep": keep.value}), tests=tests) as gatherer:
+        gatherer.obey(optouts)
         try:
             result = await gatherer.gather(name, 0, collectors, proposal)
         except TimeoutError:
@@ -78,6 +83,25 @@ async def command(
     asked = [case.id for case in chosen] or collectors
     if not (chosen and worst) and (reason := _blind_spot(result, asked)):
         raise Unavailable(f"not measured: {reason}")
+
+
+def _name_in(argument: str) -> str:
+    from healthcheck.names import normalise
+
+    if "://" not in argument:
+        return normalise(argument)
+    from healthcheck.prepare.cells import domain_in
+
+    return domain_in(argument)
+
+
+async def _optouts(settings: "Settings") -> list["OptOut"]:
+    from healthcheck.store import file_of, open_store
+
+    if (file := file_of(settings.store)) and not file.exists():
+        return []
+    async with open_store(settings.store) as store:
+        return await store.optouts.active()
 
 
 def _blind_spot(result: "Result", asked: Sequence[str]) -> str | None:

@@ -1,9 +1,11 @@
+import os
 import sys
 from typing import TYPE_CHECKING
 
 import click
 
 from healthcheck.cli.options import NETWORK, with_settings
+from healthcheck.cli.terminal import say
 
 if TYPE_CHECKING:
     from healthcheck.config import Settings
@@ -43,7 +45,12 @@ async def _supervise(settings: "Settings") -> None:
 async def _work() -> None:
     from healthcheck import app
     from healthcheck.fleet.daemon import child
+    from healthcheck.store.documents import AccessDenied
 
     settings = child.receive_settings()
-    async with app.open_crawler(settings) as crawler:
-        await child.work(crawler, settings.daemon.drain)
+    try:
+        async with app.open_crawler(settings) as crawler:
+            await child.work(crawler, settings.daemon.drain)
+    except AccessDenied as error:
+        say(f"healthcheck: {error}")
+        raise click.exceptions.Exit(os.EX_NOPERM) from None

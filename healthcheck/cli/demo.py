@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from healthcheck.cli.options import as_settings, shared_option
 from healthcheck.cli.terminal import say
 
 if TYPE_CHECKING:
@@ -13,9 +14,11 @@ SET = "healthcheck-demo"
 
 
 @click.command()
-@click.option("--store", metavar="PATH|URL", help="Where to keep the runs. By default, a file of their own.")
-@click.option("--collect", metavar="A,B", help="Collectors, in place of the default ones.")
-def command(store: str | None, collect: str | None) -> None:
+@shared_option("store", help="Where to keep the runs. By default, a file of their own.")
+@shared_option("collect")
+@shared_option("timeout")
+@shared_option("rate")
+def command(**flags: object) -> None:
     """Crawl a small built-in internet on loopback, with no network and no root.
 
     It makes three runs, between which some things break and others are mended. Your own settings are not
@@ -25,10 +28,8 @@ def command(store: str | None, collect: str | None) -> None:
     from platformdirs import user_data_path
 
     warnings.filterwarnings("ignore", "DSA is deprecated")  # dnspython's signer names it when imported
-    values: dict[str, object] = {"store.url": store or str(user_data_path("healthcheck") / "demo.sqlite")}
-    if collect:
-        values["crawl.collect"] = collect.lower().replace(",", " ").split()
-    uvloop.run(_demonstrate(values, own_store=not store))
+    values = {"store.url": str(user_data_path("healthcheck") / "demo.sqlite"), **as_settings(flags)}
+    uvloop.run(_demonstrate(values, own_store=flags["store"] is None))
 
 
 async def _demonstrate(values: dict[str, object], own_store: bool) -> None:

@@ -27,13 +27,14 @@ async def command(settings: "Settings", domainset: str, priority: int, wait: boo
     from healthcheck import app
     from healthcheck.store import open_store
 
-    async with open_store(settings.store) as store:
+    async with open_store(settings.store, seeking=f"set {domainset!r}") as store:
         run = await app.create_run(store, settings, domainset, priority)
         click.echo(run.testrun)
         run = await fill(store, run)
         if run.state != "cancelled":
             say(f"Run {run.testrun} of the set {domainset}: {run.total:,} queued at priority {priority}.")
         if wait:
+            say("Waiting for a `healthcheck daemon` to crawl it. Ctrl-C ends only the waiting.")
             await _wait(store, run)
 
 

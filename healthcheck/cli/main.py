@@ -1,10 +1,15 @@
 import importlib
+import os
+import signal
 import sys
+from typing import Any
 
 import click
 
-from healthcheck.cli.terminal import say
-from healthcheck.errors import HealthcheckError
+from healthcheck.cli.terminal import say, without_passwords
+from healthcheck.errors import HealthcheckError, Unavailable
+
+INTERRUPTED, PIPE_CLOSED = 128 + signal.SIGINT, 128 + signal.SIGPIPE
 
 # In the order of --help. Each is the attribute `command` of its module.
 COMMANDS = {
@@ -41,6 +46,31 @@ class Commands(click.Group):
         command: click.Command = importlib.import_module(f"healthcheck.cli.{COMMANDS[cmd_name]}").command
         return command
 
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        try:
+            return super().parse_args(ctx, args)
+        except click.NoSuchOption as error:
+            ctx.fail(f"Options follow the command, as in `healthcheck COMMAND {error.option_name}`.")
+
+    def invoke(self, ctx: click.Context) -> Any:
+        """Left to itself, click ends most failures with status 1, which says that a domain has an error."""
+        try:
+            return super().invoke(ctx)
+        except click.UsageError as error:
+            error.message = without_passwords(error.message)
+            raise
+        except HealthcheckError as error:
+            say(f"healthcheck: {error}")
+            ctx.exit(error.exit_status)
+        except (KeyboardInterrupt, click.Abort):
+            say("\nInterrupted.")
+            ctx.exit(INTERRUPTED)
+        except BrokenPipeError:
+            ctx.exit(PIPE_CLOSED)
+        except OSError as error:
+            say(f"healthcheck: {error.filename or 'input or output'}: {error.strerror or repr(error)}")
+            ctx.exit(Unavailable.exit_status)
+
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
 @click.version_option(package_name="healthcheck")
@@ -51,6 +81,9 @@ def healthcheck() -> None:
 def main() -> None:
     try:
         healthcheck(prog_name="healthcheck")
-    except HealthcheckError as error:
-        say(f"healthcheck: {error}")
-        sys.exit(error.exit_status)
+    finally:
+        for stream in filter(None, (sys.stdout, sys.stderr)):
+            try:
+                stream.flush()
+            except OSError:  # or else Python tries again as it exits, and changes the status
+                os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

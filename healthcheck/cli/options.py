@@ -2,7 +2,7 @@
 
 import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import click
@@ -11,7 +11,7 @@ Command = Callable[..., Any]
 
 
 def _split_at_commas(_context: click.Context, _option: click.Parameter, text: str | None) -> list[str] | None:
-    return None if text is None else [word.strip().lower() for word in text.split(",") if word.strip()]
+    return None if text is None else list(dict.fromkeys(text.lower().replace(",", " ").split()))
 
 
 # Option name: the setting that it overrides, and how click takes it.
@@ -46,28 +46,41 @@ _OPTIONS: dict[str, tuple[str, dict[str, Any]]] = {
 }
 NETWORK = ("hints", "timeout", "rate", "allow")
 
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
+
+
+def shared_option(name: str, **changes: Any) -> Callable[[Command], Command]:
+    return click.option(f"--{name}", **_OPTIONS[name][1] | changes)
+
+
+def as_settings(flags: Mapping[str, object]) -> dict[str, object]:
+    """The shared options that were given, by the names of their settings."""
+    return {_OPTIONS[name][0]: value for name, value in flags.items() if value not in (None, ())}
+
 
 def with_settings(*names: str) -> Callable[[Command], Command]:
     """Add --config and the named shared options, and pass the command its `Settings` as first argument.
 
-    An async command runs on uvloop.
+    An async command runs on uvloop. --redis is taken wherever --store is, so that a script can give every
+    command the same pair.
     """
+    unlisted = ("redis",) if "store" in names and "redis" not in names else ()
 
     def decorate(command: Command) -> Command:
         @functools.wraps(command)
         def run(config: str | None, **arguments: Any) -> Any:
             from healthcheck.config import load
 
-            given = {_OPTIONS[name][0]: arguments.pop(name) for name in names}
-            settings = load(config, {key: value for key, value in given.items() if value not in (None, ())})
+            settings = load(config, as_settings({name: arguments.pop(name) for name in names + unlisted}))
             if not inspect.iscoroutinefunction(command):
                 return command(settings, **arguments)
             import uvloop
 
             return uvloop.run(command(settings, **arguments))
 
-        for name in reversed(names):
-            click.option(f"--{name}", **_OPTIONS[name][1])(run)
+        for name in reversed(names + unlisted):
+            shared_option(name, hidden=name in unlisted)(run)
         config_help = "A YAML file of settings."
         return click.option("--config", metavar="FILE", envvar="HEALTHCHECK_CONFIG", help=config_help)(run)
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Literal
 
 import click
 
-from healthcheck.cli.options import with_settings
+from healthcheck.cli.options import json_option, with_settings
 from healthcheck.cli.tables import expiry, print_json, print_table, utc
 from healthcheck.cli.terminal import say
 from healthcheck.errors import BadInput
@@ -68,7 +68,7 @@ async def remove(settings: Settings, target: str) -> None:
 
 
 @command.command("list")
-@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+@json_option
 @with_settings("store")
 async def list_optouts(settings: Settings, as_json: bool) -> None:
     """List the opt-outs, expired ones too."""

@@ -86,12 +86,18 @@ def progress(
 
 
 @contextmanager
-def watching() -> Iterator["Watcher"]:
-    """For imports. Reading blocks the event loop, so Ctrl-C must not wait for the loop to see it."""
-    from healthcheck.prepare.watcher import Watcher
-
+def interruptible() -> Iterator[None]:
+    """For work that blocks the event loop, where Ctrl-C must not wait for the loop to see it."""
     handler = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
-        yield Watcher(lambda message: say(printable(message)), progress)
+        yield
     finally:
         signal.signal(signal.SIGINT, handler)
+
+
+@contextmanager
+def watching() -> Iterator["Watcher"]:
+    from healthcheck.prepare.watcher import Watcher
+
+    with interruptible():
+        yield Watcher(lambda message: say(printable(message)), progress)

@@ -6,12 +6,11 @@ from typing import TYPE_CHECKING
 
 import click
 
-from healthcheck.cli.options import with_settings
+from healthcheck.cli.options import json_option, with_settings, yes_option
 from healthcheck.cli.output import reports_of
-from healthcheck.cli.progress import progress
+from healthcheck.cli.progress import interruptible, progress
 from healthcheck.cli.tables import print_json, print_table, utc
-from healthcheck.cli.terminal import printable, say
-from healthcheck.errors import BadInput
+from healthcheck.cli.terminal import confirm, printable, say
 
 if TYPE_CHECKING:
     from healthcheck.config import Settings
@@ -19,8 +18,6 @@ if TYPE_CHECKING:
     from healthcheck.store import Store
 
 _run = click.argument("which", metavar="RUN")
-_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-_yes = click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
 
 
 @click.group("run")
@@ -32,7 +29,7 @@ def command() -> None:
 
 
 @command.command("list")
-@_json
+@json_option
 @with_settings("store")
 async def list_runs(settings: Settings, as_json: bool) -> None:
     """List the runs, oldest first."""
@@ -58,7 +55,7 @@ async def list_runs(settings: Settings, as_json: bool) -> None:
 
 @command.command()
 @_run
-@_json
+@json_option
 @with_settings("store")
 async def show(settings: Settings, which: str, as_json: bool) -> None:
     """Show how far a run has come. --json adds the settings that it was made with."""
@@ -121,7 +118,7 @@ async def retry(settings: Settings, which: str) -> None:
 
 @command.command()
 @_run
-@_yes
+@yes_option
 @with_settings("store")
 async def archive(settings: Settings, which: str, yes: bool) -> None:
     """Keep a run's summary for trends, and drop its results."""
@@ -140,7 +137,7 @@ async def archive(settings: Settings, which: str, yes: bool) -> None:
 
 @command.command()
 @_run
-@_yes
+@yes_option
 @with_settings("store")
 async def delete(settings: Settings, which: str, yes: bool) -> None:
     """Drop a run with its results and its summary."""
@@ -157,7 +154,7 @@ async def delete(settings: Settings, which: str, yes: bool) -> None:
 async def _opened(settings: Settings, which: str) -> AsyncIterator[tuple[Store, Run]]:
     from healthcheck.store import open_store
 
-    async with open_store(settings.store) as store:
+    async with open_store(settings.store, seeking=f"run {which}") as store:
         yield store, await store.runs.find(which)
 
 
@@ -167,12 +164,11 @@ async def _agree_to_drop(store: Store, run: Run, question: str, yes: bool) -> in
 
     require_ended(run)
     results = await store.results.count(run.testrun)
-    question = question.format(
-        run=f"run {run.testrun} of {run.domainset}", results=f"its {results:,} results"
-    )
     if not yes:
-        try:
-            click.confirm(printable(question), abort=True, err=True)
-        except click.Abort:
-            raise BadInput(f"run {run.testrun} is left as it is; --yes goes ahead without asking") from None
+        with interruptible():
+            confirm(
+                question.format(
+                    run=f"run {run.testrun} of {run.domainset}", results=f"its {results:,} results"
+                )
+            )
     return results

@@ -2,18 +2,19 @@ import hashlib
 import os
 import shlex
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
 from healthcheck.cli.enqueue import fill, require_finished
+from healthcheck.cli.main import INTERRUPTED
 from healthcheck.cli.options import NETWORK, with_settings
 from healthcheck.cli.progress import progress
 from healthcheck.cli.sets import add_lists, with_optional_lists
-from healthcheck.cli.terminal import printable, say
-from healthcheck.errors import BadInput
+from healthcheck.cli.terminal import printable, say, without_passwords
+from healthcheck.errors import BadInput, Unavailable
 
 if TYPE_CHECKING:
     from healthcheck.config import Settings
@@ -22,15 +23,13 @@ if TYPE_CHECKING:
     from healthcheck.prepare.lists import ListFormat
     from healthcheck.store import Store
 
-INTERRUPTED = 130
-
 
 @click.command("scan")
 @with_optional_lists
 @click.option(
     "--resume", metavar="RUN", help="Go on with an interrupted scan, with the settings that it had."
 )
-@with_settings("store", "collect", *NETWORK)
+@with_settings("store", "redis", "collect", *NETWORK)
 async def command(
     settings: "Settings", arguments: tuple[str, ...], form: "ListFormat", resume: str | None
 ) -> None:
@@ -43,25 +42,24 @@ async def command(
 
     if bool(arguments) == (resume is not None):
         raise click.UsageError("Give either FILE|DOMAIN... or --resume RUN.")
-    async with open_store(settings.store) as store:
+    async with open_store(settings.store, seeking=resume and f"run {resume}") as store:
         if resume is not None:
             await _resume(store, settings, await store.runs.find(resume))
         else:
             name = _set_name(arguments)
             await add_lists(store, settings, name, arguments, form, replace=True)
-            await scan_set(store, settings, name)
+            await _scan(store, settings, name)
 
 
-async def scan_set(store: "Store", settings: "Settings", name: str, resumable: bool = True) -> None:
+async def _scan(store: "Store", settings: "Settings", name: str) -> None:
     from healthcheck import app
     from healthcheck.config import override
 
     if settings.dns.hints:  # the run may be resumed from another folder
         settings = override(settings, {"dns.hints": str(Path(settings.dns.hints).absolute())})
-    async with app.open_gatherer(settings) as gatherer:
+    async with app.open_scanner(settings) as gatherer:
         run = await app.create_run(store, settings, name)
-        with _offering_to_resume(settings, run) if resumable else nullcontext():
-            await _crawl(store, settings, gatherer, run)
+        await _crawl(store, settings, gatherer, run)
     await _summarise(store, settings, run)
 
 
@@ -74,9 +72,8 @@ async def _resume(store: "Store", settings: "Settings", run: "Run") -> None:
         )
     settings = _as_recorded(settings, run)
     if run.in_progress:
-        async with app.open_gatherer(settings) as gatherer:
-            with _offering_to_resume(settings, run):
-                await _crawl(store, settings, gatherer, run)
+        async with app.open_scanner(settings) as gatherer:
+            await _crawl(store, settings, gatherer, run)
     await _summarise(store, settings, run)
 
 
@@ -86,9 +83,10 @@ async def _crawl(store: "Store", settings: "Settings", gatherer: "Gatherer", run
     from healthcheck.fleet.status import count_done
 
     log_to_stderr(stamped=False)
-    run = await fill(store, run)
-    with progress(f"Run {run.testrun}", run.total, done=await count_done(store, run)) as advance:
-        run = await app.crawl(store, settings, gatherer, run.testrun, advance)
+    with _offering_to_resume(settings, run):
+        run = await fill(store, run)
+        with progress(f"Run {run.testrun}", run.total, done=await count_done(store, run)) as advance:
+            run = await app.crawl(store, settings, gatherer, run.testrun, advance)
     require_finished(run)
 
 
@@ -103,7 +101,9 @@ def _set_name(arguments: tuple[str, ...]) -> str:
     """The same for the same files or domains. Nothing tells one pipe from the next, so each gets its own."""
     import secrets
 
-    sources = sorted(str(Path(one).resolve()) if os.path.exists(one) else one for one in arguments)
+    sources = sorted(
+        str(Path(one).resolve()) if os.path.exists(one) else without_passwords(one) for one in arguments
+    )
     digest = hashlib.sha256(repr(sources).encode()).hexdigest()[:6]
     if "-" in arguments:
         return f"stdin@{secrets.token_hex(3)}"
@@ -134,18 +134,21 @@ def _offering_to_resume(settings: "Settings", run: "Run") -> Iterator[None]:
 
     from healthcheck.store import file_of
 
-    words, remark = ["healthcheck", "scan", "--resume", str(run.testrun)], ""
+    words = ["healthcheck", "scan", "--resume", str(run.testrun)]
     given = click.get_current_context().params
     if given["config"]:
         words += ["--config", str(Path(given["config"]).absolute())]
     if (file := file_of(settings.store)) and settings.store.url:
         words += ["--store", str(file.absolute())]
-    elif given["store"]:
-        remark = " (with the same --store)"  # whose URL holds a password
-    how = shlex.join(words) + remark
+    urls = [f"--{name}" for name in ("store", "redis") if given[name] and f"--{name}" not in words]
+    how = shlex.join(words) + (
+        f" (with the same {' and '.join(urls)})" if urls else ""
+    )  # they hold passwords
     say(f"Crawling run {run.testrun}. If it is interrupted, go on with: {how}")
     try:
         yield
     except CancelledError:
         say(f"\nRun {run.testrun} is interrupted, and keeps its results. Go on with: {how}")
         raise click.exceptions.Exit(INTERRUPTED) from None
+    except Unavailable as error:
+        raise Unavailable(f"{error}\nRun {run.testrun} keeps its results. Go on with: {how}") from None

@@ -4,9 +4,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from healthcheck.cli.options import Command, with_settings
-from healthcheck.cli.progress import progress, watching
-from healthcheck.cli.terminal import printable, say
+from healthcheck.cli.options import Command, with_settings, yes_option
+from healthcheck.cli.progress import interruptible, progress, watching
+from healthcheck.cli.terminal import confirm, printable, say
 
 if TYPE_CHECKING:
     from healthcheck.config import Settings
@@ -97,7 +97,7 @@ async def remove(settings: "Settings", name: str, arguments: tuple[str, ...], fo
     from healthcheck.prepare.sets import remove_from_set
     from healthcheck.store import open_store
 
-    async with open_store(settings.store) as store:
+    async with open_store(settings.store, seeking=f"set {name!r}") as store:
         with watching() as watcher:
             outcome = await remove_from_set(store, name, arguments, settings.input, form, watcher)
     _say_totals(name, outcome, "removed", "not in the set")
@@ -128,7 +128,7 @@ async def show(settings: "Settings", name: str, labels: bool | None) -> None:
     from healthcheck.prepare.sets import size_of
     from healthcheck.store import open_store
 
-    async with open_store(settings.store) as store:
+    async with open_store(settings.store, seeking=f"set {name!r}") as store:
         await size_of(store, name)
         if sys.stdout.isatty() if labels is None else labels:
             async for members in store.sets.members(name):
@@ -157,13 +157,13 @@ async def sample(
         raise click.UsageError("Give either --from SET or --zone.")
     async with open_store(settings.store) as store:
         with watching() as watcher:
-            count, total = await sets.sample(store, name, size, source, seed, watcher)
+            count, total = await sets.sample(store, name, size, source, printable(seed), watcher)
     say(f"Set {name}: {count:,} of {total:,} domains, drawn with seed {seed}.")
 
 
 @command.command()
 @click.argument("name")
-@click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
+@yes_option
 @with_settings("store")
 async def delete(settings: "Settings", name: str, yes: bool) -> None:
     """Delete a set. Its runs keep their results, but reports lose its labels."""
@@ -171,16 +171,14 @@ async def delete(settings: "Settings", name: str, yes: bool) -> None:
     from healthcheck.prepare.sets import size_of
     from healthcheck.store import open_store
 
-    async with open_store(settings.store) as store:
+    async with open_store(settings.store, seeking=f"set {name!r}") as store:
         size = await size_of(store, name)
         for run in await store.runs.all():
             if run.domainset == name and run.in_progress:
                 raise BadInput(f"run {run.testrun} of the set {name!r} is in progress. Cancel it, or wait")
-        with watching():
-            if not yes:
-                click.confirm(f"Delete the set {name} of {size:,} domains?", abort=True, err=True)
+        if not yes:
+            with interruptible():
+                confirm(f"Delete the set {name} of {size:,} domains?")
         with progress(f"Deleting {name}", size) as advance:
-            async for domains in store.sets.domains(name):
-                await store.sets.remove(name, domains)
-                advance(len(domains))
+            await store.sets.delete(name, advance)
     say(f"Set {name}: deleted, with its {size:,} domains.")

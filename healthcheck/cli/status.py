@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from healthcheck.cli.options import with_settings
+from healthcheck.cli.options import json_option, with_settings
 from healthcheck.cli.tables import print_json, print_table
 
 if TYPE_CHECKING:
@@ -15,7 +15,7 @@ WORKER_HEADINGS = "Worker", "Up", "In flight", "Done", "Failed", "Requeued", "A 
 
 
 @click.command("status")
-@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+@json_option
 @with_settings("store", "redis")
 async def command(settings: "Settings", as_json: bool) -> None:
     """Show the queue, the runs in progress and the workers."""

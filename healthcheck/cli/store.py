@@ -7,7 +7,6 @@ import click
 from healthcheck.cli.options import with_settings
 from healthcheck.cli.progress import progress
 from healthcheck.cli.terminal import say
-from healthcheck.errors import BadInput
 
 if TYPE_CHECKING:
     from healthcheck.config import Settings
@@ -29,13 +28,11 @@ async def copy(settings: Settings, target: str) -> None:
     """
     from msgspec.structs import replace
 
-    from healthcheck.store import copying, file_of, open_store
+    from healthcheck.store import copying, open_store
 
-    if (file := file_of(settings.store)) and not file.exists():
-        raise BadInput(f"there is no store at {file} to copy")
     async with (
-        open_store(settings.store) as source,
-        open_store(replace(settings.store, url=target)) as copied,
+        open_store(settings.store, seeking="data to copy") as source,
+        open_store(replace(settings.store, url=target), copying_into=True) as copied,
     ):
         with progress("Copying", await copying.size(source), "documents") as advance:
             await copying.copy(source, copied, advance)

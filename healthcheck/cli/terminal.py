@@ -1,6 +1,12 @@
 """Writing to a terminal, where nothing that a server or a file supplied may act as a control code."""
 
+import re
+import sys
+from contextlib import suppress
+
 import click
+
+from healthcheck.errors import BadInput
 
 LEVEL_COLOURS = {
     "DEBUG": "bright_black",
@@ -19,4 +25,20 @@ def printable(text: str) -> str:
 
 def say(message: str) -> None:
     """Progress and advice go to standard error, so that standard output holds only data."""
-    click.echo("\n".join(map(printable, message.split("\n"))), err=True)
+    with suppress(OSError):  # the work goes on when nobody reads this
+        click.echo("\n".join(map(printable, without_passwords(message).split("\n"))), err=True)
+
+
+def without_passwords(text: str) -> str:
+    """A URL in the wrong place on the command line gets quoted, as a file's name or a stray argument."""
+    for argument in sys.argv:
+        if credentials := re.search(r"://([^:/]*:.+@)", argument):
+            text = text.replace(credentials[1], "")
+    return text
+
+
+def confirm(question: str) -> None:
+    try:
+        click.confirm(printable(question), abort=True, err=True)
+    except click.Abort:
+        raise BadInput("nothing is changed; --yes goes ahead without asking") from None

@@ -53,7 +53,7 @@ def _show_gaps(result: Result) -> None:
         lines.append(
             f"{', '.join(names) if len(names) <= MOST_NAMED else f'{len(names)} test cases'}: {reason}"
         )
-    lines += [f"some servers: {reason}" for reason in result.skipped]
+    lines += [f"some servers: {reason}" for reason in result.skipped if reason not in result.unmeasured]
     if lines:
         click.secho("\nNot measured", bold=True)
     for line in lines:

@@ -10,7 +10,7 @@ import msgspec
 
 from healthcheck.config.dashboard import Dashboard
 from healthcheck.config.dns import Asn, Budget, Checks, Dns, Net
-from healthcheck.config.fleet import Crawl, Daemon, Redis
+from healthcheck.config.fleet import COLLECTORS, Crawl, Daemon, Redis
 from healthcheck.config.mail import Geoip, Mail, Smtp
 from healthcheck.config.prepare import Input, Zone
 from healthcheck.config.section import Section
@@ -55,12 +55,22 @@ def override(settings: Settings, values: Mapping[str, object]) -> Settings:
         section, _, key = name.partition(".")
         if key not in tree.get(section, ()):
             raise _unknown(name, tree)
+        if isinstance(value, str) and re.search("[\ud800-\udfff]", value):
+            raise BadInput(f"setting {name}: it is not UTF-8 text")
         tree[section][key] = value
     try:
         return msgspec.convert(tree, Settings, strict=False)
     except msgspec.ValidationError as error:
         problem, _, path = str(error).partition(" - at `$.")
-        raise BadInput(f"setting {path.rstrip('`')}: {problem}") from None
+        raise _invalid(path.rstrip("`"), problem) from None
+
+
+def _invalid(name: str, problem: str) -> BadInput:
+    if problem.startswith(f"{name}."):  # a section's own test names the key
+        return BadInput(f"setting {problem}")
+    if name.startswith("crawl.collect"):
+        problem += f"; the collectors are {', '.join(COLLECTORS)}"
+    return BadInput(f"setting {name}: {problem}")
 
 
 def _unknown(name: str, tree: dict[str, dict[str, object]]) -> BadInput:

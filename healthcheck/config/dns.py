@@ -5,7 +5,7 @@ from msgspec import Meta
 
 from healthcheck.config.section import Count, Port, Seconds, Section
 
-Rate = Annotated[float, Meta(ge=0)]
+Rate = Annotated[float, Meta(ge=0, le=10**9)]
 LevelName = Literal["DEBUG", "INFO", "NOTICE", "WARNING", "ERROR", "CRITICAL"]
 
 

@@ -15,7 +15,8 @@ FIRST_PAUSE, LONGEST_PAUSE = 0.2, 5.0
 class Backoff:
     """Sits out outages of the store and Redis, and logs each once however many tasks run into it."""
 
-    def __init__(self) -> None:
+    def __init__(self, patient: bool = True) -> None:
+        self._patient = patient
         self._troubles: dict[object, str] = {}
 
     @property
@@ -29,6 +30,8 @@ class Backoff:
                 try:
                     value = await attempt()
                 except Unavailable as error:
+                    if not self._patient:
+                        raise
                     if not self._troubles:
                         log.warning("%s; trying again until it is back", error)
                     self._troubles[this] = str(error)

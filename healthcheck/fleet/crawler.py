@@ -36,7 +36,8 @@ class Crawler:
         progress: Callable[[int], object] | None = None,
     ) -> None:
         self._store, self._broker, self._gatherer, self._settings = store, broker, gatherer, settings
-        self._backoff, self._meter = Backoff(), Meter(progress)
+        # A server comes back by itself. A full disk under a scan waits for the user, who can then resume.
+        self._backoff, self._meter = Backoff(patient=only is None or store.path is None), Meter(progress)
         self._dispatcher = Dispatcher(store, broker, self._backoff, self._meter, settings.lease, only)
         self._worker = Worker(store, broker, gatherer, self._backoff, self._meter, settings)
         self._started = time.time()
@@ -92,11 +93,14 @@ class Crawler:
             await self._leave()
 
     async def _leave(self) -> None:
+        troubles = set()
         for step in self._worker.flush, self._send_beat, self._broker.leave:
             try:
                 await asyncio.wait_for(step(), LEAVE_SECONDS)
             except (Unavailable, TimeoutError) as error:
-                log.warning("%s; unfinished domains stay in the queue", str(error) or "a service is silent")
+                troubles.add(str(error) or "a service is silent")
+        for trouble in troubles:
+            log.warning("%s; unfinished domains stay in the queue", trouble)
 
     async def _beat(self) -> None:
         while True:

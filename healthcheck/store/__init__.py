@@ -1,5 +1,7 @@
 """The document stores, and a repository for each database."""
 
+import os
+import re
 from collections.abc import AsyncIterator
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from pathlib import Path
@@ -8,7 +10,7 @@ from platformdirs import user_data_path
 
 from healthcheck.config.store import Store as StoreSettings
 from healthcheck.errors import BadInput
-from healthcheck.store import adoption, retention
+from healthcheck.store import adoption, copying, retention
 from healthcheck.store.documents import Backend
 from healthcheck.store.repositories import Store
 from healthcheck.store.sqlite import open_sqlite
@@ -17,11 +19,18 @@ __all__ = ["Store", "file_of", "open_store"]
 
 
 @asynccontextmanager
-async def open_store(settings: StoreSettings) -> AsyncIterator[Store]:
+async def open_store(
+    settings: StoreSettings, *, seeking: str | None = None, copying_into: bool = False
+) -> AsyncIterator[Store]:
+    """A command that is `seeking` something, such as "run 7", makes no new file of a mistyped path."""
+    if seeking and (file := file_of(settings)) and not file.exists():
+        raise BadInput(f"there is no {seeking}: there is no store at {file}")
     async with _open_backend(settings) as backend:
         store = Store(backend)
         if store.path is None:
             await adoption.check_or_adopt(store)
+        if not copying_into:
+            await copying.require_whole(store)
         await retention.finish_abandoned(store)
         yield store
 
@@ -34,9 +43,11 @@ def file_of(settings: StoreSettings) -> Path | None:
     if url.lower().startswith(("http://", "https://")):
         return None
     # A mistyped URL must not become a file, with the password in its name.
-    if not url or ":/" in url or (":" in url and "@" in url) or url.rstrip("/").endswith(":5984"):
+    if not url or ":/" in url or (":" in url and "@" in url) or re.fullmatch(r"[^/]*:\d+/?", url):
         raise BadInput("the store is a file's path, or a CouchDB URL that starts with http:// or https://")
-    return Path(url).expanduser()
+    if url.endswith("/"):
+        raise BadInput(f"the store is a file, not a folder: name one in it, such as {url}healthcheck.sqlite")
+    return Path(os.path.expanduser(url))
 
 
 def _open_backend(settings: StoreSettings) -> AbstractAsyncContextManager[Backend]:

@@ -37,5 +37,12 @@ async def copy(source: Store, target: Store, progress: Callable[[int], object]) 
     await misc.delete([COPYING])
 
 
+async def require_whole(store: Store) -> None:
+    if await store.database("misc").get([COPYING]):
+        raise BadInput(
+            f"the copy into {store.where} is unfinished; wait for `healthcheck store copy`, or run it again"
+        )
+
+
 async def _names(store: Store) -> list[str]:
     return [name for name in await store.backend.names() if name != "misc"]

@@ -12,6 +12,7 @@ import msgspec
 from aiocouch.exception import RemoteResponseError
 
 from healthcheck.errors import BadInput, Unavailable
+from healthcheck.store.documents import AccessDenied
 
 T = TypeVar("T")
 
@@ -20,8 +21,7 @@ class Rejected(Unavailable):
     """The server answered with an error status."""
 
     def __init__(self, where: str, status: int, reason: str) -> None:
-        advice = "; check the user and password in the store's URL" if status in (401, 403) else ""
-        super().__init__(f"CouchDB at {where} answered {status}: {reason.rstrip('.')}{advice}")
+        super().__init__(f"CouchDB at {where} answered {status}: {reason.rstrip('.')}")
         self.status, self.reason = status, reason
 
     @property
@@ -95,9 +95,11 @@ class Server:
             return response.status, msgspec.json.decode(cast(bytes, reply), type=expect)
         except RemoteResponseError as error:
             failure = Rejected(self.where, error.status, str(error.reason or error.message))
+            if error.status in (401, 403):
+                failure = AccessDenied(f"{failure}; check the user and password in the store's URL")
         except TimeoutError:
             failure = Unavailable(f"CouchDB at {self.where} does not answer in time")
-        except (aiohttp.ClientError, OSError) as error:
+        except (aiohttp.ClientError, OSError, UnicodeError) as error:
             failure = Unavailable(f"cannot reach CouchDB at {self.where}: {error}")
         except msgspec.DecodeError:
             failure = Unreadable(f"{self.where} does not answer as a working CouchDB does")

@@ -14,6 +14,10 @@ Revision = str | bytes
 Refusals = dict[str, str]  # id: why the document cannot be stored
 
 
+class AccessDenied(Unavailable):
+    """A server refuses the user or password."""
+
+
 class Database(Protocol):
     """JSON objects under ids that sort by their bytes.
 

@@ -1,11 +1,11 @@
 """Named sets of domains. A set exists while it has members."""
 
-from collections.abc import AsyncIterator, Iterable, Mapping
+from collections.abc import AsyncIterator, Callable, Iterable, Mapping
 
 from msgspec import Struct, json
 
 from healthcheck.errors import BadInput
-from healthcheck.store.documents import Database, delete_all, id_pages, pages, past, write
+from healthcheck.store.documents import Database, id_pages, pages, past, write
 
 MAX_NAME = 100
 
@@ -22,7 +22,7 @@ _encode = json.Encoder().encode
 
 def prefix_of(name: str) -> str:
     """Hyphens are escaped, or else `a-b` with `c.se` and `a` with `b-c.se` would share an id."""
-    if not 0 < len(name) <= MAX_NAME or not name.isprintable():
+    if not name.strip() or len(name) > MAX_NAME or not name.isprintable():
         raise BadInput(f"a set's name is 1 to {MAX_NAME} printable characters, which {name[:120]!r} is not")
     return name.replace("%", "%25").replace("-", "%2D") + "-"
 
@@ -43,8 +43,10 @@ class Sets:
         prefix = prefix_of(name)
         await self._database.delete([prefix + domain for domain in domains])
 
-    async def delete(self, name: str) -> None:
-        await delete_all(self._database, prefix_of(name))
+    async def delete(self, name: str, progress: Callable[[int], object] = lambda _: None) -> None:
+        async for ids in id_pages(self._database, prefix_of(name)):
+            await self._database.delete(ids)
+            progress(len(ids))
 
     async def size(self, name: str) -> int:
         return await self._database.count(prefix_of(name))

@@ -52,7 +52,7 @@ def _create_file(path: Path) -> None:
         with suppress(FileExistsError):
             os.close(os.open(path, os.O_CREAT | os.O_EXCL, 0o660))
     except OSError as error:
-        raise BadInput(f"cannot create the store {path}: {error.strerror}") from None
+        raise BadInput(f"cannot open the store {path}: {error.strerror}") from None
     if not path.is_file():
         raise BadInput(f"the store {path} is not a file")
 
@@ -100,9 +100,12 @@ def _translating_errors(path: Path) -> Iterator[None]:
     try:
         yield
     except sqlite3.DatabaseError as error:
-        if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_NOTADB:
+        code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+        if code == sqlite3.SQLITE_NOTADB:
             raise BadInput(f"{path} is not a healthcheck store") from None
-        raise Unavailable(f"cannot use the store {path}: {error}") from None
+        denied = code in (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN)
+        advice = "; the file and its folder must be writable" if denied else ""
+        raise Unavailable(f"cannot use the store {path}: {error}{advice}") from None
 
 
 class Sqlite:

@@ -28,7 +28,7 @@ def test_a_set_from_start_to_end(healthcheck, store_env):
     assert "1 removed, 1 not in the set" in run("remove", "my-set", "a.example", "z.example").stderr
     assert run("show", "my-set").stdout == "b.example\nc.example\n"
     run("sample", "half", "50%", "--from", "my-set")
-    run("delete", "my-set", stdin="n\n", status=1)
+    run("delete", "my-set", stdin="n\n", status=2)
     assert run("list").stdout == "half\t1\nmy-set\t2\n"
     run("delete", "my-set", "--yes")
     assert "there is no set" in run("show", "my-set", status=2).stderr

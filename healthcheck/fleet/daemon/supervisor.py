@@ -12,7 +12,7 @@ from time import monotonic
 from msgspec import json
 
 from healthcheck.config import Settings
-from healthcheck.errors import BadInput
+from healthcheck.errors import BadInput, Unavailable
 from healthcheck.fleet.daemon.notify import notify, watchdog_seconds
 from healthcheck.fleet.tasks import alongside, set_within
 from healthcheck.model.status import WorkerStatus
@@ -23,6 +23,8 @@ FIRST_PAUSE, LONGEST_PAUSE = 0.25, 10.0
 HUNG_SECONDS = 120
 EXIT_SECONDS = 20  # after the drain, for the last writes
 TELL_SECONDS = 5
+# Exit statuses of a worker that will not start however often it is tried, and the daemon's for each.
+HOPELESS = {BadInput.exit_status: BadInput.exit_status, os.EX_NOPERM: Unavailable.exit_status}
 
 
 class Child:
@@ -97,8 +99,8 @@ class Supervisor:
             child.process = child.status = None
             if self._stopping.is_set():
                 return
-            if status == BadInput.exit_status and not self._ready:
-                self._exit_status = status
+            if status in HOPELESS and not self._ready:
+                self._exit_status = HOPELESS[status]
                 self._stop()
                 return
             how = f"was killed by signal {-status}" if status < 0 else f"ended with status {status}"

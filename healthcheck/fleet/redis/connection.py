@@ -3,10 +3,11 @@ from contextlib import asynccontextmanager, contextmanager
 from typing import Any
 from urllib.parse import urlsplit
 
-from redis import RedisError
+from redis import AuthenticationError, RedisError
 from redis.asyncio import BlockingConnectionPool, Redis
 
 from healthcheck.errors import BadInput, Unavailable
+from healthcheck.store.documents import AccessDenied
 
 TIMEOUT = 5
 CONNECTIONS = 20
@@ -34,7 +35,8 @@ class Connection:
         try:
             yield
         except (RedisError, OSError) as error:
-            raise Unavailable(f"cannot use {self.where}: {str(error).rstrip('.')}") from None
+            kind = AccessDenied if isinstance(error, AuthenticationError) else Unavailable
+            raise kind(f"cannot use {self.where}: {str(error).rstrip('.')}") from None
 
     async def version(self) -> str:
         with self.as_unavailable():
@@ -55,6 +57,8 @@ async def connect(url: str, prefix: str) -> AsyncIterator[Connection]:
         parts = urlsplit(url)
         # An unescaped / ? or # in a password ends the host early, and errors would show the password.
         if "@" in parts.path + parts.query + parts.fragment:
+            raise BadInput(URL_FORM)
+        if parts.scheme != "unix" and parts.path.strip("/0123456789"):  # redis-py would take database 0
             raise BadInput(URL_FORM)
         # A pool made from a URL never repeats a command, so nothing is offered or counted twice.
         pool = BlockingConnectionPool.from_url(
