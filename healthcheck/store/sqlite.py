@@ -59,7 +59,9 @@ def _create_file(path: Path) -> None:
 
 def _connect(path: Path, timeout: float) -> sqlite3.Connection:
     with _translating_errors(path):
-        return sqlite3.connect(path.absolute(), timeout, isolation_level=None, check_same_thread=False)
+        return sqlite3.connect(
+            path.absolute(), timeout=timeout, isolation_level=None, check_same_thread=False
+        )
 
 
 def _prepare(connection: sqlite3.Connection, path: Path, timeout: float) -> None:

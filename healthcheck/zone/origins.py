@@ -13,6 +13,7 @@ from healthcheck.zone.servers import nameservers
 from healthcheck.zone.zone import Zone
 
 Origins = dict[str, Origin | None]  # by address; None where the source failed
+UNREADABLE = Origin()  # this very object stands for records that we could not read
 
 
 async def origins_of(zone: Zone, addresses: Iterable[str]) -> Origins:
@@ -40,7 +41,7 @@ async def _origin(zone: Zone, address: str) -> tuple[tuple[Origin | None], float
 
 def _most_specific(records: list[str], address: str) -> Origin:
     """Each record reads "AS... | prefix | ...". Raises ValueError if a prefix does not hold the address."""
-    best, longest = Origin(), -1
+    best, longest = UNREADABLE if records else Origin(), -1
     for record in records:
         try:
             numbers, prefix, *_ = record.split("|")

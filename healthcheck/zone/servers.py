@@ -96,7 +96,8 @@ async def all_servers(zone: Zone) -> NsSet:
 
 
 async def nameservers(zone: Zone) -> tuple[Server, ...]:
-    return (await zone.get(all_servers)).servers
+    known = await zone.get(all_servers)
+    return known.servers or known.whole().servers
 
 
 async def soa_replies(zone: Zone) -> Replies:

@@ -3,12 +3,14 @@ import itertools
 import socket
 import time
 from collections import Counter
+from contextlib import closing
 
 import dns.message
 import pytest
 
 from healthcheck.demo.dns import behaviours as b
 from healthcheck.wire.records import AXFR, SOA, TXT, A
+from healthcheck.zone.world import World
 from healthcheck.zone.zone import Server, Zone
 
 
@@ -172,3 +174,17 @@ async def test_a_server_that_takes_one_query_a_connection_answers_them_all(world
         server = Server("ns1.a.test", "127.0.0.78")
         replies = await asyncio.gather(*(ask(world, server, A, f"n{n}.a.test", tcp=True) for n in range(150)))
     assert all(reply.received for reply in replies)
+
+
+async def test_replies_that_our_own_socket_dropped_do_not_count_against_the_server(tree, server):
+    """With one try each, any miss that counted would be silence."""
+    with closing(World(tree.settings({"dns.tries": 1}))) as world:
+        await world.reach.start()
+        asking = [asyncio.ensure_future(ask(world, server, A, f"n{n}.a.test")) for n in range(40)]
+        for channel in world.transport._udp._channels():
+            channel.socket.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1)
+        await asyncio.sleep(0)
+        while len(server.queries) < len(asking):
+            time.sleep(0.05)
+        assert all(reply.authoritative for reply in await asyncio.gather(*asking))
+    assert len(server.queries) > len(asking)

@@ -83,6 +83,8 @@ async def www_replies(zone: Zone) -> Replies:
 )
 def broken_but_functional(name: str, replies: Replies) -> Observations:
     """A domain without a working server does not seem to work in a browser."""
+    if not replies:
+        raise Inapplicable
     www = child_of(name, "www")
     for server, reply in replies.items():
         if reply.received:

@@ -1,11 +1,11 @@
 from collections import defaultdict
 
-from healthcheck.checks.registry import check
+from healthcheck.checks.registry import Inapplicable, check
 from healthcheck.checks.tags import Observations, Tags, info, notice, warning
 from healthcheck.errors import NotMeasured
 from healthcheck.net.addresses import is_ipv6
 from healthcheck.zone.hosts import NsSet
-from healthcheck.zone.origins import Origins, server_origins
+from healthcheck.zone.origins import UNREADABLE, Origins, server_origins
 from healthcheck.zone.servers import all_servers
 from healthcheck.zone.zone import Server
 
@@ -34,7 +34,9 @@ class CN03(Tags, remedy="Add a name server in another operator's network."):
 @check("connectivity03", CN03, needs=[all_servers, server_origins], cites="RFC 2182 §3.1", reproduce=DIG_NS)
 def as_diversity(known: NsSet, origins: Origins) -> Observations:
     """The servers are not all in one autonomous system."""
-    known.whole()
+    if not known.whole().servers:
+        raise Inapplicable
+    failed = False
     for ipv6, one, same, different in (
         (False, CN03.IPV4_ONE_ASN, CN03.IPV4_SAME_ASN, CN03.IPV4_DIFFERENT_ASN),
         (True, CN03.IPV6_ONE_ASN, CN03.IPV6_SAME_ASN, CN03.IPV6_DIFFERENT_ASN),
@@ -43,8 +45,8 @@ def as_diversity(known: NsSet, origins: Origins) -> Observations:
         for address, origin in origins.items():
             if is_ipv6(address) != ipv6:
                 continue
-            if origin is None:
-                complete = False
+            if origin is None or origin is UNREADABLE:
+                complete, failed = False, True
                 yield CN03.ERROR_ASN_DATABASE(ns_ip=address)
             elif origin.asns:
                 announcers.add(origin.asns)
@@ -55,7 +57,7 @@ def as_diversity(known: NsSet, origins: Origins) -> Observations:
         elif announcers and complete:
             asns = announcers.pop()
             yield one(asn=asns[0]) if len(asns) == 1 else same(asn_list=asns)
-    if None in origins.values():
+    if failed:
         raise NotMeasured(SOURCE_FAILED)
 
 
@@ -73,13 +75,15 @@ class CN04(Tags, prefix="CN04_", remedy="Put the name servers in different netwo
 @check("connectivity04", CN04, needs=[all_servers, server_origins], cites="RFC 2182 §3.1", reproduce=DIG_NS)
 def prefix_diversity(known: NsSet, origins: Origins) -> Observations:
     """The servers are not all in one announced prefix."""
+    if not known.whole().servers:
+        raise Inapplicable
     for ipv6, same, different, single in (
         (False, CN04.IPV4_SAME_PREFIX, CN04.IPV4_DIFFERENT_PREFIX, CN04.IPV4_SINGLE_PREFIX),
         (True, CN04.IPV6_SAME_PREFIX, CN04.IPV6_DIFFERENT_PREFIX, CN04.IPV6_SINGLE_PREFIX),
     ):
         members: dict[str, list[Server]] = defaultdict(list)
         complete = True
-        for server in known.whole().servers:
+        for server in known.servers:
             if is_ipv6(server.address) != ipv6 or server.address not in origins:
                 continue
             if (origin := origins[server.address]) and origin.prefix:

@@ -1,4 +1,4 @@
-from healthcheck.checks.registry import check
+from healthcheck.checks.registry import Inapplicable, check
 from healthcheck.checks.tags import Observations, Tags, warning
 from healthcheck.model.catalogue import Party
 from healthcheck.wire.records import NS, SOA
@@ -57,6 +57,8 @@ def over_tcp(name: str, soa: Replies, ns: Replies) -> Observations:
 
 
 def _judge(tags: type[Service], name: str, soa: Replies, ns: Replies) -> Observations:
+    if not soa:
+        raise Inapplicable
     mute = {
         server for server, reply in soa.items() if not reply.received and not ns.get(server, reply).received
     }

@@ -1,7 +1,7 @@
 from collections import defaultdict
 from typing import NamedTuple
 
-from healthcheck.checks.registry import check
+from healthcheck.checks.registry import Inapplicable, check
 from healthcheck.checks.tags import Observations, Tags, debug, error, info, notice
 from healthcheck.errors import NotMeasured
 from healthcheck.model.catalogue import Party
@@ -95,3 +95,5 @@ def glue_matches(name: str, glued: Hosts, published: Published) -> Observations:
             yield Glue.EXTRA_ADDRESS_CHILD.among(servers_of({host: tuple(extra)}))
     if match:
         yield Glue.ADDRESSES_MATCH()
+    if not glued:
+        raise Inapplicable

@@ -1,7 +1,7 @@
 from collections.abc import Callable, Hashable
 from typing import NamedTuple, TypeVar
 
-from healthcheck.checks.registry import check
+from healthcheck.checks.registry import Inapplicable, check
 from healthcheck.checks.tags import Observations, Tags, debug, info, notice, warning
 from healthcheck.wire.records import NS, SOA, Soa
 from healthcheck.zone.parent import by_reply
@@ -46,6 +46,8 @@ def _absentees(tags: type[SoaAsked], versions: SoaVersions) -> Observations:
         yield tags.NO_RESPONSE.among(versions.silent)
     if versions.without:
         yield tags.NO_RESPONSE_SOA_QUERY.among(versions.without)
+    if not versions.servers:
+        raise Inapplicable
 
 
 class Serials(SoaAsked, remedy=TRANSFER):
@@ -62,7 +64,7 @@ def serials(versions: SoaVersions) -> Observations:
     found = versions.by(lambda soa: soa.serial)
     if len(found) == 1:
         yield Serials.ONE_SOA_SERIAL(serial=next(iter(found)))
-    elif found:
+    else:
         # Serials wrap around, so the oldest is the one from which all others are the fewest steps ahead.
         span, oldest = min((max((other - one) % SERIAL_SPACE for other in found), one) for one in found)
         yield Serials.MULTIPLE_SOA_SERIALS(count=len(found))
@@ -86,7 +88,7 @@ def rnames(versions: SoaVersions) -> Observations:
     found = versions.by(lambda soa: soa.rname)
     if len(found) == 1:
         yield Rnames.ONE_SOA_RNAME(rname=next(iter(found)))
-    elif found:
+    else:
         yield Rnames.MULTIPLE_SOA_RNAMES(count=len(found))
         yield from (Rnames.SOA_RNAME.among(servers, rname=rname) for rname, servers in found.items())
 
@@ -135,6 +137,8 @@ def ns_sets(name: str, replies: Replies) -> Observations:
             found.setdefault(frozenset([(ns.target, ns.ttl) for ns in records]), []).extend(servers)
         else:
             yield (NsSets.NO_RESPONSE_NS_QUERY if reply.received else NsSets.NO_RESPONSE).among(servers)
+    if not found:
+        raise Inapplicable
     if len(found) > 1:
         yield NsSets.MULTIPLE_NS_SET(count=len(found))
     for listed, servers in found.items():
@@ -154,5 +158,5 @@ def mnames(versions: SoaVersions) -> Observations:
     found = {soa.mname for soa in versions.servers}
     if len(found) == 1:
         yield Mnames.ONE_SOA_MNAME(mname=found.pop())
-    elif found:
+    else:
         yield Mnames.MULTIPLE_SOA_MNAMES(count=len(found))

@@ -1,4 +1,4 @@
-from healthcheck.checks.registry import check
+from healthcheck.checks.registry import Inapplicable, check
 from healthcheck.checks.tags import Observations, Tags, error, info, warning
 from healthcheck.errors import NotMeasured
 from healthcheck.model.catalogue import Party
@@ -33,7 +33,9 @@ def authoritative(by_transport: dict[str, Replies]) -> Observations:
             elif reply.received:
                 all_have = False
                 yield D04.IS_NOT_AUTHORITATIVE.at(server, proto=transport)
-    if names and all_have:
+    if all_have:
+        if not names:
+            raise Inapplicable
         yield D04.ARE_AUTHORITATIVE(nsname_list=names)
 
 
@@ -49,3 +51,5 @@ def soa_exists(replies: Replies) -> Observations:
         yield D06.SOA_NOT_EXISTS.among(empty)
     elif any(reply.rcode == NOERROR for reply in replies.values()):
         yield D06.SOA_EXISTS()
+    else:
+        raise Inapplicable

@@ -1,7 +1,8 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from healthcheck.checks.registry import check
+from healthcheck.checks.evidence import require_reply
+from healthcheck.checks.registry import Inapplicable, check
 from healthcheck.checks.tags import Observations, Tags, debug, error, info, notice, warning
 from healthcheck.model.catalogue import Party
 from healthcheck.names import ROOT, is_within, parent_of
@@ -46,6 +47,8 @@ def referral_size(name: str, above: Parent, delegated: NsSet) -> Observations:
         if hosts and all(is_within(host, bailiwick) for host in hosts):
             size += RECORD_HEAD + address_size
     yield (D03.REFERRAL_SIZE_TOO_LARGE if size > PLAIN_UDP_SIZE else D03.REFERRAL_SIZE_OK)(size=size)
+    if not delegated.hosts:
+        raise Inapplicable
 
 
 def _compressed(names: Iterable[str], question: str) -> int:
@@ -79,6 +82,8 @@ class NameLookups(NamedTuple):
 
 async def name_lookups(zone: Zone) -> NameLookups:
     known = (await zone.get(all_servers)).whole()
+    if not known.hosts:
+        raise Inapplicable
     inside = [name for name in known.hosts if is_within(name, zone.name)]
     found, elsewhere = NameLookups([], set()), set(list(known.hosts)[:MOST_NAMES]).difference(inside)
     for (name, rtype), replies in (await ask_addresses(zone, known.servers, inside)).items():
@@ -106,6 +111,8 @@ def no_aliases(found: NameLookups) -> Observations:
                 yield D05.UNEXPECTED_RCODE.at(server, rcode=reply.rcode_name)
     yield from (D05.NS_IS_CNAME(nsname=name) for name in sorted(found.aliases))
     if not found.aliases:
+        for replies in found.replies:
+            require_reply(replies)
         yield D05.NO_NS_CNAME()
 
 
@@ -120,6 +127,8 @@ class D07(Tags, party=Party.PARENT, remedy="List the same name servers in the de
 def same_names(delegated: NsSet, own: NsSet) -> Observations:
     """The parent and the zone list the same name servers."""
     above, below = delegated.hosts.keys(), own.hosts.keys()
+    if not above:
+        raise Inapplicable
     if above - below:
         yield D07.EXTRA_NAME_PARENT(extra=above - below)
     if below - above:

@@ -1,4 +1,4 @@
-from healthcheck.checks.registry import check
+from healthcheck.checks.registry import Inapplicable, check
 from healthcheck.checks.tags import Observations, Tag, Tags, error, info, notice, warning
 from healthcheck.model.catalogue import Party
 from healthcheck.net.addresses import is_ipv6, is_mapped
@@ -88,13 +88,15 @@ def distinct_addresses(delegated: NsSet, own: NsSet, both: NsSet) -> Observation
         (both, D02.SAME_IP_ADDRESS, D02.DISTINCT_IP_ADDRESS),
     ):
         names: dict[str, list[str]] = {}
-        # The specification gives an alias no address of its own. It is delegation05's to report.
-        servers = [server for server in listed.whole().servers if server.name not in own.aliases]
+        # An alias has no address of its own, unless it has glue. It is delegation05's to report.
+        servers = [s for s in listed.whole().servers if s.name not in own.aliases or s in delegated.servers]
         for name, address in servers:
             names.setdefault(address, []).append(name)
         if len(names) < len(servers):
             yield from (
                 same(ns_ip=ip, nsname_list=sharing) for ip, sharing in names.items() if len(sharing) > 1
             )
-        elif names:
+        else:
             yield distinct()
+    if not both.servers:
+        raise Inapplicable
