@@ -56,7 +56,8 @@ ONE_PREFIX = {"CN04_IPV4_SAME_PREFIX", "CN04_IPV4_SINGLE_PREFIX"}
         ([("*", "1 | 127.1.0.0/24 | SE")], {"IPV4_ONE_ASN", *ONE_PREFIX}),
         ([("*", "1 2 | 127.1.0.0/24")], {"IPV4_SAME_ASN", *ONE_PREFIX}),
         ([("1", "1 | 127.1.0.0/24"), ("2", "1 | 127.1.0.0/24"), ("2", "2 | 127.1.0.2/32")], set()),
-        ([("*", "no route here")], {"EMPTY_ASN_SET", "CN04_EMPTY_PREFIX_SET"}),
+        ([("*", "no route here")], {"CN04_EMPTY_PREFIX_SET"}),
+        ([("9", "1 | 127.1.0.0/24")], {"EMPTY_ASN_SET", "CN04_EMPTY_PREFIX_SET"}),
     ],
 )
 async def test_diversity(tree, records, expected):

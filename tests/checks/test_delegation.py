@@ -50,6 +50,13 @@ async def test_a_name_server_that_is_an_alias_in_the_same_zone(tree):
     assert args_of(await examine(tree, "a.test"), "NS_IS_CNAME") == [{"nsname": "alias.a.test"}]
 
 
+async def test_an_alias_with_glue_shares_that_address(tree):
+    zone = tree.zone("a.test", ns={"ns1.a.test": "127.1.0.1", "alias.a.test": "127.1.0.1"})
+    zone.remove("alias")
+    zone.add("alias CNAME ns1")
+    assert "DEL_NS_SAME_IP" in await faults(tree)
+
+
 async def test_name_servers_in_an_alias_loop(tree):
     tree.zone("b.test", "loop CNAME loop.a.test.")
     servers = {"ns1.a.test": "127.1.0.1", "ns2.a.test": "127.2.0.1", "loop.a.test": [], "loop.b.test": []}

@@ -84,6 +84,11 @@ def from_elsewhere(query, reply):
         other.sendto(reply.to_wire(), query.source)
 
 
+def failing_with_text(query, reply):
+    wrong_class(query, reply).set_rcode(dns.rcode.SERVFAIL)
+    return reply
+
+
 def wrong_class(query, reply):
     return b.answers(f'{query.name}. TXT "v0"')(query, reply)
 
@@ -175,6 +180,7 @@ SCENES = [
     Scene("nameserver15", HIDDEN, ns1=b.silent),
     Scene("nameserver15", f"{HIDDEN} N15_SOFTWARE_VERSION", ns1=b.reveals_version(b"9.1")),
     Scene("nameserver15", f"{HIDDEN} N15_ERROR_ON_VERSION_QUERY", ns1=chaos(b.rcode("SERVFAIL"))),
+    Scene("nameserver15", f"{HIDDEN} N15_ERROR_ON_VERSION_QUERY", ns1=chaos(failing_with_text)),
     Scene("nameserver15", "N15_SOFTWARE_VERSION N15_WRONG_CLASS", every=chaos(wrong_class)),
 ]
 

@@ -72,4 +72,9 @@ async def test_the_contact_is_shown_as_a_mail_address(tree):
 
 async def test_without_an_soa_the_case_is_not_passed(tree):
     result = await Scene("syntax05", "NO_RESPONSE_SOA_QUERY", every=NO_SOA).play(tree)
-    assert result.unmeasured == {"no server gives the SOA record": ["syntax05"]}
+    assert result.inapplicable == ["syntax05"]
+
+
+async def test_a_null_mx_for_the_contact_is_reported_by_its_domain(tree):
+    result = await Scene("syntax06", UNDELIVERABLE, "@ MX 0 .").play(tree)
+    assert args_of(result, UNDELIVERABLE) == [{"domain": "a.test"}]

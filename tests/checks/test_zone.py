@@ -93,6 +93,7 @@ SCENES = [
     Scene("zone11", "Z11_NO_SPF_NON_MAIL_DOMAIN", domain="."),
     Scene("zone11", "Z11_NULL_SPF_NON_MAIL_DOMAIN", '@ TXT "v=spf1 -all"', domain="top"),
     Scene("zone11", "Z11_NON_NULL_SPF_NON_MAIL_DOMAIN", domain="a.arpa"),
+    Scene("zone11", "Z11_NON_NULL_SPF_NON_MAIL_DOMAIN", '@ TXT "v=spf1 -all exp=why.test"', domain="top"),
 ]
 
 

@@ -9,8 +9,9 @@ from healthcheck.checks.dnssec.common import (
     SERVE_SIGNED,
     SYNC_PARENT,
     algorithm_args,
+    require_keys,
 )
-from healthcheck.checks.registry import check
+from healthcheck.checks.registry import Inapplicable, check
 from healthcheck.checks.tags import Observations, Tags, debug, error, info, notice, warning
 from healthcheck.model.catalogue import Party
 from healthcheck.wire.dnssec import MOST_EXPONENT_BITS, rsa_numbers
@@ -86,6 +87,8 @@ def digest_types(above: Anchorage) -> Observations:
         yield DS01.ROOT_N_NO_UNDEL_DS()
     elif above.undelegated:
         yield DS01.UNDEL_N_NO_UNDEL_DS()
+    elif not above.replies:
+        raise Inapplicable
     usable = [each for each in above.replies if is_dnssec_reply(each.reply)]
     lacking = DS01.PARENT_SERVER_NO_DS if any(each.records for each in usable) else DS01.PARENT_ZONE_NO_DS
     for servers, _, records in usable:
@@ -152,6 +155,8 @@ NAMELESS = DS05.ALGO_PRIVATE, DS05.ALGO_RESERVED, DS05.ALGO_UNASSIGNED
 def key_algorithms(found: Keys) -> Observations:
     """The keys use algorithms that are fit for signing a public zone."""
     found.require_answer()
+    if not found.replies:
+        raise Inapplicable
     for group in found.holders:
         for keytag, key in group.ring.keys:
             tag = ALGORITHM_TAGS.get(key.algorithm, DS05.ALGO_UNASSIGNED)
@@ -194,6 +199,7 @@ ADVISED_RSA_BITS, MOST_RSA_BITS = 2048, 4096
 @check("dnssec14", DS14, needs=[keys], when=is_signed, cites="RFC 3110 §3, RFC 5702 §2", reproduce=DIG_DNSKEY)
 def key_sizes(found: Keys) -> Observations:
     """RSA keys have between 2048 and 4096 bits."""
+    require_keys(found)
     faults = []
     for group in found.replies:
         if not group.reply.received:
@@ -203,9 +209,7 @@ def key_sizes(found: Keys) -> Observations:
         for keytag, key in group.ring.keys:
             if key.algorithm in FEWEST_RSA_BITS:
                 faults += _rsa_faults(keytag, key.algorithm, key.key)
-    yield from faults
-    if found.holders and not faults:
-        yield DS14.KEY_SIZE_OK()
+    yield from faults or [DS14.KEY_SIZE_OK()]
 
 
 def _rsa_faults(keytag: int, algorithm: int, key: bytes) -> Observations:

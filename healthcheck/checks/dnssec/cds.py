@@ -48,6 +48,8 @@ def cds_agrees(pairs: list[Pair]) -> Observations:
                 yield DS15.MISMATCH_CDS_CDNSKEY.among(servers)
         elif cds or cdnskeys:
             yield (DS15.HAS_CDS_NO_CDNSKEY if cds else DS15.HAS_CDNSKEY_NO_CDS).among(servers)
+    if not cds_sets:
+        raise Inapplicable
     if not any(cds_sets | cdnskey_sets):
         yield DS15.NO_CDS_CDNSKEY()
     if len(cds_sets) > 1:

@@ -8,6 +8,7 @@ from healthcheck.checks.dnssec.common import (
     RESIGN,
     UNSUPPORTED_REMEDY,
     algorithm_args,
+    require_keys,
 )
 from healthcheck.checks.registry import Inapplicable, check
 from healthcheck.checks.tags import Observation, Observations, Tags, error, notice, warning
@@ -65,6 +66,7 @@ def ds_matches_key(above: Anchorage, found: Keys) -> Observations:
     records = above.records if above.given else list(usable.values())
     if not records:
         raise Inapplicable
+    require_keys(found)
     unmatched, unsigned, untried = [], [], False
     for group in found.holders:
         if is_dnssec_reply(group.reply):

@@ -3,11 +3,13 @@
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeVar
 
+from healthcheck.checks.registry import Inapplicable
 from healthcheck.checks.tags import Observations, Tag
 from healthcheck.errors import NotMeasured
 from healthcheck.wire.dnssec import RRset
 from healthcheck.wire.keyring import Keyring
 from healthcheck.wire.verdict import Verdict
+from healthcheck.zone.dnssec.replies import Keys
 from healthcheck.zone.zone import Server
 
 T = TypeVar("T")
@@ -57,6 +59,13 @@ def algorithm_args(number: int, described: bool = False) -> dict[str, Any]:
     mnemonic, description = ALGORITHMS.get(number, ("UNASSIGNED", "Unassigned"))
     args = {"algo_num": number, "algo_mnemo": mnemonic}
     return args | {"algo_descr": description} if described else args
+
+
+def require_keys(found: Keys) -> None:
+    """For the cases that judge only a zone with keys, even if they are asked for by name."""
+    if not found.holders:
+        found.require_answer()
+        raise Inapplicable
 
 
 def each_of(items: Iterable[T], judge: Callable[[T], Observations]) -> Observations:

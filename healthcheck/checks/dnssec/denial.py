@@ -11,6 +11,7 @@ from healthcheck.checks.dnssec.common import (
     UNSUPPORTED_REMEDY,
     dig,
     each_of,
+    require_keys,
     signature_faults,
     verdicts_on,
 )
@@ -135,6 +136,8 @@ def denial_of_existence(found: Keys, pairs: list[Pair]) -> Observations:
     """All servers deny with NSEC, or all with NSEC3, in a record that is right and validly signed."""
     if keyless := found.keyless:
         yield (DS10.SERVER_NO_DNSSEC if found.holders else DS10.ZONE_NO_DNSSEC).among(keyless)
+    else:
+        require_keys(found)
     yield from _methods_in_use(pairs)
     proofs = []
     for pair in pairs:

@@ -3,7 +3,7 @@
 from functools import cache
 from typing import Any
 
-from healthcheck.checks.dnssec.common import SAME_COPY, SERVE_SIGNED, dig
+from healthcheck.checks.dnssec.common import SAME_COPY, SERVE_SIGNED, dig, require_keys
 from healthcheck.checks.registry import check
 from healthcheck.checks.tags import Observations, Tags, error, info, notice, warning
 from healthcheck.model.catalogue import Party
@@ -70,6 +70,8 @@ def nsec3_parameters(found: Keys, pairs: list[Pair]) -> Observations:
     """NSEC3, if it is used, has SHA-1, no extra iterations, no salt and no opt-out."""
     if keyless := found.keyless:
         yield (DS03.SERVER_NO_DNSSEC_SUPPORT if found.holders else DS03.NO_DNSSEC_SUPPORT).among(keyless)
+    else:
+        require_keys(found)
     without, seen = [], set()
     for servers, group, reply, _ in pairs:
         if not reply.authoritative:

@@ -7,8 +7,9 @@ from healthcheck.checks.dnssec.common import (
     PUBLISH_DS,
     SERVE_SIGNED,
     SYNC_PARENT,
+    require_keys,
 )
-from healthcheck.checks.registry import check
+from healthcheck.checks.registry import Inapplicable, check
 from healthcheck.checks.tags import Observations, Tags, error, info, notice, warning
 from healthcheck.errors import NotMeasured
 from healthcheck.model.catalogue import Party
@@ -26,6 +27,7 @@ class DS06(Tags, party=Party.SERVER, remedy=SERVE_SIGNED):
 @check("dnssec06", DS06, needs=[keys], when=is_signed, cites="RFC 4035 §3.1", reproduce=DIG_DNSKEY)
 def signatures_sent(found: Keys) -> Observations:
     """Every server sends signatures along with the keys."""
+    require_keys(found)
     for servers, _, reply, _, records in found.replies:
         if reply.rcode == NOERROR:
             rdatas, signatures = records.rdatas, records.signatures
@@ -125,6 +127,8 @@ class DS11(Tags, prefix="DS11_", party=Party.PARENT, remedy=SYNC_PARENT):
 def ds_needs_keys(found: Keys, above: Anchorage) -> Observations:
     """If the parent has a DS, the zone is signed."""
     above.require_answer()
+    if not (above.replies or above.records):
+        raise Inapplicable
     answers = [each for each in above.replies if each.reply.authoritative]
     if above.replies and not answers:
         yield DS11.UNDETERMINED_DS()
@@ -150,5 +154,7 @@ def _keys_at_servers(found: Keys) -> Observations:
         yield DS11.NS_WITH_SIGNED_ZONE.among(holding)
     elif lacking:
         yield DS11.DS_BUT_UNSIGNED_ZONE()
-    elif serving and not holding:
+    elif not serving:
+        raise Inapplicable
+    elif not holding:
         yield DS11.UNDETERMINED_SIGNED_ZONE()

@@ -11,9 +11,10 @@ from healthcheck.checks.dnssec.common import (
     algorithm_args,
     dig,
     each_of,
+    require_keys,
     signature_faults,
 )
-from healthcheck.checks.registry import check
+from healthcheck.checks.registry import Inapplicable, check
 from healthcheck.checks.tags import Observations, Tag, Tags, debug, error, info, notice, warning
 from healthcheck.model.catalogue import Party
 from healthcheck.wire.dnssec import RRset, rrset, seconds_between
@@ -48,6 +49,7 @@ class DS04(Tags, remedy="Make signatures that last a few weeks."):
 )
 def lifetimes(found: Keys, pairs: list[Pair]) -> Observations:
     """Signatures have at least 12 hours left, and last at most 180 days."""
+    require_keys(found)
     on_keys = [group.rrset.signatures for group in found.holders]
     on_soa = [pair.first.answer.signatures(SOA) for pair in pairs if pair.first.authoritative]
     for rtype, by_server in (DNSKEY, on_keys), (SOA, on_soa):
@@ -113,6 +115,7 @@ def keys_signed(found: Keys) -> Observations:
     def judge(group: KeyReply) -> Observations:
         return _faults(group.ring, group.rrset, KEY_FAULTS, group.servers)
 
+    require_keys(found)
     return each_of(found.holders, judge)
 
 
@@ -125,6 +128,8 @@ def soa_signed(pairs: list[Pair]) -> Observations:
         if pair.first.authoritative and (soa := rrset(pair.first.answer, SOA, ring.zone)).rdatas:
             yield from _faults(ring, soa, SOA_FAULTS, pair.servers)
 
+    if not pairs:
+        raise Inapplicable
     return each_of(pairs, judge)
 
 
@@ -149,6 +154,8 @@ class DS13(
 @check("dnssec13", DS13, needs=[soa_and_ns], when=is_signed, cites="RFC 6840 §5.11", reproduce=DIG_DNSKEY)
 def all_algorithms_sign(pairs: list[Pair]) -> Observations:
     """Every algorithm that has a key signs the DNSKEY, SOA and NS records."""
+    if not pairs:
+        raise Inapplicable
     for servers, group, soa, ns in pairs:
         zone, algorithms = group.ring.zone, {key.algorithm for _, key in group.ring.keys}
         for tag, rtype, reply in (DS13.DNSKEY, DNSKEY, group.reply), (DS13.SOA, SOA, soa), (DS13.NS, NS, ns):

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from healthcheck.checks.evidence import require_reply
 from healthcheck.checks.registry import check
 from healthcheck.checks.tags import Observations, Tags, debug, error, info, warning
 from healthcheck.model.catalogue import Party
@@ -48,6 +49,7 @@ def case_preserved(both: tuple[Spelling, Spelling]) -> Observations:
             yield (Echo.QNAME_CASE_SENSITIVE if kept else Echo.QNAME_CASE_INSENSITIVE).among(
                 servers, domain=name
             )
+    require_reply(replies)
 
 
 class Alike(Tags, party=Party.SERVER, remedy=UPGRADE):
@@ -92,6 +94,8 @@ def case_ignored(both: tuple[Spelling, Spelling]) -> Observations:
             yield Alike.CASE_QUERY_SAME_ANSWER.among(servers, **names)
         elif one.received:
             yield Alike.CASE_QUERY_SAME_RC.among(servers, **names, rcode=one.rcode_name)
+    if not faults:
+        require_reply(first.replies)
     yield from faults
     yield (Alike.CASE_QUERIES_RESULTS_DIFFER if faults else Alike.CASE_QUERIES_RESULTS_OK)(
         domain=first.name.lower()

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from healthcheck.checks.registry import check
+from healthcheck.checks.evidence import require_reply
+from healthcheck.checks.registry import Inapplicable, check
 from healthcheck.checks.tags import Observations, Tags, debug, error, info, warning
 from healthcheck.model.catalogue import Party
 from healthcheck.wire.query import DO, EDNS0, Edns
@@ -65,6 +66,7 @@ def edns_supported(name: str, replies: Replies, plain: Replies) -> Observations:
             yield Support.EDNS_VERSION_ERROR.among(servers)
         else:
             yield (Support.EDNS0_SUPPORT if reply.answer.of(SOA, name) else Support.NS_ERROR).among(servers)
+    require_reply(plain)
 
 
 class N10(Tags, prefix="N10_", party=Party.SERVER, remedy=UPGRADE):
@@ -87,6 +89,8 @@ async def version_1_replies(zone: Zone) -> Replies:
 )
 def unknown_version(replies: Replies) -> Observations:
     """Every name server turns down an EDNS version that it does not know with BADVERS."""
+    if not replies:
+        raise Inapplicable
     for reply, servers in by_reply(replies).items():
         if not reply.received:
             yield N10.NO_RESPONSE_EDNS1_QUERY.among(servers)
@@ -131,6 +135,8 @@ def _option_codes(options: bytes) -> Iterator[int]:
 )
 def unknown_option(name: str, replies: Replies) -> Observations:
     """Every name server ignores an EDNS option that it does not know."""
+    if not replies:
+        raise Inapplicable
     for reply, servers in by_reply(replies).items():
         if not reply.received:
             yield N11.NO_RESPONSE.among(servers)
@@ -172,6 +178,7 @@ def unknown_flag(name: str, replies: Replies) -> Observations:
             yield Flags.Z_FLAGS_NOTCLEAR.among(servers)
         elif not (_is_plain_success(reply) and reply.answer.of(SOA, name)):
             yield Flags.NS_ERROR.among(servers)
+    require_reply(replies)
 
 
 class Truncation(Basics, party=Party.SERVER, remedy=UPGRADE):
@@ -200,3 +207,4 @@ def truncated_with_edns(replies: Replies) -> Observations:
             yield Truncation.MISSING_OPT_IN_TRUNCATED.among(servers)
         elif not _is_plain_success(reply):
             yield Truncation.NS_ERROR.among(servers)
+    require_reply(replies)

@@ -78,6 +78,8 @@ def no_recursion(verdicts: dict[Tag, list[Server]], soas: Replies) -> Observatio
     for server, reply in soas.items():
         if not reply.received:
             yield Recursion.NO_RESPONSE.at(server)
+    if not verdicts:
+        raise Inapplicable
 
 
 class Upward(Tags, party=Party.SERVER):
@@ -96,7 +98,11 @@ async def _refers_upward(root: Zone, address: str) -> tuple[bool, float]:
 
 
 async def upward_referrers(zone: Zone) -> list[Server]:
-    return [] if zone.name == ROOT else (await _by_habit(zone, _refers_upward)).get(True, [])
+    if zone.name == ROOT:
+        return []
+    if not (groups := await _by_habit(zone, _refers_upward)):
+        raise Inapplicable
+    return groups.get(True, [])
 
 
 @check(
@@ -131,12 +137,13 @@ class Version(NamedTuple):
 
 async def _version(root: Zone, address: str) -> tuple[Version, float]:
     replies, seconds = await _probe(root, address, VERSION_NAMES, TXT, rclass=CHAOS)
-    named = list(zip(VERSION_NAMES, replies, strict=True))
-    records = [record for name, reply in named for record in reply.answer.of(TXT, name)[:MOST_VERSIONS]]
+    named = zip(VERSION_NAMES, replies, strict=True)
+    answers = {name: reply.answer for name, reply in named if reply.received and reply.rcode != SERVFAIL}
+    records = [record for name, answer in answers.items() for record in answer.of(TXT, name)[:MOST_VERSIONS]]
     texts = [
         (record.name, text[:LONGEST_VERSION]) for record in records if (text := record.text.strip(" \t"))
     ]
-    failed = [name for name, reply in named if not reply.received or reply.rcode == SERVFAIL]
+    failed = [name for name in VERSION_NAMES if name not in answers]
     return Version(tuple(texts), tuple(failed), any(record.rclass != CHAOS for record in records)), seconds
 
 
@@ -153,6 +160,8 @@ async def versions(zone: Zone) -> dict[Version, list[Server]]:
 )
 def version_hidden(found: dict[Version, list[Server]]) -> Observations:
     """No name server reveals its software version."""
+    if not found:
+        raise Inapplicable
     for version, servers in found.items():
         for name, text in version.texts:
             yield N15.SOFTWARE_VERSION.among(servers, query_name=name, string=text)

@@ -1,6 +1,7 @@
 """Whether the servers can be found, and give what they should to whom they should."""
 
-from healthcheck.checks.registry import check
+from healthcheck.checks.evidence import require_reply
+from healthcheck.checks.registry import Inapplicable, check
 from healthcheck.checks.tags import Observations, Tags, debug, error, info, notice, warning
 from healthcheck.model.catalogue import Party
 from healthcheck.wire.records import AAAA, AXFR, SOA, A, Malformed
@@ -32,6 +33,8 @@ async def transfer_replies(zone: Zone) -> Replies:
 )
 def no_open_transfer(name: str, replies: Replies) -> Observations:
     """No name server lets just anyone transfer the zone."""
+    if not replies:
+        raise Inapplicable
     for reply, servers in by_reply(replies).items():
         began = reply.answer and (reply.answer[0].name, reply.answer[0].type) == (name, SOA)
         yield (Transfer.AXFR_AVAILABLE if began else Transfer.AXFR_FAILURE).among(servers)
@@ -48,6 +51,8 @@ class Source(Tags, party=Party.SERVER):
 async def stray_sources(zone: Zone) -> dict[Server, str]:
     asked = zone.ask(await zone.get(nameservers), SOA)
     replies, strays = await asked, asked.strays
+    if not strays:
+        require_reply(replies)
     return {s: strays[s.address] for s in replies if s.address in strays and not replies[s].received}
 
 
@@ -102,6 +107,7 @@ def aaaa_handled(replies: tuple[Replies, Replies]) -> Observations:
     yield from faults
     if for_aaaa and not faults:
         yield Aaaa.AAAA_WELL_PROCESSED.among(for_aaaa)
+    require_reply(for_a)
 
 
 class Resolvable(Tags, remedy="Give each name server an A or AAAA record, or remove its NS record."):
@@ -119,6 +125,8 @@ class Resolvable(Tags, remedy="Give each name server an A or AAAA record, or rem
 )
 def names_resolve(known: NsSet) -> Observations:
     """The name of every name server leads to an address."""
+    if not known.hosts:
+        raise Inapplicable
     unresolved = [name for name, addresses in known.hosts.items() if not addresses]
     if known.servers and not unresolved:
         yield Resolvable.CAN_BE_RESOLVED()

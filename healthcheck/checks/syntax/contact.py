@@ -2,11 +2,11 @@
 
 import re
 
-from healthcheck.checks.registry import check
+from healthcheck.checks.registry import Inapplicable, check
 from healthcheck.checks.tags import Observation, Observations, Tags, debug, info, warning
 from healthcheck.checks.zone.apex import OfSoa, Soas, first_soa
 from healthcheck.checks.zone.primary import LOCALHOST_ADDRESSES
-from healthcheck.errors import NotMeasured
+from healthcheck.names import ROOT
 from healthcheck.resolve.resolver import Answer
 from healthcheck.wire.labels import label_bytes
 from healthcheck.wire.records import AAAA, MX, SOA, A, Address
@@ -69,9 +69,9 @@ async def contacts(zone: Zone) -> dict[str, MailHosts | None]:
 
 async def _mail_hosts(zone: Zone, domain: str) -> MailHosts:
     exchangers = await lookup(zone, domain, MX)
-    if exchangers.rcode != NOERROR:
-        return {domain: []}
     hosts = sorted({mx.exchange for mx in exchangers.records})[:MOST_NAMES] or [domain]
+    if exchangers.rcode != NOERROR or hosts == [ROOT]:
+        return {domain: []}
     v4, v6 = await lookup_each(zone, hosts, A), await lookup_each(zone, hosts, AAAA)
     return {host: [v4[host], v6[host]] for host in hosts if host in v4 and host in v6}
 
@@ -97,7 +97,7 @@ def contact_is_mailbox(replies: Replies, found: dict[str, MailHosts | None]) -> 
         if not reply.answer.of(SOA):
             yield (Mailbox.NO_RESPONSE_SOA_QUERY if reply.received else Mailbox.NO_RESPONSE).among(servers)
     if not found:
-        raise NotMeasured("no server gives the SOA record")
+        raise Inapplicable
     for address, hosts in found.items():
         if hosts is None:
             yield Mailbox.RNAME_RFC822_INVALID(rname=address)

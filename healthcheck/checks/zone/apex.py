@@ -2,6 +2,7 @@
 
 from collections.abc import Generator
 
+from healthcheck.checks.registry import Inapplicable
 from healthcheck.checks.tags import Observation, Tags, debug
 from healthcheck.errors import NotMeasured
 from healthcheck.names import ROOT, is_within
@@ -23,7 +24,7 @@ def first_soa(tags: type[OfSoa], soas: Soas) -> Generator[Observation, None, Soa
     for soa in soas.values():
         return soa
     yield tags.NO_RESPONSE_SOA_QUERY()
-    raise NotMeasured("no server gives the SOA record")
+    raise Inapplicable
 
 
 class OfMx(Tags):
@@ -39,6 +40,8 @@ def first_mx_reply(tags: type[OfMx], replies: Replies) -> Generator[Observation,
         if reply.authoritative:
             return reply
     yield tags.NO_RESPONSE_MX_QUERY()
+    if not replies:  # no server has the zone
+        raise Inapplicable
     raise NotMeasured("no server answers a query for MX records")
 
 

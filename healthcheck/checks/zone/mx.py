@@ -79,6 +79,8 @@ class Z09(Tags, prefix="Z09_"):
 @check("zone09", Z09, needs=[apex, mx_replies], cites="RFC 2142 §7, RFC 7505 §3", reproduce=DIG_MX)
 def mx_present(name: str, replies: Replies) -> Observations:
     """All servers have the same MX records, or the same null MX."""
+    if not replies:
+        raise Inapplicable
     found: dict[MxSet, list[Server]] = {}
     for reply, servers in by_reply(replies).items():
         if not reply.received:

@@ -78,6 +78,8 @@ def primary_is_primary(
     soas: Soas, own: NsSet, named: dict[str, Primary], replies: Replies | NotMeasured
 ) -> Observations:
     """The SOA names a primary server that has the newest copy of the zone."""
+    if not soas:
+        raise Inapplicable
     for server, soa in soas.items():
         if soa.mname in (ROOT, "localhost"):
             yield (Z01.IS_DOT if soa.mname == ROOT else Z01.IS_LOCALHOST).at(server)

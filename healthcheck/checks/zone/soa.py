@@ -1,6 +1,6 @@
 """The SOA record: that there is one, and its timers."""
 
-from healthcheck.checks.registry import check
+from healthcheck.checks.registry import Inapplicable, check
 from healthcheck.checks.tags import Observations, Tags, debug, error, info, notice, warning
 from healthcheck.checks.zone.apex import OfSoa, Soas, first_soa
 from healthcheck.model.catalogue import Party
@@ -128,4 +128,8 @@ def one_soa(name: str, replies: Replies) -> Observations:
             faults.append(Single.WRONG_SOA.among(servers, owner=soas[0].name, name=name))
         elif len(soas) > 1:
             faults.append(Single.MULTIPLE_SOA.among(servers, count=len(soas)))
-    return faults or [Single.ONE_SOA()]
+    yield from faults
+    if not any(reply.answer.of(SOA) for reply in replies.values()):
+        raise Inapplicable
+    if not faults:
+        yield Single.ONE_SOA()

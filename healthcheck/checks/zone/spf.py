@@ -73,11 +73,9 @@ def spf_policy(name: str, found: Policies) -> Observations:
         return [(Z11.NO_SPF_FOUND if is_mail_domain(name) else Z11.NO_SPF_NON_MAIL_DOMAIN)(domain=name)]
     if len(texts) > 1:
         return [Z11.SPF_MULTIPLE_RECORDS.among(servers)]
-    policy = parse_spf(texts[0])
-    if policy.error:
+    if parse_spf(texts[0]).error:
         return [Z11.SPF_SYNTAX_ERROR.among(servers, domain=name)]
     if is_mail_domain(name):
         return [Z11.SPF_SYNTAX_OK(domain=name)]
-    return [
-        (Z11.NULL_SPF_NON_MAIL_DOMAIN if policy.is_null else Z11.NON_NULL_SPF_NON_MAIL_DOMAIN)(domain=name)
-    ]
+    is_null = texts[0].split() == ["v=spf1", "-all"]
+    return [(Z11.NULL_SPF_NON_MAIL_DOMAIN if is_null else Z11.NON_NULL_SPF_NON_MAIL_DOMAIN)(domain=name)]
