@@ -95,7 +95,7 @@ def pages(visitor: Visitor) -> dict[str, str]:
     }
 
 
-def measure(folder: str, store_url: str) -> None:
+def measure(folder: str, store_url: str, downloads: bool) -> None:
     session = asyncio.run(sign_in(store_url))
     with Serve(folder, store_url) as server:
         visitor = Visitor(server.url, session)
@@ -108,7 +108,7 @@ def measure(folder: str, store_url: str) -> None:
             ]
             rows.append([name, times[0], statistics.median(times), max(times), statistics.median(api)])
         print_table(["Page", "First ms", "Median ms", "Slowest ms", "API median ms"], rows)
-        for form in "jsonl", "csv":
+        for form in ("jsonl", "csv") if downloads else ():
             seconds = visitor.milliseconds(f"/runs/latest/export?format={form}") / 1000
             print(f"Downloading {form}: {seconds:.1f} s")
         server.stop()
@@ -122,6 +122,7 @@ def main() -> None:
     parser.add_argument(
         "--keep", metavar="FOLDER", help="keep the store here, and fill it only the first time"
     )
+    parser.add_argument("--downloads", action="store_true", help="time the exports too")
     arguments = parser.parse_args()
     with ExitStack() as stack:
         folder = arguments.keep or stack.enter_context(tempfile.TemporaryDirectory())
@@ -129,7 +130,7 @@ def main() -> None:
         url = stack.enter_context(CouchDB(folder)).url if arguments.couchdb else f"{folder}/store.sqlite"
         if not filled:
             in_another_process(fill, url, arguments.results, arguments.runs)
-        measure(folder, url)
+        measure(folder, url, arguments.downloads)
 
 
 if __name__ == "__main__":

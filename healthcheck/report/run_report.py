@@ -80,6 +80,8 @@ class RunReport:
 
     async def search(self, text: str, offset: int = 0, limit: int = 50) -> Page[str]:
         """The domains whose names hold the text, in order; first the one that it is."""
+        if not text:
+            return await self._page(BitMap(range(self.index.names.size)), offset, limit)
         found = [name async for _, names in self.index.names.chunks() for name in names if text in name]
         found.sort(key=lambda name: name != text)
         return Page(len(found), offset, found[offset : offset + limit])
