@@ -15,6 +15,7 @@ from healthcheck.fleet.crawler import Crawler
 from healthcheck.fleet.local import LocalBroker
 from healthcheck.fleet.seats import Seat, Seats
 from healthcheck.fleet.status import read_status
+from healthcheck.fleet.tasks import alongside
 from healthcheck.fleet.worker import Gatherer
 from healthcheck.model.run import DEFAULT_PRIORITY, Run
 from healthcheck.model.status import Status
@@ -29,7 +30,7 @@ if TYPE_CHECKING:
 Progress = Callable[[int], object]
 
 SECOND_DAEMON = (
-    "a daemon already works on this store: {}. Several daemons need --redis. "
+    "a daemon already works on this store: {}. Several daemons must all have --redis. "
     "If that one has died, its place is free within crawl.lease seconds"
 )
 
@@ -81,7 +82,7 @@ async def crawl(
 ) -> Run:
     """Crawl what one run has in the queue, in this process."""
     refusal = f"run {number} is already being scanned, by {{}}"
-    broker = await _local_broker(store, settings, f"scan-{number}", refusal)
+    broker = await _local_broker(Seat(store, f"scan-{number}", settings.crawl.lease, refusal), settings)
     return await Crawler(store, broker, gatherer, settings.crawl, number, progress).finish(number)
 
 
@@ -89,9 +90,18 @@ async def crawl(
 async def open_crawler(settings: Settings) -> AsyncIterator[Crawler]:
     """What each worker process of a daemon runs."""
     async with open_store(settings.store) as store, open_redis(settings) as redis:
-        broker, quota, visits = await _share(store, settings, redis)
-        async with open_gatherer(settings, quota, visits) as gatherer:
-            yield Crawler(store, broker, gatherer, settings.crawl)
+        # A daemon without Redis beside those with it would ask every server twice as fast as is allowed.
+        alone, fleet = (
+            Seat(store, name, settings.crawl.lease, SECOND_DAEMON) for name in ("daemon", "fleet")
+        )
+        await (alone if redis else fleet).require_free()
+        shared = (
+            await _share(store, settings, redis) if redis else Shared(await _local_broker(alone, settings))
+        )
+        async with open_gatherer(settings, shared.quota, shared.visits) as gatherer:
+            crawler = Crawler(store, shared.broker, gatherer, settings.crawl)
+            async with alongside(fleet.keep_for_all(lambda: crawler.leading)) if redis else nullcontext():
+                yield crawler
 
 
 async def status(store: Store, settings: Settings) -> Status:
@@ -153,9 +163,7 @@ def open_redis(settings: Settings) -> AbstractAsyncContextManager["Connection | 
     return connect(settings.redis.url, settings.store.prefix)
 
 
-async def _share(store: Store, settings: Settings, redis: "Connection | None") -> Shared:
-    if redis is None:
-        return Shared(await _local_broker(store, settings, "daemon", SECOND_DAEMON))
+async def _share(store: Store, settings: Settings, redis: "Connection") -> Shared:
     from healthcheck.fleet.redis.broker import RedisBroker
     from healthcheck.fleet.redis.quota import RedisQuota
     from healthcheck.fleet.redis.visits import RedisVisits
@@ -168,8 +176,7 @@ async def _share(store: Store, settings: Settings, redis: "Connection | None") -
     )
 
 
-async def _local_broker(store: Store, settings: Settings, name: str, refusal: str) -> Broker:
-    seat = Seat(store, name, settings.crawl.lease, refusal)
+async def _local_broker(seat: Seat, settings: Settings) -> Broker:
     return LocalBroker(seat, await seat.take(), settings.crawl.concurrency)
 
 

@@ -2,9 +2,9 @@ from typing import TYPE_CHECKING
 
 import click
 
+from healthcheck.cli.lists import encoding_option
 from healthcheck.cli.options import with_settings
 from healthcheck.cli.progress import watching
-from healthcheck.cli.sets import encoding_option
 from healthcheck.cli.terminal import say
 from healthcheck.cli.zone import force_option
 

@@ -77,7 +77,7 @@ async def command(
     if as_json:
         click.echo(msgspec.json.encode(result))
     else:
-        verdict.show(result, gather.catalogue(settings), shown)
+        verdict.show(result, gather.catalogue(settings), shown, by_name=bool(tests))
     if worst and worst.rank >= Level.ERROR.rank:
         sys.exit(1)
     asked = [case.id for case in chosen] or collectors

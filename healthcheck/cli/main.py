@@ -57,7 +57,8 @@ class Commands(click.Group):
         try:
             return super().invoke(ctx)
         except click.UsageError as error:
-            error.message = without_passwords(error.message)
+            if (shown := without_passwords(error.message)) != error.message:
+                raise click.UsageError(shown, error.ctx) from None
             raise
         except HealthcheckError as error:
             say(f"healthcheck: {error}")

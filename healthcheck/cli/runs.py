@@ -63,7 +63,7 @@ async def show(settings: Settings, which: str, as_json: bool) -> None:
 
     async with _opened(settings, which) as (store, run):
         results = await store.results.count(run.testrun)
-        queued = sum(n for (_, number), n in (await store.queue.counts()).items() if number == run.testrun)
+        queued = await store.queue.count(run.testrun)
         servers = await store.nameservers.count_by_version(run.testrun)
     if as_json:
         print_json({**asdict(run), "results": results, "queued": queued, "nameservers": servers})

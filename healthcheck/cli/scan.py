@@ -1,20 +1,17 @@
 import hashlib
 import os
-import shlex
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
 from healthcheck.cli.enqueue import fill, require_finished
-from healthcheck.cli.main import INTERRUPTED
+from healthcheck.cli.lists import add_lists, with_optional_lists
 from healthcheck.cli.options import NETWORK, with_settings
 from healthcheck.cli.progress import progress
-from healthcheck.cli.sets import add_lists, with_optional_lists
-from healthcheck.cli.terminal import printable, say, without_passwords
-from healthcheck.errors import BadInput, Unavailable
+from healthcheck.cli.resume import as_recorded, offering_to_resume
+from healthcheck.cli.terminal import printable, without_passwords
+from healthcheck.errors import BadInput
 
 if TYPE_CHECKING:
     from healthcheck.config import Settings
@@ -70,7 +67,10 @@ async def _resume(store: "Store", settings: "Settings", run: "Run") -> None:
         raise BadInput(
             f"run {run.testrun} is {run.state}, so it cannot be resumed; see `healthcheck run retry`"
         )
-    settings = _as_recorded(settings, run)
+    asked = click.get_current_context().params["collect"]
+    if asked and run.collect and set(asked) != set(run.collect):
+        raise BadInput(f"run {run.testrun} collects {','.join(run.collect)}, which --collect cannot change")
+    settings = as_recorded(settings, run)
     if run.in_progress:
         async with app.open_scanner(settings) as gatherer:
             await _crawl(store, settings, gatherer, run)
@@ -83,7 +83,7 @@ async def _crawl(store: "Store", settings: "Settings", gatherer: "Gatherer", run
     from healthcheck.fleet.status import count_done
 
     log_to_stderr(stamped=False)
-    with _offering_to_resume(settings, run):
+    with offering_to_resume(settings, run):
         run = await fill(store, run)
         with progress(f"Run {run.testrun}", run.total, done=await count_done(store, run)) as advance:
             run = await app.crawl(store, settings, gatherer, run.testrun, advance)
@@ -108,47 +108,3 @@ def _set_name(arguments: tuple[str, ...]) -> str:
     if "-" in arguments:
         return f"stdin@{secrets.token_hex(3)}"
     return f"{printable(Path(sources[0]).name)[:80].strip()}@{digest}"
-
-
-def _as_recorded(settings: "Settings", run: "Run") -> "Settings":
-    """The run's settings, but for those that the user now gives otherwise."""
-    from msgspec import to_builtins
-
-    from healthcheck.config import Settings, override
-
-    now, defaults = to_builtins(settings), to_builtins(Settings())
-    flags = {name for name in NETWORK if click.get_current_context().params[name] not in (None, ())}
-    recorded = {
-        f"{section}.{key}": value
-        for section, values in run.settings.items()
-        for key, value in values.items()
-        if key in now.get(section, ()) and now[section][key] == defaults[section][key]
-        if not (section in ("net", "dns") and key in flags)
-    }
-    return override(settings, recorded)
-
-
-@contextmanager
-def _offering_to_resume(settings: "Settings", run: "Run") -> Iterator[None]:
-    from asyncio import CancelledError
-
-    from healthcheck.store import file_of
-
-    words = ["healthcheck", "scan", "--resume", str(run.testrun)]
-    given = click.get_current_context().params
-    if given["config"]:
-        words += ["--config", str(Path(given["config"]).absolute())]
-    if (file := file_of(settings.store)) and settings.store.url:
-        words += ["--store", str(file.absolute())]
-    urls = [f"--{name}" for name in ("store", "redis") if given[name] and f"--{name}" not in words]
-    how = shlex.join(words) + (
-        f" (with the same {' and '.join(urls)})" if urls else ""
-    )  # they hold passwords
-    say(f"Crawling run {run.testrun}. If it is interrupted, go on with: {how}")
-    try:
-        yield
-    except CancelledError:
-        say(f"\nRun {run.testrun} is interrupted, and keeps its results. Go on with: {how}")
-        raise click.exceptions.Exit(INTERRUPTED) from None
-    except Unavailable as error:
-        raise Unavailable(f"{error}\nRun {run.testrun} keeps its results. Go on with: {how}") from None

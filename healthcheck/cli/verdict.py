@@ -14,7 +14,8 @@ MOST_NAMED = 6
 INDENT = " " * 27
 
 
-def show(result: Result, catalogue: Catalogue, lowest: Level) -> None:
+def show(result: Result, catalogue: Catalogue, lowest: Level, by_name: bool) -> None:
+    """Cases that were asked for `by_name` must not seem to have passed when they do not apply."""
     click.secho(printable(result.domain), bold=True)
     if result.dns and result.dns.status == "not-a-zone":
         click.echo(printable(f"This is not a zone, but a name in the zone {result.dns.parent}."))
@@ -30,6 +31,9 @@ def show(result: Result, catalogue: Catalogue, lowest: Level) -> None:
             if remedy:
                 click.secho(f"{INDENT}{remedy}", dim=True)
     _show_gaps(result)
+    if by_name and result.inapplicable:
+        click.secho("\nNot applicable", bold=True)
+        click.echo(f"  {', '.join(result.inapplicable)}")
     counts = Counter(finding.level for finding in result.findings())
     totals = [f"{counts[level]} {level.lower()}" for level in reversed(Level) if counts[level]]
     click.echo("\n" + (", ".join(totals) or f"Nothing found at {lowest} or above."))

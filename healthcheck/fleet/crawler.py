@@ -64,6 +64,10 @@ class Crawler:
             log.info("draining; domains in flight: %d", self._worker.in_flight)
             await self._worker.drain(drain)
 
+    @property
+    def leading(self) -> bool:
+        return self._dispatcher.leading
+
     def status(self) -> WorkerStatus:
         return WorkerStatus(
             name=process.name(),
@@ -72,7 +76,7 @@ class Crawler:
             concurrency=self._settings.concurrency,
             in_flight=self._worker.in_flight,
             unwritten=self._worker.slots.held - self._worker.in_flight,
-            dispatcher=self._dispatcher.leading,
+            dispatcher=self.leading,
             tally=self._meter.total,
             rates=self._meter.rates(),
             trouble=self._backoff.trouble or self._worker.trouble,

@@ -4,10 +4,12 @@ import asyncio
 import time
 from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
 
 from msgspec import Struct, json
 
-from healthcheck.errors import BadInput
+from healthcheck.errors import BadInput, Unavailable
+from healthcheck.fleet.broker import BEATS_PER_LEASE
 from healthcheck.model.run import Claim
 from healthcheck.model.status import Tally, WorkerStatus
 from healthcheck.store import Store, claims
@@ -80,7 +82,7 @@ class Seat:
             if before and before.is_us():
                 occupant.status = before.status
             elif before and before.is_alive():
-                raise BadInput(self._refusal.format(f"process {before.claim.pid} on {before.claim.host}"))
+                raise self._taken_by(before)
             if before:
                 occupant.tallies, occupant.taken = before.tallies, before.taken
             change(occupant)
@@ -90,8 +92,28 @@ class Seat:
         return before
 
     async def leave(self) -> None:
-        if (body := (await self._misc.get([self._id])).get(self._id)) and _decode(body).is_us():
+        if (occupant := await self._occupant()) and occupant.is_us():
             await self._misc.delete([self._id])
+
+    async def require_free(self) -> None:
+        if (occupant := await self._occupant()) and occupant.is_alive():
+            raise self._taken_by(occupant)
+
+    async def keep_for_all(self, is_our_turn: Callable[[], bool]) -> None:
+        """Mark the seat as taken on behalf of several processes, whoever of them had it."""
+        while True:
+            with suppress(Unavailable):
+                await self._misc.put({self._id: json.encode(Occupant(claims.ours(), self._lease))})
+            await asyncio.sleep(self._lease / BEATS_PER_LEASE)
+            while not is_our_turn():
+                await asyncio.sleep(self._lease / BEATS_PER_LEASE)
+
+    async def _occupant(self) -> Occupant | None:
+        body = (await self._misc.get([self._id])).get(self._id)
+        return _decode(body) if body else None
+
+    def _taken_by(self, occupant: Occupant) -> BadInput:
+        return BadInput(self._refusal.format(f"process {occupant.claim.pid} on {occupant.claim.host}"))
 
 
 class Seats:

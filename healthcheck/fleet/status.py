@@ -47,5 +47,5 @@ async def count_done(store: Store, run: Run, queued: int | None = None) -> int:
     if run.state != "running":
         return await store.results.count(run.testrun)
     if queued is None:
-        queued = sum(n for (_, number), n in (await store.queue.counts()).items() if number == run.testrun)
+        queued = await store.queue.count(run.testrun)
     return max(0, (run.total or 0) - queued)

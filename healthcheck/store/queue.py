@@ -60,6 +60,10 @@ class Queue:
             async for first in self._heads()
         }
 
+    async def count(self, run: int) -> int:
+        lanes = [_lane(first.id) async for first in self._heads() if first.testrun == run]
+        return sum([await self._database.count(lane) for lane in lanes])
+
     async def runs(self) -> set[int]:
         """The runs that have items. A requeue adds to a later lane before it removes, so none is missed."""
         return {first.testrun async for first in self._heads()}

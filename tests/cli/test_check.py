@@ -36,6 +36,11 @@ def test_an_error_that_is_not_shown_still_sets_the_status(check):
     )
 
 
+def test_a_case_that_does_not_apply_says_so(check, tree):
+    tree.zone("a.test")
+    assert "Not applicable\n  tls01" in check("a.test", "--test", "tls01").stdout
+
+
 def test_a_name_that_is_no_zone(check, tree):
     tree.zone("a.test", "www A 127.0.0.1")
     assert "a name in the zone a.test" in check("www.a.test", "--collect", "dnscheck").stdout

@@ -121,6 +121,7 @@ def test_a_scan_that_fills_the_disk_stops_and_can_be_resumed(start, healthcheck,
     said = process.stderr.read()
     assert process.wait() == 3
     assert "cannot use the store" in said and said.endswith("Go on with: healthcheck scan --resume 1\n")
+    assert "cannot change" in healthcheck("scan", "--resume", "1", "--collect", "mail", status=2).stderr
     healthcheck("scan", "--resume", "1", env=tree.env)
     assert len(healthcheck("export", "1").stdout.splitlines()) == len(domains)
 

@@ -57,6 +57,21 @@ async def test_without_redis_a_second_daemon_is_refused_until_the_first_is_dead(
         await until(lambda: "ready" in third.log())
 
 
+@pytest.mark.parametrize("redis_first", [True, False])
+async def test_daemons_with_and_without_redis_exclude_each_other(embedded, redis_server, redis_first):
+    options = [], ["--redis", redis_server.url]
+    embedded.values["crawl.lease"] = 60
+    first = embedded.start("daemon", *options[redis_first])
+    await until(lambda: "ready" in first.log())
+    second = embedded.start("daemon", *options[not redis_first])
+    assert await exit_status(second) == 2
+    assert "must all have --redis" in second.log()
+    first.terminate()
+    assert await exit_status(first) == 0
+    third = embedded.start("daemon", *options[not redis_first])
+    await until(lambda: "ready" in third.log())
+
+
 async def test_several_workers_need_redis(embedded):
     daemon = embedded.start("daemon", "--workers", 2)
     assert await exit_status(daemon) == 2

@@ -1,102 +1,29 @@
-"""The fleet's store: CouchDB 3, through `_all_docs` and `_bulk_docs` alone.
+"""One database, through `_all_docs` and `_bulk_docs` alone.
 
 So there is no view to wait for, and no id is ever part of a URL's path.
 """
 
-import re
-from collections.abc import AsyncIterator, Collection, Mapping
-from contextlib import asynccontextmanager
-from pathlib import Path
-from typing import Any
+from collections.abc import Collection, Mapping
 
-from msgspec import Raw, Struct, json
+from msgspec import json
 
-from healthcheck.errors import BadInput, Unavailable
-from healthcheck.store.couchserver import Rejected, Server, Unreadable, connect
+from healthcheck.errors import Unavailable
+from healthcheck.store.couchdb.replies import Outcome, Row, Rows
+from healthcheck.store.couchdb.server import Rejected, Server
 from healthcheck.store.documents import (
     PAGE,
     SWAP_ATTEMPTS,
     Refusals,
     Revision,
-    full_name,
     id_pages,
     past,
     require_stored,
-    short_names,
 )
 
 BATCH_DOCUMENTS, BATCH_BYTES = 2000, 2_000_000
 COUNT_ATTEMPTS = 5
 DENSE_BATCH, DENSE_SPREAD = 10, 4
-NULL = Raw(b"null")
-_HEAD = re.compile(rb'\{"_id":"(?:[^"\\]|\\.)*","_rev":"[^"]*",?')
 ADMINS_ONLY = json.encode({"admins": {"roles": ["_admin"]}, "members": {"roles": ["_admin"]}})
-
-
-class Welcome(Struct):
-    couchdb: str
-    version: str
-
-
-class Head(Struct, gc=False):
-    rev: str
-    deleted: bool = False
-
-
-class Row(Struct, gc=False):
-    id: str = ""
-    value: Head | None = None
-    doc: Raw = Raw()
-    error: str | None = None
-
-    @property
-    def body(self) -> bytes:
-        """The document without the `_id` and `_rev` that CouchDB puts first."""
-        doc = memoryview(self.doc)
-        head = _HEAD.match(doc)
-        return b"{" + doc[head.end() if head else 1 :]
-
-
-class Rows(Struct):
-    rows: list[Row]
-    offset: int | None = None
-    error: None = None  # set when the server fails halfway through a reply, which then does not decode
-
-
-class Outcome(Struct, gc=False):
-    error: str | None = None
-    reason: Any = None
-    accepted: bool = False  # by fewer than a quorum of the cluster
-
-
-@asynccontextmanager
-async def open_couchdb(url: str, prefix: str, timeout: float) -> AsyncIterator["CouchDB"]:
-    async with connect(url, timeout) as server:
-        try:
-            _, welcome = await server.request("GET", "/", Welcome)
-        except (Rejected, Unreadable) as error:
-            if isinstance(error, Rejected) and error.status != 404:
-                raise
-            raise BadInput(
-                f"{server.where} is not a CouchDB server; give its URL without a database's name"
-            ) from None
-        if welcome.version.partition(".")[0] in ("1", "2"):
-            raise BadInput(f"{server.where} is CouchDB {welcome.version}, and 3.0 or later is needed")
-        yield CouchDB(server, prefix)
-
-
-class CouchDB:
-    path: Path | None = None
-
-    def __init__(self, server: Server, prefix: str) -> None:
-        self.where = server.where
-        self._server, self._prefix = server, prefix
-
-    def database(self, name: str) -> "CouchDatabase":
-        return CouchDatabase(self._server, full_name(self._prefix, name))
-
-    async def names(self) -> list[str]:
-        return short_names(self._prefix, (await self._server.request("GET", "/_all_dbs", list[str]))[1])
 
 
 class CouchDatabase:
@@ -183,7 +110,7 @@ class CouchDatabase:
                         include_docs=documents,
                     )
                 ).rows
-                rows += filter(_exists, found)
+                rows += [row for row in found if row.exists]
                 start = found[-1].id + "\0" if len(found) == wanted else end
         return rows
 
@@ -206,7 +133,7 @@ class CouchDatabase:
             for row in (await self._all_docs(body, include_docs=documents)).rows:
                 if row.error not in (None, "not_found"):
                     raise Unavailable(f"CouchDB at {self._server.where} cannot read: {row.error}")
-                if _exists(row):
+                if row.exists:
                     found[_unescape(row.id)] = row
         return found
 
@@ -261,11 +188,6 @@ class CouchDatabase:
             if error.status not in (409, 412):  # another process came first
                 raise
         await self._server.request("PUT", f"{self._path}/_security", Outcome, ADMINS_ONLY)
-
-
-def _exists(row: Row) -> bool:
-    """A document that is deleted while the reply is being made has a row, with null for the document."""
-    return row.value is not None and not row.value.deleted and row.doc != NULL
 
 
 def _refusals(outcomes: dict[str, Outcome]) -> Refusals:

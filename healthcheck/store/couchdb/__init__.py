@@ -1,0 +1,41 @@
+"""The fleet's store: CouchDB 3."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+from healthcheck.errors import BadInput
+from healthcheck.store.couchdb.database import CouchDatabase
+from healthcheck.store.couchdb.replies import Welcome
+from healthcheck.store.couchdb.server import Rejected, Server, Unreadable, connect
+from healthcheck.store.documents import full_name, short_names
+
+
+@asynccontextmanager
+async def open_couchdb(url: str, prefix: str, timeout: float) -> AsyncIterator["CouchDB"]:
+    async with connect(url, timeout) as server:
+        try:
+            _, welcome = await server.request("GET", "/", Welcome)
+        except (Rejected, Unreadable) as error:
+            if isinstance(error, Rejected) and error.status != 404:
+                raise
+            raise BadInput(
+                f"{server.where} is not a CouchDB server; give its URL without a database's name"
+            ) from None
+        if welcome.version.partition(".")[0] in ("1", "2"):
+            raise BadInput(f"{server.where} is CouchDB {welcome.version}, and 3.0 or later is needed")
+        yield CouchDB(server, prefix)
+
+
+class CouchDB:
+    path: Path | None = None
+
+    def __init__(self, server: Server, prefix: str) -> None:
+        self.where = server.where
+        self._server, self._prefix = server, prefix
+
+    def database(self, name: str) -> "CouchDatabase":
+        return CouchDatabase(self._server, full_name(self._prefix, name))
+
+    async def names(self) -> list[str]:
+        return short_names(self._prefix, (await self._server.request("GET", "/_all_dbs", list[str]))[1])
