@@ -140,6 +140,8 @@ class Resolver:
                 if not (alias := reply.answer.of(CNAME, name)):
                     break
                 aliases.append(alias[0])
+                if any(other.target != alias[0].target for other in alias):
+                    return Answer(NOERROR, [], aliases, reply, zone)  # a chain that forks leads nowhere
                 name = alias[0].target
             if name == asked and len(aliases) <= MOST_ALIASES:
                 negative = [min(soa.ttl, soa.minimum) for soa in reply.authority.of(SOA)] or [FAILURE_TTL]

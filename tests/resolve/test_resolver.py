@@ -115,3 +115,17 @@ def test_bad_hints_name_the_cause(tmp_path, text, cause):
     (tmp_path / "hints").write_text(text)
     with pytest.raises(BadInput, match=cause):
         read_hints(str(tmp_path / "hints"))
+
+
+async def test_a_name_with_two_aliases_leads_nowhere(tree, world):
+    tree.zone("a.test", "www CNAME one\none A 127.0.0.1\ntwo A 127.0.0.2")
+
+    def fork(query, reply):
+        reply.answer = [
+            dns.rrset.from_text("www.a.test.", 1, "IN", "CNAME", f"{n}.a.test.") for n in ("one", "two")
+        ]
+        return reply
+
+    for server in tree.servers_of("a.test"):
+        server.behave(b.when(lambda query: query.name == "www.a.test", fork))
+    assert await addresses(world, "www.a.test") == []
