@@ -118,7 +118,8 @@ async def fill(url: str, count: int, runs: int) -> None:
             tags[area] += [(name, tag, info.level) for tag, info in case.tags.items() if info.remedy]
     json.decode(json.encode(made_up(0, 1, tags)), type=Result)  # an unreadable one would be quick to fold
     async with open_store(settings.store) as store:
-        for run in range(1, runs + 1):
+
+        async def fill_run(run: int) -> None:
             for first in range(0, count, 500):
                 results = [made_up(number, run, tags) for number in range(first, min(first + 500, count))]
                 await store.results.save(results)
@@ -129,6 +130,8 @@ async def fill(url: str, count: int, runs: int) -> None:
                     await store.sets.add("zone", labels)
             done = {"collect": settings.crawl.collect, "total": count, "finished_at": time.time()}
             await store.runs.add(Run(run, "zone", time.time(), **done))
+
+        await asyncio.gather(*map(fill_run, range(1, runs + 1)))
 
 
 def in_another_process(function, *arguments) -> None:
