@@ -17,6 +17,7 @@ SKEW_TOLERATED = 5
 TIME_ERROR = 5  # what adjtimex(2) returns while the clock is not synchronised
 TIMEX_SIZE = 512  # more than any platform's struct timex; all zeros only reads the state
 PROBE = "doctor"
+REPETITIVE = b'{"text":"%b, and then some text that does not repeat"}' % (b"abcdefghijkl" * 8)
 
 
 class Diagnosis(NamedTuple):
@@ -73,8 +74,12 @@ def of_open_files() -> Diagnosis:
 
 async def of_store(store: Store) -> Diagnosis:
     misc = store.database("misc")
-    await misc.put({PROBE: b"{}"})
+    await misc.put({PROBE: REPETITIVE})
+    found = await misc.get([PROBE])
     await misc.delete([PROBE])
+    if found.get(PROBE, REPETITIVE) != REPETITIVE:  # another host's doctor may have deleted it
+        remedy = "Some builds of CouchDB have a faulty snappy. Set its [couchdb] file_compression to none."
+        return Diagnosis("problem", "Store", f"{store.where} garbles what it stores", remedy)
     if store.path and (free := shutil.disk_usage(store.path).free) < DISK_ADVISED:
         detail = f"{store.where} has only {free / 1e9:.1f} GB free"
         return Diagnosis("warning", "Store", detail, "Make room, or archive old runs.")

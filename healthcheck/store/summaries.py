@@ -4,8 +4,9 @@ import zlib
 from collections.abc import Collection, Mapping
 from typing import Protocol
 
-from msgspec import Struct, json
+from msgspec import Struct, ValidationError, json
 
+from healthcheck.errors import Unavailable
 from healthcheck.store.documents import Database, delete_all, write
 from healthcheck.store.repositories import Store
 
@@ -29,7 +30,10 @@ def _pack(data: bytes) -> bytes:
 
 
 def _unpack(body: bytes) -> bytes:
-    return zlib.decompress(json.decode(body, type=_Document).deflated)
+    try:
+        return zlib.decompress(json.decode(body, type=_Document).deflated)
+    except (zlib.error, ValidationError):
+        raise Unavailable("the store garbled a run's summary; `healthcheck doctor` may say why") from None
 
 
 class StoredParts:
