@@ -1,3 +1,4 @@
+import os
 import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -98,10 +99,13 @@ def _name_in(argument: str) -> str:
 async def _optouts(settings: "Settings") -> list["OptOut"]:
     from healthcheck.store import file_of, open_store
 
-    if (file := file_of(settings.store)) and not file.exists():
+    if (file := file_of(settings.store)) and not os.path.exists(file):
         return []
-    async with open_store(settings.store) as store:
-        return await store.optouts.active()
+    try:
+        async with open_store(settings.store) as store:
+            return await store.optouts.active()
+    except Unavailable as error:
+        raise Unavailable(f"cannot read the opt-outs: {error}") from None
 
 
 def _blind_spot(result: "Result", asked: Sequence[str]) -> str | None:

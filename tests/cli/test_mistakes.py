@@ -47,6 +47,7 @@ def closed_pipe():
         (["check", "a.test", "--rate", "inf"], 2, "setting net.rate"),
         (["check", "a.test", "--timeout", "inf"], 2, "setting dns.timeout"),
         (["check", "a.test", "--collect", "dns"], 2, "the collectors are dnscheck, mail"),
+        (["check", "a.test", "--store", URL], 3, "cannot read the opt-outs"),
         (["--store", URL, "set", "list"], 2, "Options follow the command"),
         (["set", "list", URL], 2, "extra argument (http://127.0.0.1:1)"),
         (["set", "list", "--config", URL], 2, "cannot read the settings in http://127.0.0.1:1"),
