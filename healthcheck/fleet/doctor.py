@@ -79,7 +79,7 @@ async def of_store(store: Store) -> Diagnosis:
     await misc.delete([PROBE])
     if found.get(PROBE, REPETITIVE) != REPETITIVE:  # another host's doctor may have deleted it
         remedy = "Some builds of CouchDB have a faulty snappy. Set its [couchdb] file_compression to none."
-        return Diagnosis("problem", "Store", f"{store.where} garbles what it stores", remedy)
+        return Diagnosis("warning", "Store", f"{store.where} garbles text that repeats", remedy)
     if store.path and (free := shutil.disk_usage(store.path).free) < DISK_ADVISED:
         detail = f"{store.where} has only {free / 1e9:.1f} GB free"
         return Diagnosis("warning", "Store", detail, "Make room, or archive old runs.")

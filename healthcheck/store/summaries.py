@@ -1,5 +1,6 @@
 """What was worked out from a run's results. The content is the business of report/."""
 
+import hashlib
 import zlib
 from collections.abc import Collection, Mapping
 from typing import Protocol
@@ -25,13 +26,19 @@ class _Document(Struct):
     deflated: bytes
 
 
+def _scramble(data: bytes) -> bytes:
+    """Its own inverse. Even deflated data has short repeats, which some builds of CouchDB garble."""
+    noise = hashlib.shake_128().digest(len(data))
+    return (int.from_bytes(data) ^ int.from_bytes(noise)).to_bytes(len(data))
+
+
 def _pack(data: bytes) -> bytes:
-    return json.encode(_Document(zlib.compress(data, 1)))
+    return json.encode(_Document(_scramble(zlib.compress(data, 1))))
 
 
 def _unpack(body: bytes) -> bytes:
     try:
-        return zlib.decompress(json.decode(body, type=_Document).deflated)
+        return zlib.decompress(_scramble(json.decode(body, type=_Document).deflated))
     except (zlib.error, ValidationError):
         raise Unavailable("the store garbled a run's summary; `healthcheck doctor` may say why") from None
 

@@ -107,8 +107,9 @@ def test_enqueue_names_a_missing_set(healthcheck):
 
 async def test_doctor_passes_a_fit_host_and_says_where_to_get_geoip(fleet, healthcheck, tree):
     shown = healthcheck("doctor", env=tree.env | fleet.env).stdout
-    for subject in "IPv4 UDP", "IPv4 TCP", "Redis", "Clock skew", "Store":
+    for subject in "IPv4 UDP", "IPv4 TCP", "Redis", "Clock skew":
         assert re.search(f"^ok +{subject} ", shown, re.MULTILINE)
+    assert re.search("^(ok +Store |warning +Store .* garbles )", shown, re.MULTILINE)  # as its build may
     assert "dbip-city-lite" in shown
     assert "admin:" not in shown
 

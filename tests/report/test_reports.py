@@ -12,6 +12,7 @@ from healthcheck.model.catalogue import Catalogue
 from healthcheck.report.render.html import environment
 from healthcheck.report.reports import Reports
 from healthcheck.store import retention
+from healthcheck.store.summaries import Summaries
 from tests.report.support import CATALOGUE, add_run, counts, failed, finding, report_on, result, save
 
 
@@ -110,3 +111,16 @@ async def test_an_archived_run_keeps_its_figures_and_its_place_in_the_trend(stor
     chart = environment().get_template("charts.html").module.trends(points)
     assert "Run 1: 50.0%" in chart
     assert "Run 3: 0.0%" in chart
+
+
+async def test_a_part_whose_deflated_form_repeats_is_read_back_whole(store):
+    parts = {f"1-{n}": bytes(range(n)) * 20_000 + bytes(range(256)) for n in range(1, 40)}
+    index = Summaries(store).index
+    await index.put(parts)
+    assert await index.get(parts) == parts
+
+
+async def test_a_garbled_part_is_named_as_such(embedded):
+    await embedded.database("index").put({"1-part": b'{"deflated":"AAAA"}'})
+    with pytest.raises(Unavailable, match="garbled"):
+        await Summaries(embedded).index.get(["1-part"])

@@ -124,7 +124,6 @@ class CouchDB(Server):
         )
         (self.folder / "local.ini").write_text(
             f"[couchdb]\nsingle_node = true\ndatabase_dir = {data}\nview_index_dir = {data}\n"
-            "file_compression = none\n"  # the snappy of conda-forge's build garbles repeated text
             f"[smoosh]\nstate_dir = {data}\n"
             f"[chttpd]\nbind_address = 127.0.0.1\nport = {self.port}\n"
             f"[admins]\nadmin = -pbkdf2-{hashed},salt,10\n"
