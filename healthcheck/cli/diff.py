@@ -40,7 +40,7 @@ async def command(
     from healthcheck.report.render.words import caveat
     from healthcheck.store import open_store
 
-    async with open_store(settings.store) as store:
+    async with open_store(settings.store, seeking=f"run {later}") as store:
         after = await store.runs.find(later)
         before = await (previous(store, after) if earlier == "previous" else store.runs.find(earlier))
         with progress("Comparing", after.total) as advance:

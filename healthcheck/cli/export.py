@@ -46,7 +46,7 @@ async def command(
     from healthcheck.report.render.words import caveat
     from healthcheck.store import open_store
 
-    async with open_store(settings.store) as store:
+    async with open_store(settings.store, seeking=f"run {which}") as store:
         run, out = await store.runs.find(which), Output()
         unfiltered = not (level or tags or servers or labels)
         if form != "html" or not unfiltered:

@@ -69,7 +69,7 @@ async def command(
         raise click.UsageError("--by goes with --write; --label NAME=VALUE shows one group")
     names = {operator_of(server_named(name)) for name in operators}
     limit = limit or (None if everything or folder else SHOWN.get(form))
-    async with open_store(settings.store) as store:
+    async with open_store(settings.store, seeking=f"run {which}") as store:
         run = await store.runs.find(which)
         report = await reports_of(store, settings).open(run)
         if (folder or form == "csv") and (warning := caveat(run, report.summary)):

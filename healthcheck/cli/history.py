@@ -24,7 +24,7 @@ async def command(settings: "Settings", domain: str, form: str, domainset: str |
     from healthcheck.store import open_store
 
     domain = normalise(domain)
-    async with open_store(settings.store) as store:
+    async with open_store(settings.store, seeking=f"result for {domain}") as store:
         runs = [run for run in await store.runs.all() if domainset in (None, run.domainset)]
         steps = await history(store, gather.catalogue(settings), domain, runs)
     if not steps:

@@ -38,7 +38,7 @@ async def command(
     from healthcheck.report.render import data, text
     from healthcheck.store import open_store
 
-    async with open_store(settings.store) as store:
+    async with open_store(settings.store, seeking=f"run {which}") as store:
         run = await store.runs.find(which)
         report = await reports_of(store, settings).open(run)
         summary, among, groups = report.summary, None, {}
