@@ -11,6 +11,7 @@ from healthcheck.cli.output import reports_of
 from healthcheck.cli.progress import interruptible, progress
 from healthcheck.cli.tables import print_json, print_table, utc
 from healthcheck.cli.terminal import confirm, printable, say
+from healthcheck.fleet.process import garbage_collected_seldom
 
 if TYPE_CHECKING:
     from healthcheck.config import Settings
@@ -119,6 +120,7 @@ async def retry(settings: Settings, which: str) -> None:
 @command.command()
 @_run
 @yes_option
+@garbage_collected_seldom()
 @with_settings("store")
 async def archive(settings: Settings, which: str, yes: bool) -> None:
     """Keep a run's summary for trends, and drop its results."""
