@@ -2,7 +2,7 @@
 
 import random
 import re
-from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from typing import TypeVar
@@ -121,13 +121,15 @@ async def sample(
     count = wanted = _count(amount, total)
     left, chance = total, random.Random(seed).random
     with watcher.progress("Sampling", total, "domains") as advance:
-        async for page in _members(store, source):
-            chosen = {}
-            for domain, labels in page:  # Knuth's Algorithm S: an exact count, in one pass and flat memory
+        async for page in ImportedZone(store).domains() if source is None else store.sets.domains(source):
+            chosen: dict[str, dict[str, str]] = {}
+            for domain in page:  # Knuth's Algorithm S: an exact count, in one pass and flat memory
                 if wanted and chance() * left < wanted:
-                    chosen[domain] = labels
+                    chosen[domain] = {}
                     wanted -= 1
                 left -= 1
+            if source is not None:
+                chosen |= await store.sets.labels(source, chosen)
             await store.sets.add(name, chosen)
             advance(len(page))
     return count - wanted, total
@@ -143,15 +145,6 @@ def _count(amount: str, total: int) -> int:
     if not 0 < count <= total:
         raise BadInput(f"cannot take a sample of {count:,} from {total:,} domains")
     return count
-
-
-async def _members(store: Store, source: str | None) -> AsyncIterator[list[tuple[str, dict[str, str]]]]:
-    if source is None:
-        async for domains in ImportedZone(store).domains():
-            yield [(domain, {}) for domain in domains]
-    else:
-        async for members in store.sets.members(source):
-            yield [(member.domain, member.labels) for member in members]
 
 
 def _batches(items: Iterable[T]) -> Iterator[list[T]]:
