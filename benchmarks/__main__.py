@@ -1,8 +1,10 @@
-"""Every figure in docs/performance.md: python -m benchmarks [NAME]..."""
+"""Every figure in docs/performance.md: python -m benchmarks"""
 
 import subprocess
 import sys
 
-for name in sys.argv[1:] or ["crawl", "web", "fleet", "imports", "commands", "dashboard"]:
-    print(f"\n== {name}", flush=True)
-    subprocess.run([sys.executable, "-m", f"benchmarks.{name}"], check=True)
+ALL = "crawl", "web", "fleet", "imports", "commands", "dashboard --runs 1", "dashboard --runs 1 --couchdb"
+
+for command in ALL:
+    print(f"\n== {command}", flush=True)
+    subprocess.run([sys.executable, "-m", *f"benchmarks.{command}".split()], check=True)
