@@ -140,9 +140,28 @@ def main(count: int = 1000) -> None:
                 one, many = (timed(*scan, folder / f"{size}.txt", env=env) for size in (1, count))
                 verify(env, count)
             each = (many.cpu - one.cpu) / (count - 1)
-            rows.append([collect, many.clock, many.cpu, one.clock, each * 1000, round(1 / each)])
+            rows.append(
+                [
+                    collect,
+                    many.clock,
+                    many.cpu,
+                    one.clock,
+                    each * 1000,
+                    round(1 / each),
+                    round(many.megabytes),
+                ]
+            )
         print_table(
-            [f"{count} domains", "Clock s", "CPU s", "One: clock s", "CPU ms each", "A CPU-second"], rows
+            [
+                f"{count} domains",
+                "Clock s",
+                "CPU s",
+                "One: clock s",
+                "CPU ms each",
+                "A CPU-second",
+                "Peak MB",
+            ],
+            rows,
         )
 
 

@@ -1,7 +1,7 @@
 """Fetches the facts that the test cases need, lets each case judge, and notes why any could not."""
 
 import logging
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -42,6 +42,20 @@ def reason_for(failure: BaseException, what: str, domain: str) -> str:
     return f"internal error: {type(failure).__name__}"
 
 
+class _Found(dict[Fact[Any], Any]):
+    """The value of each fact. Asking for one that failed or is unfinished raises the reason."""
+
+    def __init__(self, zone: Zone) -> None:
+        self._zone = zone
+
+    def __missing__(self, fact: Fact[Any]) -> Any:
+        future = self._zone.facts.get(fact)
+        if future is None or not future.done():
+            raise self._zone.budget.out_of_time()
+        value = self[fact] = future.result()
+        return value
+
+
 class Runner:
     """With `tests`, it runs just those cases and areas, however broken the domain is otherwise."""
 
@@ -76,22 +90,11 @@ class Runner:
         fetching = zone.get(partial(_fetch, needs))
         await zone.budget.wait([fetching], zone.budget.seconds)
 
-        def fact(need: Fact[Any]) -> Any:
-            future = zone.get(need)
-            if not future.done():
-                raise zone.budget.out_of_time()
-            return future.result()
-
-        def arguments(case: Case) -> Iterable[Any]:
-            if case.when and not fact(case.when):
-                raise Inapplicable
-            return map(fact, case.needs)
-
-        return self._judge("dnscheck", cases, arguments, result)
+        return self._judge("dnscheck", cases, _Found(zone), result)
 
     def judge(self, collector: str, result: Result) -> list[Finding]:
         """Run the cases of a collector that has put its data in the result."""
-        return self._judge(collector, self.cases_of(collector), lambda case: (result,), result)
+        return self._judge(collector, self.cases_of(collector), None, result)
 
     async def _status(self, zone: Zone) -> tuple[str | None, str]:
         found = zone.get(status)
@@ -105,14 +108,18 @@ class Runner:
             return None, str(error)
 
     def _judge(
-        self, collector: str, cases: list[Case], arguments: Callable[[Case], Iterable[Any]], result: Result
+        self, collector: str, cases: list[Case], facts: _Found | None, result: Result
     ) -> list[Finding]:
         findings: list[Finding] = []
         for case in cases:
             levels = self._levels[case.id]
             kept: list[Observation] = []
             try:
-                for observation in case.judge(*arguments(case)):
+                if facts is not None and case.when and not facts[case.when]:
+                    result.inapplicable.append(case.id)
+                    continue
+                arguments = (result,) if facts is None else map(facts.__getitem__, case.needs)
+                for observation in case.judge(*arguments):
                     if observation[0] in levels:
                         kept.append(observation)
             except Inapplicable as reason:

@@ -30,7 +30,7 @@ class PageCollector(VisitingCollector):
         self.seconds += self.settings.page.seconds
 
     async def collect(self, zone: Zone, result: Result) -> None:
-        sites, _ = await zone.get(self.visitor.survey)
+        sites, _ = await zone.get_in_task(self.visitor.survey)
         page = sites[0].front_page if sites else None
         if page and page.status == 200:
             if is_html(page):

@@ -27,7 +27,7 @@ def garbage_collected_seldom() -> Iterator[None]:
     """By default the collector would walk the objects of every domain in flight many times a second."""
     before = gc.get_threshold()
     gc.freeze()
-    gc.set_threshold(50_000, 10, 10)
+    gc.set_threshold(200_000, 3, 3)
     try:
         yield
     finally:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from itertools import chain, repeat
 from operator import itemgetter
 
+from healthcheck.net.addresses import is_ipv6
 from healthcheck.net.pacing import Pace
 from healthcheck.resolve.budget import Budget
 from healthcheck.wire.query import Question, encode
@@ -43,6 +44,7 @@ class Peer:
         "address",
         "connections",
         "endpoint",
+        "ipv6",
         "pace",
         "refusal",
         "round_trip",
@@ -56,7 +58,8 @@ class Peer:
         self, address: str, port: int, udp: Path, tcp: Path, pace: Pace, refusal: str | None
     ) -> None:
         self.address = address
-        self.endpoint = (address, port, 0, 0) if ":" in address else (address, port)  # as recvfrom gives it
+        self.ipv6 = is_ipv6(address)
+        self.endpoint = (address, port, 0, 0) if self.ipv6 else (address, port)  # as recvfrom gives it
         self.udp, self.tcp = udp, tcp
         self.pace = pace
         self.refusal = refusal
@@ -72,6 +75,8 @@ class Inquiry:
         "abandoned",
         "asked",
         "budget",
+        "latest",
+        "latest_content",
         "packet",
         "parsed",
         "pending",
@@ -82,7 +87,7 @@ class Inquiry:
         "strays",
         "unmeasured",
         "waiters",
-        "watchers",
+        "watched",
     )
 
     def __init__(
@@ -100,19 +105,19 @@ class Inquiry:
         self.unmeasured: dict[str, str] = {}  # address: why we cannot tell
         self.strays: dict[str, str] = {}  # address: another that answered in its place
         self.waiters: list[asyncio.Future[None]] = []  # woken when nothing is pending
-        self.watchers: list[asyncio.Future[None]] = []  # woken by every outcome
+        self.watched = False  # then they are woken by every outcome
+        self.latest: Reply | None = None  # the next server will most likely send the same bytes
+        self.latest_content = b""
 
     def read(self, packet: bytes) -> Reply | None:
         """The reply in a packet, if it answers this question."""
         content = packet[2:]
-        reply = self.parsed.get(content)
-        if reply is None:
-            reply = read_reply(packet)
-            if reply is None or not reply.answers_to(self.section):
-                return None
-            self.parsed[content] = reply
-            return reply
-        return reply if reply.question == self.section or reply.answers_to(self.section) else None
+        reply = self.parsed.get(content) or read_reply(packet)
+        if reply is None or not (reply.question == self.section or reply.answers_to(self.section)):
+            return None
+        self.latest = self.parsed[content] = reply
+        self.latest_content = content
+        return reply
 
     def settle(self, address: str, outcome: Reply | str) -> None:
         if isinstance(outcome, str):
@@ -120,9 +125,7 @@ class Inquiry:
         else:
             self.replies[address] = outcome
         self.pending -= 1
-        if self.watchers:
-            wake(self.watchers)
-        if not self.pending:
+        if self.waiters and (self.watched or not self.pending):
             wake(self.waiters)
 
 
@@ -136,10 +139,10 @@ def wake(futures: list[asyncio.Future[None]]) -> None:
 class Exchange:
     __slots__ = ("alone", "deadline", "failure", "inquiry", "misses", "peer", "sent", "tries", "truncated")
 
-    def __init__(self, inquiry: Inquiry, peer: Peer, sent: float = 0, deadline: float = 0) -> None:
+    def __init__(self, inquiry: Inquiry, peer: Peer) -> None:
         self.inquiry = inquiry
         self.peer = peer
-        self.sent, self.deadline = sent, deadline  # of the latest try
+        self.sent = self.deadline = 0.0  # of the latest try
         self.tries = 1
         self.misses = 0  # the tries that count against the server
         self.failure: str | None = None  # why the latest try never left this host

@@ -1,7 +1,7 @@
 """The questions of one domain, or of one shared lookup. Each is put to an address only once."""
 
 import asyncio
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Iterable
 
 from healthcheck.errors import NotMeasured
 from healthcheck.resolve.budget import Budget
@@ -22,12 +22,11 @@ class Session:
         self._parsed: dict[bytes, Reply] = {}
         self._loop = asyncio.get_running_loop()
 
-    def send(self, question: Question, addresses: Collection[str]) -> Inquiry:
+    def send(self, question: Question, addresses: set[str]) -> Inquiry:
         inquiry = self._inquiries.get(question)
         if inquiry is None:
             inquiry = self._inquiries[question] = Inquiry(question, self.budget, self._parsed, self._probe)
-        if not inquiry.asked.issuperset(addresses):
-            new = set(addresses) - inquiry.asked
+        if new := addresses - inquiry.asked:
             self.budget.spend(len(new))
             inquiry.asked |= new
             if self.dead and not question.tcp:
@@ -61,7 +60,7 @@ class Session:
                     return reply
             if attempt := next(untried, None):
                 question, address = attempt
-                inquiry = self.send(question, (address,))
+                inquiry = self.send(question, {address})
                 started.append((inquiry, address))
                 if address not in inquiry.replies and address not in inquiry.unmeasured:
                     await self._news(
@@ -83,7 +82,8 @@ class Session:
     async def _news(self, inquiries: list[Inquiry], patience: float | None) -> None:
         future: asyncio.Future[None] = self._loop.create_future()
         for inquiry in inquiries:
-            inquiry.watchers.append(future)
+            inquiry.watched = True
+            inquiry.waiters.append(future)
         timer = self._loop.call_later(patience, wake, [future]) if patience else None
         await future
         if timer:

@@ -21,7 +21,7 @@ _THEIR_DOING = (errno.ECONNREFUSED, errno.ECONNRESET, errno.EPIPE, errno.ETIMEDO
 
 class Connection:
     def __init__(self, peer: Peer) -> None:
-        family = socket.AF_INET6 if ":" in peer.address else socket.AF_INET
+        family = socket.AF_INET6 if peer.ipv6 else socket.AF_INET
         self.socket = socket.socket(family, socket.SOCK_STREAM | socket.SOCK_NONBLOCK)
         self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self.fd = self.socket.fileno()

@@ -68,7 +68,7 @@ class Transport:
 
     def send(self, inquiry: Inquiry, addresses: Iterable[str]) -> None:
         """Each address is settled in the inquiry, sooner or later."""
-        peers, tcp, now = self._peers, inquiry.question.tcp, monotonic()
+        peers, tcp = self._peers, inquiry.question.tcp
         for address in addresses:
             inquiry.pending += 1
             peer = peers.get(address) or self.peer(address)
@@ -78,9 +78,9 @@ class Transport:
             elif tcp:
                 self._paced(inquiry, peer, self._tcp.send, Exchange(inquiry, peer))
             elif peer.pace.ceiling:
-                self._paced(inquiry, peer, self._send_udp, inquiry, peer)
+                self._paced(inquiry, peer, self._udp.send, inquiry, peer)
             else:
-                self._send_udp(inquiry, peer, now)
+                self._udp.send(inquiry, peer)
         if self._ticker is None:
             self._keep_ticking()
 
@@ -103,14 +103,6 @@ class Transport:
             self._pacer.submit(peer.address, peer.pace, leave)
         else:
             send(*arguments)
-
-    def _send_udp(self, inquiry: Inquiry, peer: Peer, now: float = 0) -> None:
-        try:
-            self._udp.send(inquiry, peer, now or monotonic())
-        except OSError as error:
-            inquiry.settle(
-                peer.address, f"this host cannot open a socket for {peer.udp.name}: {error.strerror}"
-            )
 
     def _keep_ticking(self) -> None:
         if self._ticker is None and not self._closed:

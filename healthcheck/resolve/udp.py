@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterator
 from time import monotonic
 
 from healthcheck.resolve.exchange import NEVER, Exchange, Inquiry, Peer, random_ids
-from healthcheck.wire.reply import Reply
 
 RING = 16  # sockets of one family that take turns
 TURN = 64  # queries in one turn, so few that their replies fit the smallest socket buffer
@@ -44,21 +43,37 @@ class Udp:
         self._ids = random_ids()
         self._rings: dict[bool, deque[Channel]] = {False: deque(), True: deque()}
         self._retired: list[Channel] = []
+        self._outbox: list[Exchange] = []
 
-    def send(self, inquiry: Inquiry, peer: Peer, now: float) -> None:
-        """Raises OSError if there is no socket to be had."""
-        ring = self._rings[len(peer.endpoint) == 4]
-        channel = ring[0] if ring and ring[0].room else self._next_turn(ring, peer)
-        channel.room -= 1
-        pending = channel.pending
-        while (query_id := next(self._ids)) in pending:
-            pass
-        wait = min(SHORTEST_WAIT + 2 * peer.round_trip, self._longest_wait)
-        exchange = pending[query_id] = Exchange(inquiry, peer, now, now + wait)
-        try:
-            channel.socket.sendto(query_id + inquiry.packet, peer.endpoint)
-        except OSError as error:
-            self._failed(exchange, error)
+    def send(self, inquiry: Inquiry, peer: Peer) -> None:
+        """Queries leave together at the loop's next turn, which costs the kernel less than one by one."""
+        if not self._outbox:
+            self._loop.call_soon(self._flush)
+        self._outbox.append(Exchange(inquiry, peer))
+
+    def _flush(self) -> None:
+        outbox, self._outbox, ids, now = self._outbox, [], self._ids, monotonic()
+        for exchange in outbox:
+            peer = exchange.peer
+            ring = self._rings[peer.ipv6]
+            if not (ring and (channel := ring[0]).room):
+                try:
+                    channel, now = self._next_turn(ring, peer), monotonic()
+                except OSError as error:
+                    reason = f"this host cannot open a socket for {peer.udp.name}: {error.strerror}"
+                    exchange.inquiry.settle(peer.address, reason)
+                    continue
+            channel.room -= 1
+            while (query_id := next(ids)) in channel.pending:
+                pass
+            channel.pending[query_id] = exchange
+            wait = SHORTEST_WAIT + 2 * peer.round_trip
+            exchange.sent = now
+            exchange.deadline = now + (wait if wait < self._longest_wait else self._longest_wait)
+            try:
+                channel.socket.sendto(query_id + exchange.inquiry.packet, peer.endpoint)
+            except OSError as error:
+                self._failed(exchange, error)
 
     def resend(self, channel: Channel, query_id: bytes, exchange: Exchange, wait: float) -> None:
         """With the same port and id, so that a late reply to any try counts."""
@@ -86,9 +101,10 @@ class Udp:
 
     @property
     def busy(self) -> bool:
-        return any(channel.pending for channel in self._channels())
+        return bool(self._outbox) or any(channel.pending for channel in self._channels())
 
     def close(self) -> None:
+        self._outbox.clear()
         for channel in self._channels():
             self._close(channel)
 
@@ -110,7 +126,7 @@ class Udp:
             if channel.pending:
                 self._receive(channel)
         else:
-            channel = Channel(socket.AF_INET6 if ":" in peer.address else socket.AF_INET)
+            channel = Channel(socket.AF_INET6 if peer.ipv6 else socket.AF_INET)
             self._loop.add_reader(channel.socket.fileno(), self._receive, channel)
             if len(ring) == RING:
                 self._retired.append(ring.pop())
@@ -126,6 +142,7 @@ class Udp:
             exchange.deadline = exchange.sent
 
     def _receive(self, channel: Channel) -> None:
+        """The hottest loop of a crawl, and so written out in one piece."""
         receive, pending, now = channel.socket.recvfrom, channel.pending, monotonic()
         for _ in range(16 * TURN):  # a flood must not hold the loop
             try:
@@ -137,7 +154,7 @@ class Udp:
             if exchange is None:
                 continue
             inquiry, peer = exchange.inquiry, exchange.peer
-            reply = inquiry.read(packet)
+            reply = inquiry.latest if packet[2:] == inquiry.latest_content else inquiry.read(packet)
             if reply is None:
                 continue
             if source != peer.endpoint:
@@ -145,20 +162,16 @@ class Udp:
                     inquiry.strays[peer.address] = source[0]
                 continue
             del pending[query_id]
-            self._answered(exchange, reply, now)
-
-    def _answered(self, exchange: Exchange, reply: Reply, now: float) -> None:
-        peer = exchange.peer
-        path = peer.udp
-        path.heard, path.responder = now, exchange
-        peer.udp_misses = 0
-        peer.pace.answered += 1
-        if exchange.tries == 1:
-            peer.round_trip += (now - exchange.sent - peer.round_trip) / 4
-        elif exchange.misses:
-            peer.pace.lost()
-            peer.round_trip = min(peer.round_trip * 1.25, self._longest_wait)
-        if reply.tc and not exchange.inquiry.question.keep_truncated:
-            self._truncated(exchange)
-        else:
-            exchange.inquiry.settle(peer.address, reply)
+            path = peer.udp
+            path.heard, path.responder = now, exchange
+            peer.udp_misses = 0
+            peer.pace.answered += 1
+            if exchange.tries == 1:
+                peer.round_trip += (now - exchange.sent - peer.round_trip) / 4
+            elif exchange.misses:
+                peer.pace.lost()
+                peer.round_trip = min(peer.round_trip * 1.25, self._longest_wait)
+            if reply.tc and not inquiry.question.keep_truncated:
+                self._truncated(exchange)
+            else:
+                inquiry.settle(peer.address, reply)

@@ -42,6 +42,8 @@ def read_name(packet: bytes, at: int, known: KnownNames) -> tuple[str, int]:
     size = packet[at]
     if size >= POINTER and (name := known.get((size - POINTER) << 8 | packet[at + 1])):
         return name, at + 2
+    if size == 0:
+        return ROOT, at + 1
     starts: list[int] = []
     end, earliest = 0, at
     for _ in range(_MAX_STEPS):

@@ -1,6 +1,7 @@
 """Questions, and the packets that carry them."""
 
 import struct
+from functools import cache
 from typing import NamedTuple
 
 from healthcheck.wire.labels import encode_name
@@ -40,9 +41,14 @@ class Question(NamedTuple):
 
 def encode(question: Question) -> tuple[bytes, bytes]:
     """The packet without its id, and its question section."""
-    name, rtype, edns, _, recurse, rclass, _ = question
-    section = encode_name(name) + _TYPE_AND_CLASS.pack(rtype, rclass)
-    packet = _FLAGS_AND_COUNTS.pack(_RD * recurse, 1, 0, 0, edns is not None) + section
-    if edns is not None:
-        packet += _OPT_RECORD.pack(OPT, edns.size, edns.version, edns.flags, len(edns.options)) + edns.options
-    return packet, section
+    header, type_and_class, opt = _around_the_name(question[1:])
+    section = encode_name(question.name) + type_and_class
+    return header + section + opt, section
+
+
+@cache
+def _around_the_name(kind: tuple[int, Edns | None, bool, bool, int, bool]) -> tuple[bytes, bytes, bytes]:
+    rtype, edns, _, recurse, rclass, _ = kind
+    header = _FLAGS_AND_COUNTS.pack(_RD * recurse, 1, 0, 0, edns is not None)
+    opt = _OPT_RECORD.pack(OPT, *edns[:3], len(edns.options)) + edns.options if edns else b""
+    return header, _TYPE_AND_CLASS.pack(rtype, rclass), opt

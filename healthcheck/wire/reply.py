@@ -1,12 +1,13 @@
 """The reader of replies. It keeps what a strict parser would reject, since a checker must judge that too."""
 
 import struct
+from functools import lru_cache
 from typing import Any
 
 from msgspec import Struct
 
 from healthcheck.names import is_within
-from healthcheck.wire.labels import HEADER_SIZE, KnownNames, read_name
+from healthcheck.wire.labels import HEADER_SIZE, POINTER, KnownNames, read_name
 from healthcheck.wire.query import Edns
 from healthcheck.wire.rdata import BAD_DATA, READERS, opaque
 from healthcheck.wire.records import NS, OPT, RRSIG, SOA, Malformed, R, Record, Rrsig, RType
@@ -91,6 +92,21 @@ def read_reply(packet: bytes) -> Reply | None:
         return None
 
 
+@lru_cache(4096)
+def _names_in(question: bytes) -> tuple[int, KnownNames]:
+    known: KnownNames = {}
+    return read_name(bytes(HEADER_SIZE) + question, HEADER_SIZE, known)[1], known
+
+
+def _read_question(packet: bytes) -> tuple[int, KnownNames]:
+    """Where it ends, and its names. Most replies about a domain begin with the same one."""
+    try:
+        end, known = _names_in(packet[HEADER_SIZE : packet.index(0, HEADER_SIZE) + 1])
+    except IndexError:  # a label holds a zero byte
+        end, known = _names_in(packet[HEADER_SIZE : HEADER_SIZE + 255])
+    return end + 4, known.copy()
+
+
 def _read(packet: bytes) -> Reply | None:
     flags, questions, answers, authorities, additionals = _HEADER(packet)
     if flags & (_QR | _OPCODE) != _QR or questions > 1:
@@ -99,14 +115,17 @@ def _read(packet: bytes) -> Reply | None:
     size, rcode, edns, truncated = len(packet), flags & 0xF, None, bool(flags & _TC)
     at = HEADER_SIZE
     if questions and size > HEADER_SIZE:  # some servers send back a bare header with the query's counts
-        at = read_name(packet, at, known)[1] + 4
+        at, known = _read_question(packet)
     question = packet[HEADER_SIZE:at]
     answer, authority, additional = Section(), Section(), Section()
     try:
         for section, count in (answer, answers), (authority, authorities), (additional, additionals):
             while count and size > HEADER_SIZE:
                 count -= 1
-                name, at = read_name(packet, at, known)
+                if packet[at] == POINTER and (name := known.get(packet[at + 1])):
+                    at += 2  # as read_name would, for the many owners that point to the question
+                else:
+                    name, at = read_name(packet, at, known)
                 rtype, rclass, ttl, length = _RECORD_HEAD(packet, at)
                 start, at = at + 10, at + 10 + length
                 if at > size:

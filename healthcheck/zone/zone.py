@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable, Collection, Coroutine, Generator, Hashable, Iterable
 from contextlib import closing
 from functools import partial
+from operator import itemgetter
 from typing import Any, NamedTuple, TypeVar
 
 from healthcheck.errors import NotMeasured
@@ -15,6 +16,7 @@ from healthcheck.resolve.session import Session
 from healthcheck.wire.query import Edns, Question
 from healthcheck.wire.records import IN, Ds
 from healthcheck.wire.reply import Reply
+from healthcheck.zone.eager import drive
 from healthcheck.zone.world import World
 
 K = TypeVar("K", bound=Hashable)
@@ -36,6 +38,7 @@ class Proposal(NamedTuple):
     ds: tuple[Ds, ...] = ()
 
 
+_address_of = itemgetter(1)
 Replies = dict[Server, Reply]
 Fact = Callable[["Zone"], Coroutine[Any, Any, T]]
 Load = Callable[["Zone", K], Awaitable[tuple[T, float]]]  # a value, never None, and the seconds that it keeps
@@ -60,7 +63,7 @@ class Asked:
 
     def __await__(self) -> Generator[Any, None, Replies]:
         inquiry = self._inquiry
-        if inquiry.pending:
+        while inquiry.pending:
             yield from self._zone.session.settled(inquiry)
         replies = inquiry.replies
         if not inquiry.unmeasured:
@@ -95,15 +98,26 @@ class Zone:
         self.budget = Budget(world.settings.budget.seconds, world.settings.budget.queries)
         self.session = Session(world.transport, self.budget)
         self.skipped: set[str] = set()  # why some servers were left out
-        self._facts: dict[Fact[Any], asyncio.Future[Any]] = {}
+        self.facts: dict[Fact[Any], asyncio.Future[Any]] = {}
         self._loop = asyncio.get_running_loop()
 
     def get(self, fact: Fact[T]) -> asyncio.Future[T]:
         """Start finding out the fact, unless that has begun already."""
-        future = self._facts.get(fact)
+        future = self.facts.get(fact)
         if future is None:
-            future = self._facts[fact] = self._loop.create_task(fact(self))
+            future = self.facts[fact] = self._loop.create_future()
+            drive(fact(self), future)
         return future
+
+    def start(self, work: Coroutine[Any, Any, T]) -> asyncio.Future[T]:
+        """Begin other work of the kind that facts do. It ends with the zone."""
+        return self.get(lambda _: work)
+
+    def get_in_task(self, fact: Fact[T]) -> asyncio.Future[T]:
+        """`get`, for a fact that opens connections or sets timeouts, since those need a task."""
+        if fact not in self.facts:
+            self.facts[fact] = self._loop.create_task(fact(self))
+        return self.facts[fact]
 
     def ask(
         self,
@@ -119,7 +133,7 @@ class Zone:
     ) -> Asked:
         """Send a question, about the apex unless `name` is given, at once. Await the result later."""
         question = Question(name or self.name, rtype, edns, tcp, recurse, rclass, keep_truncated)
-        return Asked(self, servers, self.session.send(question, [server[1] for server in servers]))
+        return Asked(self, servers, self.session.send(question, set(map(_address_of, servers))))
 
     async def share(self, load: Load[K, T], key: K) -> T:
         """What `load` finds out about the key, for all domains. It asks through a root zone of its own."""
@@ -141,22 +155,21 @@ class Zone:
         values: dict[K, Any] = {key: known(key) for key in keys}
         if missing := [key for key, value in values.items() if value is None]:
             self.budget.spend(len(missing))
-            outcomes = await asyncio.gather(*map(find, missing), return_exceptions=True)
-            for key, outcome in zip(missing, outcomes, strict=True):
-                values[key] = outcome
-                if isinstance(outcome, BaseException):
+            for key, finding in [(key, self.start(find(key))) for key in missing]:
+                try:
+                    values[key] = await finding
+                except NotMeasured as reason:
                     del values[key]
-                    if not isinstance(outcome, NotMeasured) or not values:
-                        raise outcome
-                    self.skipped.add(str(outcome))
+                    if not values:
+                        raise
+                    self.skipped.add(str(reason))
         return values
 
     def close(self) -> None:
         self.session.close()
-        for future in self._facts.values():
-            if not future.cancel() and not future.cancelled():
-                future.exception()
-        self._facts.clear()
+        for future in self.facts.values():
+            future.cancel()  # on one that has failed, this stops asyncio from logging it
+        self.facts.clear()
 
 
 async def _load_apart(world: World, load: Load[K, T], key: K) -> tuple[T, float]:

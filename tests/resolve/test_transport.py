@@ -184,6 +184,7 @@ async def test_replies_that_our_own_socket_dropped_do_not_count_against_the_serv
         for channel in world.transport._udp._channels():
             channel.socket.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1)
         await asyncio.sleep(0)
+        await asyncio.sleep(0)
         while len(server.queries) < len(asking):
             time.sleep(0.05)
         assert all(reply.authoritative for reply in await asyncio.gather(*asking))

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from healthcheck.collect.collector import Collector, Kit
 from healthcheck.collect.mail.caa import caa
@@ -32,8 +32,9 @@ class Mail(Collector):
         self._sts = kit.get(StsPolicies)
 
     async def collect(self, zone: Zone, result: Result) -> None:
-        facts = mail_hosts, spf, dmarc, self._sts.policy, tls_rpt, caa, dkim_keys, _adsp, _spf_type
-        await asyncio.wait([zone.get(fact) for fact in facts])
+        facts = mail_hosts, spf, dmarc, tls_rpt, caa, dkim_keys, _adsp, _spf_type
+        started: list[asyncio.Future[Any]] = [zone.get(fact) for fact in facts]
+        await asyncio.wait([zone.get_in_task(self._sts.policy), *started])
         unmeasured: dict[str, str] = {}
 
         async def field(name: str, finding: Awaitable[T]) -> T | None:
@@ -46,7 +47,7 @@ class Mail(Collector):
         result.dkim = MailPolicy(
             spf=await _policy(Spf, zone.get(spf)),
             dmarc=await _policy(Dmarc, zone.get(dmarc)),
-            mta_sts=await zone.get(self._sts.policy),
+            mta_sts=await zone.get_in_task(self._sts.policy),
             tls_rpt=await _policy(Policy, zone.get(tls_rpt)),
             caa=await _policy(Caa, zone.get(caa)),
             keys=await zone.get(dkim_keys),

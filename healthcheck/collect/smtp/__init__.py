@@ -35,7 +35,7 @@ class Smtp(Collector):
         trust_anchor(self.settings.dns.trust_anchor)
 
     async def collect(self, zone: Zone, result: Result) -> None:
-        sts = zone.get(self._sts.policy)
+        sts = zone.get_in_task(self._sts.policy)
         servers = _servers_of(await zone.get(mail_hosts))
         await asyncio.gather(*[self._examine(zone, result.testrun, s) for s in servers if not s.unmeasured])
         for server in servers:

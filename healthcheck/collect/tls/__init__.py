@@ -16,7 +16,7 @@ LONGEST_ANSWER = 4096
 
 class TlsCollector(VisitingCollector):
     async def collect(self, zone: Zone, result: Result) -> None:
-        sites, _ = await zone.get(self.visitor.survey)
+        sites, _ = await zone.get_in_task(self.visitor.survey)
         scans = [self._scan(site) for site in sites if site.trust]
         if not scans:
             for site in sites:

@@ -17,7 +17,7 @@ from healthcheck.zone.zone import Zone
 
 class WebCollector(VisitingCollector):
     async def collect(self, zone: Zone, result: Result) -> None:
-        sites, browser = await zone.get(self.visitor.survey)
+        sites, browser = await zone.get_in_task(self.visitor.survey)
         info = _info_of(sites) if sites else WebInfo()
         page = sites[0].front_page if sites else None
         if page:
