@@ -100,7 +100,8 @@ class Crawler:
         troubles = set()
         for step in self._worker.flush, self._send_beat, self._broker.leave:
             try:
-                await asyncio.wait_for(step(), LEAVE_SECONDS)
+                async with asyncio.timeout(LEAVE_SECONDS):
+                    await step()
             except (Unavailable, TimeoutError) as error:
                 troubles.add(str(error) or "a service is silent")
         for trouble in troubles:

@@ -149,3 +149,14 @@ async def test_a_malformed_url_is_refused_without_being_shown(url):
         async with connect(url, "zonestat"):
             pass
     assert "hunter2" not in str(error.value)
+
+
+async def test_a_task_stops_at_whatever_moment_of_a_command_it_is_cancelled(redis):
+    for turns in range(1, 12):
+        await redis.time()
+        asking = asyncio.create_task(redis.time())
+        for _ in range(turns):
+            await asyncio.sleep(0)
+        if asking.cancel():
+            await asyncio.wait([asking])
+            assert asking.cancelled()

@@ -120,7 +120,7 @@ class Supervisor:
         if self._stopping.is_set():
             child.signal(signal.SIGTERM)
         try:
-            while (line := await asyncio.wait_for(process.stdout.readline(), HUNG_SECONDS)).endswith(b"\n"):
+            while (line := await _next_line(process.stdout)).endswith(b"\n"):
                 child.status, child.heard = json.decode(line, type=WorkerStatus), monotonic()
                 if not self._ready:
                     self._ready = True
@@ -137,3 +137,8 @@ class Supervisor:
             state = "; ".join(self.troubles()) or f"{busy} domains in flight"
             notify("WATCHDOG=1", f"STATUS={' '.join(state.split())}")
             await asyncio.sleep(min(TELL_SECONDS, watchdog_seconds()))
+
+
+async def _next_line(stream: asyncio.StreamReader) -> bytes:
+    async with asyncio.timeout(HUNG_SECONDS):
+        return await stream.readline()

@@ -1,3 +1,4 @@
+import asyncio
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from typing import Any
@@ -32,11 +33,17 @@ class Connection:
 
     @contextmanager
     def as_unavailable(self) -> Iterator[None]:
+        task = asyncio.current_task()
+        assert task
+        cancellations = task.cancelling()
         try:
             yield
         except (RedisError, OSError) as error:
             kind = AccessDenied if isinstance(error, AuthenticationError) else Unavailable
             raise kind(f"cannot use {self.where}: {str(error).rstrip('.')}") from None
+        finally:
+            if task.cancelling() > cancellations:  # redis-py sends in wait_for, which loses some on 3.11
+                raise asyncio.CancelledError
 
     async def version(self) -> str:
         with self.as_unavailable():

@@ -5,8 +5,8 @@ from collections.abc import Callable, Mapping
 from time import monotonic
 
 from msgspec import json
-from redis import RedisError
 
+from healthcheck.errors import Unavailable
 from healthcheck.fleet.redis.connection import Connection
 from healthcheck.net.pacing import LocalQuota
 from healthcheck.net.sharing import Demand
@@ -36,7 +36,7 @@ class RedisQuota:
 
     def __init__(self, redis: Connection, fleet_size: Callable[[], int]) -> None:
         self._script = redis.client.register_script(_LEASE)
-        self._prefix = redis.quota
+        self._redis = redis
         self._fleet_size = fleet_size
         self._alone = LocalQuota()
         self._retry_at = 0.0
@@ -45,9 +45,12 @@ class RedisQuota:
         if monotonic() >= self._retry_at:
             try:
                 async with asyncio.timeout(PATIENCE):
-                    granted = await self._script(args=[self._prefix, json.encode(list(demands.items()))])
+                    with self._redis.as_unavailable():
+                        granted = await self._script(
+                            args=[self._redis.quota, json.encode([*demands.items()])]
+                        )
                 return dict(zip(demands, granted, strict=True))
-            except (RedisError, OSError):
+            except (Unavailable, TimeoutError):
                 self._retry_at = monotonic() + RETRY_SECONDS
         size = self._fleet_size()
         return await self._alone.lease(

@@ -4,8 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
-from redis import RedisError
-
+from healthcheck.errors import Unavailable
 from healthcheck.fleet.broker import BEATS_PER_LEASE
 from healthcheck.fleet.redis.connection import Connection
 from healthcheck.fleet.tasks import alongside
@@ -17,7 +16,7 @@ FIRST_POLL, LONGEST_POLL = 0.05, 1.0
 
 class RedisVisits:
     def __init__(self, redis: Connection, lease: float) -> None:
-        self._client, self._prefix = redis.client, redis.visit
+        self._redis, self._client, self._prefix = redis, redis.client, redis.visit
         self._lease = lease
         self._lease_ms = round(lease * 1000)
 
@@ -33,16 +32,16 @@ class RedisVisits:
             async with alongside(self._keep_claim(key)):
                 value = await visit()
         except BaseException:
-            with suppress(RedisError, OSError):
+            with suppress(Unavailable), self._redis.as_unavailable():
                 await self._client.delete(key)
             raise
-        with suppress(RedisError, OSError):
+        with suppress(Unavailable), self._redis.as_unavailable():
             await self._client.set(key, MADE + value, ex=KEPT_SECONDS)
         return value
 
     async def _claim(self, key: str) -> bytes | None:
         """None if the visit is ours to make."""
-        with suppress(RedisError, OSError):
+        with suppress(Unavailable), self._redis.as_unavailable():
             found: bytes | None = await self._client.set(key, UNDER_WAY, nx=True, get=True, px=self._lease_ms)
             return found
         return None
@@ -50,5 +49,5 @@ class RedisVisits:
     async def _keep_claim(self, key: str) -> None:
         while True:
             await asyncio.sleep(self._lease / BEATS_PER_LEASE)
-            with suppress(RedisError, OSError):
+            with suppress(Unavailable), self._redis.as_unavailable():
                 await self._client.pexpire(key, self._lease_ms, gt=True)
