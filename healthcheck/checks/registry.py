@@ -29,6 +29,7 @@ class Case(NamedTuple):
     tags: type[Tags]
     needs: tuple[Fact[Any], ...]
     when: Fact[Any] | None
+    hosting: bool
     collector: str
     cites: str
     reproduce: str
@@ -48,18 +49,23 @@ def check(
     cites: str,
     needs: Sequence[Fact[Any]] = (),
     when: Fact[Any] | None = None,
+    hosting: bool = False,
     reproduce: str = DIG_SOA,
 ) -> Callable[[Judge], Judge]:
     """Register a test case. Its docstring says what holds for a healthy domain, and its folder is its area.
 
     A DNS case is called with the facts in `needs`, which are fetched only if the fact `when` is true or the
     case is asked for by name. A case in the folder of another collector is called with the Result.
+
+    With `hosting`, it judges nothing but the name servers, and domains on the same ones share its verdict.
     """
 
     def register(judge: Judge) -> Judge:
         area = judge.__module__.split(".")[2]
         collector = "dnscheck" if area in DNS_AREAS else area
-        _CASES[case_id] = Case(case_id, area, judge, tags, tuple(needs), when, collector, cites, reproduce)
+        _CASES[case_id] = Case(
+            case_id, area, judge, tags, tuple(needs), when, hosting, collector, cites, reproduce
+        )
         return judge
 
     return register

@@ -1,11 +1,10 @@
-"""Fetches the facts that the test cases need, lets each case judge, and notes why any could not."""
+"""Lets each test case judge its facts, and notes why any could not."""
 
 import logging
 from collections.abc import Sequence
-from contextlib import suppress
-from functools import partial
-from typing import Any
 
+from healthcheck.checks import hosting
+from healthcheck.checks.plan import Found, Plan
 from healthcheck.checks.registry import Case, Inapplicable, all_cases, select
 from healthcheck.checks.rules import findings_of, kept_levels, refuse_unknown_tags
 from healthcheck.checks.tags import Observation
@@ -15,7 +14,7 @@ from healthcheck.model.finding import Finding
 from healthcheck.model.result import Result
 from healthcheck.zone.parent import parent
 from healthcheck.zone.status import status
-from healthcheck.zone.zone import Fact, Zone
+from healthcheck.zone.zone import Zone
 
 log = logging.getLogger(__name__)
 
@@ -42,20 +41,6 @@ def reason_for(failure: BaseException, what: str, domain: str) -> str:
     return f"internal error: {type(failure).__name__}"
 
 
-class _Found(dict[Fact[Any], Any]):
-    """The value of each fact. Asking for one that failed or is unfinished raises the reason."""
-
-    def __init__(self, zone: Zone) -> None:
-        self._zone = zone
-
-    def __missing__(self, fact: Fact[Any]) -> Any:
-        future = self._zone.facts.get(fact)
-        if future is None or not future.done():
-            raise self._zone.budget.out_of_time()
-        value = self[fact] = future.result()
-        return value
-
-
 class Runner:
     """With `tests`, it runs just those cases and areas, however broken the domain is otherwise."""
 
@@ -73,28 +58,42 @@ class Runner:
                     case._replace(when=None) if case.id in named else case
                 )
         self._levels = {case.id: kept_levels(case, settings) for case in chosen}
-        self._needs = _needs_by_gate(self.cases_of("dnscheck"))
+        dns_cases = self.cases_of("dnscheck")
+        self._whole = Plan(dns_cases)
+        self._beyond_hosting = Plan([case for case in dns_cases if not case.hosting])
+        self._hosting = {case.id for case in dns_cases if case.hosting}
+        self._place = {case.id: place for place, case in enumerate(dns_cases)}
 
     def cases_of(self, collector: str) -> list[Case]:
         return self._cases.get(collector, [])
 
     async def examine(self, zone: Zone, result: Result) -> list[Finding]:
         """Run the DNS cases within the budget. Raises TimeoutError if that ends above the domain."""
-        cases, needs = self.cases_of("dnscheck"), self._needs
-        if self.runs_all:
-            state, reason = await self._status(zone)
-            if state != "served":
-                result.unmeasured[reason] = [case.id for case in cases if case.id not in STILL_JUDGED[state]]
-                cases = [case for case in cases if case.id in STILL_JUDGED[state]]
-                needs = _needs_by_gate(cases)
-        fetching = zone.get(partial(_fetch, needs))
-        await zone.budget.wait([fetching], zone.budget.seconds)
-
-        return self._judge("dnscheck", cases, _Found(zone), result)
+        if not self.runs_all:
+            return await self._follow(self._whole, zone, result)
+        state, reason = await self._status(zone)
+        if state != "served":
+            cases = self._whole.cases
+            result.unmeasured[reason] = [case.id for case in cases if case.id not in STILL_JUDGED[state]]
+            plan = Plan([case for case in cases if case.id in STILL_JUDGED[state]])
+            return await self._follow(plan, zone, result)
+        if shared := hosting.recall(zone):
+            findings = await self._follow(self._beyond_hosting, zone, result) + shared.findings
+            result.inapplicable = sorted(
+                result.inapplicable + shared.inapplicable, key=self._place.__getitem__
+            )
+            return sorted(findings, key=lambda finding: self._place[finding.testcase])
+        findings = await self._follow(self._whole, zone, result)
+        hosting.remember(zone, self._hosting, findings, result)
+        return findings
 
     def judge(self, collector: str, result: Result) -> list[Finding]:
         """Run the cases of a collector that has put its data in the result."""
         return self._judge(collector, self.cases_of(collector), None, result)
+
+    async def _follow(self, plan: Plan, zone: Zone, result: Result) -> list[Finding]:
+        await zone.budget.wait([zone.get(plan.fetch)], zone.budget.seconds)
+        return self._judge("dnscheck", plan.cases, Found(zone), result)
 
     async def _status(self, zone: Zone) -> tuple[str | None, str]:
         found = zone.get(status)
@@ -107,9 +106,7 @@ class Runner:
         except NotMeasured as error:
             return None, str(error)
 
-    def _judge(
-        self, collector: str, cases: list[Case], facts: _Found | None, result: Result
-    ) -> list[Finding]:
+    def _judge(self, collector: str, cases: list[Case], facts: Found | None, result: Result) -> list[Finding]:
         findings: list[Finding] = []
         for case in cases:
             levels = self._levels[case.id]
@@ -133,27 +130,3 @@ class Runner:
             if case.collector == collector:
                 result.unmeasured.setdefault(SWITCHED_OFF, []).append(case.id)
         return findings
-
-
-Needs = dict[Fact[Any] | None, list[Fact[Any]]]
-
-
-def _needs_by_gate(cases: list[Case]) -> Needs:
-    needs: Needs = {None: []}
-    for case in cases:
-        facts = needs.setdefault(case.when, [])
-        facts += [need for need in case.needs if need not in facts]
-    return needs
-
-
-async def _fetch(needs: Needs, zone: Zone) -> None:
-    """Failures are left in the facts, for the cases that need them."""
-    started = [zone.get(need) for need in needs[None]]
-    for gate, opened in [(gate, zone.get(gate)) for gate in needs if gate]:
-        with suppress(Exception):
-            if await opened:
-                started += map(zone.get, needs[gate])
-    for future in reversed(started):  # cheaper than asyncio.wait, since most are done by their turn
-        if not future.done():
-            with suppress(Exception):
-                await future

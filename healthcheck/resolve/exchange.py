@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from itertools import chain, repeat
 from operator import itemgetter
 
+from msgspec import Struct
+
 from healthcheck.net.addresses import is_ipv6
 from healthcheck.net.pacing import Pace
 from healthcheck.resolve.budget import Budget
@@ -136,15 +138,13 @@ def wake(futures: list[asyncio.Future[None]]) -> None:
     futures.clear()
 
 
-class Exchange:
-    __slots__ = ("alone", "deadline", "failure", "inquiry", "misses", "peer", "sent", "tries", "truncated")
-
-    def __init__(self, inquiry: Inquiry, peer: Peer) -> None:
-        self.inquiry = inquiry
-        self.peer = peer
-        self.sent = self.deadline = 0.0  # of the latest try
-        self.tries = 1
-        self.misses = 0  # the tries that count against the server
-        self.failure: str | None = None  # why the latest try never left this host
-        self.truncated = False  # over UDP, before this
-        self.alone = False  # on its TCP connection
+class Exchange(Struct, eq=False, gc=False):
+    inquiry: Inquiry
+    peer: Peer
+    sent: float = 0.0  # of the latest try
+    deadline: float = 0.0
+    tries: int = 1
+    misses: int = 0  # the tries that count against the server
+    failure: str | None = None  # why the latest try never left this host
+    truncated: bool = False  # over UDP, before this
+    alone: bool = False  # on its TCP connection

@@ -5,6 +5,7 @@ socket dropped nothing. Until then the try is repeated, and the path is put in d
 """
 
 import asyncio
+import random
 from collections.abc import Callable, Iterable
 from functools import partial
 from math import inf
@@ -23,6 +24,7 @@ TICK = 0.05
 WITNESS_SLACK = 0.25  # a reply this long before a try still shows that the path worked
 PROBE_TRIES = 4
 TCP_MISSES = 4  # each weighs two, but one if a shared connection was refused or closed
+TCP_MISSES_IF_BUSY = 6  # a server that answers over UDP may only be slow to accept, perhaps through our doing
 TCP_PAUSE = 0.1  # within the slack, so that the probe after one refusal witnesses the next
 MUTE_TRIES = 2
 STARVED_LAG = 0.5
@@ -88,6 +90,8 @@ class Transport:
         self._closed = True
         if self._ticker:
             self._ticker.cancel()
+        for path in self.paths.values():
+            path.responder = None  # a cycle that the garbage collector cannot see
         self._udp.close()
         self._tcp.close()
 
@@ -170,13 +174,15 @@ class Transport:
         if self._witnessed(exchange, peer.tcp):
             exchange.misses += 2 if timed_out or exchange.alone else 1
             peer.tcp_misses += exchange.alone
-        if exchange.misses >= TCP_MISSES:
+        busy = timed_out and peer.udp_misses < self._settings.tries and peer.tcp_misses <= MUTE_AFTER
+        if exchange.misses >= (TCP_MISSES_IF_BUSY if busy else TCP_MISSES):
             inquiry.settle(peer.address, exchange.failure or SILENCE)
         elif self._pointless(exchange, peer.tcp, TCP_MISSES):
             inquiry.settle(peer.address, peer.tcp.gap)
         else:
             exchange.tries += 1
-            self._loop.call_later(0 if timed_out else TCP_PAUSE, self._retry_tcp, exchange)
+            pause = random.uniform(0, TCP_PAUSE) if timed_out else TCP_PAUSE  # or they would all come at once
+            self._loop.call_later(pause, self._retry_tcp, exchange)
 
     def _retry_tcp(self, exchange: Exchange) -> None:
         if not self._closed:

@@ -5,12 +5,16 @@ import errno
 import socket
 from collections import deque
 from collections.abc import Callable, Iterator
+from contextlib import suppress
+from itertools import repeat
 from time import monotonic
+from typing import Any
 
 from healthcheck.resolve.exchange import NEVER, Exchange, Inquiry, Peer, random_ids
 
 RING = 16  # sockets of one family that take turns
 TURN = 64  # queries in one turn, so few that their replies fit the smallest socket buffer
+MOST_AT_ONCE = 16 * TURN  # replies, so that a flood does not hold the loop
 TURNS_PER_PORT, SECONDS_PER_PORT = 32, 10
 SHORTEST_WAIT = 0.15
 BUFFER_FULL = "this host's socket buffer is full"
@@ -28,6 +32,13 @@ class Channel:
         self.turns = self.room = 0
         self.overflowed = NEVER
         self._drops = bytes(4)
+
+    def drain(self) -> list[tuple[bytes, Any]]:
+        """Reading them all before looking at any keeps the processor's caches warm for each job."""
+        datagrams: list[tuple[bytes, Any]] = []
+        with suppress(OSError):
+            datagrams.extend(map(self.socket.recvfrom, repeat(4096, MOST_AT_ONCE)))
+        return datagrams
 
     def note_overflow(self, now: float) -> None:
         drops = self.socket.getsockopt(socket.SOL_SOCKET, _SO_MEMINFO, 36)[_MEMINFO_DROPS]
@@ -143,12 +154,8 @@ class Udp:
 
     def _receive(self, channel: Channel) -> None:
         """The hottest loop of a crawl, and so written out in one piece."""
-        receive, pending, now = channel.socket.recvfrom, channel.pending, monotonic()
-        for _ in range(16 * TURN):  # a flood must not hold the loop
-            try:
-                packet, source = receive(4096)
-            except OSError:
-                return
+        pending, now = channel.pending, monotonic()
+        for packet, source in channel.drain():
             query_id = packet[:2]
             exchange = pending.get(query_id)
             if exchange is None:

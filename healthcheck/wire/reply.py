@@ -81,7 +81,8 @@ class Reply(Struct, frozen=True, eq=False, gc=False):
         return None
 
 
-SILENCE = Reply(False, -1, False, False, False, False, b"", Section(), Section(), Section(), None, 0)
+_EMPTY = Section()
+SILENCE = Reply(False, -1, False, False, False, False, b"", _EMPTY, _EMPTY, _EMPTY, None, 0)
 
 
 def read_reply(packet: bytes) -> Reply | None:
@@ -117,7 +118,11 @@ def _read(packet: bytes) -> Reply | None:
     if questions and size > HEADER_SIZE:  # some servers send back a bare header with the query's counts
         at, known = _read_question(packet)
     question = packet[HEADER_SIZE:at]
-    answer, authority, additional = Section(), Section(), Section()
+    answer, authority, additional = (
+        Section() if answers else _EMPTY,
+        Section() if authorities else _EMPTY,
+        Section() if additionals else _EMPTY,
+    )
     try:
         for section, count in (answer, answers), (authority, authorities), (additional, additionals):
             while count and size > HEADER_SIZE:

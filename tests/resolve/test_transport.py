@@ -123,6 +123,12 @@ async def test_a_server_that_ignores_one_tcp_query_still_answers_the_others(worl
     assert (ignored.received, other.received) == (False, True)
 
 
+async def test_a_server_that_is_slow_over_tcp_gets_a_third_try(world, server):
+    server.behave(b.when(lambda query: len(server.queries) < 3, b.silent))
+    assert (await ask(world, server, tcp=True)).received
+    assert len(server.queries) == 3
+
+
 async def test_a_server_that_rate_limits_is_asked_over_tcp(world, server):
     count = itertools.count()
     server.behave(

@@ -49,6 +49,7 @@ def _kind(address: str) -> Tag:
     "address01",
     A01,
     needs=[all_servers, delegation],
+    hosting=True,
     cites="RFC 6890, RFC 8190",
     reproduce="dig +short {host} A {host} AAAA",
 )

@@ -45,7 +45,7 @@ class Exists(Missing):
     NAMESERVERS_IP_WITH_REVERSE = info("Every name server address has a reverse name.")
 
 
-@check("address02", Exists, needs=[pointers], cites="RFC 1912 §2.1", reproduce=DIG_PTR)
+@check("address02", Exists, needs=[pointers], hosting=True, cites="RFC 1912 §2.1", reproduce=DIG_PTR)
 def reverse_names_exist(found: Pointers) -> Observations:
     """Every name server address has a PTR record."""
     if not found:
@@ -67,6 +67,7 @@ class Matches(Missing, party=Party.SERVER):
     Matches,
     needs=[own_servers, pointers],
     when=all_have_pointers,
+    hosting=True,
     cites="RFC 1912 §2.1",
     reproduce=DIG_PTR,
 )

@@ -31,7 +31,14 @@ class CN03(Tags, remedy="Add a name server in another operator's network."):
     IPV6_DIFFERENT_ASN = info("The IPv6 addresses of the name servers are in several ASes: {asn_list}.")
 
 
-@check("connectivity03", CN03, needs=[all_servers, server_origins], cites="RFC 2182 §3.1", reproduce=DIG_NS)
+@check(
+    "connectivity03",
+    CN03,
+    needs=[all_servers, server_origins],
+    hosting=True,
+    cites="RFC 2182 §3.1",
+    reproduce=DIG_NS,
+)
 def as_diversity(known: NsSet, origins: Origins) -> Observations:
     """The servers are not all in one autonomous system."""
     if not known.whole().servers:
@@ -72,7 +79,14 @@ class CN04(Tags, prefix="CN04_", remedy="Put the name servers in different netwo
     IPV6_SINGLE_PREFIX = warning("All IPv6 addresses of the name servers are in one prefix.")
 
 
-@check("connectivity04", CN04, needs=[all_servers, server_origins], cites="RFC 2182 §3.1", reproduce=DIG_NS)
+@check(
+    "connectivity04",
+    CN04,
+    needs=[all_servers, server_origins],
+    hosting=True,
+    cites="RFC 2182 §3.1",
+    reproduce=DIG_NS,
+)
 def prefix_diversity(known: NsSet, origins: Origins) -> Observations:
     """The servers are not all in one announced prefix."""
     if not known.whole().servers:

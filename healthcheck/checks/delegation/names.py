@@ -100,7 +100,7 @@ async def name_lookups(zone: Zone) -> NameLookups:
     return found
 
 
-@check("delegation05", D05, needs=[name_lookups], cites="RFC 2181 §10.3", reproduce=TRACE_NS)
+@check("delegation05", D05, needs=[name_lookups], hosting=True, cites="RFC 2181 §10.3", reproduce=TRACE_NS)
 def no_aliases(found: NameLookups) -> Observations:
     """No NS record points to an alias."""
     for replies in found.replies:
@@ -123,7 +123,14 @@ class D07(Tags, party=Party.PARENT, remedy="List the same name servers in the de
     TOTAL_NAME_MISMATCH = error("The parent lists {glue} and the zone {child}, with none in common.")
 
 
-@check("delegation07", D07, needs=[delegation, own_servers], cites="RFC 1034 §4.2.2", reproduce=TRACE_NS)
+@check(
+    "delegation07",
+    D07,
+    needs=[delegation, own_servers],
+    hosting=True,
+    cites="RFC 1034 §4.2.2",
+    reproduce=TRACE_NS,
+)
 def same_names(delegated: NsSet, own: NsSet) -> Observations:
     """The parent and the zone list the same name servers."""
     above, below = delegated.hosts.keys(), own.hosts.keys()

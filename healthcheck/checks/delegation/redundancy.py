@@ -43,6 +43,7 @@ class D01(Tags):
     "delegation01",
     D01,
     needs=[delegation, own_servers],
+    hosting=True,
     cites="RFC 1034 §4.1, RFC 3901 §4",
     reproduce=TRACE_NS,
 )
@@ -77,6 +78,7 @@ class D02(Tags, remedy="Give each name server a machine and an address of its ow
     "delegation02",
     D02,
     needs=[delegation, own_servers, all_servers],
+    hosting=True,
     cites="RFC 1034 §4.1",
     reproduce=TRACE_NS,
 )

@@ -68,6 +68,7 @@ async def recursion(zone: Zone) -> dict[Tag, list[Server]]:
     "nameserver01",
     Recursion,
     needs=[recursion, soa_replies],
+    hosting=True,
     cites="RFC 5358 §4",
     reproduce=f"dig @{{address}} {NONEXISTENT_NAMES[0]} A +noidnin +noidnout",
 )
@@ -109,6 +110,7 @@ async def upward_referrers(zone: Zone) -> list[Server]:
     "nameserver07",
     Upward,
     needs=[apex, upward_referrers],
+    hosting=True,
     cites="RFC 9499 §4, RFC 5358 §3",
     reproduce="dig @{address} . NS +norecurse +noedns",
 )
@@ -155,6 +157,7 @@ async def versions(zone: Zone) -> dict[Version, list[Server]]:
     "nameserver15",
     N15,
     needs=[versions],
+    hosting=True,
     cites="RFC 4892 §2",
     reproduce="dig @{address} version.bind CH TXT +norecurse +noedns",
 )

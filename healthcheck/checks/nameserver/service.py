@@ -120,6 +120,7 @@ class Resolvable(Tags, remedy="Give each name server an A or AAAA record, or rem
     "nameserver06",
     Resolvable,
     needs=[all_servers],
+    hosting=True,
     cites="RFC 1034 §4.2.2, RFC 1035 §7",
     reproduce="dig +short {domain} NS | xargs -n 1 dig +noall +question +answer",
 )

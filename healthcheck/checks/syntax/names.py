@@ -105,7 +105,12 @@ class Ns(Tags):
 
 
 @check(
-    "syntax04", Ns, needs=[all_servers], cites=HOST_RULES, reproduce="dig @{address} {domain} NS +norecurse"
+    "syntax04",
+    Ns,
+    needs=[all_servers],
+    hosting=True,
+    cites=HOST_RULES,
+    reproduce="dig @{address} {domain} NS +norecurse",
 )
 def ns_names(known: NsSet) -> Observations:
     """The name of every name server is a valid host name."""
