@@ -81,11 +81,11 @@ class Gatherer:
             if "dnscheck" in collectors:
                 section = zone.get(dns_section) if self._runner.runs_all else None
                 result.dnscheck = await self._runner.examine(zone, result)
-                if section and await zone.budget.wait([section], zone.budget.seconds):
+                if section and await zone.budget.wait(section, zone.budget.seconds):
                     result.dns = section.result()
             for name, task in others.items():
                 seconds = self._collectors[name].seconds
-                if not await zone.budget.wait([task], seconds):
+                if not await zone.budget.wait(task, seconds):
                     self._not_measured(name, f"the collector's {seconds:g} seconds ran out", result)
                 elif failure := task.exception():
                     self._not_measured(name, reason_for(failure, name, zone.name), result)

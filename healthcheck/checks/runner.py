@@ -92,12 +92,12 @@ class Runner:
         return self._judge(collector, self.cases_of(collector), None, result)
 
     async def _follow(self, plan: Plan, zone: Zone, result: Result) -> list[Finding]:
-        await zone.budget.wait([zone.get(plan.fetch)], zone.budget.seconds)
+        await zone.budget.wait(zone.get(plan.fetch), zone.budget.seconds)
         return self._judge("dnscheck", plan.cases, Found(zone), result)
 
     async def _status(self, zone: Zone) -> tuple[str | None, str]:
         found = zone.get(status)
-        if not await zone.budget.wait([found], zone.budget.seconds):
+        if not await zone.budget.wait(found, zone.budget.seconds):
             if not zone.get(parent).done():
                 raise TimeoutError  # nothing is known yet that would be worth keeping
             return None, str(zone.budget.out_of_time())

@@ -1,3 +1,4 @@
+import gc
 import importlib
 import os
 import signal
@@ -83,6 +84,7 @@ def main() -> None:
     try:
         healthcheck(prog_name="healthcheck")
     finally:
+        gc.freeze()  # or else Python looks for garbage among everything as it exits
         for stream in filter(None, (sys.stdout, sys.stderr)):
             try:
                 stream.flush()

@@ -1,7 +1,6 @@
 """What one domain, or one shared lookup, may cost."""
 
 import asyncio
-from collections.abc import Collection
 from time import monotonic
 from typing import Any
 
@@ -50,10 +49,10 @@ class Budget:
     def elapsed(self) -> float:
         return (self._held_since if self._holds else monotonic()) - self._start
 
-    async def wait(self, futures: Collection[asyncio.Future[Any]], until: float) -> bool:
-        """Whether they were all done before the clock showed `until`."""
-        while pending := [future for future in futures if not future.done()]:
+    async def wait(self, future: asyncio.Future[Any], until: float) -> bool:
+        """Whether it was done before the clock showed `until`."""
+        while not future.done():
             if self.elapsed >= until:
                 return False
-            await asyncio.wait(pending, timeout=max(0.05, until - self.elapsed))
+            await asyncio.wait([future], timeout=max(0.05, until - self.elapsed))
         return True

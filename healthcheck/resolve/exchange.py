@@ -101,7 +101,7 @@ class Inquiry:
         self.parsed = parsed
         self.probe = probe  # it tests a path, so it needs no witness itself
         self.abandoned = False
-        self.asked: set[str] = set()
+        self.asked: frozenset[str] = frozenset()
         self.pending = 0
         self.replies: dict[str, Reply] = {}
         self.unmeasured: dict[str, str] = {}  # address: why we cannot tell

@@ -7,6 +7,8 @@ from collections.abc import Callable, Coroutine, Sequence
 from contextlib import closing, suppress
 from time import monotonic
 
+from msgspec.structs import replace
+
 from healthcheck.errors import NotMeasured, Unavailable
 from healthcheck.names import ROOT
 from healthcheck.net.addresses import is_ipv6
@@ -105,7 +107,7 @@ class Reach:
         witnesses = [(question, address) for address in random.sample(roots, min(len(roots), WITNESSES))]
         if not roots and (last := path.responder):
             witnesses.append(
-                (last.inquiry.question._replace(tcp=path.tcp, keep_truncated=True), last.peer.address)
+                (replace(last.inquiry.question, tcp=path.tcp, keep_truncated=True), last.peer.address)
             )
         return witnesses
 

@@ -51,7 +51,7 @@ class Cut(NamedTuple):
     hosts: Hosts
 
 
-class Lookup(NamedTuple):
+class Lookup(Struct, frozen=True, gc=False):
     name: str
     type: RType[Any]
     dnssec: bool = False
@@ -119,7 +119,7 @@ class Resolver:
 
     async def _resolve(self, session: Session, lookup: Lookup, trail: tuple[str, ...]) -> Answer[Any]:
         """`trail` holds the zones whose name servers this lookup is meant to find."""
-        name, rtype, dnssec = lookup
+        name, rtype, dnssec = lookup.name, lookup.type, lookup.dnssec
         aliases: list[Target] = []
         while len(aliases) <= MOST_ALIASES:
             if self._outer and not is_within(_holder(name, rtype), self._top.zone):

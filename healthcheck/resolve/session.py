@@ -22,13 +22,14 @@ class Session:
         self._parsed: dict[bytes, Reply] = {}
         self._loop = asyncio.get_running_loop()
 
-    def send(self, question: Question, addresses: set[str]) -> Inquiry:
+    def send(self, question: Question, addresses: frozenset[str]) -> Inquiry:
         inquiry = self._inquiries.get(question)
         if inquiry is None:
             inquiry = self._inquiries[question] = Inquiry(question, self.budget, self._parsed, self._probe)
-        if new := addresses - inquiry.asked:
+        asked = inquiry.asked
+        if new := addresses - asked if asked else addresses:
             self.budget.spend(len(new))
-            inquiry.asked |= new
+            inquiry.asked = asked | new if asked else new
             if self.dead and not question.tcp:
                 inquiry.replies.update(dict.fromkeys(new & self.dead, SILENCE))
                 new -= self.dead
@@ -60,7 +61,7 @@ class Session:
                     return reply
             if attempt := next(untried, None):
                 question, address = attempt
-                inquiry = self.send(question, {address})
+                inquiry = self.send(question, frozenset([address]))
                 started.append((inquiry, address))
                 if address not in inquiry.replies and address not in inquiry.unmeasured:
                     await self._news(

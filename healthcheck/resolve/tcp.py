@@ -75,11 +75,10 @@ class Tcp:
         connection.outgoing += (len(packet) + 2).to_bytes(2) + query_id + packet
 
     def expire(self, now: float) -> None:
-        for connection in list(self._open):
-            if not connection.pending:
-                if connection.used < now - IDLE_SECONDS:
-                    self._close(connection)
-            elif next(iter(connection.pending.values())).deadline <= now:
+        while self._idle and (connection := next(iter(self._idle))).used < now - IDLE_SECONDS:
+            self._close(connection)
+        for connection in self._open.keys() - self._idle.keys():
+            if connection.pending and next(iter(connection.pending.values())).deadline <= now:
                 self._time_out(connection, now)
         for _ in range(len(self._queued)):
             exchange = self._queued.popleft()
@@ -169,8 +168,8 @@ class Tcp:
                 return
             at = end
         connection.incoming = data[at:]
-        if not connection.pending:
-            self._idle.setdefault(connection)
+        if not connection.pending and connection not in self._idle:
+            self._idle[connection] = None
             connection.used = monotonic()
             if not connection.shared:
                 self._close(connection)

@@ -6,7 +6,7 @@ socket dropped nothing. Until then the try is repeated, and the path is put in d
 
 import asyncio
 import random
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection
 from functools import partial
 from math import inf
 from time import monotonic
@@ -68,21 +68,20 @@ class Transport:
         for peer in self._peers.values():
             peer.refusal = self._policy.refusal(peer.address, dns=True)
 
-    def send(self, inquiry: Inquiry, addresses: Iterable[str]) -> None:
+    def send(self, inquiry: Inquiry, addresses: Collection[str]) -> None:
         """Each address is settled in the inquiry, sooner or later."""
         peers, tcp = self._peers, inquiry.question.tcp
+        send = self._tcp.send if tcp else self._udp.send
+        inquiry.pending += len(addresses)
         for address in addresses:
-            inquiry.pending += 1
             peer = peers.get(address) or self.peer(address)
             path = peer.tcp if tcp else peer.udp
             if peer.refusal or (path.down and not inquiry.probe):
                 inquiry.settle(address, peer.refusal or path.gap)
-            elif tcp:
-                self._paced(inquiry, peer, self._tcp.send, Exchange(inquiry, peer))
             elif peer.pace.ceiling:
-                self._paced(inquiry, peer, self._udp.send, inquiry, peer)
+                self._paced(inquiry, peer, send, Exchange(inquiry, peer))
             else:
-                self._udp.send(inquiry, peer)
+                send(Exchange(inquiry, peer))
         if self._ticker is None:
             self._keep_ticking()
 
@@ -96,17 +95,17 @@ class Transport:
         self._tcp.close()
 
     def _paced(self, inquiry: Inquiry, peer: Peer, send: Callable[..., None], *arguments: object) -> None:
-        def leave() -> None:
-            inquiry.budget.release()
-            if not self._closed:
-                send(*arguments)
-                self._keep_ticking()
-
         if peer.pace.ceiling and not inquiry.probe:
             inquiry.budget.hold()
-            self._pacer.submit(peer.address, peer.pace, leave)
+            self._pacer.submit(peer.address, peer.pace, partial(self._leave, inquiry, send, arguments))
         else:
             send(*arguments)
+
+    def _leave(self, inquiry: Inquiry, send: Callable[..., None], arguments: tuple[object, ...]) -> None:
+        inquiry.budget.release()
+        if not self._closed:
+            send(*arguments)
+            self._keep_ticking()
 
     def _keep_ticking(self) -> None:
         if self._ticker is None and not self._closed:

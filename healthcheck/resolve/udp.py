@@ -10,7 +10,7 @@ from itertools import repeat
 from time import monotonic
 from typing import Any
 
-from healthcheck.resolve.exchange import NEVER, Exchange, Inquiry, Peer, random_ids
+from healthcheck.resolve.exchange import NEVER, Exchange, Peer, random_ids
 
 RING = 16  # sockets of one family that take turns
 TURN = 64  # queries in one turn, so few that their replies fit the smallest socket buffer
@@ -56,11 +56,11 @@ class Udp:
         self._retired: list[Channel] = []
         self._outbox: list[Exchange] = []
 
-    def send(self, inquiry: Inquiry, peer: Peer) -> None:
+    def send(self, exchange: Exchange) -> None:
         """Queries leave together at the loop's next turn, which costs the kernel less than one by one."""
         if not self._outbox:
             self._loop.call_soon(self._flush)
-        self._outbox.append(Exchange(inquiry, peer))
+        self._outbox.append(exchange)
 
     def _flush(self) -> None:
         outbox, self._outbox, ids, now = self._outbox, [], self._ids, monotonic()

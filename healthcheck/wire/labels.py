@@ -26,10 +26,12 @@ def label_bytes(label: str) -> bytes:
 @lru_cache(4096)
 def encode_name(name: str) -> bytes:
     """Uncompressed, and in the case given. Raises Unreadable for a name that DNS cannot hold."""
-    labels = [label_bytes(label) for label in labels_of(name)]
-    if not all(0 < len(label) <= MAX_LABEL for label in labels) or len(b".".join(labels)) > MAX_NAME:
-        raise Unreadable(f"{name} is not a domain name")
-    return b"".join([len(label).to_bytes() + label for label in labels]) + b"\0"
+    wire = b""
+    for label in map(label_bytes, labels_of(name)):
+        if not 0 < len(label) <= MAX_LABEL or len(wire) + len(label) > MAX_NAME:
+            raise Unreadable(f"{name} is not a domain name")
+        wire += len(label).to_bytes() + label
+    return wire + b"\0"
 
 
 @lru_cache(4096)

@@ -4,6 +4,8 @@ import struct
 from functools import cache
 from typing import NamedTuple
 
+from msgspec import Struct
+
 from healthcheck.wire.labels import encode_name
 from healthcheck.wire.records import IN, OPT
 
@@ -29,7 +31,7 @@ EDNS0 = Edns()
 DNSSEC = Edns(size=1232, flags=DO)
 
 
-class Question(NamedTuple):
+class Question(Struct, frozen=True, gc=False):
     name: str  # sent in the case given
     type: int
     edns: Edns | None = None
@@ -41,14 +43,15 @@ class Question(NamedTuple):
 
 def encode(question: Question) -> tuple[bytes, bytes]:
     """The packet without its id, and its question section."""
-    header, type_and_class, opt = _around_the_name(question[1:])
+    header, type_and_class, opt = _around_the_name(
+        question.type, question.rclass, question.edns, question.recurse
+    )
     section = encode_name(question.name) + type_and_class
     return header + section + opt, section
 
 
 @cache
-def _around_the_name(kind: tuple[int, Edns | None, bool, bool, int, bool]) -> tuple[bytes, bytes, bytes]:
-    rtype, edns, _, recurse, rclass, _ = kind
+def _around_the_name(rtype: int, rclass: int, edns: Edns | None, recurse: bool) -> tuple[bytes, bytes, bytes]:
     header = _FLAGS_AND_COUNTS.pack(_RD * recurse, 1, 0, 0, edns is not None)
     opt = _OPT_RECORD.pack(OPT, *edns[:3], len(edns.options)) + edns.options if edns else b""
     return header, _TYPE_AND_CLASS.pack(rtype, rclass), opt

@@ -99,6 +99,11 @@ def _names_in(question: bytes) -> tuple[int, KnownNames]:
     return read_name(bytes(HEADER_SIZE) + question, HEADER_SIZE, known)[1], known
 
 
+@lru_cache(64)
+def _edns(size: int, ttl: int, options: bytes) -> Edns:
+    return Edns(size, ttl >> 16 & 0xFF, ttl & 0xFFFF, options)
+
+
 def _read_question(packet: bytes) -> tuple[int, KnownNames]:
     """Where it ends, and its names. Most replies about a domain begin with the same one."""
     try:
@@ -136,7 +141,7 @@ def _read(packet: bytes) -> Reply | None:
                 if at > size:
                     raise IndexError
                 if rtype == OPT and section is additional:
-                    edns = Edns(rclass, ttl >> 16 & 0xFF, ttl & 0xFFFF, packet[start:at])
+                    edns = _edns(rclass, ttl, packet[start:at])
                     rcode |= ttl >> 24 << 4
                     continue
                 head = name, rtype, rclass, ttl

@@ -133,7 +133,7 @@ class Zone:
     ) -> Asked:
         """Send a question, about the apex unless `name` is given, at once. Await the result later."""
         question = Question(name or self.name, rtype, edns, tcp, recurse, rclass, keep_truncated)
-        return Asked(self, servers, self.session.send(question, set(map(_address_of, servers))))
+        return Asked(self, servers, self.session.send(question, frozenset(map(_address_of, servers))))
 
     async def share(self, load: Load[K, T], key: K) -> T:
         """What `load` finds out about the key, for all domains. It asks through a root zone of its own."""
