@@ -159,7 +159,7 @@ async def test_status_shows_progress_failures_and_time_left(site, crawling):
 
     async def under_way():
         status = await site.status()
-        return status.runs[0].rate and status.runs[1].requeued and status
+        return status.runs[0].rate and status.runs[1].requeued and 0 not in status.queue and status
 
     async with crawling(site, pause=60):
         status = await until(under_way)
