@@ -5,7 +5,7 @@ import hashlib
 import time
 from collections import defaultdict
 from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
 from typing import NamedTuple
 
 from msgspec import ValidationError, msgpack
@@ -83,7 +83,8 @@ class Reports:
         heads = await self._heads(runs)
         if missing := [run for run in runs if run.testrun not in heads and run.has_results]:
             for run in missing:
-                await self.open(run)
+                with suppress(Incomplete):  # it was archived, deleted or retried meanwhile
+                    await self.open(run)
             heads |= await self._heads(missing)
         return heads
 

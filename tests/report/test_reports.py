@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from healthcheck.errors import BadInput, Unavailable
 from healthcheck.model.catalogue import Catalogue
+from healthcheck.report import reports
 from healthcheck.report.render.html import environment
 from healthcheck.report.reports import Reports
 from healthcheck.store import retention
@@ -124,3 +125,18 @@ async def test_a_garbled_part_is_named_as_such(embedded):
     await embedded.database("index").put({"1-part": b'{"deflated":"AAAA"}'})
     with pytest.raises(Unavailable, match="garbled"):
         await Summaries(embedded).index.get(["1-part"])
+
+
+async def test_archiving_an_earlier_run_does_not_spoil_the_fold_of_a_later_one(embedded, monkeypatch):
+    first, second = [await add_run(embedded, [result("a.test")]) for _ in range(2)]
+    fold = reports.fold
+
+    async def overtaken(*arguments):
+        monkeypatch.setattr(reports, "fold", fold)
+        await Reports(embedded, CATALOGUE).open(first)
+        await retention.drop(embedded, first, "archiving")
+        return await fold(*arguments)
+
+    monkeypatch.setattr(reports, "fold", overtaken)
+    assert (await Reports(embedded, CATALOGUE).open(second)).summary.domains == 1
+    assert (await embedded.runs.get(first.testrun)).state == "archived"
