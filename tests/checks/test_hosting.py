@@ -3,14 +3,10 @@ import pytest
 from healthcheck.checks import hosting
 from healthcheck.demo.dns import behaviours as b
 from healthcheck.gather import open_gatherer
-from tests.support.gathering import examine
+from tests.support.gathering import examine, verdict
 
 HOSTS = ["ns1.host.test", "ns2.host.test"]
 EVERYTHING = {"checks.keep": "DEBUG"}
-
-
-def verdict(result):
-    return result.dnscheck, result.inapplicable, result.unmeasured, result.skipped
 
 
 @pytest.fixture

@@ -20,4 +20,4 @@ def args_of(result, tag):
 
 
 def verdict(result):
-    return result.dnscheck, result.unmeasured, result.skipped, result.partial
+    return result.dnscheck, result.inapplicable, result.unmeasured, result.skipped, result.partial

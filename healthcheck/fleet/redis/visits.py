@@ -1,8 +1,8 @@
 """Visits that one process makes for the whole fleet, such as greeting a mail server."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
-from contextlib import suppress
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager, suppress
 
 from healthcheck.errors import Unavailable
 from healthcheck.fleet.broker import BEATS_PER_LEASE
@@ -16,12 +16,12 @@ FIRST_POLL, LONGEST_POLL = 0.05, 1.0
 
 class RedisVisits:
     def __init__(self, redis: Connection, lease: float) -> None:
-        self._redis, self._client, self._prefix = redis, redis.client, redis.visit
+        self._redis, self._client = redis, redis.client
         self._lease = lease
         self._lease_ms = round(lease * 1000)
 
     async def once(self, testrun: int, key: str, visit: Callable[[], Awaitable[bytes]]) -> bytes:
-        key = f"{self._prefix}{testrun}:{key}"
+        key = f"{self._redis.visit}{testrun}:{key}"
         pause = FIRST_POLL
         while (found := await self._claim(key)) == UNDER_WAY:
             await asyncio.sleep(pause)
@@ -32,16 +32,16 @@ class RedisVisits:
             async with alongside(self._keep_claim(key)):
                 value = await visit()
         except BaseException:
-            with suppress(Unavailable), self._redis.as_unavailable():
+            with self._unless_down():
                 await self._client.delete(key)
             raise
-        with suppress(Unavailable), self._redis.as_unavailable():
+        with self._unless_down():
             await self._client.set(key, MADE + value, ex=KEPT_SECONDS)
         return value
 
     async def _claim(self, key: str) -> bytes | None:
         """None if the visit is ours to make."""
-        with suppress(Unavailable), self._redis.as_unavailable():
+        with self._unless_down():
             found: bytes | None = await self._client.set(key, UNDER_WAY, nx=True, get=True, px=self._lease_ms)
             return found
         return None
@@ -49,5 +49,11 @@ class RedisVisits:
     async def _keep_claim(self, key: str) -> None:
         while True:
             await asyncio.sleep(self._lease / BEATS_PER_LEASE)
-            with suppress(Unavailable), self._redis.as_unavailable():
+            with self._unless_down():
                 await self._client.pexpire(key, self._lease_ms, gt=True)
+
+    @contextmanager
+    def _unless_down(self) -> Iterator[None]:
+        """Without Redis, each process makes its own visits."""
+        with suppress(Unavailable), self._redis.as_unavailable():
+            yield
