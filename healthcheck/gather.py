@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager, closing
 from time import time
 
 from healthcheck.checks import rules
+from healthcheck.checks.impact import impact_of
 from healthcheck.checks.rules import rule_version
 from healthcheck.checks.runner import UNTESTABLE, Runner, reason_for
 from healthcheck.collect.collector import Collector, Kit
@@ -68,6 +69,7 @@ class Gatherer:
         for reason in [*result.unmeasured, *result.skipped]:
             if reason.startswith(OPTED_OUT):
                 result.excluded = reason.removeprefix(OPTED_OUT)
+        result.impact = impact_of(result)
         result.finish = round(time(), 3)
         return result
 

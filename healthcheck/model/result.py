@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from healthcheck.model.dns import Dns
 from healthcheck.model.finding import RANK, Finding, Level
+from healthcheck.model.impact import Impact
 from healthcheck.model.mail import MailPolicy, MailServer
 from healthcheck.model.web import PageAnalysis, TlsScan, WebInfo, WhatWeb
 
@@ -45,6 +46,8 @@ class Result(Struct, omit_defaults=True):
     unmeasured: dict[str, list[str]] = {}  # reason: the test cases and collectors that it kept from a verdict
     inapplicable: list[str] = []  # test cases
     skipped: list[str] = []  # why some servers were left out of test cases that did run
+
+    impact: Impact | None = None
 
     dns: Dns | None = None
     dnscheck: list[Finding] | None = None
