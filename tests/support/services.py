@@ -111,7 +111,8 @@ class Server:
 class CouchDB(Server):
     QUESTION, ANSWER = b"GET /_up HTTP/1.0\r\n\r\n", b" 200 "
 
-    def __init__(self, folder, ini="", vm_args=""):
+    def __init__(self, folder, ini="", vm_args="", compression="none"):
+        """The `compression` of the files is off, since the snappy in conda-forge's build garbles text."""
         super().__init__(folder)
         self.password = secrets.token_hex(8)
         self.url = f"http://admin:{self.password}@127.0.0.1:{self.port}"
@@ -124,6 +125,7 @@ class CouchDB(Server):
         )
         (self.folder / "local.ini").write_text(
             f"[couchdb]\nsingle_node = true\ndatabase_dir = {data}\nview_index_dir = {data}\n"
+            f"file_compression = {compression}\n"
             f"[smoosh]\nstate_dir = {data}\n"
             f"[chttpd]\nbind_address = 127.0.0.1\nport = {self.port}\n"
             f"[admins]\nadmin = -pbkdf2-{hashed},salt,10\n"
