@@ -20,18 +20,22 @@ __all__ = ["Store", "file_of", "open_store"]
 
 @asynccontextmanager
 async def open_store(
-    settings: StoreSettings, *, seeking: str | None = None, copying_into: bool = False
+    settings: StoreSettings, *, reading: bool = False, seeking: str | None = None, copying_into: bool = False
 ) -> AsyncIterator[Store]:
-    """A command that is `seeking` something, such as "run 7", makes no new file of a mistyped path."""
+    """A store opened for `reading` is not migrated, and what others left half deleted stays so.
+
+    A command that is `seeking` something, such as "run 7", makes no new file of a mistyped path.
+    """
     if seeking and (file := file_of(settings)) and not file.exists():
         raise BadInput(f"there is no {seeking}: there is no store at {file}")
     async with _open_backend(settings) as backend:
         store = Store(backend)
-        if store.path is None:
-            await adoption.check_or_adopt(store)
+        if store.path is None and not await adoption.is_adopted(store) and not reading:
+            await adoption.adopt(store)
         if not copying_into:
             await copying.require_whole(store)
-        await retention.finish_abandoned(store)
+        if not reading:
+            await retention.finish_abandoned(store)
         yield store
 
 

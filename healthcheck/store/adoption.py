@@ -21,14 +21,17 @@ class PerlItem(Struct):
     requeued: int | None = None
 
 
-async def check_or_adopt(store: Store) -> None:
-    misc = store.database("misc")
-    if found := await misc.read("format"):
+async def is_adopted(store: Store) -> bool:
+    """Raises BadInput if a newer healthcheck has adopted it."""
+    if found := await store.database("misc").read("format"):
         require_known_format(json.decode(found[0], type=Format).version, store.where)
-        return
+    return found is not None
+
+
+async def adopt(store: Store) -> None:
     await _escape_set_names(store)
     await _order_queue(store)
-    await misc.add({"format": json.encode(Format(FORMAT))})
+    await store.database("misc").add({"format": json.encode(Format(FORMAT))})
 
 
 async def _escape_set_names(store: Store) -> None:

@@ -18,6 +18,19 @@ class AccessDenied(Unavailable):
     """A server refuses the user or password."""
 
 
+class GarblesText(Unavailable):
+    """A server gives back other text than it was given, so nothing is written to it."""
+
+    remedy = (
+        "Its snappy compression is faulty, as in conda-forge's build. "
+        "Set [couchdb] file_compression = none in its local.ini and restart CouchDB, or use Apache's build."
+    )
+
+    def __init__(self, where: str) -> None:
+        self.fault = f"CouchDB at {where} garbles text that repeats"
+        super().__init__(f"{self.fault}, so nothing is written to it. {self.remedy}")
+
+
 class Database(Protocol):
     """JSON objects under ids that sort by their bytes.
 
