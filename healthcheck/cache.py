@@ -2,21 +2,38 @@
 
 import asyncio
 from collections import OrderedDict
-from collections.abc import Awaitable, Callable, Hashable
-from time import monotonic
-from typing import Generic, TypeVar
+from collections.abc import Awaitable, Callable, Hashable, Sequence
+from time import monotonic, time
+from typing import Generic, NamedTuple, TypeVar
+
+from healthcheck import doubt
+from healthcheck.doubt import Doubt, Work
 
 K = TypeVar("K", bound=Hashable)
 V = TypeVar("V")
 
 
+class Failure(NamedTuple):
+    """The doubts that a cached value rests on."""
+
+    doubts: Sequence[Doubt]
+    met: float  # Unix time
+
+    def too_old(self) -> bool:
+        recheck = doubt.recheck()
+        return bool(self.doubts and recheck and self.met < recheck.since)
+
+
 class Cache(Generic[K, V]):
-    """Drops the least recently used entry when full. Values are never None."""
+    """Drops the least recently used entry when full. Values are never None.
+
+    A value that rests on a doubt passes it on to whoever gets the value, and is withheld from a second look.
+    """
 
     def __init__(self, size: int) -> None:
         self._size = size
-        self._entries: OrderedDict[K, tuple[V, float]] = OrderedDict()
-        self._loading: dict[K, asyncio.Task[V]] = {}
+        self._entries: OrderedDict[K, tuple[V, float, Failure | None]] = OrderedDict()
+        self._loading: dict[K, tuple[asyncio.Task[V], Failure]] = {}
 
     def __len__(self) -> int:
         return len(self._entries)
@@ -25,14 +42,20 @@ class Cache(Generic[K, V]):
         entry = self._entries.get(key)
         if entry is None or entry[1] <= monotonic():
             return None
+        if failure := entry[2]:
+            if failure.too_old():
+                return None
+            doubt.note(*failure.doubts)
         self._entries.move_to_end(key)
         return entry[0]
 
-    def put(self, key: K, value: V, seconds: float) -> None:
+    def put(self, key: K, value: V, seconds: float, doubts: Sequence[Doubt] = ()) -> None:
         if seconds > 0:
-            self._entries[key] = value, monotonic() + seconds
+            self._entries[key] = value, monotonic() + seconds, Failure(doubts, time()) if doubts else None
             if len(self._entries) > self._size:
                 self._entries.popitem(last=False)
+        elif key in self._entries:
+            del self._entries[key]
 
     def clear(self) -> None:
         self._entries.clear()
@@ -43,20 +66,48 @@ class Cache(Generic[K, V]):
 
         Callers share one load, which survives the cancellation of any of them. Exceptions are not kept.
         """
-        if (value := self.get(key)) is not None:
-            return value
-        if (task := self._loading.get(key)) is None:
-            task = self._loading[key] = asyncio.create_task(self._load(key, load))
-            task.add_done_callback(lambda done: done.cancelled() or done.exception())
-        return await asyncio.shield(task)
+        while (value := self.get(key)) is None:
+            if key not in self._loading:
+                failure = Failure(doubts := list[Doubt](), time())
+                task = asyncio.create_task(self._load(key, load, doubts))
+                task.add_done_callback(lambda done: done.cancelled() or done.exception())
+                self._loading[key] = task, failure
+                return await _outcome(task, failure)
+            task, failure = self._loading[key]
+            if doubt.recheck() and not task.done():
+                await asyncio.wait([task])
+                if failure.too_old():
+                    continue
+            return await _outcome(task, failure)
+        return value
 
-    async def _load(self, key: K, load: Callable[[], Awaitable[tuple[V, float]]]) -> V:
-        this = asyncio.current_task()
+    async def _load(self, key: K, load: Callable[[], Awaitable[tuple[V, float]]], doubts: list[Doubt]) -> V:
+        work = Work(doubt.recheck())
+        doubt.running.set(work)
         try:
             value, seconds = await load()
-            if self._loading.get(key) is this:  # or else it began before clear()
-                self.put(key, value, seconds)
+            if self._is_loading(key):  # or else it began before clear()
+                self.put(key, value, seconds, () if self._failed_long_ago(key) else work.doubts())
             return value
         finally:
-            if self._loading.get(key) is this:
+            doubts += work.doubts()
+            if self._is_loading(key):
                 del self._loading[key]
+
+    def _is_loading(self, key: K) -> bool:
+        return key in self._loading and self._loading[key][0] is asyncio.current_task()
+
+    def _failed_long_ago(self, key: K) -> bool:
+        """Whether a failure now is confirmed, so that a dead server is not tried for each of its domains."""
+        recheck, entry = doubt.recheck(), self._entries.get(key)
+        if not (recheck and recheck.pause and entry and entry[2]):
+            return False
+        return entry[1] > monotonic() and entry[2].met + recheck.pause <= time()
+
+
+async def _outcome(task: asyncio.Task[V], failure: Failure) -> V:
+    try:
+        return await asyncio.shield(task)
+    finally:
+        if failure.doubts:
+            doubt.note(*failure.doubts)

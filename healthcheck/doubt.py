@@ -1,0 +1,72 @@
+"""Failures that may be passing, or ours. A verdict that rests on one needs a second look.
+
+Whoever meets such a failure calls `note`. The doubt goes to the piece of work that is running, and from there
+to all who use that work's outcome, so no check or collector has to pass it on.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from enum import StrEnum
+from typing import NamedTuple
+
+
+class Doubt(StrEnum):
+    SILENCE = "silence"
+    REFUSED = "refused"  # a connection
+    BROKEN = "broken"  # a connection
+    UPSTREAM = "upstream"  # no server of a zone on the way gave a usable reply
+
+
+class Recheck(NamedTuple):
+    """What a second look demands of a cached failure."""
+
+    since: float  # Unix time; one that was met earlier is tried anew
+    pause: float  # one that is met again after so many seconds is confirmed
+
+
+class Work:
+    """A collector's run, a fact or a cached lookup, with the doubts that it met."""
+
+    __slots__ = ("noted", "recheck", "skipped", "sources")
+
+    def __init__(self, recheck: Recheck | None = None) -> None:
+        self.recheck = recheck
+        self.noted: list[Doubt] = []
+        self.skipped: set[str] = set()  # why it left some servers out
+        self.sources: set[Work] = set()  # other work whose outcome it uses
+
+    def with_sources(self) -> set["Work"]:
+        found, unvisited = {self}, [self]
+        while unvisited:
+            new = unvisited.pop().sources - found
+            found |= new
+            unvisited += new
+        return found
+
+    def doubts(self) -> list[Doubt]:
+        return [doubt for work in self.with_sources() for doubt in work.noted] if self.sources else self.noted
+
+
+running: ContextVar[Work | None] = ContextVar("running", default=None)
+
+
+def note(*doubts: Doubt) -> None:
+    if work := running.get():
+        work.noted += doubts
+
+
+def recheck() -> Recheck | None:
+    """None in a first look."""
+    work = running.get()
+    return work.recheck if work else None
+
+
+@contextmanager
+def within(work: Work | None) -> Iterator[None]:
+    """The block's doubts, and those of the tasks that it starts, go to `work`. With None they are dropped."""
+    token = running.set(work)
+    try:
+        yield
+    finally:
+        running.reset(token)
