@@ -6,6 +6,7 @@ import click
 from healthcheck.cli.options import with_settings
 from healthcheck.cli.output import LEVELS, Output, format_option
 from healthcheck.cli.terminal import say
+from healthcheck.cli.which_run import find_run, set_option
 from healthcheck.fleet.process import garbage_collected_seldom
 
 if TYPE_CHECKING:
@@ -17,6 +18,7 @@ DOMAINS_SHOWN = 12
 @click.command()
 @click.argument("earlier", metavar="RUN")
 @click.argument("later", metavar="RUN")
+@set_option()
 @format_option()
 @click.option("--fail-on", type=LEVELS, help="Exit with status 1 if a problem of this level or worse is new.")
 @click.option(
@@ -25,11 +27,18 @@ DOMAINS_SHOWN = 12
 @garbage_collected_seldom()
 @with_settings("store")
 async def command(
-    settings: "Settings", earlier: str, later: str, form: str, fail_on: str | None, everything: bool
+    settings: "Settings",
+    earlier: str,
+    later: str,
+    domainset: str | None,
+    form: str,
+    fail_on: str | None,
+    everything: bool,
 ) -> None:
     """Show what changed from one run to another.
 
     RUN is a number or `latest`. The first may be `previous`: the set's finished run before the second.
+    Beside a number, `latest` is of that run's set.
     """
     from healthcheck import gather
     from healthcheck.cli.progress import progress
@@ -40,9 +49,16 @@ async def command(
     from healthcheck.report.render.words import caveat
     from healthcheck.store import open_store
 
-    async with open_store(settings.store, seeking=f"run {later}") as store:
-        after = await store.runs.find(later)
-        before = await (previous(store, after) if earlier == "previous" else store.runs.find(earlier))
+    async with open_store(settings.store, reading=True, seeking=f"run {later}") as store:
+        if earlier == "previous":
+            after = await find_run(store, later, domainset)
+            before = await previous(store, after)
+        elif earlier == "latest":
+            after = await find_run(store, later, domainset)
+            before = await store.runs.find(earlier, after.domainset)
+        else:
+            before = await store.runs.find(earlier, domainset)
+            after = await store.runs.find(later, before.domainset if later == "latest" else domainset)
         with progress("Comparing", after.total) as advance:
             found = await diff(store, gather.catalogue(settings), before, after, advance)
     if not everything:

@@ -5,6 +5,7 @@ import click
 from healthcheck.cli.options import with_settings
 from healthcheck.cli.output import LEVELS, Output, format_option, label_option, reports_of, server_named
 from healthcheck.cli.terminal import say
+from healthcheck.cli.which_run import open_run, run_argument
 from healthcheck.fleet.process import garbage_collected_seldom
 
 if TYPE_CHECKING:
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
 
 
 @click.command()
-@click.argument("which", metavar="RUN")
+@run_argument
 @format_option("jsonl", "csv", "html")
 @click.option("--level", type=LEVELS, help="Only domains with a finding of this level or worse.")
 @click.option("--tag", "tags", metavar="TAG", multiple=True, help="Only domains with this finding. Repeats.")
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
 async def command(
     settings: "Settings",
     which: str,
+    domainset: str | None,
     form: str,
     level: str | None,
     tags: tuple[str, ...],
@@ -44,10 +46,9 @@ async def command(
     """
     from healthcheck.report.reading import require_results
     from healthcheck.report.render.words import caveat
-    from healthcheck.store import open_store
 
-    async with open_store(settings.store, seeking=f"run {which}") as store:
-        run, out = await store.runs.find(which), Output()
+    async with open_run(settings, which, domainset, reading=True) as (store, run):
+        out = Output()
         unfiltered = not (level or tags or servers or labels)
         if form != "html" or not unfiltered:
             require_results(run)

@@ -8,6 +8,7 @@ import click
 from healthcheck.cli.options import with_settings
 from healthcheck.cli.output import Output, format_option, label_option, reports_of, server_named
 from healthcheck.cli.terminal import say
+from healthcheck.cli.which_run import open_run, run_argument
 from healthcheck.errors import BadInput
 from healthcheck.fleet.process import garbage_collected_seldom
 
@@ -20,7 +21,7 @@ DOMAINS_SHOWN = 12
 
 
 @click.command()
-@click.argument("which", metavar="RUN")
+@run_argument
 @format_option()
 @click.option(
     "--operator",
@@ -50,6 +51,7 @@ DOMAINS_SHOWN = 12
 async def command(
     settings: "Settings",
     which: str,
+    domainset: str | None,
     form: str,
     operators: tuple[str, ...],
     labels: list[tuple[str, str]],
@@ -63,14 +65,12 @@ async def command(
     from healthcheck.report.operators import operator_of
     from healthcheck.report.render.words import caveat
     from healthcheck.report.run_report import split, within
-    from healthcheck.store import open_store
 
     if by and not folder:
         raise click.UsageError("--by goes with --write; --label NAME=VALUE shows one group")
     names = {operator_of(server_named(name)) for name in operators}
     limit = limit or (None if everything or folder else SHOWN.get(form))
-    async with open_store(settings.store, seeking=f"run {which}") as store:
-        run = await store.runs.find(which)
+    async with open_run(settings, which, domainset, reading=True) as (store, run):
         report = await reports_of(store, settings).open(run)
         if (folder or form == "csv") and (warning := caveat(run, report.summary)):
             say(warning)

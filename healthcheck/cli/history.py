@@ -4,6 +4,7 @@ import click
 
 from healthcheck.cli.options import with_settings
 from healthcheck.cli.output import Output, format_option
+from healthcheck.cli.which_run import set_option
 from healthcheck.errors import BadInput
 
 if TYPE_CHECKING:
@@ -13,7 +14,7 @@ if TYPE_CHECKING:
 @click.command()
 @click.argument("domain")
 @format_option("text", "json", "csv")
-@click.option("--set", "domainset", metavar="NAME", help="Only the runs of this set.")
+@set_option("Only the runs of this set.")
 @with_settings("store")
 async def command(settings: "Settings", domain: str, form: str, domainset: str | None) -> None:
     """Show a domain's health in each run, and what changed."""
@@ -24,7 +25,7 @@ async def command(settings: "Settings", domain: str, form: str, domainset: str |
     from healthcheck.store import open_store
 
     domain = normalise(domain)
-    async with open_store(settings.store, seeking=f"result for {domain}") as store:
+    async with open_store(settings.store, reading=True, seeking=f"result for {domain}") as store:
         runs = [run for run in await store.runs.all() if domainset in (None, run.domainset)]
         steps = await history(store, gather.catalogue(settings), domain, runs)
     if not steps:

@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING, Literal
 
 import click
 
-from healthcheck.cli.options import json_option, with_settings
+from healthcheck.cli.options import json_option, with_settings, yes_option
+from healthcheck.cli.progress import interruptible
 from healthcheck.cli.tables import expiry, print_json, print_table, utc
-from healthcheck.cli.terminal import say
+from healthcheck.cli.terminal import confirm, say
 from healthcheck.errors import BadInput
 
 if TYPE_CHECKING:
@@ -21,7 +22,7 @@ def command() -> None:
 
 @command.command()
 @click.argument("target", metavar="DOMAIN|NETWORK")
-@click.option("--reason", required=True, help="Who asked, and why. It is stored with each excluded result.")
+@click.option("--reason", required=True, help="Who asked, and why. Only administrators see it.")
 @click.option(
     "--level",
     type=click.Choice(["no-contact", "dns-only"]),
@@ -30,6 +31,7 @@ def command() -> None:
     help="dns-only still allows DNS queries.",
 )
 @click.option("--expires", metavar="DATE|DAYS", help="Its last day (UTC) as YYYY-MM-DD, or days such as 90d.")
+@yes_option
 @with_settings("store")
 async def add(
     settings: Settings,
@@ -37,8 +39,12 @@ async def add(
     reason: str,
     level: Literal["no-contact", "dns-only"],
     expires: str | None,
+    yes: bool,
 ) -> None:
-    """Opt out a domain with all below it, or an address or network."""
+    """Opt out a domain with all below it, or an address or network.
+
+    It asks first if that weakens an opt-out, or covers a top-level domain or more.
+    """
     from healthcheck.model.optout import OptOut
     from healthcheck.store import open_store
     from healthcheck.store.expiry import parse_expiry
@@ -47,6 +53,9 @@ async def add(
     kind, target = parse_target(target)
     optout = OptOut(kind, target, level, reason.strip(), time.time(), parse_expiry(expires))
     async with open_store(settings.store) as store:
+        if not yes and (question := await store.optouts.question_before(optout)):
+            with interruptible():
+                confirm(question)
         replaced = await store.optouts.add(optout)
     note = ", in place of its earlier opt-out" if replaced else ""
     say(f"The {kind} {target} is opted out ({level}){note}. Running daemons obey within a minute.")
@@ -74,7 +83,7 @@ async def list_optouts(settings: Settings, as_json: bool) -> None:
     """List the opt-outs, expired ones too."""
     from healthcheck.store import open_store
 
-    async with open_store(settings.store) as store:
+    async with open_store(settings.store, reading=True) as store:
         optouts = await store.optouts.all()
     if as_json:
         print_json(optouts)

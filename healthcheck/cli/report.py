@@ -4,6 +4,7 @@ import click
 
 from healthcheck.cli.options import with_settings
 from healthcheck.cli.output import Output, format_option, label_option, reports_of
+from healthcheck.cli.which_run import open_run, run_argument
 from healthcheck.fleet.process import garbage_collected_seldom
 
 if TYPE_CHECKING:
@@ -15,7 +16,7 @@ ROWS = 10
 
 
 @click.command()
-@click.argument("which", metavar="RUN")
+@run_argument
 @format_option()
 @click.option("--by", metavar="LABEL", help="The figures for each value of this label too.")
 @click.option(
@@ -31,15 +32,19 @@ ROWS = 10
 @garbage_collected_seldom()
 @with_settings("store")
 async def command(
-    settings: "Settings", which: str, form: str, by: str | None, most: int, labels: list[tuple[str, str]]
+    settings: "Settings",
+    which: str,
+    domainset: str | None,
+    form: str,
+    by: str | None,
+    most: int,
+    labels: list[tuple[str, str]],
 ) -> None:
     """Show how healthy a run's domains are. RUN is a number or `latest`."""
     from healthcheck.report.labels import groups_by, labelled, largest, positions_of, summaries_of
     from healthcheck.report.render import data, text
-    from healthcheck.store import open_store
 
-    async with open_store(settings.store, seeking=f"run {which}") as store:
-        run = await store.runs.find(which)
+    async with open_run(settings, which, domainset, reading=True) as (store, run):
         report = await reports_of(store, settings).open(run)
         summary, among, groups = report.summary, None, {}
         if labels:

@@ -1,7 +1,5 @@
 from __future__ import annotations
 
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
 from typing import TYPE_CHECKING
 
 import click
@@ -11,6 +9,7 @@ from healthcheck.cli.output import reports_of
 from healthcheck.cli.progress import interruptible, progress
 from healthcheck.cli.tables import print_json, print_table, utc
 from healthcheck.cli.terminal import confirm, printable, say
+from healthcheck.cli.which_run import open_run, run_argument
 from healthcheck.fleet.process import garbage_collected_seldom
 
 if TYPE_CHECKING:
@@ -18,14 +17,13 @@ if TYPE_CHECKING:
     from healthcheck.model.run import Run
     from healthcheck.store import Store
 
-_run = click.argument("which", metavar="RUN")
-
 
 @click.group("run")
 def command() -> None:
     """List, cancel, retry, archive and delete runs.
 
-    RUN is a number or `latest`.
+    RUN is a number or `latest`: the newest finished run. To cancel, it is the newest in progress, and to
+    retry, the newest that is finished or cancelled.
     """
 
 
@@ -38,7 +36,7 @@ async def list_runs(settings: Settings, as_json: bool) -> None:
 
     from healthcheck.store import open_store
 
-    async with open_store(settings.store) as store:
+    async with open_store(settings.store, reading=True) as store:
         runs = [(run, await store.results.count(run.testrun)) for run in await store.runs.all()]
     if as_json:
         print_json([{**asdict(run), "results": results} for run, results in runs])
@@ -55,14 +53,14 @@ async def list_runs(settings: Settings, as_json: bool) -> None:
 
 
 @command.command()
-@_run
+@run_argument
 @json_option
 @with_settings("store")
-async def show(settings: Settings, which: str, as_json: bool) -> None:
+async def show(settings: Settings, which: str, domainset: str | None, as_json: bool) -> None:
     """Show how far a run has come. --json adds the settings that it was made with."""
     from msgspec.structs import asdict
 
-    async with _opened(settings, which) as (store, run):
+    async with open_run(settings, which, domainset, reading=True) as (store, run):
         results = await store.results.count(run.testrun)
         queued = await store.queue.count(run.testrun)
         servers = await store.nameservers.count_by_version(run.testrun)
@@ -90,25 +88,26 @@ async def show(settings: Settings, which: str, as_json: bool) -> None:
 
 
 @command.command()
-@_run
+@run_argument
 @with_settings("store")
-async def cancel(settings: Settings, which: str) -> None:
+async def cancel(settings: Settings, which: str, domainset: str | None) -> None:
     """Take a run off the queue, and keep the results that it has."""
     from healthcheck.store import lifecycle
+    from healthcheck.store.runs import IN_PROGRESS
 
-    async with _opened(settings, which) as (store, run):
+    async with open_run(settings, which, domainset, prefer=IN_PROGRESS) as (store, run):
         await lifecycle.cancel(store, run.testrun)
     say(f"Run {run.testrun} is cancelled. `healthcheck run retry {run.testrun}` takes it up again.")
 
 
 @command.command()
-@_run
+@run_argument
 @with_settings("store")
-async def retry(settings: Settings, which: str) -> None:
+async def retry(settings: Settings, which: str, domainset: str | None) -> None:
     """Queue a run's failed domains again, and those that a cancelled run never reached."""
     from healthcheck.store import lifecycle
 
-    async with _opened(settings, which) as (store, run):
+    async with open_run(settings, which, domainset, prefer=("finished", "cancelled")) as (store, run):
         with progress("Enqueueing", run.total) as advance:
             now = await lifecycle.retry(store, run.testrun, advance)
     if now == run:
@@ -118,15 +117,15 @@ async def retry(settings: Settings, which: str) -> None:
 
 
 @command.command()
-@_run
+@run_argument
 @yes_option
 @garbage_collected_seldom()
 @with_settings("store")
-async def archive(settings: Settings, which: str, yes: bool) -> None:
+async def archive(settings: Settings, which: str, domainset: str | None, yes: bool) -> None:
     """Keep a run's summary for trends, and drop its results."""
     from healthcheck.store import retention
 
-    async with _opened(settings, which) as (store, run):
+    async with open_run(settings, which, domainset) as (store, run):
         if not run.has_results:
             say(f"Run {run.testrun} is {run.state} already.")
             return
@@ -138,26 +137,18 @@ async def archive(settings: Settings, which: str, yes: bool) -> None:
 
 
 @command.command()
-@_run
+@run_argument
 @yes_option
 @with_settings("store")
-async def delete(settings: Settings, which: str, yes: bool) -> None:
+async def delete(settings: Settings, which: str, domainset: str | None, yes: bool) -> None:
     """Drop a run with its results and its summary."""
     from healthcheck.store import retention
 
-    async with _opened(settings, which) as (store, run):
+    async with open_run(settings, which, domainset) as (store, run):
         results = await _agree_to_drop(store, run, "Delete {run}, with its summary and {results}?", yes)
         with progress("Deleting", results, "results") as advance:
             await retention.drop(store, run, "deleting", advance)
     say(f"Run {run.testrun} is deleted.")
-
-
-@asynccontextmanager
-async def _opened(settings: Settings, which: str) -> AsyncIterator[tuple[Store, Run]]:
-    from healthcheck.store import open_store
-
-    async with open_store(settings.store, seeking=f"run {which}") as store:
-        yield store, await store.runs.find(which)
 
 
 async def _agree_to_drop(store: Store, run: Run, question: str, yes: bool) -> int:

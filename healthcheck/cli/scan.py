@@ -10,7 +10,8 @@ from healthcheck.cli.lists import add_lists, with_optional_lists
 from healthcheck.cli.options import NETWORK, with_settings
 from healthcheck.cli.progress import progress
 from healthcheck.cli.resume import as_recorded, offering_to_resume
-from healthcheck.cli.terminal import printable, without_passwords
+from healthcheck.cli.terminal import printable, say, without_passwords
+from healthcheck.cli.which_run import find_run, set_option
 from healthcheck.errors import BadInput
 
 if TYPE_CHECKING:
@@ -26,24 +27,36 @@ if TYPE_CHECKING:
 @click.option(
     "--resume", metavar="RUN", help="Go on with an interrupted scan, with the settings that it had."
 )
+@set_option("Crawl this stored set. With --resume: the set whose run is meant.")
 @with_settings("store", "redis", "collect", *NETWORK)
 async def command(
-    settings: "Settings", arguments: tuple[str, ...], form: "ListFormat", resume: str | None
+    settings: "Settings",
+    arguments: tuple[str, ...],
+    form: "ListFormat",
+    resume: str | None,
+    domainset: str | None,
 ) -> None:
     """Crawl some domains here and now, store the results and print a summary.
 
     A FILE is a plain list, CSV, TSV or xlsx, and may be packed with gzip or zip; - is standard input.
     Scans of the same file are runs of one set, so that `diff` and trends can compare them.
     """
+    from healthcheck.prepare.sets import size_of
     from healthcheck.store import open_store
+    from healthcheck.store.runs import IN_PROGRESS
+    from healthcheck.store.set_names import take_name
 
-    if bool(arguments) == (resume is not None):
-        raise click.UsageError("Give either FILE|DOMAIN... or --resume RUN.")
-    async with open_store(settings.store, seeking=resume and f"run {resume}") as store:
+    if bool(arguments) == (resume is not None or domainset is not None):
+        raise click.UsageError("Give either FILE|DOMAIN..., --set NAME or --resume RUN.")
+    seeking = f"run {resume}" if resume else domainset and f"set {domainset!r}"
+    async with open_store(settings.store, seeking=seeking) as store:
         if resume is not None:
-            await _resume(store, settings, await store.runs.find(resume))
+            await _resume(store, settings, await find_run(store, resume, domainset, IN_PROGRESS))
+        elif domainset is not None:
+            await size_of(store, domainset)
+            await _scan(store, settings, domainset)
         else:
-            name = _set_name(arguments)
+            name = await take_name(store, _set_name(arguments), say)
             await add_lists(store, settings, name, arguments, form, replace=True)
             await _scan(store, settings, name)
 

@@ -29,9 +29,10 @@ async def add(settings: "Settings", name: str, arguments: tuple[str, ...], form:
     Its other columns are kept as labels.
     """
     from healthcheck.store import open_store
+    from healthcheck.store.set_names import take_name
 
     async with open_store(settings.store) as store:
-        await add_lists(store, settings, name, arguments, form)
+        await add_lists(store, settings, await take_name(store, name, say), arguments, form)
 
 
 @command.command()
@@ -55,7 +56,7 @@ async def list_sets(settings: "Settings") -> None:
     """List the sets and their sizes."""
     from healthcheck.store import open_store
 
-    async with open_store(settings.store) as store:
+    async with open_store(settings.store, reading=True) as store:
         sizes = await store.sets.sizes()
     if not sizes:
         say("There are no sets. `healthcheck set add NAME FILE` makes one.")
@@ -74,7 +75,7 @@ async def show(settings: "Settings", name: str, labels: bool | None) -> None:
     from healthcheck.prepare.sets import size_of
     from healthcheck.store import open_store
 
-    async with open_store(settings.store, seeking=f"set {name!r}") as store:
+    async with open_store(settings.store, reading=True, seeking=f"set {name!r}") as store:
         await size_of(store, name)
         if sys.stdout.isatty() if labels is None else labels:
             async for members in store.sets.members(name):
@@ -98,10 +99,12 @@ async def sample(
     """Make the set NAME from a random part of another set, or of the imported zone."""
     from healthcheck.prepare import sets
     from healthcheck.store import open_store
+    from healthcheck.store.set_names import take_name
 
     if zone == (source is not None):
         raise click.UsageError("Give either --from SET or --zone.")
     async with open_store(settings.store) as store:
+        name = await take_name(store, name, say)
         with watching() as watcher:
             count, total = await sets.sample(store, name, size, source, printable(seed), watcher)
     say(f"Set {name}: {count:,} of {total:,} domains, drawn with seed {seed}.")
@@ -112,10 +115,14 @@ async def sample(
 @yes_option
 @with_settings("store")
 async def delete(settings: "Settings", name: str, yes: bool) -> None:
-    """Delete a set. Its runs keep their results, but reports lose its labels."""
+    """Delete a set. Its runs keep their results, but reports lose its labels.
+
+    A later set of the same name starts without this one's runs and users.
+    """
     from healthcheck.errors import BadInput
     from healthcheck.prepare.sets import size_of
     from healthcheck.store import open_store
+    from healthcheck.store.set_names import delete_set
 
     async with open_store(settings.store, seeking=f"set {name!r}") as store:
         size = await size_of(store, name)
@@ -126,5 +133,5 @@ async def delete(settings: "Settings", name: str, yes: bool) -> None:
             with interruptible():
                 confirm(f"Delete the set {name} of {size:,} domains?")
         with progress(f"Deleting {name}", size) as advance:
-            await store.sets.delete(name, advance)
+            await delete_set(store, name, advance)
     say(f"Set {name}: deleted, with its {size:,} domains.")

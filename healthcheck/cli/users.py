@@ -122,7 +122,7 @@ async def revoke(settings: Settings, name: str, sets: tuple[str, ...], admin: bo
 @with_settings("store")
 async def list_users(settings: Settings, as_json: bool) -> None:
     """List the users and their roles."""
-    async with _open_users(settings) as users:
+    async with _open_users(settings, reading=True) as users:
         found = await users.all()
     if as_json:
         print_json([_fields(user, "name", "admin", "roles", "created") for user in found])
@@ -167,7 +167,7 @@ async def add_token(settings: Settings, name: str, label: str, expires: str | No
 @with_settings("store")
 async def list_tokens(settings: Settings, as_json: bool) -> None:
     """List the tokens, expired ones too."""
-    async with _open_users(settings) as users:
+    async with _open_users(settings, reading=True) as users:
         keys = sorted((key for key in await users.keys() if key.kind == "token"), key=lambda key: key.created)
     if as_json:
         print_json([_fields(key, "id", "user", "label", "created", "expires") for key in keys])
@@ -191,22 +191,25 @@ async def revoke_token(settings: Settings, id: str) -> None:
 
 
 @asynccontextmanager
-async def _open_users(settings: Settings) -> AsyncIterator[Users]:
+async def _open_users(settings: Settings, reading: bool = False) -> AsyncIterator[Users]:
     from healthcheck.store import open_store
     from healthcheck.store.users import Users
 
-    async with open_store(settings.store) as store:
+    async with open_store(settings.store, reading=reading) as store:
         yield Users(store)
 
 
 async def _roles(settings: Settings, views: tuple[str, ...], operates: tuple[str, ...]) -> dict[str, Role]:
     from healthcheck.store import open_store
+    from healthcheck.store.set_names import take_name
 
-    roles: dict[str, Role] = {name: "operator" if name in operates else "viewer" for name in views + operates}
+    roles: dict[str, Role] = {}
     async with open_store(settings.store) as store:
-        for name in roles:
-            if not await store.sets.size(name):
-                say(f"There is no set {name!r} now. The role will hold for any set that gets this name.")
+        for typed in views + operates:
+            name = await take_name(store, typed, say)
+            roles[name] = "operator" if typed in operates else "viewer"
+            if not await store.sets.exists(name):
+                say(f"There is no set {name!r} now. The role will hold for the next set that gets this name.")
     return roles
 
 

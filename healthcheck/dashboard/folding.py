@@ -44,7 +44,7 @@ async def fold_elsewhere(services: Services, run: Run) -> RunReport | None:
 
 async def _fold(settings: StoreSettings, catalogue: Catalogue, run: Run) -> Outcome:
     try:
-        async with open_store(settings) as store:
+        async with open_store(settings, reading=True) as store:
             report = await Reports(store, catalogue).open(run)
     except HealthcheckError as error:
         return Unavailable(str(error))

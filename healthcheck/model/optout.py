@@ -1,3 +1,4 @@
+import math
 from typing import Literal
 
 from msgspec import Struct
@@ -12,3 +13,10 @@ class OptOut(Struct, frozen=True):
     reason: str
     created: float
     expires: float | None = None
+
+    @property
+    def ends(self) -> float:
+        return math.inf if self.expires is None else self.expires
+
+    def forbids_more_than(self, other: "OptOut") -> bool:
+        return (self.level, other.level) == ("no-contact", "dns-only") or self.ends > other.ends

@@ -47,6 +47,26 @@ class OptOuts:
         await write(self._database, {optout.target: json.encode(optout)})
         return bool(earlier)
 
+    async def question_before(self, optout: OptOut) -> str | None:
+        """What to ask before adding one that covers very much, or that weakens the one it replaces."""
+        target, questions = optout.target, []
+        if optout.kind == "network" and target.endswith("/0"):
+            questions.append(f"{target} covers every address of its kind.")
+        elif optout.kind == "domain" and "." not in target.strip("."):
+            questions.append(
+                "`.` covers every domain." if target == "." else f"{target} is a whole top-level domain."
+            )
+        for body in (await self._database.get([target])).values():
+            earlier = json.decode(body, type=OptOut)
+            if earlier.ends > time.time() and earlier.forbids_more_than(optout):
+                until = (
+                    time.strftime("until %Y-%m-%d", time.gmtime(earlier.ends))
+                    if earlier.expires
+                    else "no end"
+                )
+                questions.append(f"This replaces a stricter opt-out for {target} ({earlier.level}, {until}).")
+        return " ".join([*questions, "Add it all the same?"]) if questions else None
+
     async def remove(self, target: str) -> bool:
         found = await self._database.get([target])
         await self._database.delete(found)
@@ -57,4 +77,4 @@ class OptOuts:
 
     async def active(self) -> list[OptOut]:
         now = time.time()
-        return [optout for optout in await self.all() if optout.expires is None or optout.expires > now]
+        return [optout for optout in await self.all() if optout.ends > now]

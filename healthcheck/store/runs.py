@@ -1,20 +1,28 @@
 """The record of each run, and the counter that numbers them."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 
 from msgspec import Struct, json
 
 from healthcheck.errors import BadInput
-from healthcheck.model.run import Run
+from healthcheck.model.run import Run, State
 from healthcheck.store.documents import Database, pages, require_stored, update
 
 COUNTER = "testruncounter"
+FINISHED: tuple[State, ...] = ("finished", "archiving", "archived")
+IN_PROGRESS: tuple[State, ...] = ("enqueueing", "running")
 
 _decode = json.Decoder(Run, strict=False).decode
 
 
 class Counter(Struct):
     counter: int
+
+
+def latest(runs: Collection[Run], prefer: Collection[State] = ()) -> Run | None:
+    """The newest finished run, unless there is one in a state that is preferred, as for cancelling."""
+    found = [run for run in runs if run.state in prefer] or [run for run in runs if run.state in FINISHED]
+    return max(found, key=lambda run: run.testrun, default=None)
 
 
 class Runs:
@@ -49,16 +57,24 @@ class Runs:
         runs = [_decode(body) async for rows in pages(self._database) for _, body in rows]
         return sorted(runs, key=lambda run: run.testrun)
 
-    async def find(self, text: str) -> Run:
-        """The run that a user means by a number or `latest`."""
+    async def find(self, text: str, domainset: str | None = None, prefer: Collection[State] = ()) -> Run:
+        """The run that a user means by a number or `latest`, in one set if that is named."""
         if text == "latest":
-            if runs := [run for run in await self.all() if run.state != "deleting"]:
-                return runs[-1]
-            raise BadInput("there are no runs yet; `healthcheck scan` or `healthcheck enqueue` makes one")
+            runs = [run for run in await self.all() if domainset in (None, run.domainset)]
+            if run := latest(runs, prefer):
+                return run
+            of_set = "" if domainset is None else f" of the set {domainset!r}"
+            if runs:
+                raise BadInput(f"no run{of_set} has finished; run {runs[-1].testrun} is {runs[-1].state}")
+            raise BadInput(
+                f"there are no runs{of_set} yet; `healthcheck scan` or `healthcheck enqueue` makes one"
+            )
         if not text.isdecimal() or len(text) > 18:
             raise BadInput(f"a run is a number or `latest`, not {text!r}")
         if (run := await self.get(int(text))) is None:
             raise no_such_run(int(text))
+        if domainset not in (None, run.domainset):
+            raise BadInput(f"run {run.testrun} is of the set {run.domainset!r}, and not of {domainset!r}")
         return run
 
     async def change(self, number: int, change: Callable[[Run], Run | None]) -> Run:

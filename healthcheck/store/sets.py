@@ -48,6 +48,9 @@ class Sets:
             await self._database.delete(ids)
             progress(len(ids))
 
+    async def exists(self, name: str) -> bool:
+        return bool(await self._database.ids(prefix_of(name), limit=1))
+
     async def size(self, name: str) -> int:
         return await self._database.count(prefix_of(name))
 
