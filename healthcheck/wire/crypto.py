@@ -57,6 +57,7 @@ def _load(algorithm: int, key: bytes) -> Verify:
     return LOADERS[algorithm](key)
 
 
+@lru_cache(256)  # a parent's denials and a provider's records recur from domain to domain
 def verify(algorithm: int, key: bytes, signature: bytes, data: bytes) -> Verdict:
     try:
         _load(algorithm, key)(signature, data)

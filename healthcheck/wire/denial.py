@@ -39,15 +39,14 @@ def owner_hash(record: Nsec3, zone: str) -> bytes | None:
     return int(label[0], 32).to_bytes(20) if label and parent_of(record.name) == zone else None
 
 
-def nsec3_covers(record: Nsec3, zone: str, name: str) -> bool:
+def nsec3_covers(record: Nsec3, zone: str, hashed: bytes) -> bool:
     start = owner_hash(record, zone)
-    return start is not None and _between([start], [nsec3_hash(name, record)], [record.next_hash])
+    return start is not None and _between([start], [hashed], [record.next_hash])
 
 
 def nsec_covers(record: Nsec, name: str) -> bool:
-    """Whether the name falls in the record's gap, and has nothing below it either."""
-    start, inside, end = map(_canonical_order, (record.name, name, record.next_name))
-    return _between(start, inside, end) and end[: len(inside)] != inside
+    """Whether the name falls in the record's gap. It may still have names below it."""
+    return _between(*map(_canonical_order, (record.name, name, record.next_name)))
 
 
 def _canonical_order(name: str) -> list[bytes]:

@@ -17,7 +17,8 @@ from healthcheck.wire.records import Dnskey, Ds, Rrsig
 from healthcheck.wire.verdict import Verdict
 
 SUPPORTED_ALGORITHMS = frozenset({5, 7, 8, 10, 13, 14, 15, 16})
-MOST_VERIFICATIONS = 300  # servers that sign as they answer each send their own signatures
+SHA1_DIGEST = 1
+MOST_VERIFICATIONS = 600  # servers that sign as they answer each send their own signatures
 MOST_FAILURES = 16  # for one key tag and type, so that a crowded tag leaves work for the others
 
 
@@ -126,6 +127,12 @@ class Keyring:
                 verdict = self.best(dnskeys, dnskeys.by_tag.get(ds.key_tag, ()), key)
                 best = min(best, verdict if ds.digest_type in DIGESTS else max(verdict, Verdict.UNSUPPORTED))
         return best
+
+
+def usable_ds(records: Iterable[Ds]) -> list[Ds]:
+    """Those that resolvers follow: none that they cannot verify, nor SHA-1 beside better (RFC 4509 §3)."""
+    known = [ds for ds in records if ds.algorithm in SUPPORTED_ALGORITHMS and ds.digest_type in DIGESTS]
+    return [ds for ds in known if ds.digest_type != SHA1_DIGEST] or known
 
 
 def signs_zones(key: Dnskey) -> bool:

@@ -37,7 +37,7 @@ async def test_a_ds_is_asked_of_the_parent(tree, world):
     tree.zone("a.test", sign=True)
     await addresses(world, "a.test")
     answer = await world.resolver.lookup(Lookup("a.test", DS))
-    assert (answer.zone, len(answer.records)) == ("test", 1)
+    assert (answer.links[0].zone, len(answer.records)) == ("test", 1)
 
 
 async def test_answers_keep_as_long_as_their_ttl(tree, world):

@@ -96,10 +96,14 @@ async def anchorage(zone: Zone) -> Anchorage:
     return Anchorage(list(distinct.values()), replies, doubt=asked.skipped)
 
 
+async def own_verifier(zone: Zone) -> Verifier:
+    return Verifier()
+
+
 async def keys(zone: Zone) -> Keys:
     known, name = await zone.get(all_servers), zone.name
     asked = zone.ask(known.servers, DNSKEY, edns=DNSSEC)
-    serving, verifier, replies = await zone.get(soa_records), Verifier(), []
+    serving, verifier, replies = await zone.get(soa_records), await zone.get(own_verifier), []
     for reply, servers in by_reply(await asked).items():
         ring = Keyring(name, reply.answer.of(DNSKEY, name) if reply.authoritative else (), verifier)
         working = [server for server in servers if server in serving]

@@ -9,12 +9,13 @@ from healthcheck.demo.dns.zone import parse
 from healthcheck.errors import BadInput, NotMeasured
 from healthcheck.wire.records import AAAA, MX, TLSA, TXT, A
 from healthcheck.zone.dnssec.anchor import trust_anchor
-from healthcheck.zone.dnssec.trust import is_secure
+from healthcheck.zone.dnssec.trust import Security, validate
 from healthcheck.zone.world import World
 from healthcheck.zone.zone import Zone
 from tests.checks.dnssec.tampering import OTHER, altered, failing, forged, signed, stripped, without
 from tests.checks.scenes import DOMAIN
 
+SECURE, INSECURE, BOGUS = Security
 RECORDS = f"""
     @ MX 10 Mail
     @ MX 5 b.test.
@@ -29,38 +30,46 @@ RECORDS = f"""
 
 
 @pytest.fixture
-async def secure(tree, tmp_path):
+async def security(tree, tmp_path):
     (anchor := tmp_path / "root.ds").write_text(tree.trust_anchor)
     with closing(World(tree.settings({"dns.trust_anchor": str(anchor)}))) as world:
         await world.reach.start()
 
-        async def secure(name, rtype=TLSA, domain=DOMAIN):
-            with closing(Zone(world, domain)) as zone:
-                return await is_secure(zone, name, rtype)
+        async def security(name, rtype=TLSA):
+            """The same for the domain's own names as for another's."""
+            seen = set()
+            for domain in DOMAIN, "example":
+                with closing(Zone(world, domain)) as zone:
+                    seen.add(await validate(zone, name, rtype))
+            [only] = seen
+            return only
 
-        yield secure
+        yield security
 
 
 @pytest.mark.parametrize("nsec3", [False, True])
-async def test_records_aliases_and_wildcards_validate(tree, secure, nsec3):
+async def test_records_aliases_and_wildcards_validate(tree, security, nsec3):
     signed(tree, records=RECORDS, nsec3=nsec3)
     signed(tree, records="far CNAME near.a.test.", domain="b.example")
     for rtype in MX, TXT, A, AAAA:
-        assert await secure(DOMAIN, rtype)
+        assert await security(DOMAIN, rtype) is SECURE
     for name in "dane", "near", "x.wild", "_25._tcp.x.wild", "*.wild", "x.via":
-        assert await secure(f"{name}.a.test"), name
-    assert await secure("far.b.example")
-    assert not await secure("nothing.a.test")
+        assert await security(f"{name}.a.test") is SECURE, name
+    assert await security("far.b.example") is SECURE
+    for name in DOMAIN, "nothing.a.test", "_25._tcp.dane.a.test", "wild.a.test":
+        assert await security(name) is SECURE, name
+    for name in "x.wild", "x.via", "near":
+        assert await security(f"{name}.a.test", MX) is SECURE, name
 
 
-async def test_an_unsigned_link_makes_it_insecure(tree, secure):
+async def test_an_unsigned_link_makes_it_insecure(tree, security):
     signed(tree, records=RECORDS + "out CNAME dane.plain.test.")
     tree.zone("plain.test", RECORDS + "in CNAME dane.a.test.")
     signed(tree, records=RECORDS, domain="island.test")
     tree.zones["test"].remove("island", "DS")
     signed(tree, records=RECORDS, domain="below.plain.test")
     for name in "out.a.test", "in.plain.test", "dane.island.test", "dane.below.plain.test":
-        assert not await secure(name), name
+        assert await security(name) is INSECURE, name
 
 
 @pytest.mark.parametrize(
@@ -76,18 +85,24 @@ async def test_an_unsigned_link_makes_it_insecure(tree, secure):
         ("test", forged("DS"), "dane"),
         ("test", altered("DS", signer="a.test."), "dane"),
         ("test", b.when("DS", b.answers(f"a.test. DS {OTHER.ds(DOMAIN)}")), "dane"),
-        (".", forged("DS"), "dane"),
+        ("test", failing("DS"), "dane"),
+        (DOMAIN, failing("TLSA"), "dane"),
+        (DOMAIN, b.without_edns, "dane"),
+        (DOMAIN, forged("NSEC"), "nothing"),
+        (DOMAIN, forged("SOA"), "nothing"),
+        (DOMAIN, without("NSEC"), "nothing"),
+        (DOMAIN, without("TLSA"), "dane"),
     ],
 )
-async def test_a_broken_link_makes_it_insecure(tree, secure, zone, behaviour, name):
+async def test_a_broken_link_makes_it_bogus(tree, security, zone, behaviour, name):
     signed(tree, records=RECORDS)
     for server in tree.servers_of(zone):
         server.behave(behaviour)
-    assert not await secure(f"{name}.a.test")
+    assert await security(f"{name}.a.test") is BOGUS
 
 
 @pytest.mark.parametrize("nsec3", [False, True])
-async def test_a_wildcard_does_not_stand_in_for_a_name_that_exists(tree, secure, nsec3):
+async def test_a_wildcard_does_not_stand_in_for_a_name_that_exists(tree, security, nsec3):
     signed(tree, records=RECORDS + "taken.wild A 127.9.9.1", nsec3=nsec3)
     expanded = tree.dig("ns1.a.test", "x.wild.a.test", "TLSA", want_dnssec=True)
 
@@ -99,12 +114,12 @@ async def test_a_wildcard_does_not_stand_in_for_a_name_that_exists(tree, secure,
 
     for server in tree.servers_of(DOMAIN):
         server.behave(b.when("TLSA", replay))
-    assert await secure("x.wild.a.test")
-    assert not await secure("taken.wild.a.test")
+    assert await security("x.wild.a.test") is SECURE
+    assert await security("taken.wild.a.test") is BOGUS
 
 
-@pytest.mark.parametrize(("target", "expected"), [("dane", True), ("near", False)])
-async def test_an_alias_must_follow_from_its_dname(tree, secure, target, expected):
+@pytest.mark.parametrize(("target", "expected"), [("dane", SECURE), ("near", BOGUS)])
+async def test_an_alias_must_follow_from_its_dname(tree, security, target, expected):
     signed(tree, records=RECORDS)
     signed(tree, records="old DNAME a.test.", domain="b.test")
     dname = tree.dig("ns1.b.test", "old.b.test", "DNAME", want_dnssec=True).answer
@@ -115,27 +130,58 @@ async def test_an_alias_must_follow_from_its_dname(tree, secure, target, expecte
 
     for server in tree.servers_of("b.test"):
         server.behave(b.when(lambda query: query.name == "dane.old.b.test", synthesise))
-    assert await secure("dane.old.b.test") is expected
+    assert await security("dane.old.b.test") is expected
 
 
-async def test_the_keys_of_the_chain_are_shared(tree, secure):
-    for domain in DOMAIN, "b.test":
+async def test_the_keys_of_the_chain_are_shared(tree, security):
+    for domain in "b.test", "c.test":
         signed(tree, records=RECORDS, domain=domain)
-        assert await secure(f"dane.{domain}", domain=domain)
+        assert await security(f"dane.{domain}") is SECURE
     asked = [query.name for query in tree.queries if query.type == "DNSKEY" and query.zone.name == query.name]
-    assert sorted(asked) == [".", DOMAIN, "b.test", "test"]
+    assert sorted(asked) == [".", "b.test", "c.test", "test"]
 
 
 @pytest.mark.parametrize(
     ("zone", "behaviour", "reason"),
-    [("test", failing("DS"), "failed"), (".", forged("DNSKEY"), "trust anchor")],
+    [
+        ("test", b.when("DS", b.silent), "failed"),
+        (DOMAIN, b.when("TLSA", b.silent), "failed"),
+        (".", forged("DNSKEY"), "trust anchor"),
+        (".", forged("DS"), "trust anchor"),
+    ],
 )
-async def test_a_chain_that_cannot_be_followed_is_not_measured(tree, secure, zone, behaviour, reason):
+async def test_a_chain_that_cannot_be_followed_is_not_measured(tree, security, zone, behaviour, reason):
     signed(tree, records=RECORDS)
     for server in tree.servers_of(zone):
         server.behave(behaviour)
     with pytest.raises(NotMeasured, match=reason):
-        await secure("dane.a.test")
+        await security("dane.a.test")
+
+
+async def test_a_failed_lookup_in_an_unsigned_zone_is_insecure(tree, security):
+    tree.zone(DOMAIN, RECORDS)
+    for server in tree.servers_of(DOMAIN):
+        server.behave(failing("TLSA", "NOTIMP"))
+    assert await security("dane.a.test") is INSECURE
+
+
+@pytest.mark.parametrize("host", ["ns1.a.test", "ns2.a.test"])
+async def test_another_server_is_tried_after_a_bogus_reply(tree, security, host):
+    signed(tree, records=RECORDS)
+    tree.server(host).behave(forged("TLSA"), forged("DNSKEY"))
+    assert await security("dane.a.test") is SECURE
+
+
+@pytest.mark.parametrize(("sign", "expected"), [(True, SECURE), (False, INSECURE)])
+async def test_a_child_on_its_parents_servers_has_keys_of_its_own(tree, security, sign, expected):
+    signed(tree)
+    tree.zone("sub.a.test", RECORDS, ns=["ns1.a.test", "ns2.a.test"], sign=sign)
+    assert {await security(f"{name}.sub.a.test") for name in ("dane", "nothing")} == {expected}
+
+
+async def test_a_denial_that_costs_too_much_hashing_is_insecure(tree, security):
+    signed(tree, nsec3=True, iterations=151)
+    assert await security("nothing.a.test") is INSECURE
 
 
 def test_the_shipped_anchor_has_both_of_ianas_keys():
