@@ -1,9 +1,9 @@
 """Input waits here, on disk, until all of it has been read and found good. Only then is the store touched."""
 
-import sqlite3
 from collections.abc import Iterable, Iterator
 from typing import Any, Self
 
+import apsw
 import msgspec
 
 from healthcheck.errors import BadInput
@@ -13,11 +13,10 @@ class Spool:
     """Documents by key, in key order. Of two with one key, the first is kept."""
 
     def __init__(self) -> None:
-        self._db = sqlite3.connect("")  # a temporary file that goes even if the process is killed
-        self._db.executescript(
-            "PRAGMA journal_mode = OFF; PRAGMA cache_size = -48000;"
-            "CREATE TABLE spool (key TEXT PRIMARY KEY, document BLOB) WITHOUT ROWID"
-        )
+        self._db = apsw.Connection("")  # a temporary file that goes even if the process is killed
+        self._db.pragma("journal_mode", "OFF")
+        self._db.pragma("cache_size", -48000)
+        self._db.execute("CREATE TABLE spool (key TEXT PRIMARY KEY, document BLOB) WITHOUT ROWID; BEGIN")
 
     def __enter__(self) -> Self:
         return self
@@ -29,19 +28,21 @@ class Spool:
         """Returns how many keys were new."""
         encode = msgspec.json.encode
         rows = ((key, encode(document) if document else None) for key, document in documents)
+        before = self._db.total_changes()
         try:
-            return self._db.executemany("INSERT OR IGNORE INTO spool VALUES (?, ?)", rows).rowcount
-        except sqlite3.OperationalError as error:
+            self._db.executemany("INSERT OR IGNORE INTO spool VALUES (?, ?)", rows)
+        except apsw.Error as error:
             raise BadInput(f"cannot write a temporary file: {error}. TMPDIR picks the folder") from None
+        return self._db.total_changes() - before
 
     def discard(self, key: str) -> None:
         self._db.execute("DELETE FROM spool WHERE key = ?", (key,))
 
     def __contains__(self, key: str) -> bool:
-        return self._db.execute("SELECT 1 FROM spool WHERE key = ?", (key,)).fetchone() is not None
+        return self._db.execute("SELECT 1 FROM spool WHERE key = ?", (key,)).get is not None
 
     def __len__(self) -> int:
-        return int(self._db.execute("SELECT count(*) FROM spool").fetchone()[0])
+        return int(self._db.execute("SELECT count(*) FROM spool").get)
 
     def __iter__(self) -> Iterator[tuple[str, dict[str, Any]]]:
         decode = msgspec.json.decode

@@ -28,7 +28,7 @@ async def open_store(
     """
     if seeking and (file := file_of(settings)) and not file.exists():
         raise BadInput(f"there is no {seeking}: there is no store at {file}")
-    async with _open_backend(settings) as backend:
+    async with _open_backend(settings, reading) as backend:
         store = Store(backend)
         if store.path is None and not await adoption.is_adopted(store) and not reading:
             await adoption.adopt(store)
@@ -54,9 +54,9 @@ def file_of(settings: StoreSettings) -> Path | None:
     return Path(os.path.expanduser(url))
 
 
-def _open_backend(settings: StoreSettings) -> AbstractAsyncContextManager[Backend]:
+def _open_backend(settings: StoreSettings, reading: bool) -> AbstractAsyncContextManager[Backend]:
     if path := file_of(settings):
         return open_sqlite(path, settings.prefix, settings.timeout)
     from healthcheck.store.couchdb import open_couchdb  # aiohttp is slow to import
 
-    return open_couchdb(str(settings.url), settings.prefix, settings.timeout)
+    return open_couchdb(str(settings.url), settings.prefix, settings.timeout, reading)

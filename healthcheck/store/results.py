@@ -3,8 +3,9 @@
 from collections.abc import AsyncIterator, Collection, Iterable
 from contextlib import suppress
 
-from msgspec import Struct, ValidationError, json
+from msgspec import DecodeError, Struct, json
 
+from healthcheck.errors import Unavailable
 from healthcheck.model.result import Result
 from healthcheck.store import perl
 from healthcheck.store.documents import Database, pages, require_stored
@@ -23,11 +24,18 @@ def decode(body: bytes) -> Result:
     """One document that makes no sense must not stop a report on a million, so it reads as a failure."""
     try:
         return _decode(body)
-    except ValidationError as error:
-        with suppress(ValidationError):
+    except (DecodeError, UnicodeDecodeError) as error:
+        with suppress(DecodeError, UnicodeDecodeError):
             return perl.read_result(body)
-        heading = json.decode(body, type=_Heading, strict=False)
+        heading = _heading_of(body)
         return Result(heading.domain, heading.testrun, 0, 0, failed=f"the result cannot be read: {error}")
+
+
+def _heading_of(body: bytes) -> _Heading:
+    try:
+        return json.decode(body, type=_Heading, strict=False)
+    except (DecodeError, UnicodeDecodeError):
+        raise Unavailable(f"the store holds a result that cannot be read: {body[:80]!r}") from None
 
 
 def _id(run: int, domain: str) -> str:

@@ -1,5 +1,8 @@
 """The embedded store: one SQLite file, with a table for each database.
 
+APSW brings its own SQLite. The system's may lack RETURNING (before 3.35), or let several writers corrupt
+a file in WAL mode (before 3.51.3).
+
 Reads never wait in WAL mode, so they run on the event loop. Writes may wait for another process, so they
 run in a thread. Each is one statement, since a thread must win back the interpreter lock after every step,
 and would hold the file's write lock meanwhile.
@@ -7,14 +10,14 @@ and would hold the file's write lock meanwhile.
 
 import asyncio
 import os
-import sqlite3
 import time
 from collections.abc import AsyncIterator, Collection, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, closing, contextmanager, suppress
-from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
+
+import apsw
 
 from healthcheck.errors import BadInput, Unavailable
 from healthcheck.store.documents import (
@@ -30,7 +33,10 @@ from healthcheck.store.documents import (
 
 APPLICATION_ID = int.from_bytes(b"HLTH")
 MAX_PARAMETERS = 10_000
+MAX_BUSY_MILLISECONDS = 2**31 - 1
 RANGE = "id >= ? AND id < ?"
+
+Value = str | bytes | int
 
 
 @asynccontextmanager
@@ -57,42 +63,42 @@ def _create_file(path: Path) -> None:
         raise BadInput(f"the store {path} is not a file")
 
 
-def _connect(path: Path, timeout: float) -> sqlite3.Connection:
+def _connect(path: Path, timeout: float) -> apsw.Connection:
     with _translating_errors(path):
-        return sqlite3.connect(
-            path.absolute(), timeout=timeout, isolation_level=None, check_same_thread=False
-        )
+        connection = apsw.Connection(str(path.absolute()))
+        connection.set_busy_timeout(min(round(timeout * 1000), MAX_BUSY_MILLISECONDS))
+        return connection
 
 
-def _prepare(connection: sqlite3.Connection, path: Path, timeout: float) -> None:
+def _prepare(connection: apsw.Connection, path: Path, timeout: float) -> None:
     with _translating_errors(path):
         size = path.stat().st_size
         application, version, tables = connection.execute(
             "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id, pragma_user_version"
-        ).fetchone()
+        ).fetchall()[0]
         if application != APPLICATION_ID:
             if application or version or tables or size == 1:  # SQLite takes one byte for an empty file
                 raise BadInput(f"{path} is not a healthcheck store")
-            connection.executescript(
+            connection.execute(
                 f"BEGIN IMMEDIATE; PRAGMA application_id = {APPLICATION_ID};"
                 f"PRAGMA user_version = {FORMAT}; COMMIT"
             )
-        require_known_format(version, str(path))
+        require_known_format(cast(int, version), str(path))
         _enter_wal_mode(connection, time.monotonic() + timeout)
         # A power cut may lose the last writes, but only ever in order: a result before its queue item.
         connection.execute("PRAGMA synchronous = NORMAL")
-        connection.execute("PRAGMA secure_delete = FAST")
-        connection.execute(f"PRAGMA journal_size_limit = {64 * 2**20}")
+        connection.execute("PRAGMA secure_delete = FAST").fetchall()
+        connection.execute(f"PRAGMA journal_size_limit = {64 * 2**20}").fetchall()
 
 
-def _enter_wal_mode(connection: sqlite3.Connection, deadline: float) -> None:
+def _enter_wal_mode(connection: apsw.Connection, deadline: float) -> None:
     """SQLite does not wait for this lock itself, and processes that start together all want it."""
     while True:
         try:
-            connection.execute("PRAGMA journal_mode = WAL")
+            connection.execute("PRAGMA journal_mode = WAL").fetchall()
             return
-        except sqlite3.OperationalError as error:
-            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+        except apsw.BusyError:
+            if time.monotonic() > deadline:
                 raise
             time.sleep(0.01)
 
@@ -101,11 +107,10 @@ def _enter_wal_mode(connection: sqlite3.Connection, deadline: float) -> None:
 def _translating_errors(path: Path) -> Iterator[None]:
     try:
         yield
-    except sqlite3.DatabaseError as error:
-        code = getattr(error, "sqlite_errorcode", 0) & 0xFF
-        if code == sqlite3.SQLITE_NOTADB:
-            raise BadInput(f"{path} is not a healthcheck store") from None
-        denied = code in (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN)
+    except apsw.NotADBError:
+        raise BadInput(f"{path} is not a healthcheck store") from None
+    except apsw.Error as error:
+        denied = isinstance(error, apsw.ReadOnlyError | apsw.CantOpenError)
         advice = "; the file and its folder must be writable" if denied else ""
         raise Unavailable(f"cannot use the store {path}: {error}{advice}") from None
 
@@ -115,8 +120,8 @@ class Sqlite:
         self,
         path: Path,
         prefix: str,
-        reader: sqlite3.Connection,
-        writer: sqlite3.Connection,
+        reader: apsw.Connection,
+        writer: apsw.Connection,
         thread: ThreadPoolExecutor,
     ) -> None:
         self.path: Path | None = path
@@ -131,22 +136,22 @@ class Sqlite:
         rows = await self.query("SELECT name FROM sqlite_master WHERE type = 'table'")
         return short_names(self._prefix, [name for (name,) in rows])
 
-    async def query(self, sql: str, parameters: Sequence[object] = ()) -> list[Any]:
+    async def query(self, sql: str, parameters: Sequence[Value] = ()) -> list[Any]:
         await asyncio.sleep(0)  # a long scan must let other tasks run
         return self._execute(self._reader, sql, parameters)
 
-    async def in_thread(self, sql: str, parameters: Sequence[object] = (), create: str = "") -> list[Any]:
+    async def in_thread(self, sql: str, parameters: Sequence[Value] = (), create: str = "") -> list[Any]:
         loop = asyncio.get_running_loop()
         return await loop.run_in_executor(self._thread, self._execute, self._writer, sql, parameters, create)
 
     def _execute(
-        self, connection: sqlite3.Connection, sql: str, parameters: Sequence[object], create: str = ""
+        self, connection: apsw.Connection, sql: str, parameters: Sequence[Value], create: str = ""
     ) -> list[Any]:
         """A missing table is made with `create`, or without it taken as empty."""
         with _translating_errors(self._file):
             try:
                 return connection.execute(sql, parameters).fetchall()
-            except sqlite3.OperationalError as error:
+            except apsw.SQLError as error:
                 if not str(error).startswith("no such table"):
                     raise
             if not create:
@@ -177,7 +182,7 @@ class Table:
         return await self._insert(documents, "NOTHING")
 
     async def _insert(self, documents: Mapping[str, bytes], on_conflict: str) -> Refusals:
-        for batch in _batches(list(chain.from_iterable(documents.items()))):
+        for batch in _batches([value for row in documents.items() for value in row]):
             rows = ",".join(["(?,?)"] * (len(batch) // 2))
             sql = (
                 f"INSERT INTO {self._table} SELECT column1, CAST(column2 AS TEXT) FROM (VALUES {rows}) "
@@ -222,9 +227,9 @@ def _range(prefix: str, after: str = "") -> tuple[str, str]:
     return max(prefix, after + "\0"), past(prefix)
 
 
-def _among(ids: Sequence[object]) -> str:
+def _among(ids: Sequence[Value]) -> str:
     return f"id IN ({','.join('?' * len(ids))})"
 
 
-def _batches(values: Sequence[object]) -> Iterator[Sequence[object]]:
+def _batches(values: Sequence[Value]) -> Iterator[Sequence[Value]]:
     return (values[start : start + MAX_PARAMETERS] for start in range(0, len(values), MAX_PARAMETERS))

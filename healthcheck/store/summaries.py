@@ -5,7 +5,7 @@ import zlib
 from collections.abc import Collection, Mapping
 from typing import Protocol
 
-from msgspec import Struct, ValidationError, json
+from msgspec import DecodeError, Struct, field, json
 
 from healthcheck.errors import Unavailable
 from healthcheck.store.documents import Database, delete_all, write
@@ -20,26 +20,27 @@ class Parts(Protocol):
     async def put(self, parts: Mapping[str, bytes]) -> None: ...
 
 
-class _Document(Struct):
+class _Document(Struct, omit_defaults=True):
     """Opaque, because what CouchDB spends on a document follows the number of its JSON values."""
 
-    deflated: bytes
+    compressed: bytes = b""
+    scrambled: bytes = field(default=b"", name="deflated")  # the first release's; read, and never written
 
 
-def _scramble(data: bytes) -> bytes:
-    """Its own inverse. Even deflated data has short repeats, which some builds of CouchDB garble."""
+def _unscramble(data: bytes) -> bytes:
     noise = hashlib.shake_128().digest(len(data))
     return (int.from_bytes(data) ^ int.from_bytes(noise)).to_bytes(len(data))
 
 
 def _pack(data: bytes) -> bytes:
-    return json.encode(_Document(_scramble(zlib.compress(data, 1))))
+    return json.encode(_Document(zlib.compress(data, 1)))
 
 
 def _unpack(body: bytes) -> bytes:
     try:
-        return zlib.decompress(_scramble(json.decode(body, type=_Document).deflated))
-    except (zlib.error, ValidationError):
+        document = json.decode(body, type=_Document)
+        return zlib.decompress(document.compressed or _unscramble(document.scrambled))
+    except (zlib.error, DecodeError):
         raise Unavailable("the store garbled a run's summary; `healthcheck doctor` may say why") from None
 
 

@@ -4,6 +4,8 @@ import traceback
 
 import aiohttp
 import pytest
+from aiohttp import web
+from aiohttp.test_utils import RawTestServer
 from msgspec.structs import replace
 
 from healthcheck.config.store import Store as StoreSettings
@@ -83,6 +85,19 @@ async def test_a_perl_installation_opens_as_it_is(couch_settings, crawler_of):
         assert await crawler_of(store).enqueue(["a.se"], "old") == 2
 
 
+async def test_reading_a_perl_installation_changes_nothing(couch_settings):
+    await load(couch_settings, {**PERL, "-queue": [{"domain": "b.se", "testrun": "1"}]})
+
+    async def contents():
+        base = f"{couch_settings.url}/{couch_settings.prefix}"
+        return [await ask("GET", f"{base}{suffix}/_all_docs") for suffix in [*PERL, "-queue"]]
+
+    before = await contents()
+    async with open_store(couch_settings, reading=True) as store:
+        assert (await store.results.get(1, "a.se")).domain == "a.se"
+    assert await contents() == before
+
+
 async def test_what_perl_had_queued_is_taken_over(couch_settings):
     await load(couch_settings, {**PERL, "-queue": [{"domain": "b.se", "testrun": "1", "priority": "3"}]})
     async with open_store(couch_settings) as store:
@@ -156,6 +171,20 @@ async def test_a_lax_server_a_large_result_and_an_outage(tmp_path, crawler_of):
             assert outage.value.__context__ is None
             server.start()
             assert await store.results.count(1) == 1
+
+
+async def test_a_redirect_is_not_followed(couch_settings):
+    asked = []
+
+    async def redirect(request):
+        asked.append(request.path)
+        raise web.HTTPFound("/elsewhere")
+
+    async with RawTestServer(redirect) as server:
+        with pytest.raises(Unavailable, match="answered 302"):
+            async with open_store(replace(couch_settings, url=f"http://admin:hush@127.0.0.1:{server.port}")):
+                pass
+    assert asked == ["/"]
 
 
 async def test_a_silent_server_is_unavailable(couch_settings):

@@ -1,9 +1,9 @@
-import sqlite3
 import subprocess
 import sys
 from contextlib import closing
 from pathlib import Path
 
+import apsw
 import pytest
 from msgspec.structs import replace
 
@@ -29,8 +29,8 @@ asyncio.run(main())
 
 
 def execute(path, script):
-    with closing(sqlite3.connect(path)) as connection:
-        connection.executescript(script)
+    with closing(apsw.Connection(path)) as connection:
+        connection.execute(script)
 
 
 async def assert_refused_and_untouched(settings, message):
@@ -74,7 +74,7 @@ async def test_what_is_no_path_makes_no_file(sqlite_settings, tmp_path, monkeypa
 async def test_a_locked_file_can_be_read_and_writes_are_unavailable(sqlite_settings):
     async with open_store(replace(sqlite_settings, timeout=0.05)) as store:
         await store.sets.add("set", {"a.se": {}})
-        with closing(sqlite3.connect(sqlite_settings.url)) as other:
+        with closing(apsw.Connection(sqlite_settings.url)) as other:
             other.execute("BEGIN IMMEDIATE")
             assert await store.sets.sizes() == {"set": 1}
             with pytest.raises(Unavailable, match="locked"):

@@ -6,16 +6,17 @@ from pathlib import Path
 
 from healthcheck.errors import BadInput
 from healthcheck.store.couchdb.database import CouchDatabase
+from healthcheck.store.couchdb.probe import GarblingProbe
 from healthcheck.store.couchdb.replies import Welcome
 from healthcheck.store.couchdb.server import Rejected, Server, Unreadable, connect
 from healthcheck.store.documents import full_name, short_names
 
 
 @asynccontextmanager
-async def open_couchdb(url: str, prefix: str, timeout: float) -> AsyncIterator["CouchDB"]:
+async def open_couchdb(url: str, prefix: str, timeout: float, reading: bool) -> AsyncIterator["CouchDB"]:
     async with connect(url, timeout) as server:
         try:
-            _, welcome = await server.request("GET", "/", Welcome)
+            welcome = await server.request("GET", "/", Welcome)
         except (Rejected, Unreadable) as error:
             if isinstance(error, Rejected) and error.status != 404:
                 raise
@@ -24,18 +25,21 @@ async def open_couchdb(url: str, prefix: str, timeout: float) -> AsyncIterator["
             ) from None
         if welcome.version.partition(".")[0] in ("1", "2"):
             raise BadInput(f"{server.where} is CouchDB {welcome.version}, and 3.0 or later is needed")
-        yield CouchDB(server, prefix)
+        probe = GarblingProbe(server, full_name(prefix, "misc"))
+        if not reading:  # or the refusal would come only with the first results
+            await probe.require_sound()
+        yield CouchDB(server, prefix, probe)
 
 
 class CouchDB:
     path: Path | None = None
 
-    def __init__(self, server: Server, prefix: str) -> None:
+    def __init__(self, server: Server, prefix: str, probe: GarblingProbe) -> None:
         self.where = server.where
-        self._server, self._prefix = server, prefix
+        self._server, self._prefix, self._probe = server, prefix, probe
 
     def database(self, name: str) -> "CouchDatabase":
-        return CouchDatabase(self._server, full_name(self._prefix, name))
+        return CouchDatabase(self._server, full_name(self._prefix, name), self._probe)
 
     async def names(self) -> list[str]:
-        return short_names(self._prefix, (await self._server.request("GET", "/_all_dbs", list[str]))[1])
+        return short_names(self._prefix, await self._server.databases())

@@ -8,8 +8,9 @@ from collections.abc import Collection, Mapping
 from msgspec import json
 
 from healthcheck.errors import Unavailable
-from healthcheck.store.couchdb.replies import Outcome, Row, Rows
-from healthcheck.store.couchdb.server import Rejected, Server
+from healthcheck.store.couchdb.probe import GarblingProbe
+from healthcheck.store.couchdb.replies import NULL, Outcome, Row, Rows
+from healthcheck.store.couchdb.server import Rejected, Server, Unreadable
 from healthcheck.store.documents import (
     PAGE,
     SWAP_ATTEMPTS,
@@ -23,12 +24,11 @@ from healthcheck.store.documents import (
 BATCH_DOCUMENTS, BATCH_BYTES = 2000, 2_000_000
 COUNT_ATTEMPTS = 5
 DENSE_BATCH, DENSE_SPREAD = 10, 4
-ADMINS_ONLY = json.encode({"admins": {"roles": ["_admin"]}, "members": {"roles": ["_admin"]}})
 
 
 class CouchDatabase:
-    def __init__(self, server: Server, name: str) -> None:
-        self._server, self._path = server, f"/{name}"
+    def __init__(self, server: Server, name: str, probe: GarblingProbe) -> None:
+        self._server, self._name, self._probe = server, name, probe
 
     async def get(self, ids: Collection[str]) -> dict[str, bytes]:
         return {id: row.body for id, row in (await self._look_up(ids, documents=True)).items()}
@@ -43,7 +43,7 @@ class CouchDatabase:
             if not documents:
                 return refusals
             revisions = await self._revisions(documents)
-        raise Unavailable(f"too many writers are changing the same documents in {self._path[1:]}")
+        raise Unavailable(f"too many writers are changing the same documents in {self._name}")
 
     async def add(self, documents: Mapping[str, bytes]) -> Refusals:
         return _refusals(await self._write(documents, {}))
@@ -78,11 +78,7 @@ class CouchDatabase:
             ids = [id for id, outcome in outcomes.items() if outcome.error == "conflict"]
 
     async def drop(self) -> None:
-        try:
-            await self._server.request("DELETE", self._path, Outcome)
-        except Rejected as error:
-            if not error.is_missing_database:
-                raise
+        await self._server.drop(self._name)
 
     async def _count_between(self, start: str, end: str) -> int | None:
         before = await self._offset(start)
@@ -110,7 +106,7 @@ class CouchDatabase:
                         include_docs=documents,
                     )
                 ).rows
-                rows += [row for row in found if row.exists]
+                rows += await self._existing(found)
                 start = found[-1].id + "\0" if len(found) == wanted else end
         return rows
 
@@ -127,20 +123,38 @@ class CouchDatabase:
         return {id: row.value.rev for id, row in rows.items() if row.value}
 
     async def _look_up(self, ids: Collection[str], documents: bool) -> dict[str, Row]:
-        keys, found = [_escape(id) for id in ids], {}
+        keys = [_escape(id) for id in ids]
+        found: dict[str, Row] = {}
         for start in range(0, len(keys), BATCH_DOCUMENTS):
             body = json.encode({"keys": keys[start : start + BATCH_DOCUMENTS]})
-            for row in (await self._all_docs(body, include_docs=documents)).rows:
-                if row.error not in (None, "not_found"):
-                    raise Unavailable(f"CouchDB at {self._server.where} cannot read: {row.error}")
-                if row.exists:
-                    found[_unescape(row.id)] = row
+            rows = (await self._all_docs(body, include_docs=documents)).rows
+            found.update((_unescape(row.id), row) for row in await self._existing(rows))
         return found
 
-    async def _all_docs(self, keys: bytes | None = None, **parameters: object) -> Rows:
-        path = f"{self._path}/_all_docs"
+    async def _existing(self, rows: list[Row]) -> list[Row]:
+        existing = []
+        for row in rows:
+            if row.error not in (None, "not_found"):
+                raise Unavailable(f"CouchDB at {self._server.where} cannot read {self._name}: {row.error}")
+            if row.value and not row.value.deleted:
+                existing += await self._reread(row) if row.doc == NULL else [row]
+        return existing
+
+    async def _reread(self, row: Row) -> list[Row]:
+        """A row has null for a document that was deleted meanwhile, but also for one that cannot be read."""
+        unreadable = f"CouchDB at {self._server.where} cannot read {_unescape(row.id)} in {self._name}"
         try:
-            return (await self._server.request("POST" if keys else "GET", path, Rows, keys, parameters))[1]
+            rows = (await self._all_docs(json.encode({"keys": [row.id]}), include_docs=True)).rows
+        except (Rejected, Unreadable):
+            raise Unavailable(unreadable) from None
+        if rows and rows[0].value == row.value and rows[0].doc == NULL:
+            raise Unavailable(unreadable)
+        return await self._existing(rows)
+
+    async def _all_docs(self, keys: bytes | None = None, **parameters: object) -> Rows:
+        path = f"/{self._name}/_all_docs"
+        try:
+            return await self._server.request("POST" if keys else "GET", path, Rows, keys, parameters)
         except Rejected as error:
             if error.is_missing_database:
                 return Rows([])
@@ -168,11 +182,12 @@ class CouchDatabase:
     async def _write_batch(self, batch: list[bytes]) -> list[Outcome]:
         """One bad document makes CouchDB refuse them all, so a refused batch is halved until it is found."""
         body = b'{"docs":[%b]}' % b",".join(batch)
+        await self._probe.require_sound()
         try:
-            return (await self._server.request("POST", f"{self._path}/_bulk_docs", list[Outcome], body))[1]
+            return await self._server.request("POST", f"/{self._name}/_bulk_docs", list[Outcome], body)
         except Rejected as error:
             if error.is_missing_database:
-                await self._create()
+                await self._server.create(self._name)
                 return await self._write_batch(batch)
             if error.status not in (400, 413):
                 raise
@@ -180,14 +195,6 @@ class CouchDatabase:
                 return [Outcome("forbidden", "it is too large" if error.status == 413 else error.reason)]
         half = len(batch) // 2
         return await self._write_batch(batch[:half]) + await self._write_batch(batch[half:])
-
-    async def _create(self) -> None:
-        try:
-            await self._server.request("PUT", self._path, Outcome)
-        except Rejected as error:
-            if error.status not in (409, 412):  # another process came first
-                raise
-        await self._server.request("PUT", f"{self._path}/_security", Outcome, ADMINS_ONLY)
 
 
 def _refusals(outcomes: dict[str, Outcome]) -> Refusals:

@@ -32,11 +32,6 @@ class Row(Struct, gc=False):
         head = _HEAD.match(doc)
         return b"{" + doc[head.end() if head else 1 :]
 
-    @property
-    def exists(self) -> bool:
-        """A document that is deleted while the reply is being made has a row, with null for the document."""
-        return self.value is not None and not self.value.deleted and self.doc != NULL
-
 
 class Rows(Struct):
     rows: list[Row]

@@ -1,20 +1,24 @@
-"""Requests to a CouchDB server, whose every failure becomes an error without a secret in it."""
+"""Requests to a CouchDB server, whose every failure becomes an error without a secret in it.
+
+aiocouch manages the databases. Documents go through aiohttp as bytes, since aiocouch would parse each twice.
+"""
 
 import base64
-from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager
-from typing import Any, TypeVar, cast
+from collections.abc import AsyncIterator, Awaitable, Mapping
+from contextlib import asynccontextmanager, suppress
+from typing import TypeVar
 from urllib.parse import unquote_to_bytes, urlsplit
 
 import aiocouch
 import aiohttp
 import msgspec
-from aiocouch.exception import RemoteResponseError
 
 from healthcheck.errors import BadInput, Unavailable
+from healthcheck.store.couchdb.replies import Outcome
 from healthcheck.store.documents import AccessDenied
 
 T = TypeVar("T")
+ADMINS_ONLY = msgspec.json.encode({"admins": {"roles": ["_admin"]}, "members": {"roles": ["_admin"]}})
 
 
 class Rejected(Unavailable):
@@ -34,18 +38,36 @@ class Unreadable(Unavailable):
     """The reply is not what CouchDB sends."""
 
 
-class _Response(aiohttp.ClientResponse):
-    async def json(self, **options: Any) -> Any:
-        """aiocouch parses every reply in search of an error's reason, which costs more than all the rest."""
-        return {} if self.ok else await super().json(**options)
-
-
 @asynccontextmanager
 async def connect(url: str, timeout: float) -> AsyncIterator["Server"]:
     where, headers = _split_credentials(url)
+
+    async def exchange(
+        request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
+    ) -> aiohttp.ClientResponse:
+        """A redirect is a failure too, so the password goes to no other host."""
+        request.headers.update(headers)
+        response = await send(request)
+        if response.status < 300:
+            return response
+        raise _failure(where, response, await response.read())
+
     limits = aiohttp.ClientTimeout(sock_connect=min(timeout, 5), total=timeout)
-    async with aiocouch.CouchDB(where, timeout=limits, response_class=_Response) as couch:
-        yield Server(couch, where, headers)
+    async with (
+        aiocouch.CouchDB(where, timeout=limits, middlewares=[exchange]) as couch,
+        aiohttp.ClientSession(timeout=limits, middlewares=[exchange]) as session,
+    ):
+        yield Server(where, couch, session)
+
+
+def _failure(where: str, response: aiohttp.ClientResponse, body: bytes) -> Unavailable:
+    reason = None
+    with suppress(msgspec.DecodeError, UnicodeError):
+        reason = msgspec.json.decode(body, type=Outcome).reason
+    rejected = Rejected(where, response.status, str(reason or response.reason))
+    if response.status in (401, 403):
+        return AccessDenied(f"{rejected}; check the user and password in the store's URL")
+    return rejected
 
 
 def _split_credentials(url: str) -> tuple[str, dict[str, str]]:
@@ -68,9 +90,27 @@ def _split_credentials(url: str) -> tuple[str, dict[str, str]]:
 
 
 class Server:
-    def __init__(self, couch: aiocouch.CouchDB, where: str, headers: dict[str, str]) -> None:
+    def __init__(self, where: str, couch: aiocouch.CouchDB, session: aiohttp.ClientSession) -> None:
         self.where = where
-        self._couch, self._headers = couch, headers
+        self._couch, self._session = couch, session
+
+    async def databases(self) -> list[str]:
+        return await self._reaching(self._couch.keys())
+
+    async def create(self, database: str) -> None:
+        try:
+            await self._reaching(self._couch.create(database))
+        except Rejected as error:
+            if error.status not in (409, 412):  # another process came first
+                raise
+        await self.request("PUT", f"/{database}/_security", Outcome, ADMINS_ONLY)
+
+    async def drop(self, database: str) -> None:
+        try:
+            await self._reaching(aiocouch.Database(self._couch, database).delete())
+        except Rejected as error:
+            if not error.is_missing_database:
+                raise
 
     async def request(
         self,
@@ -79,28 +119,26 @@ class Server:
         expect: type[T],
         body: bytes | None = None,
         parameters: Mapping[str, object] = {},
-    ) -> tuple[int, T]:
-        """The status and the reply. Only aiocouch's private call takes and gives bytes."""
+    ) -> T:
+        query = {name: msgspec.json.encode(value).decode() for name, value in parameters.items()}
+
+        async def ask() -> T:
+            async with self._session.request(method, self.where + path, params=query, data=body) as response:
+                return msgspec.json.decode(await response.read(), type=expect)
+
+        return await self._reaching(ask())
+
+    async def _reaching(self, call: Awaitable[T]) -> T:
         failure: Unavailable
         try:
-            response, reply = await self._couch._server._request(
-                method,
-                path,
-                params={name: msgspec.json.encode(value).decode() for name, value in parameters.items()},
-                data=body,
-                headers=self._headers,
-                allow_redirects=False,
-                return_json=False,
-            )
-            return response.status, msgspec.json.decode(cast(bytes, reply), type=expect)
-        except RemoteResponseError as error:
-            failure = Rejected(self.where, error.status, str(error.reason or error.message))
-            if error.status in (401, 403):
-                failure = AccessDenied(f"{failure}; check the user and password in the store's URL")
+            return await call
         except TimeoutError:
             failure = Unavailable(f"CouchDB at {self.where} does not answer in time")
+        except (aiohttp.ClientResponseError, aiohttp.ClientPayloadError, msgspec.DecodeError):
+            failure = Unreadable(
+                f"{self.where} does not answer as a working CouchDB does; "
+                "if it is one, its log may name a document that it cannot read"
+            )
         except (aiohttp.ClientError, OSError, UnicodeError) as error:
             failure = Unavailable(f"cannot reach CouchDB at {self.where}: {error}")
-        except msgspec.DecodeError:
-            failure = Unreadable(f"{self.where} does not answer as a working CouchDB does")
         raise failure  # out here, since aiohttp's errors hold the Authorization header
