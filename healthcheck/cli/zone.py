@@ -34,8 +34,10 @@ async def import_file(
     """
     from healthcheck.prepare import zones
     from healthcheck.store import open_store
+    from healthcheck.store.set_names import take_name
 
     async with open_store(settings.store) as store:
+        set_name = set_name and await take_name(store, set_name, say)
         with watching() as watcher:
             imported = await zones.import_file(
                 store, settings, file, watcher, set_name=set_name, origin=origin, force=force
@@ -50,8 +52,10 @@ async def fetch(settings: "Settings", set_name: str | None) -> None:
     """Transfer the zone by AXFR, as the `zone` settings say."""
     from healthcheck.prepare import zones
     from healthcheck.store import open_store
+    from healthcheck.store.set_names import take_name
 
     async with open_store(settings.store) as store:
+        set_name = set_name and await take_name(store, set_name, say)
         with watching() as watcher:
             _say_totals(await zones.fetch(store, settings, watcher, set_name), set_name)
 

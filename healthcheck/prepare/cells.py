@@ -10,6 +10,10 @@ _URL = re.compile(
     r"(?:(?:[a-z][a-z0-9+.-]*:)?//(?:[^/?#@]*@)?)?(?P<host>[^/?#]*?)(?::\d*)?(?:[/?#]\S*)?", re.IGNORECASE
 )
 _ADDRESS = re.compile(r"\[.*\]|[0-9a-f]*:[0-9a-f]*:[0-9a-f:.]*|\d+(?:\.\d+){3}", re.IGNORECASE)
+_PAGE_ENDING = r"(?:[sx]?html?|php|aspx?|jsp|pdf|jpe?g|png)\b"
+_NAME = rf"(?:[\w-]{{1,63}}\.){{1,20}}(?!{_PAGE_ENDING})[^\W\d_][\w-]{{1,62}}\.?"
+# A comma, semicolon or bar may be part of a URL's path, unless another URL or a name follows it.
+_NEXT_ENTRY = re.compile(rf"[,;|](?=https?://|{_NAME}(?:[,;|/:]|$))", re.IGNORECASE)
 COMMENT = re.compile(r"\s#")
 
 
@@ -20,6 +24,8 @@ def domain_in(cell: str) -> str:
     text = COMMENT.split(cell.strip(), maxsplit=1)[0].strip()
     if len(text.split(maxsplit=1)) > 1:
         raise BadInput("a domain name has no spaces")
+    if _NEXT_ENTRY.search(text):
+        raise BadInput("it holds several names or URLs; give each a line of its own")
     host = _host_of(text)
     if "@" in host:
         raise BadInput("it is a mail address")
@@ -32,6 +38,13 @@ def domain_in(cell: str) -> str:
     if len(last_label) < 2 or not last_label[0].isalpha():
         raise BadInput("it does not end in a top-level domain")
     return name
+
+
+def split_entries(text: str) -> list[str]:
+    """The names and URLs in text that was typed or pasted, for `domain_in`. Comments are left out."""
+    lines = (COMMENT.split(f" {line}", maxsplit=1)[0] for line in text.splitlines())
+    entries = (entry for line in lines for word in line.split() for entry in _NEXT_ENTRY.split(word))
+    return [bare for entry in entries if (bare := entry.strip(",;|"))]
 
 
 def _host_of(text: str) -> str:

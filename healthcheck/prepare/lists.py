@@ -64,10 +64,10 @@ def read_lists(
 
 
 def members_of(source: Source, form: ListFormat, tally: Tally, watcher: Watcher) -> Iterator[Member]:
-    if source.is_workbook:
+    if source.archive and source.is_workbook:
         from healthcheck.prepare.workbook import workbook_rows
 
-        rows = workbook_rows(source, form.sheet)
+        rows = workbook_rows(source, source.archive, form.sheet)
     else:
         rows = rows_of(source.lines(form.encoding))
     start = look_ahead(rows, Row.has_content)
@@ -87,6 +87,8 @@ def members_of(source: Source, form: ListFormat, tally: Tally, watcher: Watcher)
             watcher.say(f"{source.name}, line {row.line}: rejected {text[:80]!r}: {cause}")
         else:
             tally.names += 1
+            if form.column is None and (stray := _stray_domain(row, layout)):
+                watcher.say(f"{source.name}, line {row.line}: {stray[:80]!r} is taken only as a label")
             yield member
     if tally.names == names_before:
         raise BadInput(f"{source.name} holds no domain names")
@@ -95,6 +97,14 @@ def members_of(source: Source, form: ListFormat, tally: Tally, watcher: Watcher)
 def _may_be_data(comment: Row, layout: Layout) -> bool:
     """`#1,a.example` may be a row that was commented out, or one that starts with a #."""
     return layout.column > 0 and is_domain(comment.cell(layout.column))
+
+
+def _stray_domain(row: Row, layout: Layout) -> str | None:
+    """A second domain in the row, with no heading to say that it is only a label."""
+    for column in range(len(layout.headings), len(row.cells)):
+        if column != layout.column and is_domain(row.cells[column]):
+            return row.cells[column].strip()
+    return None
 
 
 def _member(row: Row, layout: Layout) -> Member:

@@ -13,8 +13,10 @@ from healthcheck.errors import BadInput
 from healthcheck.names import ROOT
 
 MAX_RECORD = 300_000  # 65,535 bytes of data, each written as \DDD
-_TYPES = {dns.rdatatype.to_text(known) for known in dns.rdatatype.RdataType} - {"ANY"}
-_TTL_OR_CLASS = re.compile(r"[0-9][0-9smhdw]*|IN|CH|HS|ANY|CLASS[0-9]+", re.IGNORECASE)
+# WINS and WINSR are the types that Windows DNS adds.
+_TYPES = {dns.rdatatype.to_text(known) for known in dns.rdatatype.RdataType} - {"ANY"} | {"WINS", "WINSR"}
+# Windows DNS writes [AGE:n] before the TTL of a dynamic record.
+_BEFORE_TYPE = re.compile(r"[0-9][0-9smhdw]*|IN|CH|HS|ANY|CLASS[0-9]+|\[AG(?:E|ING):[0-9]+\]", re.IGNORECASE)
 _NUMBERED_TYPES = {"TYPE2": "NS", "TYPE6": "SOA"}
 _FIELDS_NEEDED = {"NS": 1, "SOA": 7, "TXT": 1}
 _TOKEN = re.compile(r'"(?:\\.|[^"\\])*+"|(?:\\.|[^\s"();\\])++|;.*|\S')
@@ -107,11 +109,11 @@ class MasterFile:
             ttl, klass, kind = fields[start : start + 3]
             if ttl.isdigit() and klass in ("IN", "in") and (kind := kind.upper()) in _TYPES:
                 return start + 2, kind
-        for at in range(start, min(start + 3, len(fields))):
+        for at in range(start, min(start + 4, len(fields))):
             kind = fields[at].upper()
             if kind in _TYPES or re.fullmatch(r"TYPE[0-9]+", kind):
                 return at, _NUMBERED_TYPES.get(kind, kind)
-            if not _TTL_OR_CLASS.fullmatch(kind):
+            if not _BEFORE_TYPE.fullmatch(kind):
                 # The class marks a record of a type newer than our list, not just any line of text.
                 if at > start and fields[at - 1].upper() == "IN" and at + 1 < len(fields):
                     return at, kind

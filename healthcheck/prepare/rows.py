@@ -11,6 +11,7 @@ from healthcheck.prepare.layout import Row, is_comment, is_domain_heading, look_
 
 ONE_COLUMN, SPACES = "\x1f", " "
 SEPARATORS = ("\t", ";", ",", "|")
+_ANY_SEPARATOR = re.compile(f"[{''.join(SEPARATORS)}]")
 MAX_LINES_IN_A_ROW = 50
 
 Line = tuple[int, str]
@@ -22,7 +23,19 @@ def rows_of(lines: Iterable[str]) -> Iterator[Row]:
     if start and (stated := re.fullmatch(r'"?sep=([^"\w])"?[,;\t]*', start[0][1].strip(" "), re.IGNORECASE)):
         return _split(chain([(1, "")], start[1:], numbered), stated[1])
     sample = [line for line in start if line[1].strip() and not is_comment(line[1])]
-    return _split(chain(start, numbered), _separator(sample))
+    separator = _separator(sample)
+    rows = _split(chain(start, numbered), separator)
+    return map(_with_stray_cells, rows) if separator == ONE_COLUMN else rows
+
+
+def _with_stray_cells(row: Row) -> Row:
+    """In a list of one column, a few rows may go on with a description. Further domains are not that."""
+    text = row.cells[0]
+    separator = _ANY_SEPARATOR.search(text.strip())
+    if not separator or row.fault or is_comment(text) or is_domain(text):
+        return row
+    split = next(_split(iter([(row.line, text.strip())]), separator[0]))
+    return row if any(map(is_domain, split.cells[1:])) else split
 
 
 def _separator(sample: list[Line]) -> str:

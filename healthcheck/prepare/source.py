@@ -2,7 +2,6 @@
 
 import gzip
 import io
-import lzma
 import os
 import shutil
 import tempfile
@@ -10,6 +9,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from functools import cached_property
 from itertools import chain, islice
 from typing import IO
 
@@ -25,8 +25,9 @@ ALWAYS_UNPACKED = 4 * MEGABYTE
 CHUNK = 1 << 16
 PACKED_CHUNK = 1 << 13  # small, since what gzip has read ahead counts towards the ratio
 GZIP, ZIP, OLD_EXCEL = b"\x1f\x8b", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
-# zipfile raises RuntimeError for a password or a method that it lacks, and ValueError for a wild offset.
-DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, RuntimeError, ValueError)
+ZIP_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
+# zipfile raises RuntimeError for a password, and ValueError for a wild offset.
+DAMAGE = (OSError, EOFError, zlib.error, zipfile.BadZipFile, RuntimeError, ValueError)
 
 
 @contextmanager
@@ -72,16 +73,23 @@ class Source:
         with self._readable():
             self._stream = _Stream(file)
             magic = self._stream.magic
-            self._archive = zipfile.ZipFile(file) if magic == ZIP else None
+            self.archive = zipfile.ZipFile(file) if magic == ZIP else None
         self.is_gzip = magic.startswith(GZIP)
-        members = self._archive.namelist() if self._archive else []
+        members = self.archive.namelist() if self.archive else []
         if magic == OLD_EXCEL or "mimetype" in members:
             raise BadInput(f"{name} is an xls, ods or password-protected workbook. Save it as xlsx or CSV")
         self.is_workbook = "[Content_Types].xml" in members
-        if self._archive:
-            # zipfile never unpacks more than a member declares.
-            unpacked = sum(member.file_size for member in self._archive.infolist())
-            self._check_size(unpacked, packed=file.seek(0, os.SEEK_END))
+        if self.archive:
+            # zipfile unpacks no more than a member declares, but only with these methods.
+            if any(member.compress_type not in ZIP_METHODS for member in self.archive.infolist()):
+                raise BadInput(f"{name} is packed with another method than deflate. Unpack it first")
+            unpacked = sum(member.file_size for member in self.archive.infolist())
+            self._check_size(unpacked, self.packed_size)
+
+    @cached_property
+    def packed_size(self) -> int:
+        """Of a zip file, which is never a pipe."""
+        return self.file.seek(0, os.SEEK_END)
 
     def lines(self, encoding: str = "utf-8", errors: str = "strict") -> Iterator[str]:
         """Without their ends. A byte-order mark overrules `encoding`."""
@@ -116,7 +124,7 @@ class Source:
             yield rest
 
     def show_progress(self) -> None:
-        position = (self.file if self._archive else self._stream).tell()
+        position = (self.file if self.archive else self._stream).tell()
         self._advance(position - self._position)
         self._position = position
 
@@ -131,12 +139,12 @@ class Source:
                 yield chunk
 
     def _unpacked(self) -> IO[bytes] | gzip.GzipFile | _Stream:
-        if self._archive is None:
+        if self.archive is None:
             return gzip.GzipFile(fileobj=self._stream, mode="rb") if self.is_gzip else self._stream
-        files = [name for name in self._archive.namelist() if not _is_clutter(name)]
+        files = [name for name in self.archive.namelist() if not _is_clutter(name)]
         if len(files) != 1:
             raise BadInput(f"{self.name} holds {len(files)} files. Unpack it, and name those to read")
-        return self._archive.open(files[0])
+        return self.archive.open(files[0])
 
     def _check_size(self, unpacked: int, packed: int) -> None:
         setting = "max_workbook_megabytes" if self.is_workbook else "max_megabytes"

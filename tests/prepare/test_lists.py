@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from healthcheck.config.prepare import Input
 from healthcheck.errors import BadInput
-from healthcheck.prepare.cells import domain_in
+from healthcheck.prepare.cells import domain_in, split_entries
 from healthcheck.prepare.lists import ListFormat, Tally, members_of, read_lists
 from healthcheck.prepare.source import Source
 from healthcheck.prepare.watcher import Watcher
@@ -60,6 +60,7 @@ def separated_by(separator, **options):
         ("\xa0a\u3002example", "a.example"),
         ("HTTPS://user:pw@WWW.A.example:8443/x?y=@b.example#z", "www.a.example"),
         ("a.example/about", "a.example"),
+        ("https://a.example/news,12,title.html;id=1", "a.example"),
         ("a.example  # mine", "a.example"),
         ("straße.example", "xn--strae-oqa.example"),
         ("https://RÄKSMÖRGÅS.example/", "xn--rksmrgs-5wao1o.example"),
@@ -79,6 +80,9 @@ def test_the_domain_in_a_cell(cell, domain):
         ("Total", "no dot"),
         ("a..example", "empty label"),
         ("a.example b.example", "spaces"),
+        ("https://a.example/,https://b.example/", "several"),
+        ("a.example/about;b.example", "several"),
+        ("https://a.example/?x|www.b.example/y", "several"),
         ("me@a.example", "mail address"),
         ("192.0.2.1", "IP address"),
         ("http://[2001:db8::1]/", "IP address"),
@@ -134,6 +138,25 @@ def test_each_rejected_line_has_its_number_and_the_totals_add_up():
     assert members == {"a.example": {}, "e.example": {}}
     assert [line.split(":")[0] for line in said] == ["list, line 1", "list, line 5", "list, line 6"]
     assert tally == Tally(names=2, rejected=3, skipped=2)
+
+
+def test_pasted_text_is_split_into_entries():
+    text = "https://a.test/,https://b.test/x,1.html; c.test,d.test, # e.test\n# f.test\n\tg.test/#top|h.test"
+    assert [domain_in(entry) for entry in split_entries(text)] == [f"{name}.test" for name in "abcdgh"]
+
+
+@pytest.mark.parametrize("plain", [3, 3000])
+@pytest.mark.parametrize("rest", [", Office 1", ";Office 1;", "\tOffice 1", "|Office 1", ',"Office 1"'])
+def test_few_rows_have_a_second_cell(plain, rest):
+    members, _, said = read("".join(f"d{n}.example\n" for n in range(plain)) + f"told.example{rest}\n")
+    assert (len(members), members["told.example"], said) == (plain + 1, {"column 2": "Office 1"}, [])
+
+
+@pytest.mark.parametrize("header", ["", "domain,note\n"])
+@pytest.mark.parametrize("row", ["d{}.example\n", "d{}.example,x\n"])
+def test_a_second_domain_in_a_row_is_never_lost_in_silence(header, row):
+    _, _, said = read(header + "".join(map(row.format, range(9))) + "https://a.test/,,https://b.test/\n")
+    assert len(said) == 1 and "https://b.test/" in said[0]
 
 
 def test_a_cell_may_span_lines_but_a_stray_quote_swallows_none():

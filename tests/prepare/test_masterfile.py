@@ -36,6 +36,17 @@ b TYPE2 \\# 1 00
 """
 
 
+WINDOWS = """\
+@ IN SOA dc1 hostmaster ( 41 900 600 86400 3600 )
+@ NS dc1
+@ 0 WINS L2 C900 ( 192.0.2.1 )
+desk [AGE:3712345] 1200 A 192.0.2.7
+     [AGE:3712345] 1200 AAAA 2001:db8::7
+lab [AGE:3712345] 1200 IN NS ns.lab
+shop [Aging:3712345] NS ns.hoster.test.
+"""
+
+
 def read(text, origin=None):
     said = []
     with Spool() as spool:
@@ -102,3 +113,7 @@ def test_dnspython_finds_the_same_delegations(records):
     zone = dns.zone.from_text(text, relativize=False)
     owners = {name.to_text(True).lower() for name, _ in zone.iterate_rdatasets("NS")}
     assert set(read(text)[1]) == owners - {"example"}
+
+
+def test_a_windows_export_with_the_ages_of_its_records():
+    assert read(WINDOWS, "example")[1] == ["lab.example", "shop.example"]
