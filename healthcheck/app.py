@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING, NamedTuple
 from msgspec import json
 
 from healthcheck.config import Settings
-from healthcheck.errors import HealthcheckError
+from healthcheck.errors import BadInput, HealthcheckError
 from healthcheck.fleet import process
 from healthcheck.fleet.broker import Broker, Roster
 from healthcheck.fleet.crawler import Crawler
+from healthcheck.fleet.gatherer import Gatherer
 from healthcheck.fleet.local import LocalBroker
 from healthcheck.fleet.seats import Seat, Seats
 from healthcheck.fleet.status import read_status
 from healthcheck.fleet.tasks import alongside
-from healthcheck.fleet.worker import Gatherer
 from healthcheck.model.run import DEFAULT_PRIORITY, Run
 from healthcheck.model.status import Status
 from healthcheck.net.sharing import Quota, Visits
@@ -48,7 +48,7 @@ async def create_run(
     from healthcheck import gather
 
     rules, cases = gather.rule_version(), gather.case_versions(settings)
-    return await lifecycle.create(store, domainset, settings, rules, priority, cases)
+    return await lifecycle.create(store, domainset, settings, rules, priority, cases, gather.version())
 
 
 async def enqueue(store: Store, settings: Settings, domainset: str, priority: int = DEFAULT_PRIORITY) -> Run:
@@ -78,12 +78,22 @@ async def scan(store: Store, settings: Settings, domainset: str, progress: Progr
 
 
 async def crawl(
-    store: Store, settings: Settings, gatherer: Gatherer, number: int, progress: Progress | None = None
+    store: Store,
+    settings: Settings,
+    gatherer: Gatherer,
+    number: int,
+    progress: Progress | None = None,
+    waiting: Progress | None = None,
 ) -> Run:
     """Crawl what one run has in the queue, in this process."""
+    if objection := gatherer.objection(await store.runs.find(str(number))):
+        raise BadInput(
+            f"run {number} cannot be crawled here: {objection}. "
+            f"Use the program that queued it, or `healthcheck run cancel {number}` and scan again"
+        )
     refusal = f"run {number} is already being scanned, by {{}}"
     broker = await _local_broker(Seat(store, f"scan-{number}", settings.crawl.lease, refusal), settings)
-    return await Crawler(store, broker, gatherer, settings.crawl, number, progress).finish(number)
+    return await Crawler(store, broker, gatherer, settings.crawl, number, progress).finish(number, waiting)
 
 
 @asynccontextmanager

@@ -87,10 +87,10 @@ class Cache(Generic[K, V]):
         try:
             value, seconds = await load()
             if self._is_loading(key):  # or else it began before clear()
-                self.put(key, value, seconds, () if self._failed_long_ago(key) else work.doubts())
+                self.put(key, value, seconds, () if self._failed_long_ago(key) else tuple(set(work.doubts())))
             return value
         finally:
-            doubts += work.doubts()
+            doubts += set(work.doubts())
             if self._is_loading(key):
                 del self._loading[key]
 

@@ -4,8 +4,15 @@ import asyncio
 import importlib
 from collections.abc import AsyncIterator, Collection, Sequence
 from contextlib import asynccontextmanager, closing
+from functools import cache, cached_property
+from math import inf
 from time import time
 
+from msgspec import convert
+from msgspec.structs import replace
+
+from healthcheck import doubt, looks
+from healthcheck.cache import Cache
 from healthcheck.checks import rules
 from healthcheck.checks.impact import impact_of
 from healthcheck.checks.rules import rule_version
@@ -13,17 +20,23 @@ from healthcheck.checks.runner import UNTESTABLE, Runner, reason_for
 from healthcheck.collect.collector import Collector, Kit
 from healthcheck.collect.dns import dns_section
 from healthcheck.config import Settings
+from healthcheck.config.dns import Checks
+from healthcheck.doubt import Doubt, Recheck, Work
 from healthcheck.errors import NetworkLost, NotMeasured
 from healthcheck.model.catalogue import Catalogue
+from healthcheck.model.look import Look
 from healthcheck.model.optout import OptOut
 from healthcheck.model.result import Result
+from healthcheck.model.run import Run
 from healthcheck.net.policy import OPTED_OUT
 from healthcheck.net.sharing import Quota, Visits
 from healthcheck.zone.status import status
 from healthcheck.zone.world import World
 from healthcheck.zone.zone import Proposal, Zone
 
-__all__ = ["Gatherer", "case_versions", "catalogue", "open_gatherer", "reach", "rule_version"]
+__all__ = ["Gatherer", "case_versions", "catalogue", "open_gatherer", "reach", "rule_version", "version"]
+
+RUNS_REMEMBERED = 100
 
 
 class Gatherer:
@@ -31,6 +44,7 @@ class Gatherer:
         self._kit = kit
         self._world = kit.world
         self._runner = runner
+        self._runners: Cache[tuple[int, float], Runner] = Cache(RUNS_REMEMBERED)
         self._collectors: dict[str, Collector] = {}
 
     async def ready(self) -> None:
@@ -42,7 +56,8 @@ class Gatherer:
         return self._world.reach.gaps()
 
     def obey(self, optouts: list[OptOut]) -> None:
-        self._world.obey(optouts)
+        """An opt-out's reason is private, so results get its level instead."""
+        self._world.obey([replace(optout, reason=optout.level) for optout in optouts])
 
     def prepare(self, collectors: Collection[str]) -> None:
         """Load the collectors now, so that a wrong setting stops the crawl and not each domain."""
@@ -51,19 +66,79 @@ class Gatherer:
                 module = importlib.import_module(f"healthcheck.collect.{name}")
                 self._collectors[name] = self._kit.get(module.COLLECTOR)
 
+    def objection(self, run: Run) -> str | None:
+        """Why this program cannot judge the run by the rules that it records."""
+        if run.version not in (None, version()):
+            return f"it was queued by healthcheck {run.version}, and this is {version()}"
+        if run.rule_version not in (None, self._rule_version):
+            return f"it was queued with the rules {run.rule_version}, and these are {self._rule_version}"
+        return None
+
     async def gather(
         self, domain: str, testrun: int, collectors: Collection[str], proposal: Proposal | None = None
     ) -> Result:
-        """Raises NetworkLost if our own network failed meanwhile. A broken domain is a result."""
+        """One look, whatever it leaves in doubt. Raises NetworkLost if our own network failed meanwhile."""
+        look = await self._look(Result(domain, testrun, 0, 0), collectors, self._runner, proposal)
+        return replace(look.result, looked_again={})
+
+    async def examine(
+        self, domain: str, testrun: int, collectors: Collection[str], proposal: Proposal | None = None
+    ) -> Result:
+        """Like `gather`, but what is in doubt is looked at again at once."""
+        look = await self._look(Result(domain, testrun, 0, 0), collectors, self._runner, proposal)
+        while look.doubts:
+            look = await self._look_again(look, 0, self._runner, proposal)
+        return look.result
+
+    async def look(self, domain: str, run: Run, earlier: Look | None = None) -> Look:
+        """The first or the next look at one of a run's domains, by the run's rules."""
+        crawl, runner = self._world.settings.crawl, self._runner_for(run)
+        if earlier:
+            return await self._look_again(earlier, crawl.second_look, runner)
+        return await self._look(Result(domain, run.testrun, 0, 0), run.collect or crawl.collect, runner)
+
+    @cached_property
+    def _rule_version(self) -> str:
+        return rule_version()
+
+    def _runner_for(self, run: Run) -> Runner:
+        if (runner := self._runners.get((run.testrun, run.queued_at))) is None:
+            own = self._world.settings.checks
+            checks = convert(run.settings["checks"], Checks) if "checks" in run.settings else own
+            runner = self._runner if checks == own else Runner(checks, shares=False)
+            self._runners.put((run.testrun, run.queued_at), runner, inf)
+        return runner
+
+    async def _look_again(
+        self, earlier: Look, pause: float, runner: Runner, proposal: Proposal | None = None
+    ) -> Look:
+        settled = looks.without(earlier.result, earlier.doubts)
+        recheck = Recheck(min(earlier.result.finish + pause, time()), pause)
+        later = await self._look(settled, list(earlier.doubts), runner, proposal, recheck)
+        later.number = earlier.number + 1
+        later.skipped = {collector: later.skipped.get(collector, []) for collector in earlier.doubts}
+        later.result.looked_again = earlier.result.looked_again
+        return looks.merge(earlier, later)
+
+    async def _look(
+        self,
+        result: Result,
+        collectors: Collection[str],
+        runner: Runner,
+        proposal: Proposal | None = None,
+        recheck: Recheck | None = None,
+    ) -> Look:
+        """Add what the collectors find to the result."""
         self.prepare(collectors)
         await self.ready()
-        result, outages = Result(domain, testrun, round(time(), 3), 0), self._world.reach.outages
-        if refusal := self._world.policy.name_refusal(domain, dns=True):
+        result.start, outages = result.start or round(time(), 3), self._world.reach.outages
+        works = {name: Work(recheck) for name in ("dnscheck", *collectors)}
+        if refusal := self._world.policy.name_refusal(result.domain, dns=True):
             result.unmeasured[refusal] = list(collectors)
         else:
-            with closing(Zone(self._world, domain, proposal)) as zone:
-                await self._fill(result, zone, collectors)
-                result.partial, result.skipped = zone.budget.exhausted, sorted(zone.skipped)
+            with doubt.within(works["dnscheck"]), closing(Zone(self._world, result.domain, proposal)) as zone:
+                await self._fill(result, zone, {name: works[name] for name in collectors}, runner)
+                result.partial, result.skipped = zone.budget.exhausted or result.partial, sorted(zone.skipped)
         if outages != self._world.reach.outages:
             raise NetworkLost("this host's network failed while the domain was examined")
         for reason in [*result.unmeasured, *result.skipped]:
@@ -71,28 +146,54 @@ class Gatherer:
                 result.excluded = reason.removeprefix(OPTED_OUT)
         result.impact = impact_of(result)
         result.finish = round(time(), 3)
-        return result
+        return self._weigh(result, collectors, works)
 
-    async def _fill(self, result: Result, zone: Zone, collectors: Collection[str]) -> None:
-        others = {
-            name: asyncio.create_task(self._collect(name, zone, result))
-            for name in collectors
-            if name != "dnscheck"
-        }
+    def _weigh(self, result: Result, collectors: Collection[str], works: dict[str, Work]) -> Look:
+        look, dns_doubts = Look(result), works["dnscheck"].doubts()
+        met = {}
+        for name in collectors:
+            doubts = works[name].doubts()
+            if dns_doubts and not doubts and self._needed_dns(name, result):
+                doubts = dns_doubts
+            if doubts:
+                look.doubts[name], met[name] = len(doubts), sorted({one.value for one in doubts})
+        result.looked_again = met
+        if result.skipped:
+            for name, work in works.items():
+                look.skipped[name] = sorted({reason for one in work.with_sources() for reason in one.skipped})
+        return look
+
+    def _needed_dns(self, name: str, result: Result) -> bool:
+        """Whether a collector may lack something because the domain's name servers failed."""
+        unmeasured = looks.unmeasured_by(result, name)
+        return (
+            name == "geoip"
+            or name in unmeasured
+            or bool(unmeasured and not self._collectors[name].visits_hosts)
+        )
+
+    async def _fill(self, result: Result, zone: Zone, works: dict[str, Work], runner: Runner) -> None:
+        others = {}
+        for name in works:
+            if name != "dnscheck":
+                zone.get(status)  # as part of the DNS work, so that one dead name server repeats no visit
+                with doubt.within(works[name]):
+                    others[name] = asyncio.create_task(self._collect(name, zone, result))
         try:
-            if "dnscheck" in collectors:
-                section = zone.get(dns_section) if self._runner.runs_all else None
-                result.dnscheck = await self._runner.examine(zone, result)
+            if "dnscheck" in works:
+                section = zone.get(dns_section) if runner.runs_all else None
+                result.dnscheck = await runner.examine(zone, result)
                 if section and await zone.budget.wait(section, zone.budget.seconds):
                     result.dns = section.result()
             for name, task in others.items():
                 seconds = self._collectors[name].seconds
                 if not await zone.budget.wait(task, seconds):
-                    self._not_measured(name, f"the collector's {seconds:g} seconds ran out", result)
+                    works[name].noted.append(Doubt.SILENCE)
+                    _not_measured(name, f"the collector's {seconds:g} seconds ran out", result, runner)
                 elif failure := task.exception():
-                    self._not_measured(name, reason_for(failure, name, zone.name), result)
+                    _not_measured(name, reason_for(failure, name, zone.name), result, runner)
                 elif field := self._collectors[name].findings:
-                    setattr(result, field, (getattr(result, field) or []) + self._runner.judge(name, result))
+                    setattr(result, field, (getattr(result, field) or []) + runner.judge(name, result))
         finally:
             for task in others.values():
                 task.cancel()
@@ -105,9 +206,10 @@ class Gatherer:
             raise NotMeasured(UNTESTABLE[state])
         await collector.collect(zone, result)
 
-    def _not_measured(self, collector: str, reason: str, result: Result) -> None:
-        cases = [case.id for case in self._runner.cases_of(collector)]
-        result.unmeasured.setdefault(reason, []).extend([collector, *cases])
+
+def _not_measured(collector: str, reason: str, result: Result, runner: Runner) -> None:
+    cases = [case.id for case in runner.cases_of(collector)]
+    result.unmeasured.setdefault(reason, []).extend([collector, *cases])
 
 
 @asynccontextmanager
@@ -129,6 +231,13 @@ async def reach(settings: Settings) -> dict[str, str | None]:
     """What keeps this host from the root servers on each address family and transport, or None."""
     with closing(World(settings)) as world:
         return await world.reach.survey()
+
+
+@cache
+def version() -> str:
+    from importlib import metadata
+
+    return metadata.version("healthcheck")
 
 
 def catalogue(settings: Settings) -> Catalogue:

@@ -9,6 +9,7 @@ from healthcheck.checks.registry import Case, Inapplicable, all_cases, select
 from healthcheck.checks.rules import findings_of, kept_levels, refuse_unknown_tags
 from healthcheck.checks.tags import Observation
 from healthcheck.config.dns import Checks
+from healthcheck.doubt import running
 from healthcheck.errors import NotMeasured
 from healthcheck.model.finding import Finding
 from healthcheck.model.result import Result
@@ -42,9 +43,13 @@ def reason_for(failure: BaseException, what: str, domain: str) -> str:
 
 
 class Runner:
-    """With `tests`, it runs just those cases and areas, however broken the domain is otherwise."""
+    """With `tests`, it runs just those cases and areas, however broken the domain is otherwise.
 
-    def __init__(self, settings: Checks, tests: Sequence[str] = ()) -> None:
+    Verdicts on name servers are shared between domains with their levels, so only one runner `shares` them.
+    """
+
+    def __init__(self, settings: Checks, tests: Sequence[str] = (), shares: bool = True) -> None:
+        self._shares = shares
         refuse_unknown_tags(settings)
         disabled = select(settings.disabled, "setting checks.disabled")
         named = {test.lower() for test in tests}
@@ -77,14 +82,16 @@ class Runner:
             result.unmeasured[reason] = [case.id for case in cases if case.id not in STILL_JUDGED[state]]
             plan = Plan([case for case in cases if case.id in STILL_JUDGED[state]])
             return await self._follow(plan, zone, result)
-        if shared := hosting.recall(zone):
+        if shared := self._shares and hosting.recall(zone):
             findings = await self._follow(self._beyond_hosting, zone, result) + shared.findings
             result.inapplicable = sorted(
                 result.inapplicable + shared.inapplicable, key=self._place.__getitem__
             )
             return sorted(findings, key=lambda finding: self._place[finding.testcase])
         findings = await self._follow(self._whole, zone, result)
-        hosting.remember(zone, self._hosting, findings, result)
+        work = running.get()
+        if self._shares and not (work and work.doubts()):
+            hosting.remember(zone, self._hosting, findings, result)
         return findings
 
     def judge(self, collector: str, result: Result) -> list[Finding]:

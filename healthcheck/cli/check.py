@@ -68,7 +68,7 @@ async def command(
     async with gather.open_gatherer(override(settings, {"checks.keep": keep.value}), tests=tests) as gatherer:
         gatherer.obey(optouts)
         try:
-            result = await gatherer.gather(name, 0, collectors, proposal)
+            result = await gatherer.examine(name, 0, collectors, proposal)
         except TimeoutError:
             raise Unavailable("not measured: budget.seconds ran out on the way to the parent zone") from None
     worst = result.worst_level()
@@ -102,7 +102,7 @@ async def _optouts(settings: "Settings") -> list["OptOut"]:
     if (file := file_of(settings.store)) and not os.path.exists(file):
         return []
     try:
-        async with open_store(settings.store) as store:
+        async with open_store(settings.store, reading=True) as store:
             return await store.optouts.active()
     except Unavailable as error:
         raise Unavailable(f"cannot read the opt-outs: {error}") from None

@@ -24,6 +24,7 @@ class Tracker:
     def __init__(self, description: str, total: int | None, unit: str, done: int = 0) -> None:
         self.description, self.total, self.unit, self.done = printable(description), total, unit, done
         self._done_before = done
+        self._waiting = 0
         self._on_terminal = sys.stderr.isatty()
         self._started = time.monotonic()
         self._due = self._started + (QUIET_SECONDS if self._on_terminal else LINE_SECONDS)
@@ -42,13 +43,19 @@ class Tracker:
             self._due = now + LINE_SECONDS
             say(f"{self.description}: {figures}")
 
+    def wait_for(self, second_looks: int) -> None:
+        self._waiting = second_looks
+        self(0)
+
     def figures(self, elapsed: float) -> str:
         scale, unit = (1e6, "MB") if self.unit == "bytes" else (1, self.unit)
         rate = (self.done - self._done_before) / elapsed
         of_total = f" of {self.total / scale:,.0f}" if self.total else ""
         text = f"{self.done / scale:,.0f}{of_total} {unit}, {rate / scale:,.1f} a second"
-        if self.total and rate > 0:
+        if self.total and rate > 0 and self.done + self._waiting < self.total:
             text += f", {timedelta(seconds=round(max(self.total - self.done, 0) / rate))} left"
+        if self._waiting:
+            text += f", {self._waiting:,} waiting for a second look"
         return text
 
     def _draw(self, figures: str) -> None:

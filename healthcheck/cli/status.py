@@ -10,7 +10,18 @@ if TYPE_CHECKING:
     from healthcheck.config import Settings
     from healthcheck.model.status import RunProgress, Status, WorkerStatus
 
-RUN_HEADINGS = "Run", "Set", "State", "Done", "Of", "Failed", "Requeued", "A second", "Time left"
+RUN_HEADINGS = (
+    "Run",
+    "Set",
+    "State",
+    "Done",
+    "Of",
+    "Failed",
+    "Requeued",
+    "A second",
+    "Time left",
+    "Second looks",
+)
 WORKER_HEADINGS = "Worker", "Up", "In flight", "Done", "Failed", "Requeued", "A second", "Remarks"
 
 
@@ -22,7 +33,7 @@ async def command(settings: "Settings", as_json: bool) -> None:
     from healthcheck import app
     from healthcheck.store import open_store
 
-    async with open_store(settings.store) as store:
+    async with open_store(settings.store, reading=True) as store:
         status = await app.status(store, settings)
     (print_json if as_json else _print)(status)
 
@@ -44,13 +55,14 @@ def _print(status: "Status") -> None:
 def _run_row(run: "RunProgress") -> list[str]:
     counts = (f"{count:,}" for count in (run.done, run.total, run.failed, run.requeued))
     left = "unknown" if run.seconds_left is None else _duration(run.seconds_left)
-    return [str(run.testrun), run.domainset, run.state, *counts, f"{run.rate:,.1f}", left]
+    return [str(run.testrun), run.domainset, run.state, *counts, f"{run.rate:,.1f}", left, f"{run.waiting:,}"]
 
 
 def _worker_row(worker: "WorkerStatus") -> list[str]:
     tally = worker.tally
     counts = (f"{count:,}" for count in (worker.in_flight, tally.done, tally.failed, tally.requeued))
-    remarks = filter(None, ["dispatcher" * worker.dispatcher, worker.trouble, *worker.gaps])
+    outside = (f"stays out of run {run}: {why}" for run, why in worker.stays_out.items())
+    remarks = filter(None, ["dispatcher" * worker.dispatcher, worker.trouble, *outside, *worker.gaps])
     rate = f"{sum(worker.rates.values()):,.1f}"
     return [worker.name, _duration(worker.seen - worker.started), *counts, rate, "; ".join(remarks)]
 

@@ -31,6 +31,10 @@ def show(result: Result, catalogue: Catalogue, lowest: Level, by_name: bool) -> 
             if remedy:
                 click.secho(f"{INDENT}{remedy}", dim=True)
     _show_gaps(result)
+    if result.intermittent:
+        click.secho("\nCame and went between looks", bold=True)
+    for case, tags in result.intermittent.items():
+        click.echo(f"  {case}: {', '.join(tags)}")
     if by_name and result.inapplicable:
         click.secho("\nNot applicable", bold=True)
         click.echo(f"  {', '.join(result.inapplicable)}")

@@ -26,6 +26,8 @@ class Crawl(Section, frozen=True):
     """Domains that one process holds at most, waiting ones and unwritten results included."""
     pause: Seconds = 1
     """Seconds before a domain whose gathering failed is tried again. It doubles with each requeue."""
+    second_look: Annotated[float, Meta(ge=0, le=86_400)] = 60
+    """Seconds before a domain is looked at again, if a verdict rests on silence or a failed connection."""
     lease: Seconds = 20
     """Seconds of silence after which a process counts as dead, and its work is taken over."""
 

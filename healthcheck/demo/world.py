@@ -108,6 +108,7 @@ class World:
         values = {
             "net.allow": [NETWORK],
             "net.rate": 0,
+            "crawl.second_look": 0,
             "dns.hints": self._file("root.hints", self.tree.hints),
             "dns.trust_anchor": self._file("root.ds", self.tree.trust_anchor),
             "dns.port": self.tree.port,

@@ -36,6 +36,9 @@ class Broker(Protocol):
     async def capacity(self) -> int:
         """How many domains all workers together examine at a time."""
 
+    async def workers(self) -> list[WorkerStatus]:
+        """The latest heartbeat of each that shares this broker."""
+
     async def held(self) -> list[Item]:
         """All that is waiting or taken."""
 

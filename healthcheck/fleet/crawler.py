@@ -12,9 +12,10 @@ from healthcheck.fleet import process
 from healthcheck.fleet.backoff import Backoff
 from healthcheck.fleet.broker import BEATS_PER_LEASE, Broker
 from healthcheck.fleet.dispatcher import Dispatcher
+from healthcheck.fleet.gatherer import Gatherer
 from healthcheck.fleet.meter import Meter
 from healthcheck.fleet.tasks import alongside
-from healthcheck.fleet.worker import Gatherer, Worker
+from healthcheck.fleet.worker import Worker
 from healthcheck.model.run import Run
 from healthcheck.model.status import WorkerStatus
 from healthcheck.store import Store, lifecycle
@@ -42,12 +43,15 @@ class Crawler:
         self._worker = Worker(store, broker, gatherer, self._backoff, self._meter, settings)
         self._started = time.time()
 
-    async def finish(self, number: int) -> Run:
-        """Work until the run has ended."""
+    async def finish(self, number: int, waiting: Callable[[int], object] | None = None) -> Run:
+        """Work until the run has ended. `waiting` is told how many domains are to get another look."""
 
         async def look() -> Run:
             await lifecycle.settle(self._store)
-            return await self._store.runs.find(str(number))
+            run = await self._store.runs.find(str(number))
+            if waiting:
+                waiting(await self._store.queue.count_in_doubt(run))
+            return run
 
         async with self._running(), alongside(self._dispatcher.dispatch(), self._worker.take_in()):
             while (run := await self._backoff.persist(look)).in_progress:
@@ -81,16 +85,15 @@ class Crawler:
             rates=self._meter.rates(),
             trouble=self._backoff.trouble or self._worker.trouble,
             gaps=list(self._gatherer.gaps()),
+            stays_out=dict(self._worker.runs.stays_out),
         )
 
     @asynccontextmanager
     async def _running(self) -> AsyncIterator[None]:
         worker = self._worker
         try:
-            await self._load_optouts()
-            async with alongside(
-                worker.write_out(), worker.slots.keep_time(), self._beat(), self._follow_optouts()
-            ):
+            follow = worker.runs.follow(min(OPTOUT_SECONDS, self._settings.lease))
+            async with alongside(worker.write_out(), worker.slots.keep_time(), self._beat(), follow):
                 yield
         finally:
             worker.abandon()
@@ -114,11 +117,3 @@ class Crawler:
 
     async def _send_beat(self) -> None:
         await self._broker.beat(self.status(), self._meter.take_news())
-
-    async def _follow_optouts(self) -> None:
-        while True:
-            await asyncio.sleep(min(OPTOUT_SECONDS, self._settings.lease))
-            await self._backoff.persist(self._load_optouts)
-
-    async def _load_optouts(self) -> None:
-        self._gatherer.obey(await self._store.optouts.active())

@@ -29,6 +29,7 @@ class Dispatcher:
         self._beat = lease / BEATS_PER_LEASE
         self._only = only
         self._window = MIN_WINDOW
+        self._unwanted: set[int] = set()  # runs that every worker stays out of
         self._worst_priority_offered = math.inf
         self._look_at = 0.0
         self._reclaim_at = 0.0
@@ -78,6 +79,8 @@ class Dispatcher:
 
     async def _top_up(self, load: Load) -> None:
         self._window = max(MIN_WINDOW, 2 * await self._broker.capacity())
+        stays_out = [set(worker.stays_out) for worker in await self._broker.workers()]
+        self._unwanted = set.intersection(*stays_out) if stays_out else set()
         # What is held must be read before the queue, or an item that ends in between would go out again.
         items = await self._next_after(await self._broker.held())
         if items and load.waiting and items[0].priority < self._worst_priority_offered:
@@ -100,7 +103,7 @@ class Dispatcher:
         suspicion = sum(outcomes.suspicion(item) for item in held if item.crashes)
         chosen: list[Item] = []
         while True:
-            items = await self._store.queue.window(self._window, skip, self._only)
+            items = await self._store.queue.window(self._window, skip, self._only, self._unwanted)
             for item in items:
                 more = outcomes.suspicion(item)
                 if not more or suspicion + more <= outcomes.SUSPICION_AT_ONCE:

@@ -22,12 +22,16 @@ class LocalBroker:
         self._waiting: deque[Item] = deque()
         self._taken: dict[str, Item] = dict(self._inherited)
         self._offered = asyncio.Event()
+        self._workers: list[WorkerStatus] = []
 
     async def lead(self) -> Load:
         return Load(len(self._waiting), len(self._taken))
 
     async def capacity(self) -> int:
         return self._concurrency
+
+    async def workers(self) -> list[WorkerStatus]:
+        return self._workers
 
     async def held(self) -> list[Item]:
         return [*self._waiting, *self._taken.values()]
@@ -63,6 +67,7 @@ class LocalBroker:
         self._inherited = [delivery for delivery in self._inherited if delivery.receipt in self._taken]
 
     async def beat(self, status: WorkerStatus, news: Mapping[int, Tally]) -> None:
+        self._workers = [status]
         await self._seat.renew(self._taken, status, news)
 
     async def leave(self) -> None:

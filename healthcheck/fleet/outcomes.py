@@ -6,9 +6,11 @@ from collections import defaultdict
 from collections.abc import Collection
 from typing import NamedTuple
 
+from msgspec import json
 from msgspec.structs import replace
 
 from healthcheck.fleet.broker import Delivery
+from healthcheck.model.look import Look
 from healthcheck.model.result import Result
 from healthcheck.model.run import Item
 from healthcheck.model.status import Tally
@@ -29,6 +31,16 @@ class Outcome(NamedTuple):
     result: Result | None = None
     successor: Item | None = None
     dropped: bool = False
+    look: bytes | None = None  # what the successor's look is to be compared with
+
+
+def after_look(delivery: Delivery, look: Look, pause: float) -> Outcome:
+    """Another look costs no attempt and no priority."""
+    if not look.doubts:
+        return Outcome(delivery, look.result)
+    due = math.ceil(time.time() + pause) if pause else 0
+    successor = replace(delivery.item, not_before=due, looks=look.number, crashes=0)
+    return Outcome(delivery, successor=successor, look=json.encode(look))
 
 
 def after_failure(delivery: Delivery, reason: str, pause: float) -> Outcome:
@@ -63,12 +75,13 @@ async def record(store: Store, outcomes: Collection[Outcome]) -> None:
     if ended := [outcome.delivery.item for outcome in outcomes if outcome.result or outcome.dropped]:
         await store.complete(ended, [outcome.result for outcome in outcomes if outcome.result])
     if successors := {outcome.delivery.item: outcome.successor for outcome in outcomes if outcome.successor}:
-        await store.queue.replace(successors)
+        looks = {outcome.delivery.item: outcome.look for outcome in outcomes if outcome.look}
+        await store.queue.replace(successors, looks)
 
 
 def tally(outcomes: Collection[Outcome]) -> dict[int, Tally]:
     tallies: dict[int, Tally] = defaultdict(Tally)
-    for delivery, result, successor, _ in outcomes:
+    for delivery, result, successor, *_ in outcomes:
         if result:
             tallies[result.testrun].done += 1
             tallies[result.testrun].failed += result.failed is not None

@@ -10,8 +10,12 @@ from contextlib import contextmanager, suppress
 OPEN_FILES_WANTED = 65_536
 
 
+def host() -> str:
+    return socket.gethostname()
+
+
 def name() -> str:
-    return f"{socket.gethostname()}:{os.getpid()}"
+    return f"{host()}:{os.getpid()}"
 
 
 def raise_open_file_limit() -> int:

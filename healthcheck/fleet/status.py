@@ -37,6 +37,7 @@ async def read_status(store: Store, rosters: Sequence[Roster]) -> Status:
                 requeued=tally.requeued,
                 rate=rate,
                 seconds_left=max(0, total - done) / rate if rate else None,
+                waiting=await store.queue.count_in_doubt(run),
             )
         )
     return Status(dict(sorted(by_priority.items())), progress, sorted(workers, key=lambda one: one.name))

@@ -3,25 +3,28 @@
 import asyncio
 import logging
 import math
-from collections.abc import Collection, Sequence
 from contextlib import suppress
 from functools import partial
 from time import monotonic
-from typing import Protocol
+
+from msgspec.structs import replace
 
 from healthcheck.config.fleet import Crawl
 from healthcheck.errors import NetworkLost, Unavailable
-from healthcheck.fleet import outcomes
+from healthcheck.fleet import outcomes, process
 from healthcheck.fleet.backoff import Backoff
 from healthcheck.fleet.broker import Broker, Delivery
+from healthcheck.fleet.gatherer import Gatherer
 from healthcheck.fleet.meter import Meter
 from healthcheck.fleet.outcomes import Outcome
 from healthcheck.fleet.runs import Runs
+from healthcheck.fleet.second_looks import SecondLooks
 from healthcheck.fleet.slots import Slots
 from healthcheck.fleet.tasks import set_within
-from healthcheck.model.optout import OptOut
-from healthcheck.model.result import Result
+from healthcheck.model.run import Run
 from healthcheck.store import Store
+
+__all__ = ["Gatherer", "Worker"]
 
 log = logging.getLogger(__name__)
 
@@ -29,16 +32,7 @@ BATCH = 200
 BATCH_SECONDS = 0.5
 MAX_REASON = 500
 PAUSE_WORTH_TELLING = 5
-
-
-class Gatherer(Protocol):
-    async def ready(self) -> None: ...
-
-    async def gather(self, domain: str, testrun: int, collectors: Collection[str], /) -> Result: ...
-
-    def obey(self, optouts: list[OptOut], /) -> None: ...
-
-    def gaps(self) -> Sequence[str]: ...
+AFTER_FOREIGN_WORK = 0.5  # seconds in which other workers can take what this one has handed back
 
 
 class Worker:
@@ -53,7 +47,9 @@ class Worker:
     ) -> None:
         self._store, self._broker, self._gatherer = store, broker, gatherer
         self._backoff, self._meter, self._settings = backoff, meter, settings
-        self._runs = Runs(store, backoff)
+        self.runs = Runs(store, backoff, gatherer)
+        self._second_looks = SecondLooks(broker, backoff, settings)
+        self._rests_until = 0.0
         self._tasks: dict[Delivery, asyncio.Task[None]] = {}
         self._unwritten: list[Outcome] = []
         self._worth_writing = asyncio.Event()
@@ -74,6 +70,8 @@ class Worker:
     async def take_in(self) -> None:
         while True:
             free = await self.slots.free()
+            if (rest := max(self._rests_until, self._second_looks.next_start) - monotonic()) > 0:
+                await asyncio.sleep(rest)
             self._paused_at = monotonic()
             await self._gatherer.ready()
             self._paused_at = math.inf
@@ -91,7 +89,7 @@ class Worker:
         if not (batch := self._unwritten[:]):
             return
         tallies = outcomes.tally(batch)
-        await self._runs.note_gaps(tallies, self._gatherer.gaps())
+        await self.runs.note_gaps(tallies, self._gatherer.gaps())
         await outcomes.record(self._store, batch)
         del self._unwritten[: len(batch)]
         self.slots.stored(len(batch))
@@ -118,10 +116,12 @@ class Worker:
     async def _examine(self, delivery: Delivery) -> Outcome:
         item = delivery.item
         try:
-            if (run := await self._runs.in_progress(item.testrun)) is None:
+            if (run := await self.runs.in_progress(item.testrun)) is None:
                 return Outcome(delivery, dropped=True)
-            collect = run.collect or self._settings.collect
-            return Outcome(delivery, await self._gatherer.gather(item.domain, item.testrun, collect))
+            if run.testrun in self.runs.stays_out:
+                self._rests_until = monotonic() + AFTER_FOREIGN_WORK
+                return Outcome(delivery)
+            return await self._look(delivery, run)
         except NetworkLost:
             return Outcome(delivery)
         except (Exception, asyncio.CancelledError) as error:
@@ -132,3 +132,18 @@ class Worker:
             traced = not timed_out and not item.requeued
             log.warning("%s in run %d: %s", item.domain, item.testrun, reason, exc_info=traced)
             return outcomes.after_failure(delivery, reason, self._settings.pause)
+
+    async def _look(self, delivery: Delivery, run: Run) -> Outcome:
+        item, earlier = delivery.item, None
+        if item.looks:
+            earlier = await self._backoff.persist(partial(self._store.queue.look_of, item))
+            if earlier is None:
+                lost = outcomes.after_failure(delivery, "the first look could not be kept", pause=0)
+                return lost._replace(successor=lost.successor and replace(lost.successor, looks=0))
+            if await self._second_looks.is_for_another_host(item, earlier):
+                return Outcome(delivery)
+            await self._second_looks.turn()
+        look = await self._gatherer.look(item.domain, run, earlier)
+        if look.doubts:
+            look.host = process.host()
+        return outcomes.after_look(delivery, look, self._settings.second_look)

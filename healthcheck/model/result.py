@@ -11,6 +11,18 @@ from healthcheck.model.impact import Impact
 from healthcheck.model.mail import MailPolicy, MailServer
 from healthcheck.model.web import PageAnalysis, TlsScan, WebInfo, WhatWeb
 
+# The fields of a result that each collector fills in, and those that hold findings.
+SECTIONS = {
+    "dnscheck": ("dns",),
+    "mail": ("dkim",),
+    "smtp": ("mailservers",),
+    "web": ("webinfo", "whatweb"),
+    "tls": ("sslscan_web",),
+    "page": ("pageanalyze",),
+    "geoip": ("geoip",),
+}
+FINDINGS = "dnscheck", "mailcheck", "webcheck"
+
 
 class Place(Struct, omit_defaults=True, gc=False):
     """An entry of the `geoip` section."""
@@ -41,11 +53,13 @@ class Result(Struct, omit_defaults=True):
     finish: float
 
     failed: str | None = None  # why gathering never succeeded; there are no sections then
-    excluded: str | None = None  # the reason of the opt-out that kept us from some or all of it
+    excluded: str | None = None  # the level of the opt-out that kept us from some or all of it
     partial: str | None = None  # which budget ran out
     unmeasured: dict[str, list[str]] = {}  # reason: the test cases and collectors that it kept from a verdict
     inapplicable: list[str] = []  # test cases
     skipped: list[str] = []  # why some servers were left out of test cases that did run
+    looked_again: dict[str, list[str]] = {}  # collector: the kinds of failure that made us repeat it
+    intermittent: dict[str, list[str]] = {}  # test case: the tags of faults that came and went between looks
 
     impact: Impact | None = None
 

@@ -28,7 +28,9 @@ class Run(Struct, frozen=True):
     collect: tuple[str, ...] = ()
     total: int | None = None
     finished_at: float | None = None
+    retried_at: float | None = None
     rule_version: str | None = None
+    version: str | None = None  # of the program that queued it
     case_versions: dict[str, str] = {}  # test case: a digest of its rules
     gaps: tuple[str, ...] = ()  # what its workers could not measure
     settings: dict[str, dict[str, Any]] = {}
@@ -54,14 +56,19 @@ class Item(Struct, frozen=True, gc=False):
     requeued: int = 0
     not_before: int = 0  # Unix seconds
     crashes: int = 0  # workers that died while they held it
+    looks: int = 0  # those that left it in doubt
 
     @property
     def id(self) -> str:
         """Sorts in the order of service, so that the queue needs no index beside its ids."""
         lane = f"p{self.priority:03}-{self.testrun:07}"
-        return f"{lane}-{int(self.not_before):010}-{self.requeued}-{self.crashes}-{self.domain}"
+        counts = f"{self.requeued}-{self.crashes}" + (f"+{self.looks}" if self.looks else "")
+        return f"{lane}-{int(self.not_before):010}-{counts}-{self.domain}"
 
     @classmethod
     def from_id(cls, id: str) -> "Item":
         priority, testrun, not_before, requeued, crashes, domain = id[1:].split("-", 5)
-        return cls(domain, int(testrun), int(priority), int(requeued), int(not_before), int(crashes))
+        crashes, _, looks = crashes.partition("+")
+        return cls(
+            domain, int(testrun), int(priority), int(requeued), int(not_before), int(crashes), int(looks or 0)
+        )

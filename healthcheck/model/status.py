@@ -30,6 +30,11 @@ class WorkerStatus(Struct):
     rates: dict[int, float]  # run: domains a second, lately
     trouble: str | None  # why it cannot work just now
     gaps: list[str]  # what its host cannot measure
+    stays_out: dict[int, str] = {}  # run: why it takes no part in it
+
+    @property
+    def host(self) -> str:
+        return self.name.rpartition(":")[0]
 
 
 class RunProgress(Struct):
@@ -43,6 +48,7 @@ class RunProgress(Struct):
     requeued: int
     rate: float  # domains a second, lately
     seconds_left: float | None  # None while nobody works on it
+    waiting: int = 0  # those of the queued that are to get a second look
 
 
 class Status(Struct):

@@ -3,6 +3,8 @@
 import asyncio
 from collections.abc import Callable, Iterable
 
+from healthcheck import doubt
+from healthcheck.doubt import Doubt
 from healthcheck.errors import NotMeasured
 from healthcheck.resolve.budget import Budget
 from healthcheck.resolve.exchange import Inquiry, wake
@@ -58,6 +60,8 @@ class Session:
                     if address not in inquiry.unmeasured:
                         waiting.append(inquiry)
                 elif usable(reply):
+                    if inquiry is not started[0][0]:
+                        self._note_fallback(started[0][0])
                     return reply
             if attempt := next(untried, None):
                 question, address = attempt
@@ -71,10 +75,19 @@ class Session:
                 await self._news(waiting, None)
             else:
                 break
+        replies = [inquiry.replies[address] for inquiry, address in started if address in inquiry.replies]
+        if replies and not self._probe:
+            doubt.note(Doubt.SILENCE if SILENCE in replies else Doubt.UPSTREAM)
         for inquiry, address in started:
             if address in inquiry.unmeasured:
                 raise NotMeasured(inquiry.unmeasured[address])
         return None
+
+    def _note_fallback(self, preferred: Inquiry) -> None:
+        """The reply to a plainer question lacks the signatures that the preferred one asked for."""
+        edns = preferred.question.edns
+        if edns and edns.do and not self._probe and all(one is SILENCE for one in preferred.replies.values()):
+            doubt.note(Doubt.SILENCE)
 
     def close(self) -> None:
         for inquiry in self._inquiries.values():

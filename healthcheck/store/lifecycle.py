@@ -30,6 +30,7 @@ async def create(
     rule_version: str,
     priority: int = DEFAULT_PRIORITY,
     case_versions: Mapping[str, str] = {},
+    version: str | None = None,
 ) -> Run:
     """A new run, whose domains `fill` will queue."""
     if not 0 <= priority <= MAX_PRIORITY:
@@ -45,6 +46,7 @@ async def create(
         collect=settings.crawl.collect,
         total=size,
         rule_version=rule_version,
+        version=version,
         case_versions=dict(case_versions),
         settings=_recordable(settings),
         to_queue=("set",),
@@ -91,7 +93,7 @@ async def fill(store: Store, number: int, progress: Progress | None = None) -> R
 async def _to_queue(store: Store, run: Run) -> AsyncIterator[tuple[int, list[str]]]:
     """For each batch, how many of the set it covers, and the domains to queue."""
     number = run.testrun
-    requeued = await store.queue.requeued_domains(number, run.priority)
+    requeued = {item.domain for item in await store.queue.requeued(run)}
     if "failed" in run.to_queue:
         async for failed in store.results.failures(number):
             yield 0, [result.domain for result in failed if result.domain not in requeued]
@@ -113,15 +115,29 @@ async def fill_abandoned(store: Store) -> list[Run]:
 
 
 async def settle(store: Store) -> list[Run]:
-    """Mark the running runs that have nothing left in the queue as finished."""
+    """Mark the running runs that have nothing left in the queue, and a result for each domain, as finished."""
     running = [run for run in await store.runs.all() if run.state == "running"]
     queued = await store.queue.runs() if running else set()
     finished = []
     for seen in running:
         if seen.testrun not in queued:
             with suppress(NoSuchRun):
-                finished.append(await _finish(store, seen))
+                if await store.results.count(seen.testrun) >= (seen.total or 0):
+                    finished.append(await _finish(store, seen))
+                else:
+                    await _queue_missing(store, seen)
     return [run for run in finished if run.state == "finished"]
+
+
+async def _queue_missing(store: Store, seen: Run) -> None:
+    """A cluster's replica may lag, or the queue's database was lost. Queueing a domain twice does no harm.
+
+    A set of another size is no longer the run's, so then the run can only wait for the replica.
+    """
+    if await store.sets.size(seen.domainset) == seen.total:
+        reopened = replace(seen, state="enqueueing", to_queue=("set",), claim=claims.ours())
+        if await store.runs.change(seen.testrun, lambda run: reopened if run == seen else None) == reopened:
+            await fill(store, seen.testrun)
 
 
 async def _finish(store: Store, seen: Run) -> Run:
@@ -160,6 +176,7 @@ async def retry(store: Store, number: int, progress: Progress | None = None) -> 
             run,
             state="enqueueing",
             finished_at=None,
+            retried_at=time.time(),
             to_queue=("failed", "set") if run.state == "cancelled" else ("failed",),
             claim=claims.ours(),
         )

@@ -7,6 +7,8 @@ from functools import partial
 from operator import itemgetter
 from typing import Any, NamedTuple, TypeVar
 
+from healthcheck import doubt
+from healthcheck.doubt import Doubt, Work, running
 from healthcheck.errors import NotMeasured
 from healthcheck.names import ROOT
 from healthcheck.resolve.budget import Budget
@@ -14,8 +16,8 @@ from healthcheck.resolve.exchange import Inquiry
 from healthcheck.resolve.hints import Hosts
 from healthcheck.resolve.session import Session
 from healthcheck.wire.query import Edns, Question
-from healthcheck.wire.records import IN, Ds
-from healthcheck.wire.reply import Reply
+from healthcheck.wire.records import AXFR, IN, Ds
+from healthcheck.wire.reply import SILENCE, Reply
 from healthcheck.zone.eager import drive
 from healthcheck.zone.world import World
 
@@ -67,13 +69,22 @@ class Asked:
             yield from self._zone.session.settled(inquiry)
         replies = inquiry.replies
         if not inquiry.unmeasured:
-            return {server: replies[server[1]] for server in self._servers}
-        measured = {server: replies[server.address] for server in self._servers if server.address in replies}
-        if reason := self.skipped:
-            self._zone.skipped.update(self._reasons())
-            if not measured:
-                raise NotMeasured(reason)
+            measured = {server: replies[server[1]] for server in self._servers}
+        else:
+            measured = {server: replies[server[1]] for server in self._servers if server[1] in replies}
+            if reason := self.skipped:
+                self._zone.skipped.update(self._reasons())
+                if not measured:
+                    raise NotMeasured(reason)
+        if SILENCE in measured.values():
+            self._note_silence(measured)
         return measured
+
+    def _note_silence(self, replies: Replies) -> None:
+        """Hanging up is a way to decline a transfer, and on the way to a domain any one server will do."""
+        silent = [Doubt.SILENCE for reply in replies.values() if reply is SILENCE]
+        if self._inquiry.question.type != AXFR and not (self._zone.shared and len(silent) < len(replies)):
+            doubt.note(*silent)
 
     @property
     def skipped(self) -> str | None:
@@ -90,15 +101,35 @@ class Asked:
         return [unmeasured[server.address] for server in self._servers if server.address in unmeasured]
 
 
+class Skipped(set[str]):
+    """Why some servers were left out. The running work keeps its share, which a second look replaces."""
+
+    def add(self, reason: str) -> None:
+        self.update([reason])
+
+    def update(self, *groups: Iterable[str]) -> None:
+        reasons = set[str]().union(*groups)
+        super().update(reasons)
+        if work := running.get():
+            work.skipped |= reasons
+
+
 class Zone:
-    def __init__(self, world: World, name: str, proposal: Proposal | None = None) -> None:
+    """The DNS test cases share one `Work` with their facts. A fact that a collector starts gets its own."""
+
+    def __init__(
+        self, world: World, name: str, proposal: Proposal | None = None, shared: bool = False
+    ) -> None:
         self.world = world
+        self.shared = shared  # whether it asks for all domains
         self.name = name
         self.proposal = proposal or Proposal()
         self.budget = Budget(world.settings.budget.seconds, world.settings.budget.queries)
         self.session = Session(world.transport, self.budget)
-        self.skipped: set[str] = set()  # why some servers were left out
+        self.skipped: set[str] = Skipped()
         self.facts: dict[Fact[Any], asyncio.Future[Any]] = {}
+        self._work = running.get()
+        self._works: dict[Fact[Any], Work] = {}
         self._loop = asyncio.get_running_loop()
 
     def get(self, fact: Fact[T]) -> asyncio.Future[T]:
@@ -106,7 +137,13 @@ class Zone:
         future = self.facts.get(fact)
         if future is None:
             future = self.facts[fact] = self._loop.create_future()
-            drive(fact(self), future)
+            if running.get() is self._work:
+                drive(fact(self), future)
+            else:
+                with doubt.within(self._work_on(fact)):
+                    drive(fact(self), future)
+        elif fact in self._works:
+            self._work_on(fact)
         return future
 
     def start(self, work: Coroutine[Any, Any, T]) -> asyncio.Future[T]:
@@ -116,8 +153,18 @@ class Zone:
     def get_in_task(self, fact: Fact[T]) -> asyncio.Future[T]:
         """`get`, for a fact that opens connections or sets timeouts, since those need a task."""
         if fact not in self.facts:
-            self.facts[fact] = self._loop.create_task(fact(self))
-        return self.facts[fact]
+            with doubt.within(self._work_on(fact)):
+                self.facts[fact] = self._loop.create_task(fact(self))
+        return self.get(fact)
+
+    def _work_on(self, fact: Fact[Any]) -> Work:
+        """The fact's own work, whose doubts become the caller's too."""
+        work = self._works.get(fact)
+        if work is None:
+            work = self._works[fact] = Work(doubt.recheck())
+        if caller := running.get():
+            caller.sources.add(work)
+        return work
 
     def ask(
         self,
@@ -170,8 +217,9 @@ class Zone:
         for future in self.facts.values():
             future.cancel()  # on one that has failed, this stops asyncio from logging it
         self.facts.clear()
+        self._works.clear()
 
 
 async def _load_apart(world: World, load: Load[K, T], key: K) -> tuple[T, float]:
-    with closing(Zone(world, ROOT)) as zone:
+    with closing(Zone(world, ROOT, shared=True)) as zone:
         return await load(zone, key)

@@ -11,11 +11,15 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 
 from healthcheck.errors import NetworkLost
+from healthcheck.model.look import Look
 from healthcheck.model.result import Result
 
 
 class StandIn:
-    """`held…` waits until the file `gate` exists. Each attempt is noted in the file `attempts`."""
+    """`held…` waits until the file `gate` exists, and `…silent…` needs a second look.
+
+    Each attempt is noted in the file `attempts`.
+    """
 
     def __init__(self, folder):
         self.gate, self._attempts = Path(folder, "gate"), Path(folder, "attempts")
@@ -23,6 +27,7 @@ class StandIn:
         self.online = asyncio.Event()
         self.online.set()
         self.optouts, self.missing = None, []
+        self.obeyed = {}
 
     def attempts(self):
         """(pid, run, domain, time) in the order of their start."""
@@ -41,8 +46,12 @@ class StandIn:
     def gaps(self):
         return self.missing
 
-    async def gather(self, domain, testrun, collectors):
-        start = time.time()
+    def objection(self, run):
+        return "its rules are foreign" if run.rule_version == "foreign" else None
+
+    async def look(self, domain, run, earlier):
+        start, testrun = time.time(), run.testrun
+        self.obeyed[domain] = self.optouts
         with self._attempts.open("a") as file:
             file.write(f"{os.getpid()} {testrun} {domain} {start}\n")
         await asyncio.sleep(0.2 if domain.startswith("slow") else 0.01)
@@ -58,16 +67,23 @@ class StandIn:
             await asyncio.sleep(0.1)
         if not self.online.is_set():
             raise NetworkLost
-        return Result(domain, testrun, start, time.time(), skipped=list(collectors))
+        result = Result(domain, testrun, start, time.time(), skipped=list(run.collect))
+        if "silent" in domain and not earlier:
+            return Look(result, doubts={"dnscheck": 1})
+        result.looked_again = {"dnscheck": [earlier.host]} if earlier else {}
+        return Look(result)
 
 
 if __name__ == "__main__":
     from healthcheck import app
     from healthcheck.cli.main import main
+    from healthcheck.fleet import process
 
     @asynccontextmanager
     async def open_gatherer(*_):
         yield StandIn(os.environ["RIGGED_FOLDER"])
 
+    if host := os.environ.get("RIGGED_HOST"):
+        process.host = lambda: host
     app.open_gatherer = open_gatherer
     main()

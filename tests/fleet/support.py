@@ -10,6 +10,7 @@ from pathlib import Path
 
 from healthcheck import app
 from healthcheck.config import Settings, override
+from healthcheck.gather import rule_version
 from healthcheck.store import lifecycle
 from tests.fleet.rigged import StandIn
 
@@ -31,10 +32,10 @@ async def until(condition, seconds=60, every=0.1):
         await asyncio.sleep(every)
 
 
-async def queue(store, domains, priority=5, settings=None):
+async def queue(store, domains, priority=5, settings=None, rules=None):
     name = f"set{len(await store.sets.sizes())}"
     await store.sets.add(name, {domain: {} for domain in domains})
-    run = await lifecycle.create(store, name, settings or Settings(), "rules", priority)
+    run = await lifecycle.create(store, name, settings or Settings(), rules or rule_version(), priority)
     return (await lifecycle.fill(store, run.testrun)).testrun
 
 
@@ -68,6 +69,7 @@ class Site:
             "crawl.lease": 3,
             "crawl.concurrency": 10,
             "crawl.ceiling": 40,
+            "crawl.second_look": 0,
             "daemon.port": "null",
             **({"redis.url": redis.url} if redis else {}),
         }

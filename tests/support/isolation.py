@@ -31,6 +31,7 @@ def confine_to_loopback():
         if name.startswith("HEALTHCHECK_") or name.lower().endswith("_proxy"):
             del os.environ[name]
     os.environ["HEALTHCHECK_NET__ALLOW"] = ",".join(LOOPBACK)
+    os.environ["HEALTHCHECK_CRAWL__SECOND_LOOK"] = "0"
     os.environ["XDG_DATA_HOME"] = _data_home.name
     sys.addaudithook(_refuse_other_hosts)
 

@@ -58,7 +58,9 @@ class LabTree(Tree):
 
     def settings(self, values=None):
         """Settings for this tree, with others such as {"dns.tries": 2} on top."""
-        return override(Settings(), {**self._values(), "net.allow": LOOPBACK, **(values or {})})
+        return override(
+            Settings(), {**self._values(), "net.allow": LOOPBACK, "crawl.second_look": 0, **(values or {})}
+        )
 
     @property
     def env(self):

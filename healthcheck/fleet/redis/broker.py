@@ -94,7 +94,10 @@ class RedisBroker:
         return Load(waiting, taken)
 
     async def capacity(self) -> int:
-        return sum(worker.concurrency for worker in await RedisRoster(self._redis).workers())
+        return sum(worker.concurrency for worker in await self.workers())
+
+    async def workers(self) -> list[WorkerStatus]:
+        return await RedisRoster(self._redis).workers()
 
     async def held(self) -> list[Item]:
         return [Item.from_id(id.decode()) for id in await self._script(_HELD)]

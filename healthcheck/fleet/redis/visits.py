@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager, suppress
 
+from healthcheck import doubt
 from healthcheck.errors import Unavailable
 from healthcheck.fleet.broker import BEATS_PER_LEASE
 from healthcheck.fleet.redis.connection import Connection
@@ -28,15 +29,22 @@ class RedisVisits:
             pause = min(2 * pause, LONGEST_POLL)
         if found:
             return found.removeprefix(MADE)
+        work = doubt.Work(doubt.recheck())
         try:
             async with alongside(self._keep_claim(key)):
-                value = await visit()
+                with doubt.within(work):
+                    value = await visit()
         except BaseException:
             with self._unless_down():
                 await self._client.delete(key)
             raise
+        finally:
+            doubt.note(*work.doubts())
         with self._unless_down():
-            await self._client.set(key, MADE + value, ex=KEPT_SECONDS)
+            if work.doubts():  # another host may get through, and a second look must try
+                await self._client.delete(key)
+            else:
+                await self._client.set(key, MADE + value, ex=KEPT_SECONDS)
         return value
 
     async def _claim(self, key: str) -> bytes | None:

@@ -1,0 +1,20 @@
+"""What the fleet needs of `gather.Gatherer`."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+from healthcheck.model.look import Look
+from healthcheck.model.optout import OptOut
+from healthcheck.model.run import Run
+
+
+class Gatherer(Protocol):
+    async def ready(self) -> None: ...
+
+    async def look(self, domain: str, run: Run, earlier: Look | None, /) -> Look: ...
+
+    def objection(self, run: Run, /) -> str | None: ...
+
+    def obey(self, optouts: list[OptOut], /) -> None: ...
+
+    def gaps(self) -> Sequence[str]: ...
