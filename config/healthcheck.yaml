@@ -27,6 +27,8 @@ crawl:
   ceiling: 1000
   # Seconds before a domain whose gathering failed is tried again. It doubles with each requeue.
   pause: 1
+  # Seconds before a domain is looked at again, if a verdict rests on silence or a failed connection.
+  second_look: 60
   # Seconds of silence after which a process counts as dead, and its work is taken over.
   lease: 20
 

@@ -115,7 +115,7 @@ async def fill_abandoned(store: Store) -> list[Run]:
 
 
 async def settle(store: Store) -> list[Run]:
-    """Mark the running runs that have nothing left in the queue, and a result for each domain, as finished."""
+    """Mark as finished the running runs with nothing in the queue and a result for each domain."""
     running = [run for run in await store.runs.all() if run.state == "running"]
     queued = await store.queue.runs() if running else set()
     finished = []
