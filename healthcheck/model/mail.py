@@ -7,7 +7,7 @@ from msgspec import Struct
 from healthcheck.model.web import Certificate
 
 Status = Literal["valid", "invalid", "absent", "unmeasured"]
-TlsaStatus = Literal["secure", "unusable", "insecure", "absent"]  # insecure is unsigned or bogus
+TlsaStatus = Literal["secure", "unusable", "insecure", "bogus", "absent"]
 NULL_MX = "."
 
 
@@ -18,6 +18,7 @@ class Exchanger(Struct, omit_defaults=True):
     preference: int
     addresses: list[str] = []
     alias: bool = False
+    unresolvable: str | None = None  # why senders get no address, though the host may have one
     unmeasured: str | None = None  # why addresses may be missing
 
     @property
@@ -41,6 +42,8 @@ class Dmarc(Policy, omit_defaults=True):
     policy: str | None = None  # the policy that applies: none, quarantine or reject
     inherited_from: str | None = None
     reports: bool = False  # whether it asks for aggregate reports
+    unauthorised: list[str] = []  # other domains that are to get reports, and have not agreed
+    unverified: str | None = None  # why we could not find out whether one has
     ignored: list[str] = []  # tags and records that receivers pass over as malformed
     obsolete: list[str] = []  # tags of RFC 7489 that RFC 9989 has dropped
 
@@ -73,6 +76,7 @@ class MailPolicy(Struct, omit_defaults=True):
     tls_rpt: Policy
     caa: Caa | None = None
     mx: list[Exchanger] | None = None  # by preference; None if not measured
+    mx_unresolvable: bool = False  # whether every server refuses the MX records, or they are bogus
     keys: dict[str, DkimKey] = {}  # by selector; a domain may have others that we cannot guess
     adsp: str | None = None
     spf_real: str | None = None  # a record of the obsolete type SPF
@@ -95,7 +99,15 @@ class MailServer(Struct, omit_defaults=True):
     certificate: Certificate | None = None
     tlsa: TlsaStatus | None = None
     dane: Literal["match", "mismatch", "absent"] | None = None
+    mx_signed: bool | None = None  # whether the domain's MX records validate; only beside TLSA records
     sts_enforced: bool = False  # whether the domain's MTA-STS policy demands a valid certificate
+    sts_unlisted: bool = False  # whether that policy leaves the host out
     unreachable: str | None = None  # how connecting failed, from a host that gets through on the port
     tls_failure: str | None = None  # why STARTTLS, though offered, does not work
     unmeasured: str | None = None  # why the visit ended early, through no proven fault of theirs
+    interrupted: bool = False  # whether it took the connection, and then fell silent or hung up
+
+    @property
+    def seems_up(self) -> bool:
+        """Whether senders may be talking to it, so that no verdict on the domain is whole without it."""
+        return not self.unreachable and (self.ip is None or self.banner is not None or self.interrupted)

@@ -3,6 +3,7 @@ from base64 import b64encode
 import pytest
 from cryptography.hazmat.primitives.asymmetric import rsa
 from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
+from msgspec import json
 
 from healthcheck.demo.dns import behaviours as b
 from healthcheck.demo.pki import self_signed
@@ -86,7 +87,7 @@ bad TXT "v=spf1 ip4:1"
 two TXT "v=spf1 -all"
 two TXT "v=spf1 ~all"
 alias CNAME five
-""" + "".join(f"many MX 10 mx{n}\n" for n in range(11))
+""" + "".join(f"many MX 10 mx{n}\nrepeated MX {n} mx\n" for n in range(11))
 
 
 @pytest.mark.parametrize(
@@ -107,17 +108,24 @@ alias CNAME five
         (r"include:\\999.b.test", "invalid", "no SPF records"),
         ("a:x.b.test mx:y.b.test -all", "valid", "fail"),
         ("a:x.b.test mx:y.b.test exists:z.b.test -all", "invalid", "find nothing"),
-        ("mx:many.b.test", "invalid", "10 hosts"),
+        ("mx:many.b.test", "invalid", "10 MX records"),
+        ("mx:repeated.b.test", "invalid", "10 MX records"),
         ("exists:%{i}.b.test include:%{l}.b.test -all", "valid", "fail"),
-        ("include:failing.b.test -all", "unmeasured", "failed"),
-        ("include:failing.b.test include:bad.b.test", "invalid", "bad.b.test"),
+        ("include:failing.b.test -all", "invalid", "refuse"),
+        ("a:failing.b.test -all", "invalid", "refuse"),
+        ("include:silent.b.test -all", "unmeasured", "failed"),
+        ("include:silent.b.test include:bad.b.test", "invalid", "bad.b.test"),
         ('-all"\n@ TXT "v=spf1 a', "invalid", "2 SPF records"),
     ],
 )
 async def test_spf(lab, terms, status, detail):
     lab.tree.zone("a.test", f'@ TXT "v=spf1 {terms}"')
     lab.tree.zone("b.test", OTHERS)
-    fail(lab.tree, "b.test", "failing.b.test")
+    for server in lab.tree.servers_of("b.test"):
+        server.behave(
+            b.when(lambda query: query.name == "failing.b.test", b.rcode("REFUSED")),
+            b.when(lambda query: query.name == "silent.b.test", b.silent),
+        )
     result = await lab.gather("a.test", "mail")
     spf = result.dkim.spf
     assert spf.status == status and (detail == spf.others or detail in spf.reason)
@@ -188,12 +196,40 @@ async def test_dmarc_findings(lab, records, tags, policy):
     assert (lab.tags(result, "dmarc"), result.dkim.dmarc.policy) == (tags, policy)
 
 
+@pytest.mark.parametrize(
+    ("tags", "agreement", "unauthorised"),
+    [
+        ("rua=mailto:r@b.test!10m", "", ["b.test"]),
+        ("ruf=mailto:r@B.test", 'sub.a.test._report._dmarc TXT "v=spf1"', ["b.test"]),
+        ("rua=mailto:r@b.test", 'sub.a.test._report._dmarc TXT "v=DMARC1"', []),
+        ("rua=mailto:r@b.test,mailto:r@gone.test", '*._report._dmarc TXT "v=DMARC1;"', ["gone.test"]),
+        ("rua=mailto:r@x.sub.a.test,mailto:r@a.test,mailto:r@sibling.a.test,https://b.test/", "", []),
+    ],
+)
+async def test_reports_to_another_organisation_need_its_agreement(lab, tags, agreement, unauthorised):
+    lab.tree.zone("a.test", '_dmarc TXT "v=DMARC1; p=none"')
+    lab.tree.zone("sub.a.test", f'{MX}_dmarc TXT "v=DMARC1; p=reject; {tags}"')
+    lab.tree.zone("b.test", agreement)
+    result = await lab.gather("sub.a.test", "mail")
+    assert (result.dkim.dmarc.policy, result.dkim.dmarc.unauthorised) == ("reject", unauthorised)
+    assert lab.tags(result, "dmarc") == ({"DMARC_REPORTS_UNAUTHORISED"} if unauthorised else set())
+
+
+async def test_a_flood_of_records_gives_a_small_result(lab):
+    long_policy = " ".join(['"v=spf1"', *[f'"{" ip4:192.0.2.1" * 18}"'] * 200])
+    lab.tree.zone("a.test", "".join(f"@ MX {n} m{n}\n" for n in range(1000)) + f"@ TXT {long_policy}")
+    result = await lab.gather("a.test", "mail")
+    assert len(json.encode(result)) < 12_000 and result.dkim.spf.status == "valid"
+    assert "mx" in lab.unmeasured(result) and result.impact.mail is None
+
+
 async def test_servers_that_fail_every_mail_lookup_are_not_blamed(lab):
     lab.tree.zone("a.test", MX)
     for server in lab.tree.servers_of("a.test"):
         server.behave(b.when(lambda query: query.type not in ("SOA", "NS"), b.rcode("SERVFAIL")))
     result = await lab.gather("a.test", "mail", "smtp")
     assert (result.mailcheck, result.inapplicable, result.dkim.mx, result.mailservers) == ([], [], None, None)
+    assert result.impact.mail == "down"
     assert lab.unmeasured(result) >= {
         "mx",
         "spf",
@@ -296,5 +332,9 @@ async def test_an_opt_out_keeps_us_from_the_policy_and_the_mail_server(lab):
     async with lab.gatherer() as gatherer:
         gatherer.obey([OptOut("domain", "a.test", "dns-only", "asked", 0)])
         own, customer = [await gatherer.gather(name, 1, ["mail", "smtp"]) for name in ("a.test", "b.test")]
-    assert (own.dkim.mta_sts.status, own.excluded, customer.excluded) == ("unmeasured", "asked", "asked")
+    assert (own.dkim.mta_sts.status, own.excluded, customer.excluded) == (
+        "unmeasured",
+        "dns-only",
+        "dns-only",
+    )
     assert (lab.web.requests, mailer.connections) == ([], 0)

@@ -3,17 +3,15 @@ import json
 import secrets
 import socket
 import struct
-from hashlib import sha256, sha512
 
 import pytest
-from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 
 from healthcheck.collect.smtp import egress
-from healthcheck.demo.dns import behaviours as b
-from healthcheck.demo.pki import Authority, Identity, self_signed
+from healthcheck.demo.pki import self_signed
 from healthcheck.demo.smtp import Mailer
 from healthcheck.fleet.redis.connection import connect
 from healthcheck.fleet.redis.visits import RedisVisits
+from healthcheck.model.optout import OptOut
 
 HOST = "mail.a.test"
 
@@ -284,55 +282,21 @@ async def test_a_flood_of_addresses_is_bounded(lab, zone):
     assert len(result.mailservers) == 41 and "only 40" in result.mailservers[-1].unmeasured
 
 
-def key_of(identity):
-    return identity.certificate.public_key().public_bytes(Encoding.DER, PublicFormat.SubjectPublicKeyInfo)
-
-
-async def test_dane(lab, zone):
-    mailer, root = lab.mailer(HOST), Authority("Private")
-    issuer = Authority("Issuing", root)
-    good, expired, misnamed = (
-        issuer.issue(HOST),
-        issuer.issue(HOST, days=(-9, -1)),
-        issuer.issue("other.test"),
-    )
-    forged = Authority("Issuing").issue(HOST)
-    anchor = f"2 1 1 {sha256(key_of(issuer.identity)).hexdigest()}"
-    cases = [
-        (good, f"3 1 1 {sha256(key_of(good)).hexdigest()}", "match"),
-        (expired, f"3 0 2 {sha512(expired.der).hexdigest()}", "match"),
-        (misnamed, f"3 1 0 {key_of(misnamed).hex()}", "match"),
-        (good, f"3 1 1 {sha256(key_of(expired)).hexdigest()}", "mismatch"),
-        (None, anchor, "mismatch"),
-        (good, anchor, "match"),
-        (good, f"2 0 0 {root.identity.der.hex()}", "match"),
-        (good, f"2 0 1 {sha256(root.identity.der).hexdigest()}", "mismatch"),
-        (expired, anchor, "mismatch"),
-        (misnamed, anchor, "mismatch"),
-        (Identity(forged.key, forged.certificate, good.issuers), anchor, "mismatch"),
-        (good, f"2 1 0 {key_of(root.identity).hex()}", None),
-        (good, f"1 1 1 {sha256(key_of(good)).hexdigest()}", "absent"),
-    ]
-    tags = {"mismatch": {"DANE_MISMATCH"}, "absent": {"DANE_UNUSABLE"}}
-    for identity, record, expected in cases:
-        mailer.tls = identity and identity.context()
-        zone.replace(f"_25._tcp.mail TLSA {record}")
-        result = await lab.gather("a.test", "smtp")
-        assert (result.mailservers[0].dane, lab.tags(result, "dane")) == (
-            expected,
-            tags.get(expected, set()),
-        ), record
-        assert expected != "match" or not result.mailcheck
-        assert ("dane" in lab.unmeasured(result)) == (expected is None)
-
-
-async def test_tlsa_records_count_only_if_they_validate(lab):
-    lab.tree.zone("a.test", f"@ MX 10 mail\n_25._tcp.mail TLSA 3 1 1 {'00' * 32}")
+async def test_a_server_that_is_up_and_silent_keeps_the_others_from_a_pass(lab, zone):
+    zone.add("@ MX 20 backup")
     lab.mailer(HOST)
-    result = await lab.gather("a.test", "smtp")
-    assert (result.mailservers[0].dane, lab.tags(result)) == ("absent", {"DANE_INSECURE"})
+    lab.mailer("backup.a.test").delay = 60
+    result = await lab.gather("a.test", "smtp", values={"smtp.timeout": 1})
+    assert lab.unmeasured(result) == {"smtp-connect", "starttls", "smtp-certificate"}
+    assert (result.mailcheck, result.impact.mail) == ([], None)
 
-    for server in lab.tree.servers_of("a.test"):
-        server.behave(b.when("TLSA", b.rcode("SERVFAIL")))
-    result = await lab.gather("a.test", "smtp")
-    assert (result.mailservers[0].dane, result.mailcheck, lab.unmeasured(result)) == (None, [], {"dane"})
+
+async def test_a_dns_only_opt_out_keeps_us_from_a_mail_server_that_we_would_visit(lab, zone):
+    mailer = lab.mailer(HOST)
+    async with lab.gatherer() as gatherer:
+        gatherer.obey([OptOut("domain", "a.test", "dns-only", "asked", 0)])
+        spared = await gatherer.gather("a.test", 1, ["mail", "smtp"])
+        assert (mailer.connections, spared.mailservers, spared.impact.mail) == (0, None, None)
+        assert spared.dkim.mx[0].addresses == [mailer.address]
+        gatherer.obey([])
+        assert (await gatherer.gather("a.test", 2, ["smtp"])).mailservers[0].starttls

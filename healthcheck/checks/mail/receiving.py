@@ -29,6 +29,10 @@ class Mx(Tags, prefix="MX_"):
     NO_ADDRESS = error(
         "The MX host {host} has no address.", "Correct the MX record, or give the host an address record."
     )
+    UNRESOLVABLE = error(
+        "Senders cannot look up the MX host {host}, since {fault}.",
+        "Correct the MX record if it is out of date, or else have the zone of that host repaired.",
+    )
 
 
 @check("mx", Mx, cites="RFC 5321 §5.1, RFC 7505", reproduce="dig {domain} MX")
@@ -46,6 +50,8 @@ def exchangers(result: Result) -> Observations:
                 yield Mx.NULL_PREFERENCE(preference=host.preference)
         elif host.is_address:
             yield Mx.IS_ADDRESS(host=host.name)
+        elif host.unresolvable:
+            yield Mx.UNRESOLVABLE(host=host.name, fault=host.unresolvable)
         elif not host.addresses and not host.unmeasured:
             yield Mx.NO_ADDRESS(host=host.name)
         elif host.alias:

@@ -68,6 +68,10 @@ class Dmarc(Tags, prefix="DMARC_"):
         "The DMARC record has obsolete tags, which newer receivers ignore: {tag_list}.",
         "Remove them. To try out a policy, use t=y in place of pct=.",
     )
+    REPORTS_UNAUTHORISED = warning(
+        "Receivers send no DMARC reports to {destination}, which has not agreed to take them.",
+        "Have that domain publish `v=DMARC1;` at DOMAIN._report._dmarc, or use another address.",
+    )
     ENFORCED = info("The DMARC policy at _dmarc.{name} says {policy}.")
 
 
@@ -78,6 +82,7 @@ def dmarc(result: Result) -> Observations:
     policy = measured(mail.dmarc)
     name = policy.inherited_from or result.domain
     yield from (Dmarc.MALFORMED(text=text) for text in policy.ignored)
+    yield from (Dmarc.REPORTS_UNAUTHORISED(destination=host) for host in policy.unauthorised)
     if policy.obsolete and not policy.inherited_from:
         yield Dmarc.OBSOLETE_TAG(tag_list=policy.obsolete)
     if policy.status == "invalid":
@@ -90,6 +95,8 @@ def dmarc(result: Result) -> Observations:
         yield Dmarc.POLICY_NONE()
     else:
         yield Dmarc.ENFORCED(name=name, policy=policy.policy)
+    if policy.unverified:
+        raise NotMeasured(policy.unverified)
 
 
 class Dkim(Tags, prefix="DKIM_", remedy="Publish and sign with an RSA key of 2048 bits."):

@@ -13,6 +13,7 @@ from healthcheck.net.policy import OUTSIDE, Policy
 
 OPENSSL = "openssl s_client -starttls smtp -host {address} -port 25 -servername {host}"
 OBSOLETE_VERSIONS = ("SSLv3", "TLSv1", "TLSv1.1")
+TLSA_UNKNOWN = "the TLSA records could not be looked up, validated or compared"
 PUBLIC = Policy(["global"])
 
 
@@ -23,10 +24,18 @@ def _servers(result: Result) -> list[MailServer]:
 
 
 def _require(servers: list[MailServer], known: Callable[[MailServer], object]) -> None:
-    """One server with a verdict is enough: why others have none is in the result's `skipped`."""
-    if not any(map(known, servers)):
+    """A pass needs a verdict on every server that is up. The result's `skipped` tells of the others."""
+    missing = [server for server in servers if not known(server)]
+    if up := [server for server in missing if server.seems_up]:
+        raise NotMeasured(up[0].unmeasured or TLSA_UNKNOWN)
+    if len(missing) == len(servers):
         reasons = [server.unmeasured for server in servers if server.unmeasured]
         raise NotMeasured(reasons[0] if reasons else "no mail server takes connections")
+
+
+def is_private(server: MailServer) -> bool:
+    """Whether we left its address alone as one that senders cannot reach."""
+    return bool(server.unmeasured == OUTSIDE and server.ip and PUBLIC.refusal(server.ip))
 
 
 class Connect(Tags, prefix="SMTP_", party=Party.MAIL, remedy="Open port 25 there, or remove it from DNS."):
@@ -46,7 +55,7 @@ def connections(result: Result) -> Observations:
     for server in servers:
         if server.unreachable:
             yield Connect.UNREACHABLE(host=server.name, ip=server.ip, failure=server.unreachable)
-        elif server.unmeasured == OUTSIDE and server.ip and PUBLIC.refusal(server.ip):
+        elif is_private(server):
             yield Connect.ADDRESS_NOT_PUBLIC(host=server.name, ip=server.ip)
     if all(server.unreachable for server in servers):
         yield Connect.NONE_REACHABLE()
@@ -99,7 +108,7 @@ def certificates(result: Result) -> Observations:
         if server.certificate and (fault := _fault(server.certificate, result.start)):
             if server.sts_enforced:
                 yield Cert.REFUSED(host=server.name, ip=server.ip, fault=fault)
-            elif server.dane != "match":
+            elif server.dane != "match" or server.mx_signed is False:
                 yield Cert.INVALID(host=server.name, ip=server.ip, fault=fault)
     _require(servers, lambda server: server.certificate)
 
@@ -120,8 +129,17 @@ class Dane(Tags, prefix="DANE_", party=Party.MAIL):
         "{host} at {ip} shows no certificate that matches its TLSA records, so DANE senders deliver nothing.",
         "Publish a `3 1 1` record for the key in use, and for each new key before it is installed.",
     )
+    BOGUS = error(
+        "The lookup of the TLSA records of {host} fails or is bogus, so DANE senders deliver nothing to it.",
+        "Have the name servers of that signed zone give a validly signed answer or denial for _25._tcp.HOST.",
+    )
+    MX_UNSIGNED = notice(
+        "{host} has TLSA records, but they do not protect the domain, since its MX records are not signed.",
+        "Sign the domain with DNSSEC.",
+        Party.ZONE,
+    )
     INSECURE = warning(
-        "The TLSA records of {host} do not validate, so senders cannot use them.",
+        "The TLSA records of {host} are not signed, so senders cannot use them.",
         "See that the zone that holds them is signed, with current signatures and a DS at its parent.",
     )
     UNUSABLE = warning(
@@ -132,16 +150,24 @@ class Dane(Tags, prefix="DANE_", party=Party.MAIL):
 
 @check("dane", Dane, cites="RFC 7672", reproduce="dig +dnssec _25._tcp.{host} TLSA")
 def dane(result: Result) -> Observations:
-    """Where a mail server has TLSA records, they validate and its certificate matches one."""
+    """TLSA records, or their denial, validate, and the certificate matches one, behind signed MX records."""
     servers = [server for server in _servers(result) if server.tlsa != "absent"]
     if not servers:
         raise Inapplicable
-    faults = {"insecure": Dane.INSECURE, "unusable": Dane.UNUSABLE}
+    faults = {"insecure": Dane.INSECURE, "unusable": Dane.UNUSABLE, "bogus": Dane.BOGUS}
     for server in servers:
         if server.tlsa in faults:
             yield faults[server.tlsa](host=server.name)
-        elif server.dane:
-            yield (Dane.MATCH if server.dane == "match" else Dane.MISMATCH)(host=server.name, ip=server.ip)
-    if not any(server.dane for server in servers):
-        _require(servers, lambda server: server.starttls)
-        raise NotMeasured("the TLSA records could not be looked up, validated or compared")
+        if server.dane == "mismatch":
+            yield Dane.MISMATCH(host=server.name, ip=server.ip)
+        elif server.dane == "match" and server.mx_signed is False:
+            yield Dane.MX_UNSIGNED(host=server.name)
+        elif server.dane == "match" and server.mx_signed:
+            yield Dane.MATCH(host=server.name, ip=server.ip)
+    _require(servers, _dane_is_known)
+
+
+def _dane_is_known(server: MailServer) -> bool:
+    if server.dane == "match":
+        return server.mx_signed is not None
+    return bool(server.dane) or server.tlsa == "bogus"

@@ -8,16 +8,17 @@ from healthcheck.collect.collector import Collector, Kit
 from healthcheck.collect.mail.caa import caa
 from healthcheck.collect.mail.dkim import dkim_keys
 from healthcheck.collect.mail.dmarc import dmarc
-from healthcheck.collect.mail.hosts import mail_hosts
-from healthcheck.collect.mail.lookups import records, texts
+from healthcheck.collect.mail.hosts import mail_hosts, mx_security
+from healthcheck.collect.mail.lookups import LONGEST_RECORD, Unanswered, records, texts
 from healthcheck.collect.mail.spf import spf
 from healthcheck.collect.mail.sts import StsPolicies
 from healthcheck.collect.mail.tlsrpt import tls_rpt
 from healthcheck.errors import NotMeasured
-from healthcheck.model.mail import Caa, Dmarc, MailPolicy, Policy, Spf
+from healthcheck.model.mail import Caa, Dmarc, MailPolicy, MtaSts, Policy, Spf
 from healthcheck.model.result import Result
 from healthcheck.names import child_of
 from healthcheck.wire.records import SPF
+from healthcheck.zone.dnssec.trust import Security
 from healthcheck.zone.zone import Zone
 
 P = TypeVar("P", bound=Policy)
@@ -32,7 +33,7 @@ class Mail(Collector):
         self._sts = kit.get(StsPolicies)
 
     async def collect(self, zone: Zone, result: Result) -> None:
-        facts = mail_hosts, spf, dmarc, tls_rpt, caa, dkim_keys, _adsp, _spf_type
+        facts = mail_hosts, _mx_unresolvable, spf, dmarc, tls_rpt, caa, dkim_keys, _adsp, _spf_type
         started: list[asyncio.Future[Any]] = [zone.get(fact) for fact in facts]
         await asyncio.wait([zone.get_in_task(self._sts.policy), *started])
         unmeasured: dict[str, str] = {}
@@ -47,11 +48,12 @@ class Mail(Collector):
         result.dkim = MailPolicy(
             spf=await _policy(Spf, zone.get(spf)),
             dmarc=await _policy(Dmarc, zone.get(dmarc)),
-            mta_sts=await zone.get_in_task(self._sts.policy),
+            mta_sts=await _policy(MtaSts, zone.get_in_task(self._sts.policy)),
             tls_rpt=await _policy(Policy, zone.get(tls_rpt)),
             caa=await _policy(Caa, zone.get(caa)),
             keys=await zone.get(dkim_keys),
             mx=await field("mx", zone.get(mail_hosts)),
+            mx_unresolvable=await zone.get(_mx_unresolvable),
             adsp=await field("adsp", zone.get(_adsp)),
             spf_real=await field("spf_real", zone.get(_spf_type)),
             unmeasured=unmeasured,
@@ -60,18 +62,28 @@ class Mail(Collector):
 
 async def _policy(kind: type[P], finding: Awaitable[P]) -> P:
     try:
-        return await finding
+        policy = await finding
     except NotMeasured as reason:
         return kind("unmeasured", reason=str(reason))
+    policy.record = policy.record and policy.record[:LONGEST_RECORD]
+    return policy
+
+
+async def _mx_unresolvable(zone: Zone) -> bool:
+    try:
+        await zone.get(mail_hosts)
+    except NotMeasured as error:
+        return isinstance(error, Unanswered) and bool(error.fault)
+    return await zone.get(mx_security) is Security.BOGUS
 
 
 async def _adsp(zone: Zone) -> str | None:
     found = await texts(zone, child_of(zone.name, "_adsp._domainkey"))
-    return next((text for text in found if text.partition("=")[0].strip() == "dkim"), None)
+    return next((text[:LONGEST_RECORD] for text in found if text.partition("=")[0].strip() == "dkim"), None)
 
 
 async def _spf_type(zone: Zone) -> str | None:
-    return min((record.text for record in await records(zone, zone.name, SPF)), default=None)
+    return min((one.text[:LONGEST_RECORD] for one in await records(zone, zone.name, SPF)), default=None)
 
 
 COLLECTOR = Mail

@@ -4,11 +4,12 @@ import re
 
 from healthcheck.collect.mail.lookups import records
 from healthcheck.model.mail import Caa
-from healthcheck.names import lineage
+from healthcheck.names import MAX_NAME, lineage
 from healthcheck.wire.records import CAA
 from healthcheck.zone.zone import Zone
 
 CRITICAL = 128
+MOST_ISSUERS = 50
 KNOWN_TAGS = ("issue", "issuewild", "iodef", "issuemail", "issuevmc", "contactemail", "contactphone")
 _LABEL = r"[a-z0-9][a-z0-9-]*+(?<!-)"
 _PARAMETER = rf"{_LABEL}[ \t]*+=[ \t]*+[!-:<-~]*+[ \t]*+"
@@ -39,5 +40,5 @@ def parse_caa(rdatas: list[bytes]) -> Caa:
             if not (issue := _ISSUE.fullmatch(value)):
                 fault = f"{tag} {value[:80]!r} is malformed, and so allows no issuer"
             elif issue[1]:
-                issuers.add(issue[1])
-    return Caa("invalid" if fault else "valid", reason=fault, issuers=sorted(issuers))
+                issuers.add(issue[1][:MAX_NAME])
+    return Caa("invalid" if fault else "valid", reason=fault, issuers=sorted(issuers)[:MOST_ISSUERS])

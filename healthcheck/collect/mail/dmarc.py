@@ -2,20 +2,23 @@
 
 import re
 from typing import NamedTuple
+from urllib.parse import unquote
 
-from healthcheck.collect.mail.lookups import texts
+from healthcheck.collect.mail.lookups import Unanswered, texts
 from healthcheck.collect.mail.taglist import parse_tags, uris_in
 from healthcheck.errors import NotMeasured
 from healthcheck.model.mail import Dmarc
-from healthcheck.names import child_of, lineage
+from healthcheck.names import MAX_NAME, child_of, is_within, lineage
 from healthcheck.zone.zone import Zone
 
 MOST_ANCESTORS = 7
+MOST_DESTINATIONS = 5
 MOST_IGNORED, LONGEST_IGNORED = 5, 80
 WHEN_TESTING = {"reject": "quarantine", "quarantine": "none", "none": "none"}
 POLICY_TAGS = ("p", "sp", "np")
 OBSOLETE_TAGS = ("pct", "rf", "ri")
 _VERSION = re.compile(r"[vV][ \t]*=[ \t]*DMARC1[ \t]*(?:;|\Z)")
+_MAILBOX = re.compile(r"mailto:[^@]+@([a-z0-9_-]+(?:\.[a-z0-9_-]+)+)\.?(?:[!?].*)?")
 _VALUES = {
     "adkim": re.compile("[rs]"),
     "aspf": re.compile("[rs]"),
@@ -68,9 +71,11 @@ async def dmarc(zone: Zone) -> Dmarc:
     published = await texts(zone, child_of(zone.name, "_dmarc"))
     own = list(filter(is_dmarc, published))
     if len(own) == 1:
-        return parse_dmarc(own[0])
+        found = parse_dmarc(own[0])
+        await _verify_destinations(zone, found)
+        return found
     try:
-        above = await _organisation(zone)
+        above = await _record_above(zone)
         found = parse_dmarc(above.text, above.name) if above else Dmarc("absent")
     except NotMeasured as error:
         found = Dmarc("unmeasured", reason=str(error))
@@ -81,7 +86,41 @@ async def dmarc(zone: Zone) -> Dmarc:
     return found
 
 
-async def _organisation(zone: Zone) -> Published | None:
+async def _verify_destinations(zone: Zone, found: Dmarc) -> None:
+    """Receivers send reports to another organisation only if it has agreed (RFC 7489 §7.1)."""
+    tags = parse_tags((found.record or "").lower()).tags
+    uris = [unquote(uri) for name in ("rua", "ruf") for uri in uris_in(tags.get(name, "")) if uri]
+    hosts = {mailbox[1]: None for mailbox in map(_MAILBOX.fullmatch, uris) if mailbox}
+    for host in [host for host in hosts if not is_within(host, zone.name)][:MOST_DESTINATIONS]:
+        try:
+            if not await _has_agreed(zone, host):
+                found.unauthorised.append(host[:MAX_NAME])
+        except NotMeasured as error:
+            found.unverified = str(error)
+
+
+async def _has_agreed(zone: Zone, host: str) -> bool:
+    if is_within(zone.name, host):
+        return True
+    try:
+        if any(map(is_dmarc, await texts(zone, f"{zone.name}._report._dmarc.{host}"))):
+            return True
+    except Unanswered as error:
+        if not error.fault:
+            raise
+    return is_within(host, await _organisation(zone))
+
+
+async def _organisation(zone: Zone) -> str:
+    """The organisational domain of a domain that has a record of its own."""
+    above = await _record_above(zone)
+    if above is None:
+        return zone.name
+    names = lineage(zone.name)
+    return names[names.index(above.name) - 1] if above.psd == "y" else above.name
+
+
+async def _record_above(zone: Zone) -> Published | None:
     """The record of the organisational domain or, failing that, of the public suffix."""
     highest = None
     ancestors = lineage(zone.name)[1:-1][-MOST_ANCESTORS:]

@@ -1,21 +1,35 @@
 """Lookups for which no answer means "not measured", and never "no such record"."""
 
+from typing import Any
+
 from healthcheck.errors import NotMeasured
-from healthcheck.wire.labels import Unreadable, encode_name
+from healthcheck.resolve.resolver import Answer, Failure
 from healthcheck.wire.records import TXT, R, RType
+from healthcheck.zone.dnssec.trust import Security, validate
 from healthcheck.zone.lookups import lookup
 from healthcheck.zone.zone import Zone
 
+LONGEST_RECORD = 4096  # characters that are stored of one
+BOGUS = "its records fail DNSSEC validation"
+FAULTS = {Failure.REFUSED: "all its name servers refuse to answer", Failure.LOOP: "its aliases form a loop"}
 
-def no_answer(rtype: RType[R]) -> str:
-    return f"a lookup of {rtype.name} records failed"
+
+class Unanswered(NotMeasured):
+    """A lookup that failed. Its `fault` is what every resolver meets; silence proves none."""
+
+    def __init__(self, rtype: RType[Any], failure: Failure) -> None:
+        super().__init__(f"a lookup of {rtype.name} records failed")
+        self.fault = FAULTS.get(failure)
+
+
+def records_in(answer: Answer[R], rtype: RType[R]) -> list[R]:
+    if answer.failure and answer.failure is not Failure.BAD_NAME:
+        raise Unanswered(rtype, answer.failure)
+    return answer.records
 
 
 async def records(zone: Zone, name: str, rtype: RType[R]) -> list[R]:
-    answer = await lookup(zone, name, rtype)
-    if answer.failed and _can_exist(name):
-        raise NotMeasured(no_answer(rtype))
-    return answer.records
+    return records_in(await lookup(zone, name, rtype), rtype)
 
 
 async def texts(zone: Zone, name: str) -> list[str]:
@@ -23,9 +37,9 @@ async def texts(zone: Zone, name: str) -> list[str]:
     return sorted(distinct.values())
 
 
-def _can_exist(name: str) -> bool:
+async def security(zone: Zone, name: str, rtype: RType[Any]) -> Security | None:
+    """What a validating resolver makes of the lookup, or None if we cannot tell."""
     try:
-        encode_name(name)
-    except Unreadable:
-        return False
-    return True
+        return await validate(zone, name, rtype)
+    except NotMeasured:
+        return None

@@ -3,13 +3,16 @@
 from typing import Literal
 
 from healthcheck.checks.spf import Mechanism, is_spf, parse_spf
-from healthcheck.collect.mail.lookups import records, texts
+from healthcheck.collect.mail.lookups import BOGUS, Unanswered, records, security, texts
 from healthcheck.errors import NotMeasured
 from healthcheck.model.mail import Spf
-from healthcheck.wire.records import AAAA, MX, A
+from healthcheck.names import is_within
+from healthcheck.wire.records import AAAA, MX, TXT, A
+from healthcheck.zone.dnssec.trust import Security
 from healthcheck.zone.zone import Zone
 
-MOST_LOOKUPS, MOST_VOID_LOOKUPS, MOST_MX_HOSTS = 10, 2, 10
+MOST_LOOKUPS, MOST_VOID_LOOKUPS, MOST_MX_RECORDS = 10, 2, 10
+LONGEST_REASON = 1000
 
 Outcome = Literal["pass", "neutral", "softfail", "fail"]
 OUTCOMES: dict[str, Outcome] = {"+": "pass", "?": "neutral", "~": "softfail", "-": "fail"}
@@ -27,7 +30,7 @@ async def spf(zone: Zone) -> Spf:
     try:
         others = await walk.evaluate(found, (zone.name,))
     except PermanentError as error:
-        return Spf("invalid", found[0], str(error))
+        return Spf("invalid", found[0], str(error)[:LONGEST_REASON])
     if walk.doubt:
         return Spf("unmeasured", found[0], walk.doubt)
     return Spf("valid", found[0], lookups=walk.lookups, others=others)
@@ -35,6 +38,10 @@ async def spf(zone: Zone) -> Spf:
 
 async def _published(zone: Zone, name: str) -> list[str]:
     return list(filter(is_spf, await texts(zone, name)))
+
+
+def _unresolvable(name: str, fault: str) -> PermanentError:
+    return PermanentError(f"{name} cannot be looked up, since {fault}")
 
 
 class _Walk:
@@ -76,9 +83,11 @@ class _Walk:
             if term.name in ("include", "redirect"):
                 if target in trail:
                     raise PermanentError(f"its records form a loop: {' > '.join([*trail, target])}")
-                return await self.evaluate(await _published(self._zone, target), (*trail, target))
+                return await self.evaluate(await self._included(target), (*trail, target))
             self._voids += not await self._exists(term.name, target)
         except NotMeasured as error:
+            if isinstance(error, Unanswered) and error.fault:
+                raise _unresolvable(target, error.fault) from None
             self.doubt = str(error)
         if self._voids > MOST_VOID_LOOKUPS:
             raise PermanentError(
@@ -86,12 +95,20 @@ class _Walk:
             )
         return None
 
+    async def _included(self, name: str) -> list[str]:
+        """The signatures of the domain's own zone are for the DNS test cases to judge."""
+        found = await _published(self._zone, name)
+        is_foreign = not is_within(name, self._zone.name)
+        if found and is_foreign and await security(self._zone, name, TXT) is Security.BOGUS:
+            raise _unresolvable(name, BOGUS)
+        return found
+
     async def _exists(self, mechanism: str, name: str) -> bool:
         if mechanism == "mx":
-            hosts = {mx.exchange for mx in await records(self._zone, name, MX)}
-            if len(hosts) > MOST_MX_HOSTS:
-                raise PermanentError(f"mx:{name} stands for more than {MOST_MX_HOSTS} hosts")
-            return bool(hosts)
+            listed = {(mx.preference, mx.exchange) for mx in await records(self._zone, name, MX)}
+            if len(listed) > MOST_MX_RECORDS:
+                raise PermanentError(f"mx:{name} stands for more than {MOST_MX_RECORDS} MX records")
+            return bool(listed)
         if await records(self._zone, name, A):
             return True
         return mechanism == "a" and bool(await records(self._zone, name, AAAA))

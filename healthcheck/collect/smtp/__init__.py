@@ -1,27 +1,30 @@
 """The `smtp` collector: how each of a domain's mail servers greets and encrypts."""
 
 import asyncio
-from contextlib import suppress
+from collections.abc import Awaitable, Callable, Iterable
+from functools import partial
 
 from healthcheck.collect.certificates import Certificates
 from healthcheck.collect.collector import Collector, Kit
 from healthcheck.collect.handshake import Chain
-from healthcheck.collect.mail.hosts import mail_hosts
+from healthcheck.collect.mail.hosts import mail_hosts, mx_security
 from healthcheck.collect.mail.sts import StsPolicies
-from healthcheck.collect.smtp.dane import Tlsa, authenticates
+from healthcheck.collect.smtp.dane import authenticates
 from healthcheck.collect.smtp.dialogue import Visit
-from healthcheck.collect.smtp.tlsa import published_tlsa
+from healthcheck.collect.smtp.tlsa import NO_DANE, Published, published_tlsa
 from healthcheck.collect.smtp.visitor import Visitor
 from healthcheck.errors import NotMeasured
 from healthcheck.model.mail import Exchanger, MailServer
 from healthcheck.model.result import Result
-from healthcheck.model.web import Certificate
 from healthcheck.zone.dnssec.anchor import trust_anchor
+from healthcheck.zone.dnssec.trust import Security
 from healthcheck.zone.zone import Zone
 
 MOST_SERVERS = 40
 TOO_MANY = f"only {MOST_SERVERS} mail server addresses are visited for one domain"
 VISITS_SPENT = "the mail server may have a certificate for this name, but has had all its visits"
+DEMAND_TLS = ("secure", "unusable")
+Names = tuple[str, ...]  # any of which a certificate under a DANE trust anchor may have
 
 
 class Smtp(Collector):
@@ -36,81 +39,111 @@ class Smtp(Collector):
 
     async def collect(self, zone: Zone, result: Result) -> None:
         sts = zone.get_in_task(self._sts.policy)
-        servers = _servers_of(await zone.get(mail_hosts))
-        await asyncio.gather(*[self._examine(zone, result.testrun, s) for s in servers if not s.unmeasured])
+        hosts = {host.name: host for host in await zone.get(mail_hosts)}
+        servers = _servers_of(hosts.values())
+        await asyncio.gather(
+            *[self._examine(zone, result.testrun, hosts[s.name], s) for s in servers if not s.unmeasured]
+        )
+        policy = await sts
         for server in servers:
-            server.sts_enforced = (await sts).mode == "enforce"
+            server.sts_enforced = policy.mode == "enforce"
+            server.sts_unlisted = server.sts_enforced and not policy.allows(server.name)
+            if server.tlsa not in (None, *NO_DANE) and (security := await zone.get(mx_security)) is not None:
+                server.mx_signed = security is Security.SECURE
             if server.unmeasured:
                 zone.skipped.add(server.unmeasured)
         result.mailservers = servers
 
-    async def _examine(self, zone: Zone, testrun: int, server: MailServer) -> None:
+    async def _examine(self, zone: Zone, testrun: int, host: Exchanger, server: MailServer) -> None:
         assert server.ip
         policy = self.world.policy
         if refusal := policy.name_refusal(server.name) or policy.refusal(server.ip):
             server.unmeasured = refusal
             return
-        server.tlsa, records = await published_tlsa(zone, server.name)
-        if server.tlsa in ("absent", "insecure", "unusable"):
+        tlsa = await published_tlsa(zone, host)
+        server.tlsa = tlsa.status
+        if tlsa.status in (*NO_DANE, "unusable"):
             server.dane = "absent"
+        visit = partial(self._visitor.visit, testrun, server.ip)
+        names = host.name, tlsa.base, zone.name
         with zone.budget:
-            visit = await self._visitor.visit(testrun, server.ip, 0, server.name)
-            server.banner, server.unreachable = visit.banner, visit.unreachable
-            if visit.handshake:
-                server.starttls = True
-                server.tls_version, server.cipher, _ = visit.handshake
-            number = 0
-            while not self._adopt(visit, server, records, zone.name):
-                number += 1
-                if number == self.settings.smtp.visits_per_address:
-                    server.unmeasured = VISITS_SPENT
-                    break
-                visit = await self._visitor.visit(testrun, server.ip, number, server.name)
-
-    def _adopt(self, visit: Visit, server: MailServer, records: list[Tlsa], domain: str) -> bool:
-        """Take what the visit says of TLS, unless one under the server's own name might say better."""
-        own = visit.name == server.name
-        if visit.handshake is None:
-            if visit.tls_failure and not own:
-                return False
-            if visit.tls_failure or (visit.starttls is False and not server.starttls):
-                server.starttls, server.tls_failure = False, visit.tls_failure
-                server.tls_version = server.cipher = None
-                server.dane = "mismatch" if records else server.dane
-            elif not server.unreachable:
-                server.unmeasured = visit.unmeasured or "the mail server treated our later visit differently"
-            return True
-        version, cipher, chain = visit.handshake
-        certificate, matched = self._judge(chain, records, server.name, domain)
-        if not own and not (matched if records else certificate and certificate.name_matches):
-            return False
-        server.starttls, server.tls_version, server.cipher = True, version, cipher
-        server.certificate = certificate
-        if certificate is None:
-            server.unmeasured = "the certificate is in a form that we cannot read"
-        if matched is not None:
+            _note_greeting(server, await visit(0, host.name))
+            if tlsa.base == host.name:
+                shown = pinned = await self._shown_to(host.name, visit, tlsa, names)
+            else:
+                pinned = await self._shown_to(tlsa.base, visit, tlsa, names)
+                shown = await self._shown_to(host.name, visit, Published("absent", host.name), names)
+        self._note_tls(server, shown)
+        if pinned is None:
+            server.unmeasured = VISITS_SPENT
+        elif pinned.starttls is False and not server.unmeasured and tlsa.status in DEMAND_TLS:
+            server.dane = "mismatch"
+        elif pinned.handshake and (matched := self._matches(pinned.handshake.chain, tlsa, names)) is not None:
             server.dane = "match" if matched else "mismatch"
-        return True
 
-    def _judge(
-        self, chain: Chain, records: list[Tlsa], host: str, domain: str
-    ) -> tuple[Certificate | None, bool | None]:
-        """The certificate, and whether the TLSA records vouch for it."""
-        certificate, named = None, True
-        with suppress(NotMeasured):
-            certificate = self._certificates.describe(chain, host)
-            named = bool(
-                certificate.name_matches
-                or self._certificates.describe(chain, domain).name_matches
-                or (not certificate.names and f"cn={host}" in certificate.subject.lower().split(","))
-            )
-        return certificate, authenticates(records, chain, named) if records and chain else None
+    async def _shown_to(
+        self, name: str, visit: Callable[[int, str], Awaitable[Visit]], tlsa: Published, names: Names
+    ) -> Visit | None:
+        """The first visit that shows what a sender who asks for the name would get, if there is one.
+
+        A server may choose its certificate by name. So one from a visit under another name counts only if
+        it covers this name, and the TLSA records do not reject it.
+        """
+        for number in range(self.settings.smtp.visits_per_address):
+            made = await visit(number, name)
+            if made.name == name or not (made.handshake or made.tls_failure):
+                return made
+            chain = made.handshake.chain if made.handshake else ()
+            if self._covers(chain, name) and self._matches(chain, tlsa, names) is not False:
+                return made
+        return None
+
+    def _note_tls(self, server: MailServer, visit: Visit | None) -> None:
+        if visit is None:
+            server.unmeasured = VISITS_SPENT
+        elif visit.handshake:
+            server.starttls = True
+            server.tls_version, server.cipher, chain = visit.handshake
+            try:
+                server.certificate = self._certificates.describe(chain, server.name)
+            except NotMeasured as reason:
+                server.unmeasured = str(reason)
+        elif visit.tls_failure or (visit.starttls is False and not server.starttls):
+            server.starttls, server.tls_failure = False, visit.tls_failure
+            server.tls_version = server.cipher = None
+        elif not server.unreachable:
+            server.unmeasured = visit.unmeasured or "the mail server treated our later visit differently"
+
+    def _covers(self, chain: Chain, name: str) -> bool:
+        """Mail software still takes the common name of a certificate that has no other."""
+        try:
+            certificate = self._certificates.describe(chain, name)
+        except NotMeasured:
+            return False
+        common_name = not certificate.names and f"cn={name}" in certificate.subject.lower().split(",")
+        return bool(certificate.name_matches or common_name)
+
+    def _matches(self, chain: Chain, tlsa: Published, names: Names) -> bool | None:
+        """Whether the TLSA records vouch for the chain. None if there are none, or we cannot tell."""
+        if not tlsa.records or not chain:
+            return None
+        return authenticates(tlsa.records, chain, any(self._covers(chain, name) for name in names))
 
 
-def _servers_of(hosts: list[Exchanger]) -> list[MailServer]:
+def _note_greeting(server: MailServer, visit: Visit) -> None:
+    """What holds under any name."""
+    server.banner, server.unreachable = visit.banner, visit.unreachable
+    server.interrupted = visit.interrupted
+    if visit.handshake:
+        server.starttls = True
+        server.tls_version, server.cipher, _ = visit.handshake
+
+
+def _servers_of(hosts: Iterable[Exchanger]) -> list[MailServer]:
     servers = []
-    for host in {host.name: host for host in hosts}.values():
-        servers += [MailServer(host.name, address) for address in host.addresses]
+    for host in hosts:
+        if not host.unresolvable:
+            servers += [MailServer(host.name, address) for address in host.addresses]
         if host.unmeasured:
             servers.append(MailServer(host.name, unmeasured=host.unmeasured))
     if len(servers) > MOST_SERVERS:

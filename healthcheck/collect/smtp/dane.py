@@ -12,8 +12,8 @@ from healthcheck.collect.handshake import MOST_CERTIFICATES, Chain
 
 TRUST_ANCHOR, END_ENTITY = 2, 3  # the only usages for SMTP
 WHOLE_CERTIFICATE, PUBLIC_KEY = 0, 1
-EXACT = 0
-DIGESTS = {1: sha256, 2: sha512}
+EXACT, SHA256, SHA512 = 0, 1, 2
+DIGESTS = {SHA256: sha256, SHA512: sha512}
 VERSION_TAG = 0xA0
 FIELDS_BEFORE_KEY = 5  # serial number, signature algorithm, issuer, validity and subject
 
@@ -24,14 +24,11 @@ class Tlsa(NamedTuple):
     matching: int
     data: bytes
 
-    def matches(self, certificate: bytes) -> bool:
-        selected = _public_key(certificate) if self.selector == PUBLIC_KEY else certificate
-        return self.data == (DIGESTS[self.matching](selected).digest() if self.matching else selected)
 
-
-def usable(rdatas: list[bytes]) -> list[Tlsa]:
+def usable(rdatas: list[bytes]) -> frozenset[Tlsa]:
+    """Of the digests for one usage and selector, only the strongest kind counts (RFC 7671 §9)."""
     records = [Tlsa(rdata[0], rdata[1], rdata[2], rdata[3:]) for rdata in rdatas if len(rdata) > 3]
-    return [
+    records = [
         record
         for record in records
         if record.usage in (TRUST_ANCHOR, END_ENTITY)
@@ -41,13 +38,24 @@ def usable(rdatas: list[bytes]) -> list[Tlsa]:
             or (record.matching in DIGESTS and len(record.data) == DIGESTS[record.matching]().digest_size)
         )
     ]
+    kinds = {record[:3] for record in records}
+    return frozenset(r for r in records if r.matching != SHA256 or (r.usage, r.selector, SHA512) not in kinds)
 
 
-def authenticates(records: list[Tlsa], chain: Chain, name_matches: bool) -> bool | None:
+def _records_for(certificate: bytes, usage: int) -> set[Tlsa]:
+    """Every record of that usage that the certificate would match."""
+    found = set()
+    for selector, data in (WHOLE_CERTIFICATE, certificate), (PUBLIC_KEY, _public_key(certificate)):
+        found.add(Tlsa(usage, selector, EXACT, data))
+        found.update(Tlsa(usage, selector, kind, digest(data).digest()) for kind, digest in DIGESTS.items())
+    return found
+
+
+def authenticates(records: frozenset[Tlsa], chain: Chain, name_matches: bool) -> bool | None:
     """None if we cannot tell. Names and dates count only under a trust anchor."""
-    if any(record.matches(chain[0]) for record in records if record.usage == END_ENTITY):
+    if records & _records_for(chain[0], END_ENTITY):
         return True
-    anchors = [record for record in records if record.usage == TRUST_ANCHOR]
+    anchors = {record for record in records if record.usage == TRUST_ANCHOR}
     if not anchors or not name_matches:
         return False
     try:
@@ -59,8 +67,8 @@ def authenticates(records: list[Tlsa], chain: Chain, name_matches: bool) -> bool
     return None if any(anchor[1:3] == (PUBLIC_KEY, EXACT) for anchor in anchors) else False
 
 
-def _leads_to(anchors: list[Tlsa], chain: Chain) -> bool:
-    published = [anchor.data for anchor in anchors if anchor[1:3] == (WHOLE_CERTIFICATE, EXACT)]
+def _leads_to(anchors: set[Tlsa], chain: Chain) -> bool:
+    published = sorted(anchor.data for anchor in anchors if anchor[1:3] == (WHOLE_CERTIFICATE, EXACT))
     unused = {
         der: x509.load_der_x509_certificate(der) for der in [*chain[1:], *published[:MOST_CERTIFICATES]]
     }
@@ -68,7 +76,7 @@ def _leads_to(anchors: list[Tlsa], chain: Chain) -> bool:
     for certificate in reached:
         if certificate.not_valid_before_utc <= now <= certificate.not_valid_after_utc:
             for der in [der for der, issuer in unused.items() if _issued(issuer, certificate)]:
-                if any(anchor.matches(der) for anchor in anchors):
+                if anchors & _records_for(der, TRUST_ANCHOR):
                     return True
                 reached.append(unused.pop(der))
     return False

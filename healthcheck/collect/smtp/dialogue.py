@@ -6,13 +6,16 @@ import ssl
 
 from msgspec import Struct
 
+from healthcheck import doubt
 from healthcheck.collect.handshake import Handshake, client_context, handshake_of, why_failed
+from healthcheck.doubt import Doubt
 from healthcheck.errors import NotMeasured
 
 LONGEST_LINE, MOST_LINES = 4096, 100
 LONGEST_BANNER = 300
 NO_TIMEOUT = 86_400  # the whole visit has one
 UNKNOWN_COMMAND = (500, 502)
+CLOSING = 421
 _REPLY_LINE = re.compile(r"([2-5][0-9][0-9])(?:(-)|\s|\Z)(.*)", re.DOTALL)
 
 
@@ -26,6 +29,7 @@ class Visit(Struct, omit_defaults=True):
     unreachable: str | None = None
     tls_failure: str | None = None
     unmeasured: str | None = None
+    interrupted: bool = False
 
 
 class Dialogue:
@@ -65,6 +69,7 @@ class Dialogue:
             )
         except ssl.SSLError as error:
             visit.starttls, visit.tls_failure = False, why_failed(error)
+            doubt.note(Doubt.BROKEN)
         else:
             visit.starttls, visit.handshake = True, handshake_of(self._writer)
 
@@ -91,6 +96,8 @@ class Dialogue:
     def _turned_away(self, code: int) -> NotMeasured:
         """Even a 5xx may be meant for our address or name alone."""
         self._quit()
+        if code == CLOSING:
+            doubt.note(Doubt.BROKEN)
         return NotMeasured(f"the mail server turned us away with {code}")
 
     def _quit(self) -> None:

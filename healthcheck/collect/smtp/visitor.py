@@ -7,11 +7,13 @@ from time import monotonic
 
 from msgspec import msgpack
 
+from healthcheck import doubt
 from healthcheck.cache import Cache
 from healthcheck.collect.collector import Kit, Service
 from healthcheck.collect.dialer import Dialer, Failed
 from healthcheck.collect.smtp.dialogue import LONGEST_LINE, Dialogue, Visit
 from healthcheck.collect.smtp.egress import Egress
+from healthcheck.doubt import Doubt
 from healthcheck.errors import NotMeasured
 from healthcheck.net.addresses import is_ipv6
 
@@ -77,9 +79,11 @@ class Visitor(Service):
         except NotMeasured as reason:
             visit.unmeasured = str(reason)
         except TimeoutError:
-            visit.unmeasured = "the mail server did not reply within our time limit"
+            visit.unmeasured, visit.interrupted = "the mail server did not reply within our time limit", True
+            doubt.note(Doubt.SILENCE)
         except (OSError, EOFError):
-            visit.unmeasured = "the mail server hung up on us"
+            visit.unmeasured, visit.interrupted = "the mail server hung up on us", True
+            doubt.note(Doubt.BROKEN)
 
     def _our_name(self, writer: asyncio.StreamWriter) -> str:
         """RFC 5321 §4.1.4 asks for an address where the host has no full name."""
