@@ -1,6 +1,7 @@
 """The domain in one cell of a list."""
 
 import re
+from functools import lru_cache
 
 from healthcheck.errors import BadInput
 from healthcheck.names import MAX_NAME, normalise
@@ -17,6 +18,7 @@ _NEXT_ENTRY = re.compile(rf"[,;|](?=https?://|{_NAME}(?:[,;|/:]|$))", re.IGNOREC
 COMMENT = re.compile(r"\s#")
 
 
+@lru_cache(256)  # international names are slow to read, and a workbook can repeat one for nothing
 def domain_in(cell: str) -> str:
     """The cell holds a name or a URL, and perhaps a comment. Raises BadInput with the cause."""
     if len(cell) <= MAX_NAME and _CLEAN.fullmatch(cell):
@@ -54,6 +56,7 @@ def _host_of(text: str) -> str:
     return url["host"] if url else text
 
 
+@lru_cache(256)
 def is_domain(cell: str) -> bool:
     if "." not in cell and cell.isascii():
         return False
