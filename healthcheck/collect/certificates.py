@@ -3,6 +3,7 @@
 import warnings
 from contextlib import suppress
 from datetime import UTC, datetime
+from functools import cache
 from hashlib import sha256
 from pathlib import Path
 from typing import TypeVar
@@ -10,6 +11,9 @@ from typing import TypeVar
 import certifi
 from cryptography import x509
 from cryptography.exceptions import UnsupportedAlgorithm
+from cryptography.hazmat.primitives import hashes
+from cryptography.hazmat.primitives.asymmetric import ec
+from cryptography.hazmat.primitives.serialization import Encoding, pkcs7
 from cryptography.utils import CryptographyDeprecationWarning
 from cryptography.x509 import verification
 from cryptography.x509.oid import ExtendedKeyUsageOID
@@ -17,7 +21,7 @@ from msgspec.structs import replace
 
 from healthcheck.cache import Cache
 from healthcheck.collect.collector import Kit, Service
-from healthcheck.collect.handshake import Chain
+from healthcheck.collect.handshake import MOST_CERTIFICATES, Chain
 from healthcheck.errors import BadInput, NotMeasured
 from healthcheck.model.web import Certificate, Distrust
 
@@ -44,6 +48,7 @@ KEY_TYPES = {
 # Odd serial numbers and names, which some roots have too, are nothing that our user can mend.
 warnings.filterwarnings("ignore", category=CryptographyDeprecationWarning, module=__name__)
 warnings.filterwarnings("ignore", message="Attribute's length", module=__name__)
+warnings.filterwarnings("ignore", message="PKCS#7 certificates could not be parsed", module=__name__)
 
 
 def _for_servers(_policy: object, _certificate: object, usage: x509.ExtendedKeyUsage | None) -> None:
@@ -73,12 +78,10 @@ class Certificates(Service):
             raise BadInput(f"setting tls.ca_file: {path}: {error.strerror}") from None
         except ValueError:
             raise BadInput(f"setting tls.ca_file: {path} does not hold certificates in PEM") from None
-        self._root_names = {root.subject for root in roots}
-        self._policy = (
-            verification.PolicyBuilder()
-            .store(verification.Store(roots))
-            .extension_policies(ca_policy=_ISSUER, ee_policy=_LEAF)
-        )
+        self._roots: dict[x509.Name, list[x509.Certificate]] = {}
+        for root in roots:
+            self._roots.setdefault(root.subject, []).append(root)
+        self._anchor = cache(_anchor)
         self._known: Cache[tuple[bytes, bool], tuple[Certificate, frozenset[str]]] = Cache(2000)
 
     def describe(self, chain: Chain, host: str | None = None) -> Certificate:
@@ -100,33 +103,73 @@ class Certificates(Service):
         return replace(certificate, name_matches=host in names or "*." + host.partition(".")[2] in names)
 
     def _distrust(self, leaf: x509.Certificate, others: list[x509.Certificate]) -> Distrust | None:
-        while_valid = min(max(datetime.now(UTC), leaf.not_valid_before_utc), leaf.not_valid_after_utc)
+        if self._leads_to_root(leaf, others):
+            return None
+        if leaf.issuer == leaf.subject:
+            return "self-signed"
+        issuers = {other.subject: other.issuer for other in others}
+        issuer = leaf.issuer
+        while issuer not in self._roots and issuer in issuers:
+            issuer = issuers.pop(issuer)
+        return "invalid chain" if issuer in self._roots else "unknown issuer"
+
+    def _leads_to_root(self, leaf: x509.Certificate, others: list[x509.Certificate]) -> bool:
+        roots = [
+            root for name in {one.issuer for one in (leaf, *others)} for root in self._roots.get(name, ())
+        ]
+        if not roots:
+            return False
+        policy = (
+            verification.PolicyBuilder()
+            .store(verification.Store([*roots, *map(self._anchor, roots)]))
+            .extension_policies(ca_policy=_ISSUER, ee_policy=_LEAF)
+            .time(min(max(datetime.now(UTC), leaf.not_valid_before_utc), leaf.not_valid_after_utc))
+        )
         try:
-            # A client verifier is one that leaves the name to us.
-            self._policy.time(while_valid).build_client_verifier().verify(leaf, others)
+            policy.build_client_verifier().verify(leaf, others)  # a client verifier leaves the name to us
         except verification.VerificationError:
-            if leaf.issuer == leaf.subject:
-                return "self-signed"
-            issuers = {other.subject: other.issuer for other in others}
-            issuer = leaf.issuer
-            while issuer not in self._root_names and issuer in issuers:
-                issuer = issuers.pop(issuer)
-            return "invalid chain" if issuer in self._root_names else "unknown issuer"
-        return None
+            return False
+        return True
 
 
-def issuer_url(chain: Chain) -> str | None:
-    """Where the first issuer that is missing from the chain is published."""
-    with suppress(*UNREADABLE):
-        sent = _readable(chain)
-        subjects = {certificate.subject for certificate in sent}
-        for certificate in sent:
-            if certificate.issuer not in subjects:
-                for access in _extension(certificate, x509.AuthorityInformationAccess) or ():
-                    url = str(access.access_location.value)
-                    if access.access_method == x509.OID_CA_ISSUERS and url.startswith("http"):
-                        return url
-    return None
+def _anchor(root: x509.Certificate) -> x509.Certificate:
+    """A root's name, key, dates and constraints, in a certificate of our own making.
+
+    Browsers read no more of a root (RFC 5280 §6.1.1), but the library also holds it to the rules for encoding
+    a certificate, which Certum Trusted Network CA 2 and old private roots break. Nobody checks its signature.
+    """
+    builder = x509.CertificateBuilder(
+        root.subject, root.subject, root.public_key(), 1, root.not_valid_before_utc, root.not_valid_after_utc
+    ).add_extension(_extension(root, x509.BasicConstraints) or x509.BasicConstraints(True, None), True)
+    for kind in x509.NameConstraints, x509.ExtendedKeyUsage, x509.KeyUsage:
+        if constraint := _extension(root, kind):
+            builder = builder.add_extension(constraint, False)
+    return builder.sign(ec.generate_private_key(ec.SECP256R1()), hashes.SHA256())
+
+
+def issuer_urls(chain: Chain) -> list[str]:
+    """Where the issuers of its certificates are published, that of the last certificate first."""
+    urls = []
+    for certificate in reversed(_readable(chain)):
+        with suppress(*UNREADABLE):
+            urls += [
+                str(access.access_location.value)
+                for access in _extension(certificate, x509.AuthorityInformationAccess) or ()
+                if access.access_method == x509.OID_CA_ISSUERS
+            ]
+    return urls
+
+
+def certificates_in(file: bytes) -> Chain:
+    """Authorities publish them in DER, PKCS #7 or PEM."""
+    for load in (
+        lambda der: [x509.load_der_x509_certificate(der)],
+        pkcs7.load_der_pkcs7_certificates,
+        x509.load_pem_x509_certificates,
+    ):
+        with suppress(*UNREADABLE, UnsupportedAlgorithm):
+            return tuple(one.public_bytes(Encoding.DER) for one in load(file)[:MOST_CERTIFICATES])
+    return ()
 
 
 def _readable(chain: Chain) -> list[x509.Certificate]:

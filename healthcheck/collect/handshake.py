@@ -1,12 +1,16 @@
 """Our side of TLS. It accepts whatever it can, so that what is wrong can be described afterwards."""
 
 import ssl
+import struct
+import sys
 import warnings
 from functools import cache
 from typing import Any, NamedTuple
 
 OP_LEGACY_SERVER_CONNECT = 0x4  # named in the ssl module from Python 3.12
 MOST_CERTIFICATES = 10
+HANDSHAKE_RECORD, CERTIFICATE_REQUEST = 22, 13
+VERSIONS = {0x300: "SSLv3", 0x301: "TLSv1", 0x302: "TLSv1.1", 0x303: "TLSv1.2"}
 Chain = tuple[bytes, ...]  # in DER, as it was sent, the server's own first
 
 
@@ -30,11 +34,32 @@ def client_context() -> ssl.SSLContext:
 
 def handshake_of(connection: Any) -> Handshake:
     """What a transport or a StreamWriter has negotiated."""
-    tls = connection.get_extra_info("ssl_object")
-    # SSLObject has this method itself only from Python 3.13.
-    sent = tls._sslobj.get_unverified_chain() or ()
-    chain = tuple(certificate.public_bytes(ssl._ssl.ENCODING_DER) for certificate in sent[:MOST_CERTIFICATES])  # type: ignore[attr-defined]
-    return Handshake(tls.version(), tls.cipher()[0], chain)
+    return negotiated(connection.get_extra_info("ssl_object"))
+
+
+def negotiated(tls: Any, version: str | None = None) -> Handshake:
+    """What an SSLObject has negotiated. It knows the version only if the handshake has ended."""
+    if sys.version_info >= (3, 13):
+        chain = tls.get_unverified_chain()
+    else:  # where the same method is private, in releases that no longer change
+        chain = [one.public_bytes(ssl._ssl.ENCODING_DER) for one in tls._sslobj.get_unverified_chain() or ()]  # type: ignore[attr-defined]
+    return Handshake(version or tls.version(), tls.cipher()[0], tuple(chain[:MOST_CERTIFICATES]))
+
+
+def requests_certificate(received: bytes) -> str | None:
+    """The version of a server that asked for our certificate in the clear, as is done before TLS 1.3."""
+    messages, position = bytearray(), 0
+    while position + 5 <= len(received):
+        kind, length = struct.unpack_from("!B2xH", received, position)
+        position += 5 + length
+        if kind == HANDSHAKE_RECORD:
+            messages += received[position - length : position]
+    position = 0
+    while position < len(messages):
+        if messages[position] == CERTIFICATE_REQUEST:
+            return VERSIONS.get(int.from_bytes(messages[4:6]))
+        position += 4 + int.from_bytes(messages[position + 1 : position + 4])
+    return None
 
 
 def why_failed(error: OSError) -> str:

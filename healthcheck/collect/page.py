@@ -12,7 +12,7 @@ from healthcheck.collect.web.policies import meta_policies
 from healthcheck.collect.web.visitor import VisitingCollector, is_own
 from healthcheck.errors import NotMeasured
 from healthcheck.model.result import Result
-from healthcheck.model.web import TURNED_AWAY, PageAnalysis
+from healthcheck.model.web import NOT_TOLD, PageAnalysis
 from healthcheck.zone.zone import Zone
 
 CONNECTIONS = 4
@@ -30,13 +30,13 @@ class PageCollector(VisitingCollector):
         self.seconds += self.settings.page.seconds
 
     async def collect(self, zone: Zone, result: Result) -> None:
-        sites, _ = await zone.get_in_task(self.visitor.survey)
+        sites = (await zone.get_in_task(self.visitor.survey)).sites
         page = sites[0].front_page if sites else None
+        if page and page.turned_away:
+            raise NotMeasured(NOT_TOLD)
         if page and page.status == 200:
             if is_html(page):
                 result.pageanalyze = await self._analyse(zone, page)
-        elif page and page.status in TURNED_AWAY:
-            raise NotMeasured(f"the server answered with status {page.status}")
         elif sites and (reason := sites[0].https[-1].unmeasured or sites[0].http[-1].unmeasured):
             raise NotMeasured(reason)
 
@@ -109,8 +109,8 @@ def _count(analysis: PageAnalysis, trail: list[Response]) -> None:
     analysis.total_requests += sum(hop.status is not None for hop in trail)
     analysis.total_bytes += sum(hop.wire_bytes for hop in trail)
     analysis.decoded_bytes += sum(len(hop.body) for hop in trail)
-    if end.status is None or end.status >= 400:
-        if end.unmeasured or end.status in TURNED_AWAY:
+    if end.status is None or end.status >= 400 or end.turned_away:
+        if end.unmeasured or end.turned_away:
             analysis.partial = end.unmeasured or "some resources were denied to us"
         else:
             analysis.broken.append(url)

@@ -1,11 +1,14 @@
-"""Timeouts that a starved event loop cannot set off."""
+"""Timeouts that a starved event loop cannot turn into a server's silence."""
 
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from math import ceil
 
+from healthcheck.errors import NotMeasured
+
 TICK = 0.1
+LONGEST_STRETCH = 30  # seconds by the clock
 
 
 class Patience:
@@ -18,15 +21,21 @@ class Patience:
 
     @asynccontextmanager
     async def __call__(self, seconds: float) -> AsyncIterator[None]:
-        """Like asyncio.timeout."""
-        async with asyncio.timeout(None) as timeout:
-            due = self._due.setdefault(self._now + ceil(seconds / TICK) + 1, set())
-            due.add(timeout)
-            self._keep_ticking()
-            try:
-                yield
-            finally:
-                due.discard(timeout)
+        """Like asyncio.timeout. Raises NotMeasured if we are so slow that the wait would stretch too far."""
+        last_tick = self._now + ceil(seconds / TICK) + 1
+        try:
+            async with asyncio.timeout(seconds + LONGEST_STRETCH) as timeout:
+                due = self._due.setdefault(last_tick, set())
+                due.add(timeout)
+                self._keep_ticking()
+                try:
+                    yield
+                finally:
+                    due.discard(timeout)
+        except TimeoutError:
+            if timeout.expired() and self._now < last_tick:
+                raise NotMeasured("this process was too busy to wait for the server") from None
+            raise
 
     def close(self) -> None:
         if self._ticker:
@@ -40,5 +49,6 @@ class Patience:
         self._ticker = None
         self._now += 1
         for timeout in self._due.pop(self._now, ()):
-            timeout.reschedule(0)
+            if not timeout.expired():
+                timeout.reschedule(0)
         self._keep_ticking()

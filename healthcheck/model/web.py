@@ -5,7 +5,9 @@ from typing import Literal
 from msgspec import Struct
 
 Distrust = Literal["self-signed", "unknown issuer", "invalid chain"]
-TURNED_AWAY = (401, 403, 429, 503)  # statuses that crawlers get where people may not
+FailureKind = Literal["refused", "silent", "broken", "handshake", "protocol", "no-address", "redirect"]
+CONNECTION_FAILURES = ("refused", "silent", "broken")  # which may pass, or lie on the way to the server
+NOT_TOLD = "the server turns our crawler away"
 OBSOLETE_VERSIONS = ("SSLv3", "TLSv1", "TLSv1.1")
 
 
@@ -31,6 +33,13 @@ class Certificate(Struct, omit_defaults=True):
         return (self.not_before or 0) <= time <= self.not_after and self.trusted
 
 
+class Hsts(Struct, omit_defaults=True):
+    header: str
+    max_age: int | None = None  # None if the header is invalid
+    include_subdomains: bool = False
+    preload: bool = False
+
+
 class Visit(Struct, omit_defaults=True):
     """A fetch of a front page. `ip` and `issuer` are of its first request, the rest of its last answer."""
 
@@ -50,27 +59,36 @@ class Visit(Struct, omit_defaults=True):
     redirect_urls: list[str] = []
     ending_tld: str | None = None
     issuer: str | None = None
+    failure_kind: FailureKind | None = None  # also "silent" if it is unmeasured as too slow
+    turned_away: bool = False  # by a status, a firewall's challenge or a demand for a client certificate
+    unsafe_url: str | None = None  # the first on the way whose certificate or TLS version browsers refuse
 
     @property
     def final_url(self) -> str:
         return self.redirect_urls[-1] if self.redirect_urls else self.url
 
 
-class Hsts(Struct, omit_defaults=True):
-    header: str
-    max_age: int | None = None  # None if the header is invalid
-    include_subdomains: bool = False
-    preload: bool = False
-
-
 class SecurityTxt(Struct, omit_defaults=True):
     status: Literal["valid", "invalid", "absent", "unmeasured"]
     reason: str | None = None  # why it is invalid or unmeasured
     expires: float | None = None
+    without_https: bool = False  # whether that is all that makes it invalid
+
+
+class OtherAddress(Struct, omit_defaults=True):
+    """A front page at another address of its host than that of its visit. `works` is as it does there."""
+
+    url: str
+    ip: str
+    status: Literal["works", "fails", "differs", "unmeasured"]
+    reason: str | None = None
+    failure_kind: FailureKind | None = None
 
 
 class Ipv6(Struct, omit_defaults=True):
-    status: Literal["works", "fails", "absent", "unmeasured"]
+    """The worst of what `www.` and the apex do over IPv6."""
+
+    status: Literal["works", "fails", "differs", "absent", "unmeasured"]
     ip: str | None = None
     reason: str | None = None
 
@@ -91,9 +109,16 @@ class WebInfo(Struct, omit_defaults=True):
     robots_txt: bool | None = None
     security_txt: SecurityTxt | None = None
     ipv6: Ipv6 | None = None
+    other_addresses: list[OtherAddress] = []
+    apex_hsts_policy: Hsts | None = None
 
     def visits(self) -> list[Visit]:
         return [visit for visit in (self.https, self.http, self.apex_https, self.apex_http) if visit]
+
+    def pairs(self) -> list[tuple[Visit, Visit]]:
+        """The visits by HTTP and by HTTPS to each host."""
+        pairs = (self.http, self.https), (self.apex_http, self.apex_https)
+        return [(http, https) for http, https in pairs if http and https]
 
 
 class WhatWeb(Struct, omit_defaults=True):
@@ -113,8 +138,12 @@ class TlsScan(Struct, omit_defaults=True):
     chain_incomplete: bool = False  # it is trusted only with an issuer that we had to fetch
     obsolete_versions: list[str] = []  # those accepted
     weak_ciphers: list[str] = []  # the kinds accepted
-    unmeasured: dict[str, str] = {}  # "certificate", "versions" or "ciphers": why it is unknown or partial
+    unmeasured: dict[str, str] = {}  # "certificate", "versions", "ciphers" or "handshakes": why it is unknown
     apex: "TlsScan | None" = None  # the apex's handshake, if `name` is `www.`
+    others: "list[TlsScan]" = []  # those along redirects, and those that differ at other addresses
+
+    def handshakes(self) -> "list[TlsScan]":
+        return [self, *([self.apex] if self.apex else []), *self.others]
 
 
 class PageAnalysis(Struct, omit_defaults=True):

@@ -4,6 +4,8 @@ from contextlib import ExitStack, contextmanager
 
 from tests.support.gathering import tags
 
+BOTH = "@ A {address}\nwww CNAME @"
+ONLY_HTTP = {"WEB_NO_HTTPS", "SECURITY_TXT_WITHOUT_HTTPS"}
 IMPATIENT = {"web.timeout": 0.3}
 
 

@@ -10,7 +10,7 @@ from healthcheck.demo.web import SECURITY_HEADERS, redirect, reply
 from healthcheck.errors import BadInput
 from healthcheck.model.optout import OptOut
 from healthcheck.net.policy import OUTSIDE
-from tests.web.support import IMPATIENT, black_hole, faults, why
+from tests.web.support import IMPATIENT, ONLY_HTTP, black_hole, faults, why
 
 NARROW = {"net.allow": ["127.53.0.0/16", "127.80.0.0/16"]}
 INSIDER = "127.81.0.1"
@@ -67,7 +67,7 @@ def test_an_opt_out_holds_for_redirects(lab, kind):
     site = lab.site(front=redirect(f"https://{shy.name}./", SECURITY_HEADERS))
     optout = OptOut(kind, shy.name if kind == "domain" else f"{shy.address}/32", "dns-only", "asked", 0)
     result = lab.examine(site.name, optouts=[optout])
-    assert (lab.requests(shy.name), faults(result), result.excluded) == ([], set(), "asked")
+    assert (lab.requests(shy.name), faults(result), result.excluded) == ([], set(), "dns-only")
 
 
 def test_requests_say_who_we_are_and_carry_nothing_else(lab, monkeypatch):
@@ -144,7 +144,7 @@ async def test_silence_is_their_fault_only_if_the_port_is_open_from_here(lab):
         in_company, _ = await crawl(lab, [silent.name, lab.site().name], IMPATIENT)
     assert (faults(alone), alone.webinfo.https_works) == (set(), None)
     assert "may be blocked" in why(alone, "web02")
-    assert (faults(in_company), in_company.webinfo.https.failure) == ({"WEB_NO_HTTPS"}, "does not answer")
+    assert (faults(in_company), in_company.webinfo.https.failure) == (ONLY_HTTP, "does not answer")
 
 
 async def test_a_silent_address_does_not_cost_each_of_its_domains_a_timeout(lab):

@@ -11,7 +11,7 @@ from healthcheck.collect.tls import hello
 from healthcheck.demo.pki import Authority, self_signed
 from healthcheck.demo.web import reply
 from tests.support.gathering import args_of
-from tests.web.support import IMPATIENT, faults, why
+from tests.web.support import IMPATIENT, ONLY_HTTP, faults, why
 
 FOR_CLIENTS = x509.ExtendedKeyUsage([x509.OID_CLIENT_AUTH])
 
@@ -106,7 +106,7 @@ def test_a_failed_handshake_is_no_https(lab):
     site = lab.site()
     site.http, site.tls = site.https, None
     result = lab.examine(site.name)
-    assert (faults(result), result.sslscan_web) == ({"WEB_NO_HTTPS"}, None)
+    assert (faults(result), result.sslscan_web) == (ONLY_HTTP, None)
 
 
 @pytest.mark.parametrize("greeting", [b"", b"\x15\3\1\0\2\2\x28", b"HTTP/1.1 400 Bad Request\r\n\r\n"])
@@ -114,7 +114,7 @@ def test_a_port_without_tls_is_no_https(lab, greeting):
     site = lab.site(https=False)
     site.http = site.https
     lab.serve(site.address, lab.web.https_port, lambda _, writer: (writer.write(greeting), writer.close()))
-    assert faults(lab.examine(site.name)) == {"WEB_NO_HTTPS"}
+    assert faults(lab.examine(site.name)) == ONLY_HTTP
 
 
 @pytest.mark.parametrize(

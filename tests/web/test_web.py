@@ -8,9 +8,8 @@ from healthcheck.demo.dns import behaviours
 from healthcheck.demo.web import SECURITY_HEADERS, redirect, reply, text
 from tests.support.gathering import args_of, tags
 from tests.support.tree import needs_ipv6
-from tests.web.support import faults, why
+from tests.web.support import BOTH, ONLY_HTTP, faults, why
 
-BOTH = "@ A {address}\nwww CNAME @"
 STS = "Strict-Transport-Security"
 
 
@@ -54,13 +53,13 @@ def test_closed_ports(lab):
     site = lab.site(https=False)
     site.http = site.https
     result = lab.examine(site.name)
-    assert (faults(result), result.webinfo.https_works, result.sslscan_web) == ({"WEB_NO_HTTPS"}, False, None)
+    assert (faults(result), result.webinfo.https_works, result.sslscan_web) == (ONLY_HTTP, False, None)
 
 
 def test_a_second_address_is_tried(lab):
     site = lab.site("@ A 127.79.0.1\n@ A {address}")
     result = lab.examine(site.name)
-    assert (faults(result), result.webinfo.https.ip) == (set(), site.address)
+    assert (faults(result), result.webinfo.https.ip) == ({"WEB_IPV4_FAILS"}, site.address)
 
 
 def test_a_failed_lookup_is_not_measured(lab):

@@ -50,7 +50,7 @@ def broken_resources(result: Result) -> Observations:
 
 
 class P03(Tags, prefix="PAGE_", party=Party.WEB):
-    UNCOMPRESSED = notice("{url} loads text that is not compressed: {url_list}.", "Turn on gzip for text.")
+    UNCOMPRESSED = notice("{url} loads text that is not compressed: {url_list}.", "Turn on gzip or Brotli for text.")
 
 
 @check("page03", P03, cites="RFC 9110 §8.4", reproduce=CURL_PAGE)

@@ -16,22 +16,25 @@ FEWEST_BITS = {"RSA": 2048, "DSA": 2048, "EC": 224}
 WEAK_HASHES = ("md5", "sha1")
 
 
-def scan_of(result: Result) -> TlsScan:
+def scans_of(result: Result) -> Iterator[TlsScan]:
+    """Each handshake that a visitor may meet. Raises NotMeasured last, if one is missing."""
     if result.sslscan_web is None:
         raise Inapplicable
-    return result.sslscan_web
+    yield from result.sslscan_web.handshakes()
+    if reason := result.sslscan_web.unmeasured.get("handshakes"):
+        raise NotMeasured(reason)
 
 
 def _certificates(result: Result) -> Iterator[tuple[TlsScan, Certificate, dict[str, str | None]]]:
-    """Each host's, with the arguments that name it. Raises NotMeasured last, if one could not be read."""
-    main = scan_of(result)
-    scans = [main, main.apex] if main.apex else [main]
-    for scan in scans:
+    """Each with the arguments that name its server. Raises NotMeasured last, if one could not be read."""
+    unread = None
+    for scan in scans_of(result):
         if scan.certificate:
             yield scan, scan.certificate, {"host": scan.name, "ip": scan.ip}
-    for scan in scans:
-        if not scan.certificate:
-            raise NotMeasured(scan.unmeasured["certificate"])
+        else:
+            unread = scan.unmeasured["certificate"]
+    if unread:
+        raise NotMeasured(unread)
 
 
 class T01(

@@ -20,17 +20,25 @@ class W04(Tags, prefix="HSTS_", party=Party.WEB, remedy="Send Strict-Transport-S
 def hsts(result: Result) -> Observations:
     """A site with HTTPS tells browsers to insist on it for half a year or more."""
     site = site_of(result)
-    if site.https_works is False or not site.https:
+    hosts = [(site.https, site.hsts_policy)] if site.https and site.https_works is not False else []
+    if (apex := site.apex_https) and apex.response_code and apex.unsafe_url != apex.url:
+        hosts.append((apex, site.apex_hsts_policy))
+    if not hosts:
         raise Inapplicable
-    policy, where = site.hsts_policy, about(site.https)
-    if policy is None:
-        if site.hsts is None:
-            raise not_told(site.https)
-        yield W04.ABSENT(**where)
-    elif policy.max_age is None:
-        yield W04.INVALID(**where, header=policy.header)
-    else:
-        yield (W04.SHORT if policy.max_age < HALF_A_YEAR else W04.OK)(**where, max_age=policy.max_age)
+    unknown = None
+    for visit, policy in hosts:
+        where = about(visit)
+        if policy is None:
+            if not visit.response_code or (visit.turned_away and not visit.redirect_count):
+                unknown = visit
+            else:
+                yield W04.ABSENT(**where)
+        elif policy.max_age is None:
+            yield W04.INVALID(**where, header=policy.header)
+        else:
+            yield (W04.SHORT if policy.max_age < HALF_A_YEAR else W04.OK)(**where, max_age=policy.max_age)
+    if unknown:
+        raise not_told(unknown)
 
 
 class W05(Tags, prefix="WEB_", party=Party.WEB):
@@ -61,6 +69,9 @@ class W06(
     OK = info("{host} has a valid security.txt.")
     ABSENT = notice("{host} has no security.txt.")
     INVALID = warning("The security.txt of {host} is not valid: {reason}.")
+    WITHOUT_HTTPS = notice(
+        "The security.txt of {host} comes over plain HTTP, so nobody can rely on it.", "Serve it over HTTPS."
+    )
 
 
 @check("web06", W06, cites="RFC 9116", reproduce="curl -sSL -D - https://{host}/.well-known/security.txt")
@@ -72,7 +83,9 @@ def security_txt(result: Result) -> Observations:
         raise why_not(site)
     if file.status == "unmeasured":
         raise NotMeasured(file.reason)
-    if file.status == "invalid":
+    if file.without_https:
+        yield W06.WITHOUT_HTTPS(host=site.host)
+    elif file.status == "invalid":
         yield W06.INVALID(host=site.host, reason=file.reason)
     else:
         yield (W06.OK if file.status == "valid" else W06.ABSENT)(host=site.host)

@@ -1,20 +1,22 @@
+from itertools import pairwise
+
 from healthcheck.checks.registry import Inapplicable, check
 from healthcheck.checks.tags import Observations, Tags, error, info, notice, warning
 from healthcheck.errors import NotMeasured
 from healthcheck.model.catalogue import Party
 from healthcheck.model.result import Result
-from healthcheck.model.web import TURNED_AWAY, Visit, WebInfo
+from healthcheck.model.web import NOT_TOLD, Visit, WebInfo
 
 CURL_HTTP = "curl -sSL -o /dev/null -D - http://{host}/"
 CURL_HTTPS = "curl -sSL -o /dev/null -D - https://{host}/"
 
 
 def site_of(result: Result) -> WebInfo:
-    """The section of a domain whose main host has answered."""
+    """The section of a domain of which some host has answered."""
     site = result.webinfo
     if site is None:
         raise Inapplicable
-    if not any(visit and visit.response_code for visit in (site.https, site.http)):
+    if not any(visit.response_code or visit.turned_away for visit in site.visits()):
         raise why_not(site)
     return site
 
@@ -34,22 +36,17 @@ def about(visit: Visit) -> dict[str, str]:
 
 
 def not_told(visit: Visit) -> NotMeasured:
-    return NotMeasured(visit.unmeasured or "the server turns our crawler away")
+    return NotMeasured(visit.unmeasured or NOT_TOLD)
 
 
 def _untold(visit: Visit) -> bool:
-    return bool(visit.unmeasured) or visit.response_code in TURNED_AWAY
+    return bool(visit.unmeasured) or visit.turned_away
 
 
 def _raise_if_unmeasured(visits: list[Visit]) -> None:
     for visit in visits:
         if _untold(visit):
             raise not_told(visit)
-
-
-def _pairs(site: WebInfo) -> list[tuple[Visit, Visit]]:
-    pairs = (site.http, site.https), (site.apex_http, site.apex_https)
-    return [(http, https) for http, https in pairs if http and https]
 
 
 class W01(Tags, prefix="WEB_", party=Party.WEB):
@@ -61,6 +58,10 @@ class W01(Tags, prefix="WEB_", party=Party.WEB):
     REDIRECT_BROKEN = error(
         "{url} leads to no page: at {target}, the server {reason}.", "Redirect to an address that works."
     )
+    REDIRECT_UNSAFE = error(
+        "{url} leads to {target}, whose certificate or TLS version browsers refuse.",
+        "Redirect to a host with a valid certificate, or get one for that host.",
+    )
     SERVER_ERROR = error("{url} ends in status {status}.", "Look for the cause in the web server's log.")
     NO_FRONT_PAGE = warning("{url} ends in status {status}.", "Publish a front page, or redirect to one.")
 
@@ -70,9 +71,14 @@ def front_page(result: Result) -> Observations:
     """`www.` and the apex, where they have addresses, lead to a page."""
     if not result.webinfo or not result.webinfo.host:
         raise Inapplicable
-    for http, https in _pairs(result.webinfo):
+    for http, https in result.webinfo.pairs():
         if http.failure and https.failure and not (http.response_code or https.response_code):
             yield W01.NO_SERVER(**about(http), reason=http.failure)
+    roots = tuple(visit.url for visit in result.webinfo.visits())  # their certificates are tls01's to tls03's
+    unsafe = {visit.unsafe_url: visit for visit in reversed(result.webinfo.visits())}
+    for target, visit in unsafe.items():
+        if target and not target.startswith(roots):
+            yield W01.REDIRECT_UNSAFE(**about(visit), url=visit.url, target=target)
     ends = set()
     for visit in result.webinfo.visits():
         status, where = visit.response_code, {**about(visit), "url": visit.url}
@@ -83,7 +89,7 @@ def front_page(result: Result) -> Observations:
             yield W01.REDIRECT_BROKEN(**where, target=visit.final_url, reason=visit.failure)
         elif status >= 400:
             yield (W01.SERVER_ERROR if status >= 500 else W01.NO_FRONT_PAGE)(**where, status=status)
-        else:
+        elif not visit.unsafe_url:
             yield W01.FRONT_PAGE_OK(**where)
     _raise_if_unmeasured(result.webinfo.visits())
 
@@ -100,8 +106,8 @@ class W02(Tags, prefix="WEB_", party=Party.WEB):
 def https_offered(result: Result) -> Observations:
     """A host that serves HTTP serves HTTPS too."""
     unknown = []
-    for http, https in _pairs(site_of(result)):
-        if https.response_code:
+    for http, https in site_of(result).pairs():
+        if https.response_code or https.turned_away:
             yield W02.HTTPS_OFFERED(**about(https))
         elif https.unmeasured:
             unknown.append(https)
@@ -123,15 +129,19 @@ class W03(Tags, prefix="WEB_", party=Party.WEB):
 
 @check("web03", W03, cites="RFC 6797 §7.2", reproduce=CURL_HTTP)
 def redirect_to_https(result: Result) -> Observations:
-    """Visitors to a host with HTTPS end up on HTTPS."""
-    pairs = _pairs(site_of(result))
-    unknown = [https for _, https in pairs if https.unmeasured and not https.response_code]
-    secure = [(http, https) for http, https in pairs if https.response_code]
+    """Visitors to a host with HTTPS end up on HTTPS, and never leave it on the way."""
+    pairs = site_of(result).pairs()
+    unknown = [
+        https for _, https in pairs if https.unmeasured and not (https.response_code or https.turned_away)
+    ]
+    secure = [(http, https) for http, https in pairs if https.response_code or https.turned_away]
     if not secure and not unknown:
         raise Inapplicable
     for http, https in secure:
-        if https.final_url.startswith("http:"):
-            yield W03.REDIRECTS_TO_HTTP(**about(https), url=https.url, target=https.final_url)
+        if target := _downgrade(https):
+            yield W03.REDIRECTS_TO_HTTP(**about(https), url=https.url, target=target)
+        elif target := _downgrade(http):
+            yield W03.REDIRECTS_TO_HTTP(**about(http), url=http.url, target=target)
         elif http.final_url.startswith("https:"):
             yield W03.REDIRECTS_TO_HTTPS(**about(http), url=http.url)
         elif _untold(http):
@@ -141,24 +151,9 @@ def redirect_to_https(result: Result) -> Observations:
     _raise_if_unmeasured(unknown)
 
 
-class W07(Tags, prefix="WEB_", party=Party.WEB):
-    IPV6_WORKS = info("{host} answers over IPv6.")
-    NO_IPV6 = notice("{host} has no IPv6 address.", "Serve the site over IPv6, and publish an AAAA record.")
-    IPV6_FAILS = error(
-        "{host} works over IPv4, but at {ip} it {reason}.",
-        "Serve the site at that address, or remove its AAAA record.",
-    )
-
-
-@check("web07", W07, cites="RFC 6540", reproduce="curl -6 -sS -o /dev/null -D - https://{host}/")
-def over_ipv6(result: Result) -> Observations:
-    """The site can be reached over IPv6."""
-    site = site_of(result)
-    if site.ipv6 is None:
-        raise why_not(site)
-    if site.ipv6.status == "unmeasured":
-        raise NotMeasured(site.ipv6.reason)
-    if site.ipv6.status == "fails":
-        yield W07.IPV6_FAILS(host=site.host, ip=site.ipv6.ip, reason=site.ipv6.reason)
-    else:
-        yield (W07.IPV6_WORKS if site.ipv6.status == "works" else W07.NO_IPV6)(host=site.host)
+def _downgrade(visit: Visit) -> str | None:
+    """The first URL without TLS that follows one with it. A loop is a fault of its own."""
+    if visit.failure_kind == "redirect":
+        return None
+    steps = pairwise([visit.url, *visit.redirect_urls])
+    return next((to for at, to in steps if at.startswith("https:") and to.startswith("http:")), None)

@@ -1,4 +1,4 @@
-"""HTTP for every collector. aiohttp speaks the protocol, over connections that the dialer has opened."""
+"""HTTP for every collector, over connections that the dialer has opened."""
 
 from healthcheck.collect.http.browser import Browser
 from healthcheck.collect.http.client import Client

@@ -6,10 +6,13 @@ from typing import Self
 
 from yarl import URL
 
-from healthcheck.collect.dialer import Failed
+from healthcheck import doubt
 from healthcheck.collect.hosts import Addresses, addresses_of
-from healthcheck.collect.http.client import Client, HungUp, Line
-from healthcheck.collect.http.response import Response, resolve
+from healthcheck.collect.http.client import Client, Line, TooSlow
+from healthcheck.collect.http.connection import CertificateDemanded
+from healthcheck.collect.http.reader import HungUp
+from healthcheck.collect.http.response import HttpFailed, Response, resolve
+from healthcheck.doubt import Doubt
 from healthcheck.errors import BadInput, NotMeasured
 from healthcheck.names import normalise
 from healthcheck.net.addresses import canonical, is_ipv6
@@ -58,10 +61,17 @@ class Browser:
         response = Response(URL(url))
         try:
             await self._request(response, limit)
-        except Failed as failure:
-            response.failure = str(failure)
+        except HttpFailed as failure:
+            response.failure, response.failure_kind = str(failure), failure.kind
+            if failure.kind == "broken":
+                doubt.note(Doubt.BROKEN)
         except NotMeasured as reason:
             response.unmeasured = self._skipped(reason)
+            if isinstance(reason, CertificateDemanded):
+                response.turned_away, response.handshake = True, reason.handshake
+            elif isinstance(reason, TooSlow):
+                response.failure_kind = "silent"
+                doubt.note(Doubt.SILENCE)
         return response
 
     async def follow(self, url: URL, limit: int, *, leave: bool = True) -> list[Response]:
@@ -74,18 +84,18 @@ class Browser:
             if url not in self._seen:
                 self._seen[url] = await self.get(url, limit)
             trail.append(response := self._seen[url])
-            if not response.is_redirect:
+            if not response.is_redirect or response.turned_away:
                 return trail
             target = resolve(url, response.headers["Location"])
             if target is None:
-                return [*trail, Response(url, failure="redirects to something that is no web address")]
+                return [*trail, _dead_end(url, "redirects to something that is no web address")]
             if any(target == earlier.url for earlier in trail):
                 if any("Set-Cookie" in earlier.headers for earlier in trail):
                     return [
                         *trail,
                         Response(target, unmeasured="the redirects need cookies, and we keep none"),
                     ]
-                return [*trail, Response(target, failure="redirects in a loop")]
+                return [*trail, _dead_end(target, "redirects in a loop")]
             if len(trail) > self._client.settings.web.redirects:
                 return [*trail, Response(target, unmeasured="there are more redirects than we follow")]
             if not leave and target.origin() != url.origin():
@@ -96,7 +106,7 @@ class Browser:
         if self._zone.budget.elapsed > self._until:
             raise NotMeasured(OUT_OF_TIME)
         origin, line = response.url.origin(), self._line
-        if line and line.origin == origin and line.protocol.is_connected():
+        if line and line.origin == origin and line.reusable:
             with self._zone.budget:
                 await self._client.dialer.turn(line.link.address)
             response.ip, response.handshake = line.link.address, line.handshake
@@ -112,11 +122,14 @@ class Browser:
     async def _open(self, origin: URL, response: Response) -> Line:
         """The first address that works. If none does, a fault that we saw outweighs what we could not try."""
         host, addresses = await self._locate(origin)
-        errors: list[Failed | NotMeasured] = []
+        errors: list[HttpFailed | NotMeasured] = []
         for address in addresses:
             try:
                 return await self._client.open(origin, host, address, self._zone.budget)
-            except Failed as failure:
+            except CertificateDemanded:
+                response.ip = address
+                raise
+            except HttpFailed as failure:
                 response.ip = response.ip or address
                 errors.append(failure)
             except NotMeasured as reason:
@@ -138,7 +151,7 @@ class Browser:
             self._hosts[host] = await addresses_of(self._zone, host)
         found = self._hosts[host]
         if found.absent:
-            raise Failed("has no address")
+            raise HttpFailed("has no address", "no-address")
         if not found.known:
             raise NotMeasured(found.failure)
         return host, (found.ipv4 or ())[:ADDRESSES_TRIED] + (found.ipv6 or ())[:ADDRESSES_TRIED]
@@ -150,5 +163,9 @@ class Browser:
 
     def _hang_up(self) -> None:
         if self._line:
-            self._line.close()
+            self._line.link.close()
             self._line = None
+
+
+def _dead_end(url: URL, failure: str) -> Response:
+    return Response(url, failure=failure, failure_kind="redirect")

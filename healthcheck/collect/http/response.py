@@ -8,12 +8,21 @@ from multidict import CIMultiDict, MultiMapping
 from yarl import URL
 
 from healthcheck.collect.handshake import Handshake
+from healthcheck.model.web import FailureKind
 
 REDIRECTS = (301, 302, 303, 307, 308)
 LONGEST_TEXT = 300
 _CHARSET = re.compile(r"""charset\s*+=\s*+["']?([\w.:-]{1,40})""", re.IGNORECASE | re.ASCII)
 _SLASHES = re.compile(r"^(https?:|)[/\\]{2,}", re.IGNORECASE)
 _URL_MARKS = "%/:?#[]@!$&'()*+,;="
+
+
+class HttpFailed(Exception):
+    """The server's fault, and so data. The message completes "The server ..."."""
+
+    def __init__(self, message: str, kind: FailureKind) -> None:
+        super().__init__(message)
+        self.kind = kind
 
 
 @dataclass(slots=True)
@@ -30,6 +39,8 @@ class Response:
     complete: bool = False  # whether that is the whole body
     failure: str | None = None
     unmeasured: str | None = None
+    failure_kind: FailureKind | None = None
+    turned_away: bool = False  # it tells nothing of what a person would get
 
     def header(self, name: str) -> str | None:
         """The first one, fit to be stored."""
@@ -37,16 +48,30 @@ class Response:
         return None if value is None else storable(value)
 
     @property
+    def host(self) -> str:
+        return (self.url.raw_host or "").rstrip(".")
+
+    @property
     def content_type(self) -> str | None:
-        return (self.header("Content-Type") or "").partition(";")[0].strip().lower() or None
+        return storable(self._last_content_type).partition(";")[0].strip().lower() or None
 
     @property
     def charset(self) -> str | None:
-        return charset_in(self.headers.get("Content-Type", ""))
+        return charset_in(self._last_content_type)
+
+    @property
+    def _last_content_type(self) -> str:
+        return self.headers.getall("Content-Type", [""])[-1]
 
     @property
     def is_redirect(self) -> bool:
         return self.status in REDIRECTS and bool(self.headers.get("Location"))
+
+
+def listed(headers: MultiMapping[str], name: str) -> list[str]:
+    """The items of a header that is a list, in lower case."""
+    items = ",".join(headers.getall(name, ())).lower().split(",")
+    return [stripped for item in items if (stripped := item.strip(" \t"))]
 
 
 def charset_in(text: str) -> str | None:
@@ -55,7 +80,7 @@ def charset_in(text: str) -> str | None:
 
 
 def storable(text: str) -> str:
-    """aiohttp gives bytes that are not UTF-8 as lone surrogates, which JSON cannot hold."""
+    """Bytes that are not UTF-8 are read as lone surrogates, which JSON cannot hold."""
     return text[:LONGEST_TEXT].encode(errors="surrogateescape").decode(errors="replace")
 
 

@@ -4,8 +4,10 @@ from collections.abc import Collection
 from contextlib import suppress
 
 from healthcheck.collect.dialer import Failed
+from healthcheck.collect.handshake import VERSIONS, Chain
+from healthcheck.collect.http import Response
 from healthcheck.collect.tls import hello
-from healthcheck.collect.web.visitor import Site, VisitingCollector
+from healthcheck.collect.web.visitor import Survey, VisitingCollector
 from healthcheck.errors import NotMeasured
 from healthcheck.model.result import Result
 from healthcheck.model.web import TlsScan
@@ -16,34 +18,42 @@ LONGEST_ANSWER = 4096
 
 class TlsCollector(VisitingCollector):
     async def collect(self, zone: Zone, result: Result) -> None:
-        sites, _ = await zone.get_in_task(self.visitor.survey)
-        scans = [self._scan(site) for site in sites if site.trust]
-        if not scans:
-            for site in sites:
-                if reason := site.https[0].unmeasured:
-                    raise NotMeasured(reason)
+        survey = await zone.get_in_task(self.visitor.survey)
+        unseen = _why_unseen(survey)
+        hosts = sum(bool(site.https[0].handshake) for site in survey.sites)
+        if not hosts:
+            if unseen:
+                raise NotMeasured(unseen)
             return
-        scan, *others = scans
-        scan.apex = others[0] if others else None
-        for aspect, probe in ("versions", self._probe_versions), ("ciphers", self._probe_ciphers):
-            try:
-                await probe(zone, scan)
-            except NotMeasured as why:
-                scan.unmeasured[aspect] = str(why)
-        result.sslscan_web = scan
+        distinct: dict[tuple[str, str, Chain], Response] = {}
+        for response in survey.secured():
+            if shake := response.handshake:
+                distinct.setdefault((response.host, shake.version, shake.chain), response)
+        scans = [self._scan(survey, response) for response in distinct.values()]
+        for scan in {scan.ip: scan for scan in reversed(scans[:hosts])}.values():
+            for aspect, probe in ("versions", self._probe_versions), ("ciphers", self._probe_ciphers):
+                try:
+                    await probe(zone, scan)
+                except NotMeasured as why:
+                    scan.unmeasured[aspect] = str(why)
+        main = scans[0]
+        main.apex, main.others = scans[1] if hosts > 1 else None, scans[hosts:]
+        if unseen:
+            main.unmeasured["handshakes"] = unseen
+        result.sslscan_web = main
 
-    def _scan(self, site: Site) -> TlsScan:
-        first, trust = site.https[0], site.trust
+    def _scan(self, survey: Survey, first: Response) -> TlsScan:
+        trust = survey.trust(first)
         assert first.handshake and trust
         version, cipher, chain = first.handshake
         scan = TlsScan(
-            site.name, first.ip, version, trust.certificate, cipher, chain_incomplete=trust.incomplete
+            first.host, first.ip, version, trust.certificate, cipher, chain_incomplete=trust.incomplete
         )
         if trust.unmeasured:
             scan.unmeasured["certificate"] = trust.unmeasured
         for issuer in chain[1:]:
             with suppress(NotMeasured):
-                scan.issuers.append(self.visitor.certificates.describe((issuer,)))
+                scan.issuers.append(self.visitor.verifier.certificates.describe((issuer,)))
         return scan
 
     async def _probe_versions(self, zone: Zone, scan: TlsScan) -> None:
@@ -53,7 +63,7 @@ class TlsCollector(VisitingCollector):
             choice = await self._offer(zone, scan, newest, hello.OLD_SUITES)
             if not choice or not hello.SSL3 <= choice.version <= newest:
                 break
-            scan.obsolete_versions.append(hello.VERSIONS[choice.version])
+            scan.obsolete_versions.append(VERSIONS[choice.version])
             newest = choice.version - 1
 
     async def _probe_ciphers(self, zone: Zone, scan: TlsScan) -> None:
@@ -87,6 +97,22 @@ class TlsCollector(VisitingCollector):
         except (Failed, OSError, ValueError):
             pass
         raise NotMeasured("the server neither accepted nor refused our offer")
+
+
+def _why_unseen(survey: Survey) -> str | None:
+    """Why a handshake that a visitor may meet is missing. A refusal is an answer, and silence is not."""
+    for site in survey.sites:
+        for hop in *site.https, *site.http:
+            if hop.url.scheme == "https" and not hop.handshake:
+                if hop.failure and hop.failure_kind == "silent":
+                    return f"the server {hop.failure}"
+                if hop.unmeasured and (hop is site.https[0] or hop.failure_kind):
+                    return hop.unmeasured
+        for other in site.comparisons:
+            first = other.trail[0]
+            if first.url.scheme == "https" and not first.handshake and first.failure_kind == "silent":
+                return first.unmeasured or f"the server {first.failure}"
+    return None
 
 
 COLLECTOR = TlsCollector

@@ -7,7 +7,7 @@ from time import time
 
 from healthcheck.collect.http.response import Response, storable
 from healthcheck.collect.web.markup import elements, is_html
-from healthcheck.model.web import TURNED_AWAY, Hsts, SecurityTxt
+from healthcheck.model.web import CONNECTION_FAILURES, NOT_TOLD, Hsts, SecurityTxt
 
 LONGEST_MAX_AGE = 2**31
 MOST_HEAD_ELEMENTS = 200
@@ -74,16 +74,25 @@ def meta_policies(page: Response) -> dict[str, str]:
 
 def is_served(file: Response) -> bool | None:
     """Many sites answer every path with a page, which is no text file."""
-    if file.unmeasured or file.status in TURNED_AWAY or (file.status or 0) >= 500:
+    if (
+        file.unmeasured
+        or file.turned_away
+        or file.failure_kind in CONNECTION_FAILURES
+        or (file.status or 0) >= 500
+    ):
         return None
     return file.status == 200 and not is_html(file) and not file.body.lstrip().startswith(b"<")
 
 
-def security_txt_of(file: Response) -> SecurityTxt:
-    """RFC 9116 §2.5."""
+def security_txt_of(trail: list[Response]) -> SecurityTxt:
+    """RFC 9116 §2.5 and §3."""
+    file = trail[-1]
     served = is_served(file)
     if served is None:
-        return SecurityTxt("unmeasured", file.unmeasured or f"the server answered with status {file.status}")
+        answer = NOT_TOLD if file.turned_away else f"the server answered with status {file.status}"
+        return SecurityTxt(
+            "unmeasured", file.unmeasured or (f"the server {file.failure}" if file.failure else answer)
+        )
     if not served:
         return SecurityTxt("absent")
     if not file.complete:
@@ -102,6 +111,8 @@ def security_txt_of(file: Response) -> SecurityTxt:
         return SecurityTxt("invalid", "it has expired", expires)
     if file.content_type != "text/plain":
         return SecurityTxt("invalid", "it is not served as text/plain", expires)
+    if any(hop.url.scheme != "https" for hop in trail):
+        return SecurityTxt("invalid", "it is not served over HTTPS", expires, without_https=True)
     return SecurityTxt("valid", None, expires)
 
 

@@ -1,36 +1,35 @@
 """The visit to a domain's web servers, which the web, tls and page collectors share."""
 
 import asyncio
-from collections.abc import Iterable
+from time import time
 from typing import NamedTuple
 
-from msgspec.structs import replace
 from yarl import URL
 
-from healthcheck.cache import Cache
-from healthcheck.collect.certificates import Certificates, issuer_url
 from healthcheck.collect.collector import Collector, Kit, Service
 from healthcheck.collect.handshake import Chain
 from healthcheck.collect.hosts import Addresses, web_hosts
 from healthcheck.collect.http import Browser, Client, Response
-from healthcheck.collect.http.response import resolve
-from healthcheck.errors import NotMeasured
-from healthcheck.model.web import Certificate
+from healthcheck.collect.http.browser import ADDRESSES_TRIED
+from healthcheck.collect.web.trust import Trust, Verifier
+from healthcheck.model.web import OBSOLETE_VERSIONS
 from healthcheck.names import is_within
+from healthcheck.net.addresses import is_mapped
 from healthcheck.zone.zone import Zone
 
-FILES = ("/robots.txt", "/.well-known/security.txt")
+ROBOTS_TXT, SECURITY_TXT = "/robots.txt", "/.well-known/security.txt"
 FILE_BYTES = 32_768
-MOST_MISSING_ISSUERS, ISSUER_SECONDS = 3, 3600
 STEPS_OF_A_REQUEST = 10  # a connection and a handshake at each of four addresses, the headers and the body
 
 Trail = list[Response]
 
 
-class Trust(NamedTuple):
-    certificate: Certificate | None
-    incomplete: bool = False
-    unmeasured: str | None = None
+class Comparison(NamedTuple):
+    """A front page at another address, and at the usual one, as far as its redirects keep to its origin."""
+
+    address: str
+    trail: Trail
+    usual: Trail
 
 
 class Site(NamedTuple):
@@ -40,18 +39,37 @@ class Site(NamedTuple):
     addresses: Addresses
     http: Trail
     https: Trail
-    trust: Trust | None  # None without a handshake
+    comparisons: list[Comparison]
 
     @property
     def front_page(self) -> Response | None:
         """Where a visitor ends up, by HTTPS if that works."""
         answers = [trail[-1] for trail in (self.https, self.http) if trail[-1].status]
-        return min(answers, key=lambda page: page.status != 200, default=None)
+        return min(answers, key=lambda page: page.status != 200 or page.turned_away, default=None)
 
 
 class Survey(NamedTuple):
     sites: list[Site]  # the main host's first
     browser: Browser  # it remembers all that was fetched
+    trusts: dict[tuple[str, Chain], Trust]  # by host
+
+    def secured(self) -> list[Response]:
+        """The responses that have a handshake: the hosts' own, along redirects, and at other addresses."""
+        responses = [site.https[0] for site in self.sites]
+        responses += [hop for site in self.sites for hop in (*site.https, *site.http)]
+        responses += [hop for site in self.sites for other in site.comparisons for hop in other.trail]
+        return [response for response in responses if response.handshake]
+
+    def trust(self, response: Response) -> Trust | None:
+        return self.trusts[response.host, response.handshake.chain] if response.handshake else None
+
+    def accepted(self, response: Response) -> bool | None:
+        """Whether browsers accept its certificate and version of TLS, if it came by TLS."""
+        if response.handshake and response.handshake.version in OBSOLETE_VERSIONS:
+            return False
+        if trust := self.trust(response):
+            return trust.certificate.valid_at(time()) if trust.certificate else None
+        return True
 
 
 def root_of(scheme: str, host: str) -> URL:
@@ -66,63 +84,57 @@ class Visitor(Service):
     def __init__(self, kit: Kit) -> None:
         super().__init__(kit)
         self.client = kit.get(Client)
-        self.certificates = kit.get(Certificates)
-        self._issuers: Cache[URL, bytes] = Cache(500)
+        self.verifier = kit.get(Verifier)
 
     async def survey(self, zone: Zone) -> Survey:
         """A fact. Each origin is visited once, side by side; redirects between them then need no request."""
-        hosts = await zone.get(web_hosts)
+        hosts, limit = await zone.get(web_hosts), self.settings.web.body_bytes
         roots = [root_of(scheme, host) for host in hosts for scheme in ("https", "http")]
-        with Browser(self.client, zone, hosts) as browser:
-            await asyncio.gather(*(self._open(browser.tab(), root, root is roots[0]) for root in roots))
-            sites = []
-            for host, addresses in hosts.items():
-                https = await browser.follow(root_of("https", host), self.settings.web.body_bytes)
-                http = await browser.follow(root_of("http", host), self.settings.web.body_bytes)
-                shake = https[0].handshake
-                trust = await self._trust(browser, shake.chain, host) if shake else None
-                sites.append(Site(host, addresses, http, https, trust))
-        return Survey(sites, browser)
-
-    async def files(self, browser: Browser, origin: URL, *, leave: bool = True) -> Iterable[Response]:
-        return [(await browser.follow(origin.with_path(path), FILE_BYTES, leave=leave))[-1] for path in FILES]
-
-    async def _open(self, browser: Browser, root: URL, main: bool) -> None:
-        with browser:
-            end = (await browser.follow(root, self.settings.web.body_bytes, leave=False))[-1]
-            if main and end.status and not end.is_redirect:
-                await self.files(browser, root, leave=False)  # while we have the connection
-
-    async def _trust(self, browser: Browser, sent: Chain, host: str) -> Trust:
-        """Browsers fetch the issuers that a server forgets to send, so we must too."""
-        chain, certificate = sent, None
-        try:
-            certificate = self.certificates.describe(chain, host)
-            while certificate.distrust == "unknown issuer" and len(chain) < len(sent) + MOST_MISSING_ISSUERS:
-                if not (issuer := await self._missing_issuer(browser, chain)):
-                    break
-                chain += (issuer,)
-                certificate = self.certificates.describe(chain, host)
-        except NotMeasured as reason:
-            return Trust(
-                certificate and replace(certificate, trusted=None, distrust=None), False, str(reason)
+        browser = Browser(self.client, zone, hosts)
+        openings = await asyncio.gather(
+            *(self._open(browser.tab(), root, root is roots[0]) for root in roots)
+        )
+        comparisons = await asyncio.gather(
+            *(
+                self._compare(zone, usual, address)
+                for usual in openings
+                for address in _other_addresses(usual[0], hosts[usual[0].host])
             )
-        return Trust(certificate, incomplete=bool(certificate.trusted) and chain != sent)
+        )
+        survey = Survey([], browser, {})
+        with browser:
+            for host, addresses in hosts.items():
+                https = await browser.follow(root_of("https", host), limit)
+                http = await browser.follow(root_of("http", host), limit)
+                own = [other for other in comparisons if other.usual[0].host == host]
+                survey.sites.append(Site(host, addresses, http, https, own))
+            for response in survey.secured():
+                if (
+                    response.handshake
+                    and (key := (response.host, response.handshake.chain)) not in survey.trusts
+                ):
+                    survey.trusts[key] = await self.verifier.verify(browser, *key)
+        return survey
 
-    async def _missing_issuer(self, browser: Browser, chain: Chain) -> bytes | None:
-        url = resolve(URL(), issuer_url(chain) or "")
-        if url is None:
-            return None
-        if known := self._issuers.get(url):
-            return known
-        file = (await browser.follow(url, FILE_BYTES))[-1]
-        if file.failure or file.status in (404, 410):
-            return None
-        if file.status != 200:
-            raise NotMeasured("the chain lacks an issuer that we could not fetch")
-        self.certificates.describe((file.body,))
-        self._issuers.put(url, file.body, ISSUER_SECONDS)
-        return file.body
+    async def _open(self, browser: Browser, root: URL, main: bool) -> Trail:
+        with browser:
+            trail = await browser.follow(root, self.settings.web.body_bytes, leave=False)
+            if main and trail[-1].status and not trail[-1].is_redirect:
+                for path in ROBOTS_TXT, SECURITY_TXT:  # while we have the connection
+                    await browser.follow(root.with_path(path), FILE_BYTES, leave=False)
+        return trail
+
+    async def _compare(self, zone: Zone, usual: Trail, address: str) -> Comparison:
+        with Browser(self.client, zone, {usual[0].host: Addresses((address,), ())}) as browser:
+            return Comparison(address, await browser.follow(usual[0].url, FILE_BYTES, leave=False), usual)
+
+
+def _other_addresses(answer: Response, addresses: Addresses) -> list[str]:
+    if not answer.status and not answer.handshake:
+        return []
+    ipv6 = [address for address in addresses.ipv6 or () if not is_mapped(address)]
+    tried = *(addresses.ipv4 or ())[:ADDRESSES_TRIED], *ipv6[:ADDRESSES_TRIED]
+    return [address for address in tried if address != answer.ip]
 
 
 class VisitingCollector(Collector):

@@ -1,0 +1,73 @@
+"""Content codings, undone without ever holding much more than a limit."""
+
+import sys
+import zlib
+from collections.abc import Callable, Sequence
+from io import BytesIO
+
+ACCEPTED = "gzip, deflate, br, zstd"
+MOST_CODINGS = 3
+GZIP_OR_ZLIB = 32 + zlib.MAX_WBITS
+ZSTD_WINDOW_LOG = 23  # 8 MB (RFC 9659)
+
+
+def decode(body: bytes, codings: Sequence[str], most: int) -> bytes | None:
+    """About `most` bytes at most, or None if it is garbled. Browsers leave an unknown coding as it is."""
+    if not all(coding in _DECODERS for coding in codings):
+        return body
+    if len(codings) > MOST_CODINGS:
+        return None
+    for coding in reversed(codings):
+        if (decoded := _DECODERS[coding](body, most)) is None:
+            return None
+        body = decoded
+    return body
+
+
+def _inflate(data: bytes, most: int, window: int = GZIP_OR_ZLIB) -> bytes | None:
+    try:
+        return zlib.decompressobj(window).decompress(data, most)
+    except zlib.error:
+        return None
+
+
+def _deflate(data: bytes, most: int) -> bytes | None:
+    """Some servers leave out the zlib header."""
+    return _inflate(data, most) or _inflate(data, most, -zlib.MAX_WBITS)
+
+
+def _brotli(data: bytes, most: int) -> bytes | None:
+    import brotli  # type: ignore[import-untyped]
+
+    try:
+        return bytes(brotli.Decompressor().process(data, output_buffer_limit=most))
+    except brotli.error:
+        return None
+
+
+def _zstd(data: bytes, most: int) -> bytes | None:
+    if sys.version_info >= (3, 14):
+        from compression import zstd
+    else:
+        from backports import zstd
+
+    options: dict[int, int] = {zstd.DecompressionParameter.window_log_max: ZSTD_WINDOW_LOG}
+    decoded = bytearray()
+    try:
+        with zstd.ZstdFile(BytesIO(data), options=options) as frames:
+            while len(decoded) < most and (piece := frames.read1(most - len(decoded))):
+                decoded += piece
+    except EOFError:
+        pass  # the body was cut at our limit
+    except zstd.ZstdError:
+        return None
+    return bytes(decoded)
+
+
+_DECODERS: dict[str, Callable[[bytes, int], bytes | None]] = {
+    "gzip": _inflate,
+    "x-gzip": _inflate,
+    "deflate": _deflate,
+    "br": _brotli,
+    "zstd": _zstd,
+}
