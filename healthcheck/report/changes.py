@@ -9,6 +9,7 @@ from healthcheck.model.catalogue import Catalogue
 from healthcheck.model.finding import Finding, Level
 from healthcheck.model.result import Result
 from healthcheck.model.run import Run
+from healthcheck.model.web import WebInfo
 from healthcheck.report.causes import Causes, Server, servers_in
 from healthcheck.report.coverage import Coverage, Gap, Scope
 from healthcheck.report.questions import problems_of, worst_of
@@ -54,7 +55,7 @@ class _Side:
         """Whether this result would lack a finding of the other even if the fault were there."""
         if self._scope.gap(Coverage.of(self.result), finding.testcase) is Gap.UNMEASURED:
             return True
-        left_out = {(s.name, s.ip): s.unmeasured for s in self.result.mailservers or () if s.unmeasured}
+        left_out = self._left_out()
         if any(
             host == finding.args.get("host") and finding.args.get("ip", ip) == ip for host, ip in left_out
         ):
@@ -65,6 +66,39 @@ class _Side:
             (server in self._lame and not problem.server) or any(_covers(why, server) for why in skipped)
             for server in servers
         )
+
+    def lacks_an_answer(self, finding: Finding, problem: Problem, earlier: Result) -> bool:
+        """Whether a server that had the earlier finding has fallen silent, or was left out."""
+        if finding in (earlier.webcheck or ()):
+            return _site_fell_silent(earlier.webinfo, self.result.webinfo)
+        if finding in (earlier.mailcheck or ()):
+            return _mail_server_fell_silent(finding, earlier, self.result)
+        silent = {server.address or server.name for server in self._lame}
+        skipped = set(self.result.skipped).difference(earlier.skipped, self._left_out().values())
+        return any(
+            (server.address or server.name) in silent or any(_covers(why, server) for why in skipped)
+            for server in servers_in(finding, earlier)
+            if problem.server in ("", server.name)
+        )
+
+    def _left_out(self) -> dict[tuple[str, str | None], str]:
+        return {(s.name, s.ip): s.unmeasured for s in self.result.mailservers or () if s.unmeasured}
+
+
+def _site_fell_silent(before: WebInfo | None, after: WebInfo | None) -> bool:
+    if before is None or after is None:
+        return False
+    answered = {visit.url for visit in before.visits() if visit.response_code}
+    return any(visit.url in answered and not visit.response_code for visit in after.visits())
+
+
+def _mail_server_fell_silent(finding: Finding, before: Result, after: Result) -> bool:
+    had_certificate = {server.name for server in before.mailservers or () if server.certificate}
+    return any(
+        server.unreachable or (server.tls_failure and server.name in had_certificate)
+        for server in after.mailservers or ()
+        if (server.name, server.ip) == (finding.args.get("host"), finding.args.get("ip", server.ip))
+    )
 
 
 def _covers(reason: str, server: Server) -> bool:
@@ -107,7 +141,10 @@ class Comparison:
         comparable = [finding for finding in findings if not self._reruled(finding)]
         if not comparable:
             return Kind.RULES
-        unseen = [new.could_not_see(finding, problem, before) for finding in comparable]
+        unseen = [
+            new.could_not_see(finding, problem, before) or new.lacks_an_answer(finding, problem, before)
+            for finding in comparable
+        ]
         return Kind.UNMEASURED if any(unseen) else Kind.FIXED
 
     def _all_reruled(self, findings: list[Finding]) -> bool:

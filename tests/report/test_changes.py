@@ -2,17 +2,23 @@ import pytest
 
 from healthcheck.model.finding import Level
 from healthcheck.model.mail import MailServer
+from healthcheck.model.web import Visit, WebInfo
 from healthcheck.report.diff import diff
 from healthcheck.report.history import history
 from tests.report.support import CATALOGUE, VERSIONS, add_run, failed, finding, lame, ns, result
 
 UNSIGNED, RECURSOR = finding("DS07_NOT_SIGNED"), finding("IS_A_RECURSOR", ns=ns(1))
 OVER_IPV6 = finding("IS_A_RECURSOR", ns="ns1.host1.test/2001:db8::1")
+BOTH_RECURSE = finding("IS_A_RECURSOR", ns_list=f"{ns(1)};{ns(1, 2)}")
 NO_STARTTLS = finding("NO_STARTTLS", host="mx.test")
 
 
 def a(*findings, **fields):
     return result("a.test", *findings, **fields)
+
+
+def site(*findings, **visit):
+    return a(webcheck=list(findings), webinfo=WebInfo(https=Visit("https://a.test/", **visit)))
 
 
 async def compare(store, before, after, **fields):
@@ -34,6 +40,22 @@ async def compare(store, before, after, **fields):
         (a(*lame(ns(1))), a(RECURSOR), {"fixed", "first-measured"}),
         (a(*lame(ns(1))), a(*lame(ns(1)), *lame(ns(1, 2))), {"new", "persisting"}),
         (a(*lame(ns(1))), a(finding("B02_UNEXPECTED_RCODE", ns=ns(1))), {"new"}),
+        (a(BOTH_RECURSE), a(*lame(ns(1))), {"new", "unmeasured"}),
+        (a(RECURSOR), a(*lame(ns(1, 2))), {"new", "fixed"}),
+        (a(RECURSOR), a(*lame("renamed.host1.test/10.1.0.1")), {"new", "unmeasured"}),
+        (a(RECURSOR), a(provider=2), {"fixed"}),
+        (
+            a(mailcheck=[NO_STARTTLS]),
+            a(mailcheck=[], mailservers=[MailServer("mx.test", starttls=True)]),
+            {"fixed"},
+        ),
+        (
+            a(mailcheck=[NO_STARTTLS]),
+            a(mailcheck=[], mailservers=[MailServer("mx.test", unreachable="timeout")]),
+            {"unmeasured"},
+        ),
+        (site(finding("NO_HSTS"), response_code=200), site(response_code=200), {"fixed"}),
+        (site(finding("NO_HSTS"), response_code=200), site(failure="timeout"), {"unmeasured"}),
         (a(OVER_IPV6), a(skipped=["this host has no IPv6"]), {"unmeasured"}),
         (a(RECURSOR), a(skipped=["421"], mailservers=[MailServer("mx.test", unmeasured="421")]), {"fixed"}),
         (a(RECURSOR), a(skipped=["this host has no IPv6"]), {"fixed"}),
