@@ -99,7 +99,7 @@ async def _crawl(store: "Store", settings: "Settings", gatherer: "Gatherer", run
     with offering_to_resume(settings, run):
         run = await fill(store, run)
         with progress(f"Run {run.testrun}", run.total, done=await count_done(store, run)) as advance:
-            run = await app.crawl(store, settings, gatherer, run.testrun, advance)
+            run = await app.crawl(store, settings, gatherer, run.testrun, advance, advance.wait_for)
     require_finished(run)
 
 

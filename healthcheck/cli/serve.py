@@ -54,6 +54,8 @@ def services_of(store: "Store", settings: "Settings") -> "Services":
     from healthcheck.cli.output import csv_of
     from healthcheck.dashboard.services import Services
     from healthcheck.prepare.cells import domain_in
+    from healthcheck.prepare.pasted import read_list
 
     create_run, status = partial(app.create_run, store, settings), partial(app.status, store, settings)
-    return Services(settings, store, gather.catalogue(settings), create_run, status, domain_in, csv_of)
+    read = partial(read_list, settings.input)
+    return Services(settings, store, gather.catalogue(settings), create_run, status, domain_in, read, csv_of)

@@ -1,10 +1,9 @@
 """Who is asking, what they may do, and whether the request is really theirs."""
 
-import hmac
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from ipaddress import ip_address
-from urllib.parse import parse_qsl
 
 from aiohttp import web
 
@@ -31,6 +30,10 @@ class Visitor:
     @property
     def is_admin(self) -> bool:
         return self.user is not None and self.user.admin
+
+    @property
+    def roles(self) -> Mapping[str, str]:
+        return self.user.roles if self.user else {}
 
     def sees(self, domainset: str) -> bool:
         return self.user is None or self.user.admin or domainset in self.user.roles
@@ -83,16 +86,12 @@ def csrf_token(cookie: str) -> str:
     return digest_of(f"csrf {cookie}")
 
 
-async def own_form(request: web.Request, cookie: str) -> dict[str, str]:
-    """A page on another port or a sibling domain can set our cookies, so the browser's word counts too."""
-    form = dict(parse_qsl((await request.read()).decode(errors="replace")))
-    given = form.get("csrf", "").encode()
-    if not (cookie and _is_same_origin(request) and hmac.compare_digest(given, csrf_token(cookie).encode())):
-        raise Refusal(403, "the form is out of date, or came from another site; load its page again")
-    return form
+def is_from_our_page(request: web.Request) -> bool:
+    """Whether a browser vouches for it."""
+    return is_same_origin(request) and ("Sec-Fetch-Site" in request.headers or "Origin" in request.headers)
 
 
-def _is_same_origin(request: web.Request) -> bool:
+def is_same_origin(request: web.Request) -> bool:
     """Browsers send Sec-Fetch-Site only over HTTPS and to loopback. Other clients send neither header."""
     if site := request.headers.get("Sec-Fetch-Site"):
         return site == "same-origin"

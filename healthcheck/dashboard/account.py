@@ -8,10 +8,11 @@ import time
 from aiohttp import web
 from msgspec.structs import replace
 
-from healthcheck.dashboard.access import SESSION_COOKIE, csrf_token, own_form, set_cookie
+from healthcheck.dashboard.access import SESSION_COOKIE, csrf_token, is_from_our_page, set_cookie
+from healthcheck.dashboard.forms import own_form, read_form
 from healthcheck.dashboard.refusal import Refusal, missing
-from healthcheck.dashboard.rendering import VISITOR, html_page, redirect
-from healthcheck.dashboard.routing import SITE, Done, go_on, posted
+from healthcheck.dashboard.rendering import VISITOR, html_page, redirect, url
+from healthcheck.dashboard.routing import SITE, Data, Done, View, go_on, posted
 from healthcheck.errors import BadInput
 from healthcheck.store.users import User
 
@@ -25,6 +26,17 @@ routes = web.RouteTableDef()
 def _destination(request: web.Request) -> str:
     wanted = request.query.get("next", "")
     return wanted if _OWN_PATH.fullmatch(wanted) else "/"
+
+
+async def to_login(request: web.Request) -> web.Response:
+    """For one who is not signed in. A form is shown again afterwards, on the page that it came from."""
+    if request.method != "POST" or request.path == "/logout":
+        return redirect(url(LOGIN, next=request.raw_path if request.method == "GET" else None))
+    page = (await read_form(request)).fields.get("page", "")
+    page = page if _OWN_PATH.fullmatch(page) and len(page) < 2000 else "/"
+    response = redirect(url(LOGIN, next=page, unsent=1))
+    await request.app[SITE].unsent.keep(request, page, response)
+    return response
 
 
 @routes.get(LOGIN)
@@ -49,9 +61,10 @@ async def _form(request: web.Request, name: str = "", refusal: Refusal | None = 
 
 @routes.post(LOGIN)
 async def login(request: web.Request) -> web.Response:
-    site, form = request.app[SITE], await own_form(request, request.cookies.get(LOGIN_COOKIE, ""))
-    name = form.get("name", "").strip()
+    site, name = request.app[SITE], ""
     try:
+        form = (await own_form(request, request.cookies.get(LOGIN_COOKIE, ""))).fields
+        name = form.get("name", "").strip()
         user = await _prove(request, name, form.get("password", ""))
     except Refusal as refusal:
         return await _form(request, name[:100], refusal)
@@ -77,7 +90,9 @@ async def _with_session(request: web.Request, response: web.Response, user: User
 
 @routes.post("/logout")
 async def logout(request: web.Request) -> web.Response:
-    await posted(request)
+    """A tab's token may be that of an earlier session, so the browser's word is enough."""
+    if not is_from_our_page(request):
+        await posted(request)
     await request.app[SITE].users.end_session(request[VISITOR].session)
     response = redirect(LOGIN)
     response.del_cookie(SESSION_COOKIE)
@@ -90,13 +105,23 @@ def _user(request: web.Request) -> User:
     return user
 
 
-@routes.get("/account")
-async def account(request: web.Request) -> web.Response:
-    return html_page(request, "account", {"user": _user(request)})
+async def _account(request: web.Request, _query: object) -> Data:
+    return {"user": _user(request)}
 
 
-@routes.post("/account")
+ACCOUNT = View("/account", "account", _account, [])
+routes.get(ACCOUNT.path)(ACCOUNT.show)
+
+
+@routes.post(ACCOUNT.path)
 async def change_password(request: web.Request) -> web.Response:
+    try:
+        return await _change_password(request)
+    except (Refusal, BadInput) as error:
+        return await ACCOUNT.answer(request, error)
+
+
+async def _change_password(request: web.Request) -> web.Response:
     site, form = request.app[SITE], await posted(request)
     old, new, again = (form.get(field, "") for field in ("old", "new", "again"))
     if new != again:

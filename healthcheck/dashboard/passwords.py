@@ -36,13 +36,15 @@ class Passwords:
         """An attempt counts as a failure until it has succeeded, so sending many at once gains nothing."""
         if self._waiting >= MAX_WAITING:
             raise Refusal(429, "too many are signing in just now; try again", retry_after=2)
-        client, who, now = self.client_of(request), digest_of(name.lower()), time.monotonic()
-        counts = self._count(
-            {(client, who): PER_CLIENT_AND_NAME, (client, ""): PER_CLIENT, ("", who): PER_NAME}, now
-        )
         self._waiting += 1
         try:
             user = await self._users.get(name)
+            # Guesses count against one password, so a new one lifts the lockout.
+            who = digest_of(f"{name.lower()} {user.password if user else None}")
+            client, now = self.client_of(request), time.monotonic()
+            counts = self._count(
+                {(client, who): PER_CLIENT_AND_NAME, (client, ""): PER_CLIENT, ("", who): PER_NAME}, now
+            )
             if not await self._in_thread(lambda: is_password(user, password)):
                 return None
         finally:

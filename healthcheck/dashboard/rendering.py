@@ -13,6 +13,7 @@ from jinja2 import Environment, PackageLoader
 from msgspec import json
 
 from healthcheck.dashboard.access import Visitor, csrf_token
+from healthcheck.dashboard.forms import Refused
 from healthcheck.report.index import SERVER_FIGURES
 from healthcheck.report.render import html
 
@@ -79,15 +80,25 @@ def templates() -> Environment:
     return environment
 
 
-def html_page(request: web.Request, name: str, data: Mapping[str, object], status: int = 200) -> web.Response:
+def html_page(
+    request: web.Request,
+    name: str,
+    data: Mapping[str, object],
+    status: int = 200,
+    refused: Refused | None = None,
+    at: tuple[str, Mapping[str, str]] | None = None,
+) -> web.Response:
+    """`at` is the page's own path and query, if it answers a form that was sent elsewhere."""
     visitor, notice = request.get(VISITOR), request.cookies.get(NOTICE_COOKIE)
+    path, query = at or (request.rel_url.raw_path, request.query)
     shared = {
         "visitor": visitor,
         "csrf": csrf_token(visitor.session) if visitor else "",
         "notice": notice,
-        "path": request.path,
-        "query": request.query,
-        "here": lambda **changes: url(request.rel_url.raw_path, **{**request.query, **changes}),
+        "refused": refused,
+        "path": path,
+        "query": query,
+        "here": lambda **changes: url(path, **{**query, **changes}),
     }
     text = templates().get_template(f"{name}.html").render({**shared, **data})
     response = web.Response(

@@ -12,9 +12,10 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 from msgspec import Meta
 
-from healthcheck.dashboard.access import API, is_api, own_form, set_cookie
-from healthcheck.dashboard.refusal import Refusal
-from healthcheck.dashboard.rendering import NOTICE_COOKIE, VISITOR, html_page, json_reply, redirect
+from healthcheck.dashboard.access import API, is_api, set_cookie
+from healthcheck.dashboard.forms import UNSENT_COOKIE, own_form, refused
+from healthcheck.dashboard.refusal import Question, Refusal
+from healthcheck.dashboard.rendering import NOTICE_COOKIE, VISITOR, html_page, json_reply, redirect, url
 from healthcheck.dashboard.site import Site, Visit
 from healthcheck.errors import BadInput
 from healthcheck.report.run_report import Page
@@ -50,6 +51,8 @@ def caller(view: Callable[..., Awaitable[T]]) -> Callable[[web.Request, Mapping[
     arguments = msgspec.defstruct("Arguments", fields, kw_only=True)
 
     async def call(request: web.Request, given: Mapping[str, Any]) -> T:
+        given = dict(given)
+        domainset = given.pop("set", None) if "run" in request.match_info else None
         if is_api(request) and (unknown := given.keys() - arguments.__struct_fields__):
             raise BadInput(f"unknown parameter {min(unknown)[:100]!r}")
         filled = {name: value for name, value in given.items() if value != ""}
@@ -57,9 +60,47 @@ def caller(view: Callable[..., Awaitable[T]]) -> Callable[[web.Request, Mapping[
             checked = msgspec.convert(filled | request.match_info, arguments, strict=False)
         except msgspec.ValidationError as error:
             raise BadInput(f"bad parameter: {str(error).replace('`$.', '`')}") from None
-        return await view(Visit(request.app[SITE], request[VISITOR]), **msgspec.structs.asdict(checked))
+        visit = Visit(request.app[SITE], request[VISITOR], domainset or None)
+        return await view(visit, **msgspec.structs.asdict(checked))
 
     return call
+
+
+class View(NamedTuple):
+    """A page that may hold forms."""
+
+    path: str
+    template: str
+    data: Callable[[web.Request, Mapping[str, Any]], Awaitable[Data]]
+    needs: list[str]  # the parameters that it cannot do without, which its forms send along
+
+    async def show(self, request: web.Request) -> web.Response:
+        data = await self.data(request, request.query)
+        if is_api(request):
+            return json_reply(data)
+        unsent = request.app[SITE].unsent.for_page(request)
+        response = html_page(request, self.template, data, refused=unsent)
+        if unsent:
+            response.del_cookie(UNSENT_COOKIE)
+        return response
+
+    async def answer(self, request: web.Request, error: Refusal | BadInput) -> web.Response:
+        """To one of its forms: the question that it raises, or the page again with what is wrong."""
+        form = await refused(request, str(error))
+        query = {name: form.typed.get(name, "") for name in self.needs}
+        if isinstance(error, Question):
+            fields, back = form.typed | error.fields, url(self.path, **query)
+            return html_page(
+                request,
+                "question",
+                {"question": error.question, "yes": error.yes, "fields": fields, "back": back},
+            )
+        try:
+            data = await self.data(request, query)
+        except (Refusal, BadInput):
+            raise error from None
+        status = error.status if isinstance(error, Refusal) else 400
+        return html_page(request, self.template, data, status, form, (self.path, query))
 
 
 class Routes(list[web.RouteDef]):
@@ -68,27 +109,31 @@ class Routes(list[web.RouteDef]):
 
     def page(
         self, path: str, template: str, home: bool = False
-    ) -> Callable[[Callable[..., Awaitable[Data]]], None]:
-        def register(view: Callable[..., Awaitable[Data]]) -> None:
-            call = caller(view)
-
-            async def show(request: web.Request) -> web.Response:
-                data = await call(request, request.query)
-                return json_reply(data) if is_api(request) else html_page(request, template, data)
-
-            self.both("GET", path, show)
+    ) -> Callable[[Callable[..., Awaitable[Data]]], View]:
+        def register(function: Callable[..., Awaitable[Data]]) -> View:
+            _, *parameters = inspect.signature(function).parameters.values()
+            needs = [each.name for each in parameters if each.default is each.empty]
+            view = View("/" if home else path, template, caller(function), needs)
+            self.both("GET", path, view.show)
             if home:
-                self.append(web.get("/", show))
+                self.append(web.get("/", view.show))
+            return view
 
         return register
 
-    def action(self, path: str) -> Callable[[Callable[..., Awaitable[Done]]], None]:
-        def register(view: Callable[..., Awaitable[Done]]) -> None:
-            call = caller(view)
+    def action(self, path: str, page: View) -> Callable[[Callable[..., Awaitable[Done]]], None]:
+        """`page` is the one that has the action's form."""
+
+        def register(function: Callable[..., Awaitable[Done]]) -> None:
+            call = caller(function)
 
             async def act(request: web.Request) -> web.Response:
-                done = await call(request, await posted(request))
-                return json_reply(done.data) if is_api(request) else go_on(request, done)
+                if is_api(request):
+                    return json_reply((await call(request, await posted(request))).data)
+                try:
+                    return go_on(request, await call(request, await posted(request)))
+                except (Refusal, BadInput) as error:
+                    return await page.answer(request, error)
 
             self.both("POST", path, act)
 
@@ -97,7 +142,8 @@ class Routes(list[web.RouteDef]):
 
 def go_on(request: web.Request, done: Done) -> web.Response:
     response = redirect(done.location)
-    set_cookie(request, response, NOTICE_COOKIE, done.notice)
+    if done.notice:
+        set_cookie(request, response, NOTICE_COOKIE, done.notice)
     return response
 
 
@@ -107,7 +153,8 @@ async def posted(request: web.Request) -> Mapping[str, Any]:
     if visitor.user is None:
         raise Refusal(403, "the dashboard is read-only until `healthcheck user add` has made a user")
     if not is_api(request):
-        return await own_form(request, visitor.session)
+        form = await own_form(request, visitor.session)
+        return {**form.fields, **form.files}
     if visitor.session:
         raise Refusal(403, "a change through the API needs a token")
     try:

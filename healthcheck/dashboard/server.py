@@ -13,8 +13,8 @@ from aiohttp.typedefs import Handler
 from healthcheck.config.dashboard import Dashboard
 from healthcheck.dashboard import account
 from healthcheck.dashboard.access import is_api, is_loopback
-from healthcheck.dashboard.refusal import Refusal, missing
-from healthcheck.dashboard.rendering import VISITOR, assets, html_page, json_reply, redirect, templates, url
+from healthcheck.dashboard.refusal import NotExamined, Refusal, missing
+from healthcheck.dashboard.rendering import VISITOR, assets, html_page, json_reply, templates
 from healthcheck.dashboard.routing import SITE
 from healthcheck.dashboard.services import Services
 from healthcheck.dashboard.site import Site
@@ -25,6 +25,7 @@ from healthcheck.report.pieces import Incomplete
 from healthcheck.store.users import Users
 
 PREPARE_SECONDS = 15
+MAX_BODY = 4 << 20
 HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
     "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
@@ -78,7 +79,7 @@ def _tls(settings: Dashboard) -> ssl.SSLContext | None:
 
 def _application(site: Site) -> web.Application:
     templates()
-    application = web.Application(middlewares=[_explain, _admit])
+    application = web.Application(middlewares=[_explain, _admit], client_max_size=MAX_BODY)
     application[SITE] = site
     application.add_routes([*ROUTES, *account.routes, web.get("/static/{name}", _static)])
     application.on_response_prepare.append(_add_headers)
@@ -115,7 +116,7 @@ async def _admit(request: web.Request, handler: Handler) -> web.StreamResponse:
     elif is_api(request):
         raise Refusal(401, "send a valid token, as `Authorization: Bearer TOKEN`")
     elif request.path != account.LOGIN:
-        return redirect(url(account.LOGIN, next=request.raw_path if request.method == "GET" else None))
+        return await account.to_login(request)
     return await handler(request)
 
 
@@ -125,6 +126,10 @@ async def _explain(request: web.Request, handler: Handler) -> web.StreamResponse
         return await handler(request)
     except Refusal as error:
         refusal = error
+    except web.HTTPRequestEntityTooLarge:
+        refusal = Refusal(
+            413, f"send at most {MAX_BODY >> 20} MiB; `healthcheck set add` takes a file of any size"
+        )
     except web.HTTPError as error:
         refusal = missing("page") if error.status == 404 else Refusal(error.status, error.reason.lower())
     except BadInput as error:
@@ -147,14 +152,18 @@ def _refuse(request: web.Request, refusal: Refusal) -> web.Response:
         response = json_reply({"error": str(refusal)}, refusal.status)
     else:
         waiting = isinstance(refusal, Summarising)
-        title = "One moment" if waiting else HTTPStatus(refusal.status).phrase.capitalize()
+        title, status = HTTPStatus(refusal.status).phrase.capitalize(), refusal.status
+        if waiting:
+            title = "One moment"
+        elif isinstance(refusal, NotExamined):
+            title, status = "Not examined yet", 200
         data = {
             "title": title,
             "message": str(refusal),
             "waiting": waiting,
             "posted": request.method == "POST",
         }
-        response = html_page(request, "refusal", data, refusal.status)
+        response = html_page(request, "refusal", data, status)
     if refusal.retry_after:
         response.headers["Retry-After"] = str(refusal.retry_after)
     if refusal.status == 401:

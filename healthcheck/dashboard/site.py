@@ -5,12 +5,14 @@ from dataclasses import dataclass
 
 from healthcheck.dashboard.access import Gate, Visitor
 from healthcheck.dashboard.background import Background
+from healthcheck.dashboard.forms import Unsent
 from healthcheck.dashboard.passwords import Passwords
 from healthcheck.dashboard.refusal import Refusal, missing
 from healthcheck.dashboard.services import Services
 from healthcheck.dashboard.summaries import Summaries
-from healthcheck.model.run import Run
+from healthcheck.model.run import Run, State
 from healthcheck.report.run_report import RunReport
+from healthcheck.store.runs import latest
 from healthcheck.store.users import Users
 
 
@@ -20,13 +22,16 @@ class Site:
         self.gate = Gate(self.users, open)
         self.passwords = Passwords(self.users, services.settings.dashboard.proxies)
         self.summaries = Summaries(services, self.background)
-        self.enqueueing = asyncio.Lock()
+        self.unsent = Unsent()
+        self.enqueueing, self.naming = asyncio.Lock(), asyncio.Lock()
+        self.starters: dict[str, tuple[int, str]] = {}  # set: the last run started here, and by which session
 
 
 @dataclass(frozen=True)
 class Visit:
     site: Site
     visitor: Visitor
+    domainset: str | None = None  # the set whose run is meant
 
     @property
     def services(self) -> Services:
@@ -40,14 +45,14 @@ class Visit:
         runs = await self.services.store.runs.all()
         return [run for run in reversed(runs) if self._sees(run) and domainset in (None, run.domainset)]
 
-    async def run(self, which: str) -> Run:
+    async def run(self, which: str, prefer: tuple[State, ...] = ()) -> Run:
         """By number, or the `latest` that the visitor may see."""
         if which == "latest":
-            run = next(iter(await self.runs()), None)
+            run = latest(await self.runs(self.domainset), prefer)
         else:
             run = await self.services.store.runs.get(int(which))
-        if run is None or not self._sees(run):
-            raise missing("run")
+        if run is None or not self._sees(run) or self.domainset not in (None, run.domainset):
+            raise missing("finished run" if which == "latest" else "run")
         return run
 
     async def report(self, which: str) -> RunReport:
@@ -64,7 +69,7 @@ class Visit:
         sets, user = self.services.store.sets, self.visitor.user
         if user is None or user.admin:
             return await sets.names()
-        return [name for name in sorted(user.roles) if await sets.page(name, "", 1)]
+        return [name for name in sorted(user.roles) if await sets.exists(name)]
 
     async def set(self, name: str) -> tuple[int, list[Run]]:
         """Its size and its runs."""

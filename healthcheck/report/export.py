@@ -6,17 +6,22 @@ from dataclasses import dataclass
 
 from healthcheck.model.catalogue import Catalogue
 from healthcheck.model.finding import Finding, Level
+from healthcheck.model.impact import Impact
 from healthcheck.model.result import Result
 from healthcheck.model.run import Run
 from healthcheck.report.causes import servers_in
 from healthcheck.report.coverage import Scope
 from healthcheck.report.history import verdict_of
 from healthcheck.report.labels import label_names
+from healthcheck.report.private import without_optout_reasons
 from healthcheck.report.reading import batches
 from healthcheck.store import Store
 from healthcheck.store.results import decode
 
-COLUMNS = ("domain", "testrun", "outcome", "worst_level", "level", "testcase", "tag", "servers", "message")
+COLUMNS = (
+    *("domain", "testrun", "outcome", "worst_level", "level", "testcase", "tag", "servers", "message"),
+    *("impact_dns", "impact_mail", "impact_web"),
+)
 Row = tuple[str, ...]
 
 
@@ -68,16 +73,19 @@ async def matching(store: Store, run: Run, wanted: Filter) -> AsyncIterator[list
 async def table(store: Store, run: Run, catalogue: Catalogue, wanted: Filter) -> AsyncIterator[list[Row]]:
     """Pages of rows, the heading first: a row for each finding, and one for a domain that has none."""
     scope, labels = Scope(run, catalogue), await label_names(store, run.domainset)
-    yield [(*COLUMNS, *(f"label {name}" if name in COLUMNS else name for name in labels))]
+    headings = (f"label {name}" if name in COLUMNS else name for name in labels)
+    yield [(*COLUMNS, *headings)]
     members = (member async for page in store.sets.members(run.domainset) for member in page)
     member = await anext(members, None) if labels else None
     async for bodies in batches(store, run):
         rows = []
-        for result in filter(wanted.admits, map(decode, bodies)):
+        for result in filter(wanted.admits, map(decode, map(without_optout_reasons, bodies))):
             while member and member.domain < result.domain:  # both come in the order of their domains
                 member = await anext(members, None)
             values = member.labels if member and member.domain == result.domain else {}
-            end = tuple([values.get(name, "") for name in labels])
+            impact = result.impact or Impact()
+            states = (impact.dns or "", impact.mail or "", impact.web or "")
+            end = (*states, *[values.get(name, "") for name in labels])
             rows += [row + end for row in _rows(result, scope, wanted)]
         yield rows
 

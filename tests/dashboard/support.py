@@ -43,6 +43,7 @@ def marked_up(domain):
         webinfo=web.WebInfo(https=visit, https_works=True),
         whatweb=[web.WhatWeb(visit.url, f"Title {MARKUP}")],
         webcheck=[],
+        intermittent={"web01": ["NO_HSTS"]},
     )
 
 

@@ -1,31 +1,24 @@
 """The real command, in headless Chromium."""
 
 import asyncio
-import os
-import shutil
 
 import pytest
 import pytest_asyncio
-from playwright.async_api import async_playwright, expect
+from playwright.async_api import expect
 
 from healthcheck.config.store import Store as StoreSettings
 from healthcheck.store import open_store
+from tests.dashboard.browsing import chromium, heading, sign_in
 from tests.dashboard.support import LAME, MARKUP, PASSWORD, add_alder, add_birch, add_users
 from tests.support.dashboard import Serve
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
-expect.set_options(timeout=30_000)
 
 
 @pytest_asyncio.fixture(scope="module", loop_scope="module")
 async def browser():
-    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
-        give_up = pytest.fail if os.environ.get("CI", "").lower() in ("true", "1") else pytest.skip
-        give_up("chromium is not installed")
-    async with async_playwright() as playwright:
-        # Without a namespace, nothing else keeps the browser's own traffic on this machine.
-        confined = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
-        yield await playwright.chromium.launch(executable_path=chromium, args=confined)
+    async with chromium() as launched:
+        yield launched
 
 
 @pytest_asyncio.fixture(scope="module", loop_scope="module")
@@ -50,18 +43,6 @@ async def page(browser, site):
     yield page
     await page.close()
     assert faults == []
-
-
-async def sign_in(page, name, path="/"):
-    await page.goto(path)
-    await page.get_by_label("Name").fill(name)
-    await page.get_by_label("Password").fill(PASSWORD)
-    await page.keyboard.press("Enter")
-    await expect(page.get_by_role("button", name="Sign out")).to_be_visible()
-
-
-def heading(page):
-    return expect(page.get_by_role("heading", level=1))
 
 
 async def test_login_by_keyboard(page):
@@ -109,6 +90,7 @@ async def test_a_user_is_kept_out_of_anothers_set(page):
 async def test_markup_in_a_banner_and_a_title_stays_text(page):
     await sign_in(page, "vera", "/domain?name=markup.test")
     await expect(page.get_by_text(f"220 {MARKUP}")).to_be_visible()
+    await expect(page.get_by_text("web01 NO_HSTS")).to_be_visible()
     await expect(page.get_by_text(f"Title {MARKUP}")).to_be_visible()
     for path in "/domain?name=markup.test", "/runs/2", "/runs/2/fixes", f"/search?q={MARKUP}":
         await page.goto(path)
@@ -128,15 +110,6 @@ async def test_no_page_is_wider_than_a_phone(page):
         assert await page.evaluate("document.documentElement.scrollWidth") <= 360, path
 
 
-async def test_a_refused_form_keeps_what_was_typed(page):
-    await sign_in(page, "olga", "/set?name=alder")
-    await page.get_by_label("Domains, one on each line").fill("good.test\nnot a name")
-    await page.get_by_role("button", name="Add them").click()
-    await expect(page.locator("main")).to_contain_text("line 2")
-    await page.get_by_role("button", name="Back to the form").click()
-    await expect(page.get_by_label("Domains, one on each line")).to_have_value("good.test\nnot a name")
-
-
 async def test_enqueue_watch_and_cancel(page, site):
     _, store = site
     await sign_in(page, "olga", "/set?name=alder")
@@ -147,6 +120,7 @@ async def test_enqueue_watch_and_cancel(page, site):
     await store.queue.remove(await store.queue.window(4))
     await page.get_by_role("button", name="Cancel the run").focus()
     await expect(page.locator(".progress")).to_contain_text("4 of 6 domains")
+    await expect(page.get_by_role("status")).to_have_count(0)
     page.once("dialog", lambda dialog: dialog.accept())
     await page.keyboard.press("Enter")
     await expect(page.get_by_role("status")).to_contain_text("Run 5 is cancelled")

@@ -28,6 +28,7 @@ QUERIES = {
 }
 ACTIONS = {
     "/set/add": {"name": "birch", "domains": "new.test"},
+    "/set/create": {"name": "birch", "domains": "new.test"},
     "/set/remove": {"name": "birch", "domains": "secret.test"},
     "/set/enqueue": {"name": "birch"},
     "/runs/4/cancel": {},

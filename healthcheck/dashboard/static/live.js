@@ -1,5 +1,6 @@
 // Every page works without this. While a page holds a [data-live] element, its content is fetched anew.
 const EVERY = 2000;
+const DOUBLE_CLICK = 3000;
 const CONTROLS = "a, button, input, select, summary, textarea, [tabindex]";
 
 function inUse(main) {
@@ -21,7 +22,7 @@ function replace(main, page) {
 
 async function refresh() {
   const main = document.querySelector("main");
-  if (!main.querySelector("[data-live]")) return;
+  if (!main.querySelector("[data-live]") || main.querySelector("[role=alert]")) return; // a refused form stays
   if (!document.hidden) {
     try {
       const response = await fetch(location.href);
@@ -39,10 +40,16 @@ async function refresh() {
 }
 setTimeout(refresh, EVERY);
 
+let sent = null; // the last submission, so that a double click sends one
+addEventListener("pageshow", () => (sent = null));
 document.addEventListener("submit", (event) => {
   const question = event.target.dataset.confirm;
-  if (question && !confirm(question)) event.preventDefault();
+  const repeated = sent?.target === event.target && event.timeStamp - sent.timeStamp < DOUBLE_CLICK;
+  if (repeated || (question && !confirm(question))) event.preventDefault();
+  else sent = { target: event.target, timeStamp: event.timeStamp };
 });
 document.addEventListener("click", (event) => {
-  if (event.target.matches("[data-back]")) history.back();
+  if (!event.target.matches("[data-back]")) return;
+  event.preventDefault();
+  history.back();
 });

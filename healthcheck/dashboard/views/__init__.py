@@ -1,7 +1,7 @@
-from healthcheck.dashboard.views import domains, export, fixes, optouts, runs, search, sets, status
+from healthcheck.dashboard.views import domains, export, fixes, members, optouts, runs, search, sets, status
 
 ROUTES = [
     route
-    for module in (sets, runs, fixes, domains, search, export, status, optouts)
+    for module in (sets, members, runs, fixes, domains, search, export, status, optouts)
     for route in module.routes
 ]

@@ -1,18 +1,23 @@
 """One domain: what was found, what to do about it, and its history."""
 
-from healthcheck.dashboard.refusal import Refusal
+from msgspec import json
+
+from healthcheck.dashboard.refusal import NotExamined, Refusal
 from healthcheck.dashboard.routing import Data, Limit, Offset, Routes, Text, page_of
 from healthcheck.dashboard.site import Visit
 from healthcheck.dashboard.views.shapes import info
 from healthcheck.model.catalogue import Catalogue
 from healthcheck.model.finding import Finding
+from healthcheck.model.impact import Impact
 from healthcheck.model.result import Result
 from healthcheck.names import normalise
 from healthcheck.report.causes import Causes
 from healthcheck.report.coverage import Scope
 from healthcheck.report.fixes import ROLES, reproduce, title_of
 from healthcheck.report.history import history, verdict_of
+from healthcheck.report.private import without_optout_reasons
 from healthcheck.report.questions import problems_of
+from healthcheck.store.results import decode
 
 routes = Routes()
 
@@ -27,12 +32,18 @@ async def domain(
     steps = (await history(store, catalogue, name, runs.values()))[::-1]
     shown = next((runs[step.run] for step in steps if run in (None, step.run)), None)
     if shown is None or (result := await store.results.get(shown.testrun, name)) is None:
+        for domainset in await visit.set_names() if run is None else ():
+            if await store.sets.labels(domainset, [name]):
+                raise NotExamined(name, domainset)
         raise Refusal(404, f"no {'' if run is None else 'such '}run that you may see has a result for {name}")
+    if not visit.visitor.sees_all:
+        result = decode(without_optout_reasons(json.encode(result)))
     findings = sorted(result.findings(), key=lambda finding: -finding.level.rank)
     return {
         "domain": name,
         "run": info(shown),
         "verdict": verdict_of(result, Scope(shown, catalogue)),
+        "impact": result.impact or Impact(),
         "labels": (await store.sets.labels(shown.domainset, [name])).get(name, {}),
         "findings": [_explained(catalogue, finding, result) for finding in findings],
         "causes": _causes(catalogue, findings, result),

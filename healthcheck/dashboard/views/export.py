@@ -12,6 +12,7 @@ from healthcheck.dashboard.site import Visit
 from healthcheck.errors import HealthcheckError
 from healthcheck.model.run import Run
 from healthcheck.report.export import Filter, table
+from healthcheck.report.private import without_optout_reasons
 from healthcheck.report.reading import require_results
 from healthcheck.report.render import html
 
@@ -43,7 +44,8 @@ async def _chunks(visit: Visit, run: Run, format: str) -> AsyncIterator[bytes]:
     services = visit.services
     if format == "jsonl":
         async for bodies in services.store.results.raw(run.testrun):
-            yield b"\n".join([*bodies, b""])
+            shown = bodies if visit.visitor.sees_all else map(without_optout_reasons, bodies)
+            yield b"\n".join([*shown, b""])
     else:
         async for rows in table(services.store, run, services.catalogue, Filter()):
             yield services.csv_of(rows)

@@ -3,7 +3,7 @@
 import time
 from typing import Literal
 
-from healthcheck.dashboard.refusal import missing
+from healthcheck.dashboard.refusal import Question, missing
 from healthcheck.dashboard.routing import Data, Done, Limit, Offset, Routes, Text, page_of
 from healthcheck.dashboard.site import Visit
 from healthcheck.model.optout import OptOut
@@ -19,23 +19,26 @@ async def optouts(visit: Visit, offset: Offset = 0, limit: Limit = 100) -> Data:
     return {"optouts": page_of(await visit.services.store.optouts.all(), offset, limit), "now": time.time()}
 
 
-@routes.action("/optouts/add")
+@routes.action("/optouts/add", optouts)
 async def add(
     visit: Visit,
     target: Text,
     reason: Text,
     level: Literal["no-contact", "dns-only"] = "no-contact",
     expires: Text | None = None,
+    confirm: bool = False,
 ) -> Done:
     visit.require_admin(changing=True)
     optout = OptOut(*parse_target(target), level, reason.strip(), time.time(), parse_expiry(expires))
+    if not confirm and (question := await visit.services.store.optouts.question_before(optout)):
+        raise Question(question, "Add the opt-out")
     await visit.services.store.optouts.add(optout)
     return Done(
         {"optout": optout}, "/optouts", "The opt-out is stored. Running daemons obey within a minute."
     )
 
 
-@routes.action("/optouts/remove")
+@routes.action("/optouts/remove", optouts)
 async def remove(visit: Visit, target: Text) -> Done:
     visit.require_admin(changing=True)
     _, target = parse_target(target)

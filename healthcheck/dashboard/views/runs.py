@@ -1,11 +1,15 @@
 """Runs: their figures and the domains behind each, and starting and cancelling them."""
 
 from healthcheck.dashboard.refusal import Refusal, missing
+from healthcheck.dashboard.rendering import url
 from healthcheck.dashboard.routing import RUN, Data, Done, Limit, Offset, Routes, Text, page_of
 from healthcheck.dashboard.site import Visit
+from healthcheck.dashboard.views.sets import one_set
 from healthcheck.dashboard.views.shapes import heading, info, with_verdicts
+from healthcheck.dashboard.views.status import status
 from healthcheck.model.run import DEFAULT_PRIORITY
 from healthcheck.store import lifecycle
+from healthcheck.store.runs import IN_PROGRESS, latest
 
 routes = Routes()
 
@@ -40,25 +44,28 @@ async def domains(
     return {**data, "domains": await with_verdicts(report, found)}
 
 
-@routes.action("/set/enqueue")
+@routes.action("/set/enqueue", one_set)
 async def enqueue(visit: Visit, name: Text, priority: int = DEFAULT_PRIORITY) -> Done:
     visit.require_operator(name)
     if priority < DEFAULT_PRIORITY and not visit.visitor.is_admin:
         raise Refusal(403, f"only an administrator may go ahead of priority {DEFAULT_PRIORITY}")
-    async with visit.site.enqueueing:
+    site, session = visit.site, visit.visitor.session
+    async with site.enqueueing:
         _, earlier = await visit.set(name)
-        if busy := [run.testrun for run in earlier if run.in_progress]:
-            raise Refusal(409, f"run {busy[0]} of this set is in progress; let it end, or cancel it")
-        run = await visit.services.create_run(name, priority)
-    visit.site.background.start(
-        lifecycle.fill(visit.services.store, run.testrun), f"queueing run {run.testrun}"
-    )
-    return Done({"run": info(run)}, "/status", f"Run {run.testrun} is queued.")
+        if (run := latest(earlier, IN_PROGRESS)) is None or not run.in_progress:
+            run = await visit.services.create_run(name, priority)
+            site.starters[name] = run.testrun, session
+            site.background.start(
+                lifecycle.fill(visit.services.store, run.testrun), f"queueing run {run.testrun}"
+            )
+        elif not session or site.starters.get(name) != (run.testrun, session):  # or else it is a double click
+            raise Refusal(409, f"run {run.testrun} of this set is in progress; let it end, or cancel it")
+    return Done({"run": info(run)}, url("/status", started=run.testrun), "")
 
 
-@routes.action(f"{RUN}/cancel")
+@routes.action(f"{RUN}/cancel", status)
 async def cancel(visit: Visit, run: str) -> Done:
-    found = await visit.run(run)
+    found = await visit.run(run, prefer=IN_PROGRESS)
     visit.require_operator(found.domainset)
     cancelled = await lifecycle.cancel(visit.services.store, found.testrun)
     return Done(

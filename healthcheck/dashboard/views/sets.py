@@ -6,18 +6,15 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from healthcheck.dashboard.rendering import url
-from healthcheck.dashboard.routing import Data, Done, Limit, Offset, Routes, Text, page_of
+from healthcheck.dashboard.routing import Data, Limit, Offset, Routes, Text, page_of
 from healthcheck.dashboard.site import Visit
 from healthcheck.dashboard.summaries import Summarising
 from healthcheck.dashboard.views.shapes import heading, info, latest_of
 from healthcheck.errors import BadInput
 from healthcheck.model.run import Run
 from healthcheck.report.render.charts import headlines
-from healthcheck.report.render.words import plural
 from healthcheck.report.run_report import Page
 
-MAX_DOMAINS = 10_000  # in one request
 RECENT_RUNS = 10
 
 routes = Routes()
@@ -67,40 +64,3 @@ async def members(visit: Visit, name: Text, after: Text = "", limit: Limit = 100
     found = await visit.services.store.sets.page(name, after, limit + 1)
     following = found[limit - 1].domain if len(found) > limit else None
     return {"name": name, "size": size, "members": found[:limit], "next": following}
-
-
-@routes.action("/set/add")
-async def add(visit: Visit, name: Text, domains: list[str] | str) -> Done:
-    """Those that are members already keep their labels."""
-    visit.require_operator(name)
-    wanted, store = _domains_in(visit, domains), visit.services.store
-    new = wanted - (await store.sets.labels(name, wanted)).keys()
-    await store.sets.add(name, {domain: {} for domain in new})
-    return Done({"added": len(new)}, url("/set", name=name), f"Added {plural(len(new), 'new domain')}.")
-
-
-@routes.action("/set/remove")
-async def remove(visit: Visit, name: Text, domains: list[str] | str) -> Done:
-    visit.require_operator(name)
-    store = visit.services.store
-    present = await store.sets.labels(name, _domains_in(visit, domains))
-    await store.sets.remove(name, present)
-    location = url("/set", name=name) if await store.sets.size(name) else "/"
-    return Done({"removed": len(present)}, location, f"Removed {plural(len(present))}.")
-
-
-def _domains_in(visit: Visit, given: list[str] | str) -> set[str]:
-    lines, domains = given.splitlines() if isinstance(given, str) else given, set()
-    if len(lines) > MAX_DOMAINS:
-        raise BadInput(
-            f"give at most {MAX_DOMAINS:,} domains at a time; `healthcheck set add` takes any number"
-        )
-    for number, line in enumerate(map(str.strip, lines), 1):
-        try:
-            if line and not line.startswith("#"):
-                domains.add(visit.services.domain_in(line))
-        except BadInput as error:
-            raise BadInput(f"nothing is changed, because of line {number}, {line[:80]!r}: {error}") from None
-    if not domains:
-        raise BadInput("give at least one domain")
-    return domains

@@ -10,6 +10,7 @@ from healthcheck.report.history import Verdict, verdict_of
 from healthcheck.report.pieces import Incomplete
 from healthcheck.report.render.words import caveat
 from healthcheck.report.run_report import Page, RunReport
+from healthcheck.store.runs import latest
 
 
 class RunInfo(Struct):
@@ -54,4 +55,4 @@ async def with_verdicts(report: RunReport, page: Page[str]) -> Page[Listed]:
 
 def latest_of(runs: list[Run]) -> Run | None:
     """The run that speaks for a set: the newest that is whole, or else the newest."""
-    return next((run for run in runs if run.state in ("finished", "archived")), runs[0] if runs else None)
+    return latest(runs) or next(iter(runs), None)

@@ -11,8 +11,12 @@ routes = Routes()
 async def status(visit: Visit) -> Data:
     """The queue and the workers hold every set's domains, so they are for those who see all."""
     now, visitor = await visit.services.status(), visit.visitor
+    runs = [run for run in now.runs if visitor.sees(run.domainset)]
     return {
-        "runs": [run for run in now.runs if visitor.sees(run.domainset)],
+        "runs": runs,
+        "unattended": [
+            run.testrun for run in runs if all(run.testrun in each.stays_out for each in now.workers)
+        ],
         "ended": [info(run) for run in await visit.runs() if not run.in_progress][:RECENT_RUNS],
         "queue": now.queue if visitor.sees_all else None,
         "workers": now.workers if visitor.sees_all else None,

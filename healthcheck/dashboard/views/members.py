@@ -1,0 +1,103 @@
+"""Making a set, and adding and removing its domains."""
+
+import asyncio
+
+from healthcheck.dashboard.refusal import Question, Refusal
+from healthcheck.dashboard.rendering import url
+from healthcheck.dashboard.routing import Done, Routes, Text
+from healthcheck.dashboard.services import Members
+from healthcheck.dashboard.site import Visit
+from healthcheck.dashboard.views.sets import one_set, sets
+from healthcheck.report.render.words import plural
+from healthcheck.store.set_names import take_name, tidy_name
+
+NAMED = 5  # of the domains, in a question
+
+routes = Routes()
+
+
+@routes.action("/set/create", sets)
+async def create(
+    visit: Visit,
+    name: Text,
+    domains: list[str] | str = "",
+    file: bytes = b"",
+    column: Text = "",
+    sheet: Text = "",
+    encoding: Text = "utf-8",
+) -> Done:
+    name = await _operated(visit, name)
+    wanted = await asyncio.to_thread(visit.services.read_list, domains, file, column, sheet, encoding)
+    async with visit.site.naming:
+        if await visit.services.store.sets.exists(name):
+            raise Refusal(
+                409, f"there is already a set {name}; choose another name, or add to it on its page"
+            )
+        return await _add(visit, name, wanted, existing=False)
+
+
+@routes.action("/set/add", one_set)
+async def add(
+    visit: Visit,
+    name: Text,
+    domains: list[str] | str = "",
+    file: bytes = b"",
+    column: Text = "",
+    sheet: Text = "",
+    encoding: Text = "utf-8",
+    existing: bool = False,
+) -> Done:
+    """`existing` refills a set that was emptied, where an administrator would otherwise make a new one."""
+    name = await _operated(visit, name)
+    wanted = await asyncio.to_thread(visit.services.read_list, domains, file, column, sheet, encoding)
+    async with visit.site.naming:
+        return await _add(visit, name, wanted, existing)
+
+
+@routes.action("/set/remove", one_set)
+async def remove(
+    visit: Visit,
+    name: Text,
+    domains: list[str] | str = "",
+    file: bytes = b"",
+    column: Text = "",
+    sheet: Text = "",
+    encoding: Text = "utf-8",
+    confirm: bool = False,
+) -> Done:
+    """A browser is asked first, and a program is not."""
+    name, store = await _operated(visit, name), visit.services.store
+    unwanted = await asyncio.to_thread(visit.services.read_list, domains, file, column, sheet, encoding)
+    present = sorted(await store.sets.labels(name, unwanted))
+    if present and visit.visitor.session and not confirm:
+        named = ", ".join(present[:NAMED]) + (", …" if len(present) > NAMED else "")
+        last = " The set will have none left." if len(present) == await store.sets.size(name) else ""
+        raise Question(
+            f"Remove {plural(len(present))} from {name}, with their labels: {named}?{last}",
+            "Remove them",
+            domains=" ".join(f"{domain}." for domain in present),
+        )
+    await store.sets.remove(name, present)
+    location = url("/set", name=name) if await store.sets.exists(name) else "/"
+    return Done({"removed": len(present)}, location, f"Removed {plural(len(present))}.")
+
+
+async def _operated(visit: Visit, typed: str) -> str:
+    name = typed if typed in visit.visitor.roles else await tidy_name(visit.services.store, typed)
+    visit.require_operator(name)
+    return name
+
+
+async def _add(visit: Visit, name: str, wanted: Members, existing: bool) -> Done:
+    """Those that are members already keep the labels that are not given anew."""
+    store, remarks = visit.services.store, list[str]()
+    if visit.visitor.is_admin and not existing:
+        await take_name(store, name, remarks.append)
+    known = await store.sets.labels(name, wanted)
+    merged = {domain: known.get(domain, {}) | labels for domain, labels in wanted.items()}
+    await store.sets.add(name, {domain: new for domain, new in merged.items() if new != known.get(domain)})
+    added = len(wanted) - len(known)
+    notice = f"Added {plural(added, 'new domain')}."
+    if remarks:
+        notice += " An earlier set had this name. Its runs and users are not this set's."
+    return Done({"added": added}, url("/set", name=name), notice)
