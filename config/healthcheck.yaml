@@ -53,6 +53,12 @@ net:
   rates: {}
   # A URL or mail address where those you crawl can reach you. It is sent in the User-Agent.
   contact: null
+  # How long a crawl pauses for a path that fails. Then that part is not measured, or a scan ends.
+  patience: 180
+  # Hosts that ought to accept on ports 80 and 443. They are tried when no other server shows a port open.
+  web_controls: ["www.iana.org", "www.ripe.net"]
+  # Likewise for port 25.
+  smtp_controls: ["gmail-smtp-in.l.google.com", "mail.ietf.org"]
 
 # The resolver.
 dns:

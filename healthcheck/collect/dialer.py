@@ -3,16 +3,31 @@
 import asyncio
 import errno
 import os
+import random
 import resource
+import socket
 from collections.abc import AsyncIterator, Callable
-from contextlib import ExitStack, asynccontextmanager, closing, nullcontext
+from contextlib import (
+    AbstractAsyncContextManager,
+    ExitStack,
+    asynccontextmanager,
+    closing,
+    nullcontext,
+    suppress,
+)
+from time import monotonic
 from weakref import WeakValueDictionary
 
+from healthcheck import doubt
 from healthcheck.cache import Cache
 from healthcheck.collect.collector import Kit, Service
+from healthcheck.collect.egress import Egress, Egresses
 from healthcheck.collect.patience import Patience
+from healthcheck.doubt import Doubt, Work
 from healthcheck.errors import NotMeasured
 from healthcheck.net.addresses import is_ipv6
+from healthcheck.net.congestion import RECENT_SECONDS, WINDOW, Sockets
+from healthcheck.net.watch import NEVER
 from healthcheck.resolve.budget import Budget
 
 OTHER_FILES = 550  # what DNS, the store and Redis may have open
@@ -21,6 +36,13 @@ MEMORY_SECONDS = 120
 DEAD_AFTER = 3  # silences in a row, so that a parking address does not cost each of its domains a timeout
 SILENT = (None, errno.ETIMEDOUT, errno.EHOSTUNREACH, errno.ENETUNREACH)
 REFUSED = (errno.ECONNREFUSED, errno.ECONNRESET)
+EXHAUSTED = (errno.EMFILE, errno.ENFILE, errno.ENOBUFS, errno.EADDRNOTAVAIL)
+MOST_ATTEMPTS = 4  # while our own crowd of connections may be what makes them fail
+CROWD = 16
+SYN_REPEATED_AFTER = 0.9
+_TCPI_TOTAL_RETRANS = slice(100, 104)
+
+Factory = Callable[[], asyncio.Protocol]
 
 
 class Failed(Exception):
@@ -28,7 +50,7 @@ class Failed(Exception):
 
 
 class Refused(Failed):
-    """Nothing listens there, unless a firewall on the way only says so."""
+    """Nothing listens there."""
 
 
 class Link:
@@ -49,18 +71,14 @@ class Dialer(Service):
         super().__init__(kit)
         self.patience = Patience()
         files = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
-        self._sockets = asyncio.Semaphore(min(MOST_SOCKETS, max(FEWEST_SOCKETS, files - OTHER_FILES)))
+        self._sockets = Sockets(min(MOST_SOCKETS, max(FEWEST_SOCKETS, files - OTHER_FILES)))
         self._slots: WeakValueDictionary[str, asyncio.Semaphore] = WeakValueDictionary()
-        self._open_ports: Cache[tuple[bool, int], bool] = Cache(100)
+        self._egresses = Egresses(self.world, self.patience)
         self._answered: Cache[tuple[str, int], bool] = Cache(self.settings.dns.cache_size)
         self._silences: Cache[tuple[str, int, int], int] = Cache(self.settings.dns.cache_size)
 
     async def close(self) -> None:
         self.patience.close()
-
-    def gets_through(self, address: str, port: int) -> bool:
-        """Whether we have lately connected to that port anywhere in the address's family."""
-        return bool(self._open_ports.get((is_ipv6(address), port)))
 
     async def turn(self, address: str) -> None:
         """Wait until the policy and the pacer let one more connection or request go to the address."""
@@ -73,23 +91,30 @@ class Dialer(Service):
         host: str,
         address: str,
         port: int,
-        protocol: Callable[[], asyncio.Protocol],
+        protocol: Factory,
         budget: Budget | None,
     ) -> Link:
         """Raises Failed or NotMeasured. The budget's clock stands still while we wait on our own limits."""
         if refusal := self.world.policy.name_refusal(host):
             raise NotMeasured(refusal)
-        slots = self._slots.get(address)
-        if slots is None:
-            slots = self._slots[address] = asyncio.Semaphore(self.settings.web.connections_per_address)
-        with ExitStack() as held:
+        if refusal := self.world.policy.refusal(address):
+            raise NotMeasured(refusal)
+        with budget or nullcontext():
+            egress, lost_at = await self._egresses.get(is_ipv6(address), port), None
+        for _ in range(MOST_ATTEMPTS):
+            began = monotonic()
+            try:
+                return await self._dial(egress, address, port, protocol, budget, lost_at)
+            except OSError as error:
+                code = error.errno
             with budget or nullcontext():
-                await slots.acquire()
-                held.callback(slots.release)
-                await self.turn(address)
-                await self._sockets.acquire()
-                held.callback(self._sockets.release)
-            return Link(address, await self._open(address, port, protocol), held.pop_all())
+                if code in REFUSED and self._sockets.established >= CROWD and not (lost_at or egress.fault):
+                    await asyncio.sleep(random.uniform(0, WINDOW))  # a cap on our connections may refuse them
+                else:
+                    await self._judge(egress, address, port, code, began)
+            lost_at = began
+        doubt.note(Doubt.SILENCE)
+        raise NotMeasured("this host's own network was losing connections")
 
     @asynccontextmanager
     async def streams(
@@ -105,41 +130,95 @@ class Dialer(Service):
             finally:
                 writer.transport.abort()
 
-    async def _open(
-        self, address: str, port: int, protocol: Callable[[], asyncio.Protocol]
-    ) -> asyncio.Transport:
-        place, silences = (address, port), (address, port, self.world.reach.outages)
-        if self.world.transport.paths[is_ipv6(address), False].down:
-            raise NotMeasured(f"this host cannot reach the internet over {_family(address)}")
-        if (self._silences.get(silences) or 0) >= DEAD_AFTER:
-            raise self._blame(address, port, refused=False)
-        try:
-            async with self.patience(self.settings.web.timeout):
-                transport, _ = await asyncio.get_running_loop().create_connection(protocol, address, port)
-        except OSError as error:
-            if error.errno in SILENT:
-                await self.world.reach.confirm(address)
-                self._silences.put(silences, (self._silences.get(silences) or 0) + 1, MEMORY_SECONDS)
-            elif error.errno not in REFUSED:
-                cause = os.strerror(error.errno or 0)
-                raise NotMeasured(f"this host cannot connect over {_family(address)}: {cause}") from None
-            raise self._blame(address, port, refused=error.errno in REFUSED) from None
-        self._open_ports.put((is_ipv6(address), port), True, MEMORY_SECONDS)
-        self._answered.put(place, True, MEMORY_SECONDS)
-        self._silences.put(silences, 0, MEMORY_SECONDS)
-        return transport
+    def vouched(self) -> AbstractAsyncContextManager[None]:
+        """Around a visit that outlives its domain. Raises NotMeasured if our own trouble may have touched it."""
+        return self.world.watch.vouched(NotMeasured)
 
-    def _blame(self, address: str, port: int, *, refused: bool) -> Failed | NotMeasured:
+    async def _dial(
+        self,
+        egress: Egress,
+        address: str,
+        port: int,
+        protocol: Factory,
+        budget: Budget | None,
+        lost_at: float | None,
+    ) -> Link:
+        slots = self._slots.get(address)
+        if slots is None:
+            slots = self._slots[address] = asyncio.Semaphore(self.settings.web.connections_per_address)
+        with ExitStack() as held:
+            with budget or nullcontext():
+                await slots.acquire()
+                held.callback(slots.release)
+                await self.turn(address)
+                await self._sockets.acquire()
+                held.callback(self._sockets.release)
+            if self.world.transport.paths[is_ipv6(address), False].down:
+                raise NotMeasured(f"this host cannot reach the internet over {_family(address)}")
+            if self._silences_of(address, port) >= DEAD_AFTER:
+                raise self._blame(address, port, Doubt.SILENCE)
+            began = monotonic()
+            with egress.attempt(address):
+                async with self.patience(self.settings.web.timeout):
+                    transport, _ = await asyncio.get_running_loop().create_connection(protocol, address, port)
+            if monotonic() - began > SYN_REPEATED_AFTER and _was_retransmitted(transport):
+                lost_at = began
+            self._sockets.connected(address, lost_at)
+            held.callback(self._sockets.disconnected)
+            self._answered.put((address, port), True, MEMORY_SECONDS)
+            self._silences.put(self._key(address, port), 0, 0)
+            return Link(address, transport, held.pop_all())
+
+    async def _judge(self, egress: Egress, address: str, port: int, code: int | None, began: float) -> None:
+        """Raises Failed or NotMeasured for an attempt that failed, unless our own crowd may be the cause."""
+        if code in EXHAUSTED and egress.used > NEVER:
+            self._sockets.ran_out()
+            return await asyncio.sleep(WINDOW)
+        if code not in SILENT + REFUSED:
+            raise NotMeasured(f"this host cannot connect over {_family(address)}: {os.strerror(code or 0)}")
+        if silent := code in SILENT:
+            await self.world.reach.confirm(address)
+        is_open = await egress.is_open(address, silent=silent)
+        if egress.fault:
+            raise NotMeasured(egress.fault)
+        if self._sockets.loss.heavy_at > began - RECENT_SECONDS:
+            return None
+        failure = Doubt.SILENCE if silent else Doubt.REFUSED
+        # Networks seldom fake a refusal, except on the SMTP port.
+        if (
+            is_open
+            or (is_open is None and not silent and not egress.is_smtp)
+            or self._answered.get((address, port))
+        ):
+            if silent and is_open:
+                count = self._silences_of(address, port) + 1
+                self._silences.put(self._key(address, port), count, MEMORY_SECONDS, [failure])
+            raise self._blame(address, port, failure)
+        if is_open is False:
+            doubt.note(failure)
+        raise NotMeasured(egress.unproven)
+
+    def _blame(self, address: str, port: int, failure: Doubt) -> Failed | NotMeasured:
+        doubt.note(failure)
         if self._answered.get((address, port)):
             return NotMeasured("the server stopped taking our connections, and may be limiting them")
-        if refused:
-            return Refused("refuses the connection")
-        if self.gets_through(address, port):
-            return Failed("does not answer")
-        return NotMeasured(
-            f"no server has answered on port {port} over {_family(address)}, so it may be blocked here"
-        )
+        return Refused("refuses the connection") if failure is Doubt.REFUSED else Failed("does not answer")
+
+    def _key(self, address: str, port: int) -> tuple[str, int, int]:
+        return address, port, self.world.watch.outages
+
+    def _silences_of(self, address: str, port: int) -> int:
+        with doubt.within(Work(doubt.recheck())):  # a mere look at the count raises no doubt
+            return self._silences.get(self._key(address, port)) or 0
 
 
 def _family(address: str) -> str:
     return "IPv6" if is_ipv6(address) else "IPv4"
+
+
+def _was_retransmitted(transport: asyncio.Transport) -> bool:
+    """The kernel's count tells a lost packet from a starved event loop."""
+    with suppress(OSError):
+        if sock := transport.get_extra_info("socket"):
+            return any(sock.getsockopt(socket.IPPROTO_TCP, socket.TCP_INFO, 104)[_TCPI_TOTAL_RETRANS])
+    return False

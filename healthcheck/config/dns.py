@@ -20,6 +20,12 @@ class Net(Section, frozen=True):
     """Other rates for some networks, such as {"192.0.2.0/24": 5000}. The longest prefix wins."""
     contact: str | None = None
     """A URL or mail address where those you crawl can reach you. It is sent in the User-Agent."""
+    patience: Seconds = 180
+    """How long a crawl pauses for a path that fails. Then that part is not measured, or a scan ends."""
+    web_controls: tuple[str, ...] = ("www.iana.org", "www.ripe.net")
+    """Hosts that ought to accept on ports 80 and 443. They are tried when no other server shows a port open."""
+    smtp_controls: tuple[str, ...] = ("gmail-smtp-in.l.google.com", "mail.ietf.org")
+    """Likewise for port 25."""
 
     def __post_init__(self) -> None:
         for key, networks in ("allow", set(self.allow) - {"global"}), ("rates", set(self.rates)):

@@ -45,8 +45,12 @@ class Pace:
         if now - self._since > LOSS_WINDOW * 5:
             self._since, self.answered, self._lost = now, 0, 0
         self._lost += 1
-        heavy = self._lost >= max(LOSS_COUNT, self.answered * LOSS_SHARE)
-        if heavy and now - self._limited > LOSS_WINDOW:
+        if self._lost >= max(LOSS_COUNT, self.answered * LOSS_SHARE):
+            self.slow_down()
+
+    def slow_down(self) -> None:
+        now = monotonic()
+        if now - self._limited > LOSS_WINDOW:
             share = min(1, self._share + (now - self._limited) / LIMITING_SECONDS)
             self._share = max(SLOWEST, share / 2)
             self._limited, self._since, self.answered, self._lost = now, now, 0, 0

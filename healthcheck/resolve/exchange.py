@@ -11,11 +11,12 @@ from msgspec import Struct
 
 from healthcheck.net.addresses import is_ipv6
 from healthcheck.net.pacing import Pace
+from healthcheck.net.watch import NEVER
 from healthcheck.resolve.budget import Budget
 from healthcheck.wire.query import Question, encode
-from healthcheck.wire.reply import Reply, read_reply
+from healthcheck.wire.records import AXFR, IN
+from healthcheck.wire.reply import BADVERS, NOERROR, Reply, read_reply
 
-NEVER = float("-inf")
 MUTE_AFTER = 60  # an address that has ignored this many tries in a row gets less patience
 
 
@@ -27,29 +28,56 @@ def random_ids() -> Iterator[bytes]:
 class Path:
     """This host's way out on one address family and transport."""
 
-    __slots__ = ("down", "heard", "name", "responder", "tcp")
+    __slots__ = (
+        "down",
+        "edns_ignored",
+        "fault",
+        "heard",
+        "name",
+        "responder",
+        "suspected",
+        "tcp",
+        "truncates_control",
+        "worked",
+    )
 
     def __init__(self, family: str, tcp: bool) -> None:
         self.name = f"{family} {'TCP' if tcp else 'UDP'}"
         self.tcp = tcp
-        self.down = False
+        self.down = self.worked = self.truncates_control = False
+        self.fault: str | None = None  # why it is down, unless for silence
         self.heard = NEVER  # when anyone last answered on it
         self.responder: Exchange | None = None  # and who, to what
+        self.suspected = NEVER  # when a reply looked like a resolver's, if none has had authority since
+        self.edns_ignored = NEVER  # when a server last ignored a query with EDNS
 
     @property
     def gap(self) -> str:
-        return f"this host cannot reach name servers over {self.name}"
+        gap = f"this host cannot reach name servers over {self.name}"
+        return f"{gap}: {self.fault}" if self.fault else gap
+
+    def weigh(self, reply: Reply, question: Question, now: float) -> None:
+        """Whatever intercepts the path answers for every server, so one reply with authority clears it."""
+        if reply.aa and not reply.ra:
+            self.suspected = NEVER
+        elif reply.ra or (
+            reply.rcode not in (NOERROR, BADVERS)
+            and not (question.recurse or question.rclass != IN or question.type == AXFR)
+        ):
+            self.suspected = now
 
 
 class Peer:
     __slots__ = (
         "address",
+        "answered",
         "connections",
         "endpoint",
         "ipv6",
         "pace",
         "refusal",
         "round_trip",
+        "silent_since",
         "tcp",
         "tcp_misses",
         "udp",
@@ -68,6 +96,8 @@ class Peer:
         self.connections = 0
         self.round_trip = 0.1  # smoothed
         self.udp_misses = self.tcp_misses = 0  # tries in a row, whoever asked
+        self.silent_since = NEVER  # the first of those over UDP
+        self.answered: Question | None = None  # the latest over UDP
 
 
 class Inquiry:
@@ -79,6 +109,7 @@ class Inquiry:
         "budget",
         "latest",
         "latest_content",
+        "once",
         "packet",
         "parsed",
         "pending",
@@ -93,13 +124,19 @@ class Inquiry:
     )
 
     def __init__(
-        self, question: Question, budget: Budget, parsed: dict[bytes, Reply], probe: bool = False
+        self,
+        question: Question,
+        budget: Budget,
+        parsed: dict[bytes, Reply],
+        probe: bool = False,
+        once: bool = False,
     ) -> None:
         self.question = question
         self.packet, self.section = encode(question)
         self.budget = budget
         self.parsed = parsed
         self.probe = probe  # it tests a path, so it needs no witness itself
+        self.once = once  # it is a control, which gets no second try
         self.abandoned = False
         self.asked: frozenset[str] = frozenset()
         self.pending = 0
@@ -145,6 +182,9 @@ class Exchange(Struct, eq=False, gc=False):
     deadline: float = 0.0
     tries: int = 1
     misses: int = 0  # the tries that count against the server
+    missed: float = NEVER  # when the latest try that got no reply was sent
+    controls: tuple[Inquiry, ...] = ()  # other questions, sent beside its last tries
     failure: str | None = None  # why the latest try never left this host
     truncated: bool = False  # over UDP, before this
+    stopped: bool = False  # over UDP, the server no longer answers even what it did
     alone: bool = False  # on its TCP connection

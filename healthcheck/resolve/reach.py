@@ -1,117 +1,209 @@
-"""Whether this host gets through at all, on each address family and transport."""
+"""The controls of DNS: the root servers ought to answer, with authority and with current signatures."""
 
 import asyncio
-import logging
 import random
-from collections.abc import Callable, Coroutine, Sequence
+from collections.abc import Sequence
 from contextlib import closing, suppress
-from time import monotonic
+from functools import partial
+from time import gmtime, monotonic, strftime, time
 
 from msgspec.structs import replace
 
 from healthcheck.errors import NotMeasured, Unavailable
 from healthcheck.names import ROOT
 from healthcheck.net.addresses import is_ipv6
+from healthcheck.net.watch import NEVER, POLL, Control, Watch
 from healthcheck.resolve.budget import Budget
-from healthcheck.resolve.exchange import NEVER, Path
+from healthcheck.resolve.exchange import Path
 from healthcheck.resolve.session import Session
-from healthcheck.resolve.transport import TICK, Transport
-from healthcheck.wire.query import Question
-from healthcheck.wire.records import SOA
+from healthcheck.resolve.transport import Transport
+from healthcheck.wire.dnssec import seconds_between
+from healthcheck.wire.query import DNSSEC, DO, Edns, Question
+from healthcheck.wire.records import SOA, Rrsig
 from healthcheck.wire.reply import Reply
-
-log = logging.getLogger(__name__)
 
 WITNESSES = 4
 FRESH = 0.1  # a path that was heard this recently is not in doubt
-RETRY_PAUSED, RETRY_GAP = 1, 30  # seconds between probes of a path that is down
+SUSPICION_SECONDS = 0.25  # for which other domains' replies may clear a path, before a root server is asked
+
+SILENT = "no root server answers"
+FORBIDDEN = "no root server has an allowed address"
+INTERCEPTED = "something on the path answers DNS queries in place of the root servers"
+DROPS_EDNS = "something on the path drops DNS queries that use EDNS"
+
+SIGNED_SOA = Question(ROOT, SOA, Edns(flags=DO), keep_truncated=True)
+PLAIN_SOA = Question(ROOT, SOA, keep_truncated=True)
 
 
 class Reach:
-    """`outages` grows each time that a working path fails: what was in flight then proves nothing."""
-
-    def __init__(self, transport: Transport, roots: Sequence[str], changed: Callable[[], None]) -> None:
-        self.outages = 0
-        self._transport = transport
-        self._roots = roots
-        self._changed = changed
+    def __init__(self, transport: Transport, roots: Sequence[str], watch: Watch) -> None:
+        self.roots = roots
+        self.signatures: list[Rrsig] = []  # the latest on the root's SOA
+        self._transport, self._watch = transport, watch
         self._paths = list(transport.paths.values())
-        self._probes: dict[Path, asyncio.Task[None]] = {}
-        self._tasks: set[asyncio.Task[None]] = set()
-        self._open = asyncio.Event()
-        self._open.set()
+        self._controls = {path: Control(watch, partial(self._test, path)) for path in self._paths}
+        self._clock = Control(watch, self._test_clock)
+        self._clock_fault: str | None = None
         transport.doubt = self._doubt
+        watch.vouchers.append(self._vouch)
+
+    @property
+    def outages(self) -> int:
+        return self._watch.outages
+
+    def gaps(self) -> list[str]:
+        return self._watch.gaps()
+
+    async def ready(self) -> None:
+        await self._watch.ready()
 
     async def start(self) -> None:
-        """Raises Unavailable unless a root server itself answers. The other paths are tested meanwhile."""
-        if not any(self._witnesses(path) for path in self._paths):
+        """Raises Unavailable unless a root server answers and the clock is right. Other paths are tested meanwhile."""
+        if not any(self._roots_on(path) for path in self._paths):
             raise Unavailable("no root server is inside the allowed networks: see --hints and --allow")
-        probes = {asyncio.create_task(self._ask_around(path)): path for path in self._paths if not path.tcp}
+        probes = [self._fault_of(path) for path in self._paths if not path.tcp]
+        faults, tasks = [], list(map(asyncio.create_task, probes))
         try:
-            for probe in asyncio.as_completed(probes):
-                if reply := await probe:
+            for probe in asyncio.as_completed(tasks):
+                if not (fault := await probe):
                     break
+                faults.append(fault)
             else:
-                raise Unavailable("no root server answers, so this host's network or firewall is in the way")
+                telling = [fault for fault in faults if fault not in (SILENT, FORBIDDEN)]
+                raise Unavailable(
+                    [*telling, f"{SILENT}, so this host's network or firewall is in the way"][0]
+                )
         finally:
-            for task in probes:
+            for task in tasks:
                 task.cancel()
-        if _is_impostor(reply):
-            raise Unavailable("something on the path answers DNS queries in place of the root servers")
-        self._spawn(self._watch_gaps())
+        if fault := await self.clock_fault():
+            raise Unavailable(f"{fault}; set the clock, and run NTP")
+        for path in self._paths:
+            self._doubt(path)
+        self._watch.spawn(self._retest())
 
     async def survey(self) -> dict[str, str | None]:
         """What is wrong with each path, or None."""
-        replies = await asyncio.gather(*map(self._ask_around, self._paths))
-        return {path.name: self._fault(path, reply) for path, reply in zip(self._paths, replies, strict=True)}
+        faults = await asyncio.gather(*map(self._fault_of, self._paths))
+        return {path.name: fault for path, fault in zip(self._paths, faults, strict=True)}
 
-    def gaps(self) -> list[str]:
-        return [path.gap for path in self._paths if path.down] if self._open.is_set() else []
-
-    async def ready(self) -> None:
-        while not self._open.is_set() or self._transport.strained:
-            await self._open.wait()
-            await asyncio.sleep(TICK)
+    async def clock_fault(self) -> str | None:
+        """Why the clock must be wrong. The root is signed daily, for two weeks, so small errors pass."""
+        for path in self._paths:
+            if path.truncates_control and not self.signatures:
+                await self._ask(path, Question(ROOT, SOA, DNSSEC))
+        now = int(time())
+        ahead = min((seconds_between(each.expiration, now) for each in self.signatures), default=0)
+        behind = min((seconds_between(now, each.inception) for each in self.signatures), default=0)
+        if max(ahead, behind) <= 0:
+            return None
+        date = strftime("%Y-%m-%d %H:%M UTC", gmtime(now))
+        state = "have expired" if ahead > 0 else "are not yet valid"
+        return f"this host's clock says {date}, by which even the root's signatures {state}"
 
     async def confirm(self, address: str) -> None:
         """Call this before blaming silence. Raises NotMeasured if the address's family is out of reach."""
-        path = self._transport.paths[is_ipv6(address), False]
-        asked = monotonic()
-        self._doubt(path)
-        if path in self._probes:
-            await asyncio.shield(self._probes[path])
-        if path.heard < asked - FRESH:
+        path, asked = self._transport.paths[is_ipv6(address), False], monotonic() - FRESH
+        if not path.down and path.heard < asked:
+            await self._controls[path].cover(asked)
+        if path.down or path.heard < asked - FRESH:
             raise NotMeasured(f"this host cannot reach the internet over {path.name.split()[0]}")
 
-    def close(self) -> None:
-        for task in self._tasks:
-            task.cancel()
+    async def _vouch(self) -> None:
+        if self._clock.holds_until < self._watch.woke:
+            await self._clock.cover(self._watch.woke)
+        for path in self._paths:
+            if (since := max(path.suspected, path.edns_ignored)) > NEVER and not path.down:
+                await self._controls[path].cover(since)
 
-    def _fault(self, path: Path, reply: Reply | None) -> str | None:
-        if reply:
-            return (
-                "something on the path answers in place of the root servers" if _is_impostor(reply) else None
-            )
-        return "no root server answers" if self._witnesses(path) else "no root server has an allowed address"
+    def _doubt(self, path: Path) -> None:
+        if not path.down and monotonic() - path.heard > FRESH:
+            self._controls[path].start()
 
-    def _spawn(self, work: Coroutine[None, None, None]) -> asyncio.Task[None]:
-        task = asyncio.create_task(work)
-        self._tasks.add(task)
-        task.add_done_callback(self._tasks.discard)
-        return task
+    async def _test(self, path: Path) -> float:
+        until = monotonic() + SUSPICION_SECONDS
+        if path.suspected > NEVER and not path.down and self._watch.others_at_work:
+            while path.suspected > NEVER and self._watch.others_at_work and monotonic() < until:
+                await asyncio.sleep(POLL)
+            if path.suspected == NEVER and path.edns_ignored <= self._controls[path].holds_until:
+                return path.heard
+        began = monotonic()
+        fault = await self._fault_of(path)
+        if fault == FORBIDDEN or (fault == SILENT and path.heard >= began and not path.down):
+            fault = None
+        if bool(fault) != path.down:
+            self._mark(path, fault)
+        return began
 
-    def _witnesses(self, path: Path) -> list[tuple[Question, str]]:
-        peers = map(self._transport.peer, self._roots)
-        roots = [peer.address for peer in peers if not peer.refusal and path in (peer.udp, peer.tcp)]
-        question = Question(ROOT, SOA, tcp=path.tcp, keep_truncated=True)
-        witnesses = [(question, address) for address in random.sample(roots, min(len(roots), WITNESSES))]
-        if not roots and (last := path.responder):
-            witnesses.append(
-                (replace(last.inquiry.question, tcp=path.tcp, keep_truncated=True), last.peer.address)
-            )
-        return witnesses
+    def _mark(self, path: Path, fault: str | None) -> None:
+        path.down, path.fault = bool(fault), None if fault == SILENT else fault
+        if fault:
+            self._watch.fail(path.name, path.gap, worked=path.worked)
+            if not path.worked and path.heard != NEVER:
+                self._watch.hand_back(path.gap)
+            for other in self._paths:
+                if other.worked and not other.down:
+                    self._controls[other].start()
+        else:
+            self._watch.recover(path.name)
+        if any(other.worked and not (other.tcp or other.down) for other in self._paths):
+            self._watch.recover("DNS")
+        elif fault and path.worked and not path.tcp:
+            self._watch.fail("DNS", fault, worked=True, vital=True)
 
-    async def _ask_around(self, path: Path) -> Reply | None:
+    async def _test_clock(self) -> float:
+        began = monotonic()
+        self.signatures = []
+        for path in self._paths:
+            if path.worked and not self.signatures:
+                await self._ask(path, SIGNED_SOA)
+        fault = await self.clock_fault()
+        if self.signatures and bool(fault) != bool(self._clock_fault):
+            self._clock_fault = fault
+            if fault:
+                self._watch.fail("clock", fault, worked=True, vital=True)
+            else:
+                self._watch.recover("clock")
+        return began
+
+    async def _retest(self) -> None:
+        while True:
+            await self._watch.until_retest()
+            for path in self._paths:
+                if path.down:
+                    self._controls[path].start()
+            if self._clock_fault:
+                self._clock.start()
+
+    async def _fault_of(self, path: Path) -> str | None:
+        began = monotonic()
+        if not self._roots_on(path):
+            if not (last := path.responder):
+                return FORBIDDEN
+            question = replace(last.inquiry.question, tcp=path.tcp, keep_truncated=True)
+            return None if await self._race([(question, last.peer.address)]) else SILENT
+        reply = await self._ask(path, SIGNED_SOA)
+        if reply is None and not path.tcp and await self._ask(path, PLAIN_SOA):
+            reply = await self._ask(path, SIGNED_SOA)  # the path may have come back in between
+            if reply is None and path.heard >= began:
+                return DROPS_EDNS if await self._ask(path, PLAIN_SOA) else SILENT
+        return SILENT if reply is None else INTERCEPTED if _is_impostor(reply) else None
+
+    def _roots_on(self, path: Path) -> list[str]:
+        peers = map(self._transport.peer, self.roots)
+        return [peer.address for peer in peers if not peer.refusal and path in (peer.udp, peer.tcp)]
+
+    async def _ask(self, path: Path, question: Question) -> Reply | None:
+        roots, question = self._roots_on(path), replace(question, tcp=path.tcp)
+        reply = await self._race(
+            [(question, root) for root in random.sample(roots, min(len(roots), WITNESSES))]
+        )
+        if reply and not _is_impostor(reply) and question.edns:
+            path.worked, path.truncates_control = True, reply.tc
+            self.signatures = reply.answer.signatures(SOA, ROOT) or self.signatures
+        return reply
+
+    async def _race(self, witnesses: list[tuple[Question, str]]) -> Reply | None:
         """A root server's own reply if there is one, or else any."""
         heard: list[Reply] = []
 
@@ -122,55 +214,10 @@ class Reach:
 
         session = Session(self._transport, Budget(0, WITNESSES), probe=True)
         with closing(session), suppress(NotMeasured):
-            await session.race(self._witnesses(path), genuine)
+            await session.race(witnesses, genuine)
         return heard[-1] if heard else None
-
-    def _doubt(self, path: Path) -> None:
-        if not path.down and path not in self._probes and monotonic() - path.heard > FRESH:
-            self._probes[path] = self._spawn(self._test(path))
-
-    async def _test(self, path: Path) -> None:
-        began = monotonic()
-        try:
-            if self._witnesses(path) and not await self._ask_around(path) and path.heard < began:
-                path.down = True
-                if path.heard != NEVER and self._open.is_set():
-                    self.outages += 1
-                    self._open.clear()
-                    self._changed()
-                    self._spawn(self._wait_for_network())
-        finally:
-            del self._probes[path]
-
-    async def _retest(self, paths: list[Path]) -> None:
-        replies = await asyncio.gather(*map(self._ask_around, paths))
-        for path, reply in zip(paths, replies, strict=True):
-            down = reply is None and bool(self._witnesses(path))
-            if path.down != down:
-                path.down = down
-                self._changed()
-
-    async def _wait_for_network(self) -> None:
-        log.warning("the network is out of reach; the crawl pauses")
-        worked = [path for path in self._paths if path.heard != NEVER]
-        await self._retest(worked)
-        while all(path.down for path in worked if not path.tcp):
-            await asyncio.sleep(RETRY_PAUSED)
-            await self._retest(worked)
-        await self._retest([path for path in worked if path.down])  # paths seldom come back together
-        log.warning("the network is back; the crawl goes on")
-        self.outages += 1
-        self._changed()
-        self._open.set()
-
-    async def _watch_gaps(self) -> None:
-        for path in self._paths:
-            self._doubt(path)
-        while True:
-            await asyncio.sleep(RETRY_GAP)
-            await self._retest([path for path in self._paths if path.down])
 
 
 def _is_impostor(reply: Reply) -> bool:
     """A root server is authoritative for the root. A resolver that intercepts port 53 is not."""
-    return not (reply.tc or (reply.authoritative and reply.answer.of(SOA, ROOT)))
+    return not ((reply.tc and not reply.ra) or (reply.authoritative and reply.answer.of(SOA, ROOT)))

@@ -181,8 +181,11 @@ class Tcp:
         del connection.pending[packet[:2]]
         peer, question = exchange.peer, exchange.inquiry.question
         peer.tcp.heard, peer.tcp_misses = monotonic(), 0
+        peer.tcp.weigh(reply, question, peer.tcp.heard)
         if exchange.truncated and reply.size <= (question.edns.size if question.edns else PLAIN_UDP_SIZE):
             peer.pace.lost()
+        elif exchange.stopped:
+            peer.pace.slow_down()
         exchange.inquiry.settle(peer.address, reply)
         if question.type != AXFR:
             peer.tcp.responder = exchange

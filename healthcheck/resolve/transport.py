@@ -1,7 +1,21 @@
 """Sends questions, tries again, and decides when silence counts.
 
-A try counts against a server only if somebody else was heard on the same path around that time, and our own
-socket dropped nothing. Until then the try is repeated, and the path is put in doubt.
+A reply settles a question, however late it comes. Silence has to be earned, in three steps:
+
+1. A try counts as a miss only if our own socket dropped nothing, and somebody else was heard on the same path
+   around that time. If nobody was, the path is put in doubt (`reach.py`). While unrelated servers lose
+   packets together (`net/congestion.py`), only every other try counts.
+2. A server that has answered before gets controls beside the last tries: a question that it has answered,
+   and this question with room for only a small reply.
+3. After `dns.tries` misses, the controls decide:
+
+       the small reply came truncated       large replies are lost on the way   ask over TCP
+       no control was answered              it limits our rate, or has died     ask over TCP
+       it answers much only on later tries  it limits our rate                  ask over TCP
+       it has never answered                it is dead                          silence
+       otherwise                            it ignores this question            silence
+
+A question whose path is down, or has never been heard, is not measured.
 """
 
 import asyncio
@@ -11,12 +25,16 @@ from functools import partial
 from math import inf
 from time import monotonic
 
+from msgspec.structs import replace
+
 from healthcheck.config.dns import Dns
 from healthcheck.net.addresses import is_ipv6
 from healthcheck.net.pacing import Pacer
 from healthcheck.net.policy import Policy
-from healthcheck.resolve.exchange import MUTE_AFTER, NEVER, Exchange, Inquiry, Path, Peer
-from healthcheck.resolve.tcp import Tcp
+from healthcheck.net.watch import NEVER
+from healthcheck.resolve.budget import Budget
+from healthcheck.resolve.exchange import MUTE_AFTER, Exchange, Inquiry, Path, Peer
+from healthcheck.resolve.tcp import PLAIN_UDP_SIZE, Tcp
 from healthcheck.resolve.udp import BUFFER_FULL, SHORTEST_WAIT, Channel, Udp
 from healthcheck.wire.reply import SILENCE
 
@@ -27,6 +45,7 @@ TCP_MISSES = 4  # each weighs two, but one if a shared connection was refused or
 TCP_MISSES_IF_BUSY = 6  # a server that answers over UDP may only be slow to accept, perhaps through our doing
 TCP_PAUSE = 0.1  # within the slack, so that the probe after one refusal witnesses the next
 MUTE_TRIES = 2
+CONTROLLED_TRIES = 3  # the last ones
 STARVED_LAG = 0.5
 
 
@@ -51,8 +70,8 @@ class Transport:
 
     @property
     def strained(self) -> bool:
-        """Whether the event loop or a socket buffer has just failed to keep up."""
-        return monotonic() - self._strained < 2 * TICK
+        """Whether the event loop, a socket buffer or the network has just failed to keep up."""
+        return monotonic() - self._strained < 2 * TICK or self._udp.throttle.overloaded
 
     def peer(self, address: str) -> Peer:
         peer = self._peers.get(address)
@@ -118,6 +137,7 @@ class Transport:
         for channel, query_id, exchange in self._udp.overdue(now):
             self._udp_missed(channel, query_id, exchange)
         self._tcp.expire(now)
+        self._udp.throttle.adjust(now)
         if self._udp.busy or self._tcp.busy:
             self._keep_ticking()
 
@@ -136,20 +156,21 @@ class Transport:
 
     def _udp_missed(self, channel: Channel, query_id: bytes, exchange: Exchange) -> None:
         inquiry, peer, timeout = exchange.inquiry, exchange.peer, self._settings.timeout
-        if exchange.failure is BUFFER_FULL or channel.overflowed >= exchange.sent:
-            self._strained = monotonic()
-        elif self._witnessed(exchange, peer.udp):
-            exchange.misses += 1
-            peer.udp_misses += 1
-        tries = PROBE_TRIES if inquiry.probe else self._settings.tries
-        if peer.udp_misses > MUTE_AFTER:
-            tries = min(tries, MUTE_TRIES)
-        if exchange.misses >= tries:
-            del channel.pending[query_id]
-            if peer.pace.limiting and not exchange.failure and not inquiry.probe:
-                self._switch_to_tcp(exchange, truncated=False)
+        if inquiry.once:
+            if exchange.deadline < exchange.sent + timeout:
+                exchange.deadline = exchange.sent + timeout
             else:
-                inquiry.settle(peer.address, exchange.failure or SILENCE)
+                del channel.pending[query_id]
+            return
+        self._count_miss(channel, exchange)
+        tries = PROBE_TRIES if inquiry.probe else self._settings.tries
+        mute = peer.udp_misses > MUTE_AFTER and exchange.sent - peer.silent_since > timeout
+        if mute:
+            tries = min(tries, MUTE_TRIES)
+        too_large = any(reply.tc for control in exchange.controls[1:] for reply in control.replies.values())
+        if too_large or exchange.misses >= tries:
+            del channel.pending[query_id]
+            self._give_up_udp(exchange, too_large)
         elif self._pointless(exchange, peer.udp, tries):
             del channel.pending[query_id]
             inquiry.settle(peer.address, peer.udp.gap)
@@ -158,14 +179,55 @@ class Transport:
             wait = timeout if exchange.misses == tries - 1 else min(backed_off, timeout / 3)
             exchange.deadline = inf
             self._paced(inquiry, peer, self._udp.resend, channel, query_id, exchange, wait)
+            if exchange.misses >= tries - CONTROLLED_TRIES and not inquiry.probe:
+                self._send_controls(exchange)
 
-    def _switch_to_tcp(self, over_udp: Exchange, truncated: bool) -> None:
+    def _count_miss(self, channel: Channel, exchange: Exchange) -> None:
+        peer, exchange.missed = exchange.peer, exchange.sent
+        if exchange.failure is BUFFER_FULL or channel.overflowed >= exchange.sent:
+            self._strained = monotonic()
+        elif self._witnessed(exchange, peer.udp) and not (
+            exchange.tries % 2 and self._udp.throttle.loss.recent
+        ):
+            exchange.misses += 1
+            if not peer.udp_misses:
+                peer.silent_since = exchange.sent
+            peer.udp_misses += 1
+
+    def _send_controls(self, exchange: Exchange) -> None:
+        """Each is sent once for a try, and right after it, so that a rate limiter treats both alike."""
+        peer, question = exchange.peer, exchange.inquiry.question
+        if peer.answered and not exchange.controls:
+            questions = [peer.answered]
+            if question.edns and question.edns.size > PLAIN_UDP_SIZE:
+                questions.append(replace(question, edns=question.edns._replace(size=PLAIN_UDP_SIZE)))
+            exchange.controls = tuple(
+                Inquiry(replace(each, tcp=False, keep_truncated=True), Budget(0, 0), {}, once=True)
+                for each in questions
+            )
+        for control in exchange.controls:
+            if not control.replies:
+                self._paced(control, peer, self._udp.send, Exchange(control, peer))
+
+    def _give_up_udp(self, exchange: Exchange, too_large: bool) -> None:
+        inquiry, peer = exchange.inquiry, exchange.peer
+        stopped = bool(exchange.controls) and not exchange.controls[0].replies
+        if exchange.failure or inquiry.probe:
+            inquiry.settle(peer.address, exchange.failure or SILENCE)
+        elif too_large or peer.pace.limiting or (stopped and peer.tcp_misses <= MUTE_AFTER):
+            self._switch_to_tcp(exchange, truncated=False, stopped=stopped and not too_large)
+        else:
+            if inquiry.question.edns and exchange.controls:
+                peer.udp.edns_ignored = monotonic()
+            inquiry.settle(peer.address, SILENCE)
+
+    def _switch_to_tcp(self, over_udp: Exchange, truncated: bool, stopped: bool = False) -> None:
         inquiry, peer = over_udp.inquiry, over_udp.peer
         if peer.tcp.down:
             inquiry.settle(peer.address, peer.tcp.gap)
         else:
             exchange = Exchange(inquiry, peer)
-            exchange.truncated = truncated
+            exchange.truncated, exchange.stopped = truncated, stopped
             self._paced(inquiry, peer, self._tcp.send, exchange)
 
     def _tcp_missed(self, exchange: Exchange, timed_out: bool) -> None:

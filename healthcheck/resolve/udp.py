@@ -6,11 +6,14 @@ import socket
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import partial
 from itertools import repeat
 from time import monotonic
 from typing import Any
 
-from healthcheck.resolve.exchange import NEVER, Exchange, Peer, random_ids
+from healthcheck.net.congestion import Throttle
+from healthcheck.net.watch import NEVER
+from healthcheck.resolve.exchange import Exchange, Peer, random_ids
 
 RING = 16  # sockets of one family that take turns
 TURN = 64  # queries in one turn, so few that their replies fit the smallest socket buffer
@@ -55,8 +58,30 @@ class Udp:
         self._rings: dict[bool, deque[Channel]] = {False: deque(), True: deque()}
         self._retired: list[Channel] = []
         self._outbox: list[Exchange] = []
+        self.throttle = Throttle()
 
     def send(self, exchange: Exchange) -> None:
+        if self.throttle.rate and not exchange.inquiry.probe:
+            self._hold_back(exchange, partial(self._post, exchange))
+        else:
+            self._post(exchange)
+
+    def resend(self, channel: Channel, query_id: bytes, exchange: Exchange, wait: float) -> None:
+        """With the same port and id, so that a late reply to any try counts."""
+        if self.throttle.rate and not exchange.inquiry.probe:
+            self._hold_back(exchange, partial(self._repeat, channel, query_id, exchange, wait))
+        else:
+            self._repeat(channel, query_id, exchange, wait)
+
+    def _hold_back(self, exchange: Exchange, send: Callable[[], None]) -> None:
+        def leave() -> None:
+            exchange.inquiry.budget.release()
+            send()
+
+        exchange.inquiry.budget.hold()
+        self.throttle.submit(leave)
+
+    def _post(self, exchange: Exchange) -> None:
         """Queries leave together at the loop's next turn, which costs the kernel less than one by one."""
         if not self._outbox:
             self._loop.call_soon(self._flush)
@@ -71,9 +96,12 @@ class Udp:
                 try:
                     channel, now = self._next_turn(ring, peer), monotonic()
                 except OSError as error:
-                    reason = f"this host cannot open a socket for {peer.udp.name}: {error.strerror}"
-                    exchange.inquiry.settle(peer.address, reason)
-                    continue
+                    if not ring:
+                        reason = f"this host cannot open a socket for {peer.udp.name}: {error.strerror}"
+                        exchange.inquiry.settle(peer.address, reason)
+                        continue
+                    ring.rotate()  # out of files or ports, so the sockets that we have must do
+                    (channel := ring[0]).room = TURN
             channel.room -= 1
             while (query_id := next(ids)) in channel.pending:
                 pass
@@ -86,8 +114,7 @@ class Udp:
             except OSError as error:
                 self._failed(exchange, error)
 
-    def resend(self, channel: Channel, query_id: bytes, exchange: Exchange, wait: float) -> None:
-        """With the same port and id, so that a late reply to any try counts."""
+    def _repeat(self, channel: Channel, query_id: bytes, exchange: Exchange, wait: float) -> None:
         if channel.pending.get(query_id) is exchange:
             exchange.tries += 1
             exchange.sent, exchange.failure = monotonic(), None
@@ -112,10 +139,13 @@ class Udp:
 
     @property
     def busy(self) -> bool:
-        return bool(self._outbox) or any(channel.pending for channel in self._channels())
+        return bool(self._outbox or self.throttle.backlog) or any(
+            channel.pending for channel in self._channels()
+        )
 
     def close(self) -> None:
         self._outbox.clear()
+        self.throttle.close()
         for channel in self._channels():
             self._close(channel)
 
@@ -154,14 +184,20 @@ class Udp:
 
     def _receive(self, channel: Channel) -> None:
         """The hottest loop of a crawl, and so written out in one piece."""
-        pending, now = channel.pending, monotonic()
+        pending, now, loss = channel.pending, monotonic(), self.throttle.loss
+        waiting, servers = len(pending), loss.servers
         for packet, source in channel.drain():
             query_id = packet[:2]
             exchange = pending.get(query_id)
             if exchange is None:
+                loss.duplicates += 1
                 continue
             inquiry, peer = exchange.inquiry, exchange.peer
-            reply = inquiry.latest if packet[2:] == inquiry.latest_content else inquiry.read(packet)
+            path = peer.udp
+            if packet[2:] == inquiry.latest_content:
+                reply = inquiry.latest
+            elif (reply := inquiry.read(packet)) and (reply.ra or not reply.aa or path.suspected > NEVER):
+                path.weigh(reply, inquiry.question, now)
             if reply is None:
                 continue
             if source != peer.endpoint:
@@ -169,16 +205,19 @@ class Udp:
                     inquiry.strays[peer.address] = source[0]
                 continue
             del pending[query_id]
-            path = peer.udp
             path.heard, path.responder = now, exchange
-            peer.udp_misses = 0
+            peer.udp_misses, peer.answered = 0, inquiry.question
+            servers.add(peer.address)
             peer.pace.answered += 1
             if exchange.tries == 1:
                 peer.round_trip += (now - exchange.sent - peer.round_trip) / 4
-            elif exchange.misses:
-                peer.pace.lost()
-                peer.round_trip = min(peer.round_trip * 1.25, self._longest_wait)
+            else:
+                loss.recovered(peer.address, exchange.missed)
+                if exchange.misses and not loss.recent:
+                    peer.pace.lost()
+                    peer.round_trip = min(peer.round_trip * 1.25, self._longest_wait)
             if reply.tc and not inquiry.question.keep_truncated:
                 self._truncated(exchange)
             else:
                 inquiry.settle(peer.address, reply)
+        loss.answers += waiting - len(pending)

@@ -9,6 +9,7 @@ from healthcheck.names import ROOT
 from healthcheck.net.pacing import Pacer
 from healthcheck.net.policy import Policy
 from healthcheck.net.sharing import Quota
+from healthcheck.net.watch import Watch
 from healthcheck.resolve.hints import read_hints
 from healthcheck.resolve.reach import Reach
 from healthcheck.resolve.resolver import Cut, Resolver
@@ -27,7 +28,8 @@ class World:
         self.resolver = Resolver(Cut(ROOT, self.hints), self.transport, self.policy, settings)
         self.shared: Cache[tuple[Any, Any], Any] = Cache(settings.dns.cache_size)
         roots = [address for addresses in self.hints.values() for address in addresses]
-        self.reach = Reach(self.transport, roots, changed=self.forget)
+        self.watch = Watch(settings.net.patience, self.forget, lambda: self.transport.strained)
+        self.reach = Reach(self.transport, roots, self.watch)
 
     def obey(self, optouts: list[OptOut]) -> None:
         if self.policy.obey(optouts):
@@ -40,6 +42,6 @@ class World:
         self.shared.clear()
 
     def close(self) -> None:
-        self.reach.close()
+        self.watch.close()
         self.pacer.close()
         self.transport.close()
