@@ -31,14 +31,15 @@ class Egress:
     """This host's way out on one address family and port."""
 
     def __init__(self, world: World, patience: Patience, ipv6: bool, port: int) -> None:
-        self.name = f"port {port} over {'IPv6' if ipv6 else 'IPv4'}"
+        self.family, self.port = "IPv6" if ipv6 else "IPv4", port
+        self.name = f"port {port} over {self.family}"
         self.unproven = f"this host has not got through on {self.name}, so it may be blocked here"
         self.fault: str | None = None
         self.intercepted = False
         self.used = NEVER  # when a connection was last accepted
         self.is_smtp = port == world.settings.smtp.port
         self._world, self._watch, self._patience = world, world.watch, patience
-        self._ipv6, self._port = ipv6, port
+        self._ipv6 = ipv6
         self._witnesses: dict[str, None] = {}  # the latest addresses that accepted
         self._failed: set[str] = set()  # addresses, since then
         self._open_at = self._tried = NEVER
@@ -150,7 +151,7 @@ class Egress:
     async def _named_controls(self) -> list[str]:
         net, addresses = self._world.settings.net, list[str]()
         web = self._world.settings.web
-        web_controls = net.web_controls if self._port in (web.http_port, web.https_port) else ()
+        web_controls = net.web_controls if self.port in (web.http_port, web.https_port) else ()
         for name in net.smtp_controls if self.is_smtp else web_controls:
             if not self._world.policy.name_refusal(name):
                 with suppress(NotMeasured, TimeoutError):
@@ -176,8 +177,8 @@ class Egress:
         try:
             async with self._patience(seconds):
                 connect = asyncio.get_running_loop().create_connection
-                transport, _ = await connect(asyncio.Protocol, address, self._port)
-        except OSError:
+                transport, _ = await connect(asyncio.Protocol, address, self.port)
+        except (OSError, NotMeasured):
             return False
         transport.abort()
         return True

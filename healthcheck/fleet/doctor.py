@@ -1,23 +1,28 @@
 """Whether this host is fit to crawl, and what to do if it is not."""
 
+import asyncio
 import ctypes
 import os
 import shutil
 import time
 from collections.abc import Iterator, Mapping
+from contextlib import closing
 from typing import Literal, NamedTuple
 
+from healthcheck.collect.egress import Egress
+from healthcheck.collect.patience import Patience
 from healthcheck.config import Settings
 from healthcheck.fleet import process
 from healthcheck.store import Store
+from healthcheck.zone.world import World
 
 OPEN_FILES_ADVISED = 8192
 DISK_ADVISED = 5 * 10**9
 SKEW_TOLERATED = 5
 TIME_ERROR = 5  # what adjtimex(2) returns while the clock is not synchronised
 TIMEX_SIZE = 512  # more than any platform's struct timex; all zeros only reads the state
+RUN_NTP = "Run NTP: `timedatectl set-ntp true`."
 PROBE = "doctor"
-REPETITIVE = b'{"text":"%b, and then some text that does not repeat"}' % (b"abcdefghijkl" * 8)
 
 
 class Diagnosis(NamedTuple):
@@ -29,20 +34,51 @@ class Diagnosis(NamedTuple):
     remedy: str = ""
 
 
+async def of_network(settings: Settings) -> list[Diagnosis]:
+    """The tests that a crawl makes of its paths and its clock."""
+    with closing(World(settings)) as world, closing(Patience()) as patience:
+        failures = await world.reach.survey()
+        ports = settings.smtp.port, settings.web.http_port, settings.web.https_port
+        families = [ipv6 for ipv6 in (False, True) if world.transport.paths[ipv6, False].worked]
+        of_ports = await asyncio.gather(
+            *(of_port(Egress(world, patience, ipv6, port)) for ipv6 in families for port in ports)
+        )
+        fault = await world.reach.clock_fault()
+    clock = Diagnosis("problem", "Clock", fault, f"Set the clock. {RUN_NTP}") if fault else of_clock()
+    return [*of_reach(failures), *of_ports, clock]
+
+
+async def of_port(egress: Egress) -> Diagnosis:
+    subject = f"{egress.family} {egress.port}"
+    remedy = (
+        f"Let this host connect to {egress.name} anywhere, directly. Until then, that part is not measured."
+    )
+    await egress.test_for_proxy()
+    if egress.fault:
+        return Diagnosis("warning", subject, egress.fault, remedy)
+    if (is_open := await egress.test_controls()) is None:
+        remedy = f"Name a host that answers there in net.{'smtp' if egress.is_smtp else 'web'}_controls."
+        return Diagnosis(
+            "warning", subject, "no proxy is in the way, but no control has an allowed address", remedy
+        )
+    return (
+        Diagnosis("ok", subject, "works")
+        if is_open
+        else Diagnosis("warning", subject, "no control accepts a connection", remedy)
+    )
+
+
 def of_reach(failures: Mapping[str, str | None]) -> Iterator[Diagnosis]:
-    """`failures` is what `gather.reach` gives."""
     dns_works = any(why is None for way, why in failures.items() if way.endswith("UDP"))
     for way, why in failures.items():
         if why is None:
             yield Diagnosis("ok", way, "works")
-        elif way.startswith("IPv"):
+        else:
             remedy = f"Let this host send {way} to port 53 anywhere, with no DNS proxy in between."
             if dns_works:
                 yield Diagnosis("warning", way, why, f"{remedy} Until then, that part is not measured.")
             else:
                 yield Diagnosis("problem", way, why, f"{remedy} Check --hints and --allow if you set them.")
-        else:
-            yield Diagnosis("warning", way, why)
 
 
 def of_clock() -> Diagnosis:
@@ -52,7 +88,7 @@ def of_clock() -> Diagnosis:
     if 0 <= state < TIME_ERROR:
         return Diagnosis("ok", "Clock", f"{now}, synchronised")
     detail = f"{now}, {'not synchronised' if state == TIME_ERROR else 'not known to be synchronised'}"
-    remedy = "Signatures and certificates are judged by it. Run NTP: `timedatectl set-ntp true`."
+    remedy = f"Signatures and certificates are judged by it. {RUN_NTP}"
     return Diagnosis("warning", "Clock", detail, remedy)
 
 
@@ -74,12 +110,9 @@ def of_open_files() -> Diagnosis:
 
 async def of_store(store: Store) -> Diagnosis:
     misc = store.database("misc")
-    await misc.put({PROBE: REPETITIVE})
-    found = await misc.get([PROBE])
+    await misc.put({PROBE: b"{}"})
+    await misc.get([PROBE])
     await misc.delete([PROBE])
-    if found.get(PROBE, REPETITIVE) != REPETITIVE:  # another host's doctor may have deleted it
-        remedy = "Some builds of CouchDB have a faulty snappy. Set its [couchdb] file_compression to none."
-        return Diagnosis("warning", "Store", f"{store.where} garbles text that repeats", remedy)
     if store.path and (free := shutil.disk_usage(store.path).free) < DISK_ADVISED:
         detail = f"{store.where} has only {free / 1e9:.1f} GB free"
         return Diagnosis("warning", "Store", detail, "Make room, or archive old runs.")

@@ -140,8 +140,8 @@ async def test_opt_outs_are_obeyed_and_named_in_the_result(tree):
             ]
         )
         whole, partly = [await gatherer.gather(domain, 1, ["dnscheck"]) for domain in ("a.test", "b.test")]
-    assert (whole.excluded, whole.dnscheck) == ("asked by mail", None)
-    assert whole.unmeasured == {"opted out: asked by mail": ["dnscheck"]}
-    assert (partly.excluded, tags(partly, *SPINE)) == ("abuse desk", UNEVENTFUL)
+    assert (whole.excluded, whole.dnscheck) == ("no-contact", None)
+    assert whole.unmeasured == {"opted out: no-contact": ["dnscheck"]}
+    assert (partly.excluded, tags(partly, *SPINE)) == ("no-contact", UNEVENTFUL)
     assert not spared.queries
     assert not [query for query in tree.queries if query.name.endswith("a.test")]
