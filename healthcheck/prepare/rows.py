@@ -24,18 +24,16 @@ def rows_of(lines: Iterable[str]) -> Iterator[Row]:
         return _split(chain([(1, "")], start[1:], numbered), stated[1])
     sample = [line for line in start if line[1].strip() and not is_comment(line[1])]
     separator = _separator(sample)
-    rows = _split(chain(start, numbered), separator)
-    return map(_with_stray_cells, rows) if separator == ONE_COLUMN else rows
+    return _split(chain(start, numbered), separator, each_its_own=separator == ONE_COLUMN)
 
 
-def _with_stray_cells(row: Row) -> Row:
+def _own_separator(text: str) -> str:
     """In a list of one column, a few rows may go on with a description. Further domains are not that."""
-    text = row.cells[0]
-    separator = _ANY_SEPARATOR.search(text.strip())
-    if not separator or row.fault or is_comment(text) or is_domain(text):
-        return row
-    split = next(_split(iter([(row.line, text.strip())]), separator[0]))
-    return row if any(map(is_domain, split.cells[1:])) else split
+    found = _ANY_SEPARATOR.search(text.strip())
+    if not found or is_domain(text):
+        return ONE_COLUMN
+    further = (cell.strip(' "') for cell in text.strip().split(found[0])[1:])
+    return ONE_COLUMN if any(map(is_domain, further)) else found[0]
 
 
 def _separator(sample: list[Line]) -> str:
@@ -57,10 +55,12 @@ def _separator(sample: list[Line]) -> str:
     return max((ONE_COLUMN, *SEPARATORS, SPACES), key=merit)
 
 
-def _split(lines: Iterator[Line], separator: str) -> Iterator[Row]:
+def _split(lines: Iterator[Line], separator: str, each_its_own: bool = False) -> Iterator[Row]:
     ahead: deque[Line] = deque()
     while line := (ahead.popleft() if ahead else next(lines, None)):
         number, text = line
+        if each_its_own:
+            separator = _own_separator(text)
         if '"' not in text or is_comment(text):
             yield Row(number, text.split(None if separator == SPACES else separator))
             continue

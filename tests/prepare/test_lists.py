@@ -146,7 +146,7 @@ def test_pasted_text_is_split_into_entries():
 
 
 @pytest.mark.parametrize("plain", [3, 3000])
-@pytest.mark.parametrize("rest", [", Office 1", ";Office 1;", "\tOffice 1", "|Office 1", ',"Office 1"'])
+@pytest.mark.parametrize("rest", [", Office 1", ";Office 1;", "\tOffice 1", "|Office 1", ',"Office\n1"'])
 def test_few_rows_have_a_second_cell(plain, rest):
     members, _, said = read("".join(f"d{n}.example\n" for n in range(plain)) + f"told.example{rest}\n")
     assert (len(members), members["told.example"], said) == (plain + 1, {"column 2": "Office 1"}, [])
