@@ -1,5 +1,6 @@
 """The registry as the settings bend it: each tag's level, and which findings are kept."""
 
+from collections import Counter
 from collections.abc import Collection, Iterable
 from hashlib import sha256
 from typing import Any
@@ -11,6 +12,9 @@ from healthcheck.errors import BadInput
 from healthcheck.model.catalogue import CaseInfo, Catalogue, Party, TagInfo
 from healthcheck.model.finding import Finding, Level
 from healthcheck.zone.zone import Server
+
+LONGEST_ARGUMENT = 4000  # characters; the root's 26 addresses take a quarter of it
+MOST_TEXT_A_TAG, FINDING_OVERHEAD = 12000, 80
 
 
 def level_of(case: Case, tag: Tag, settings: Checks) -> Level:
@@ -61,7 +65,33 @@ def _digest(rules: Iterable[str]) -> str:
 
 
 def findings_of(case_id: str, observations: list[Observation], levels: dict[Tag, Level]) -> list[Finding]:
-    """Observations that say the same become one finding, with all their servers."""
+    """Observations that say the same become one finding, with all their servers.
+
+    Where a list or a tag's findings are cut short, the argument `omitted` counts what is left out.
+    """
+    findings: list[Finding] = []
+    latest: dict[str, Finding] = {}
+    sizes: Counter[str] = Counter()
+    for finding in _merged(case_id, observations, levels):
+        if sizes[finding.tag] > MOST_TEXT_A_TAG:
+            _omit(latest[finding.tag], 1)
+            continue
+        for name, value in list(finding.args.items()):
+            if isinstance(value, str) and len(value) > LONGEST_ARGUMENT:
+                kept = value[:LONGEST_ARGUMENT]
+                kept = finding.args[name] = kept.rpartition(";")[0] or kept
+                _omit(finding, max(1, value.count(";") - kept.count(";")))
+        sizes[finding.tag] += FINDING_OVERHEAD + len(str(finding.args))
+        latest[finding.tag] = finding
+        findings.append(finding)
+    return findings
+
+
+def _omit(finding: Finding, count: int) -> None:
+    finding.args["omitted"] = finding.args.get("omitted", 0) + count
+
+
+def _merged(case_id: str, observations: list[Observation], levels: dict[Tag, Level]) -> list[Finding]:
     groups: dict[tuple[Any, ...], set[Server]] = {}
     for tag, servers, args in observations:
         key = (tag, *[(name, _plain(value)) for name, value in args.items()])

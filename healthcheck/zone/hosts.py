@@ -10,6 +10,7 @@ from healthcheck.wire.records import AAAA, A
 from healthcheck.zone.zone import Server, Zone, servers_of
 
 MOST_NAMES = 100
+MOST_ADDRESSES_A_NAME = 16
 
 
 class NsSet(NamedTuple):
@@ -20,6 +21,9 @@ class NsSet(NamedTuple):
 
     @classmethod
     def of(cls, hosts: Hosts, doubt: str | None = None) -> "NsSet":
+        if any(len(addresses) > MOST_ADDRESSES_A_NAME for addresses in hosts.values()):
+            hosts = {name: tuple(sorted(found)[:MOST_ADDRESSES_A_NAME]) for name, found in hosts.items()}
+            doubt = doubt or f"only {MOST_ADDRESSES_A_NAME} addresses of a name server are examined"
         return cls(hosts, servers_of(hosts), doubt)
 
     def whole(self) -> "NsSet":

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from enum import Enum, auto
 from typing import NamedTuple
 
+from healthcheck.doubt import Doubt, note
 from healthcheck.errors import NotMeasured
 from healthcheck.names import ROOT, parent_of
 from healthcheck.resolve.hints import Hosts
@@ -61,6 +62,7 @@ class Parent(NamedTuple):
     slips: list[Slip] = []
     zone: str | None = None  # the lowest that any server claims
     servers: tuple[Server, ...] = ()  # those that know the domain as a zone
+    denials: list[Sighting] = []  # of a name between the parent and the domain
 
 
 async def parent(zone: Zone) -> Parent:
@@ -69,6 +71,9 @@ async def parent(zone: Zone) -> Parent:
     above = await zone.share(_approach, parent_of(zone.name))
     sightings, slips, doubt = await _sight(zone, above, zone.name)
     servers = [server for s in sightings if s.seen in (Seen.REFERRAL, Seen.ZONE) for server in s.servers]
+    sightings = sightings or list(above.denials)
+    if slips and not sightings:
+        note(Doubt.UPSTREAM)
     if doubt and not sightings:
         raise NotMeasured(doubt)
     for sighting in [
@@ -78,7 +83,7 @@ async def parent(zone: Zone) -> Parent:
             if reply.authoritative and reply.answer.of(DNAME, zone.name):
                 sightings.append(Sighting(Seen.ALIAS, sighting.zone, senders, reply))
     lowest = max([sighting.zone for sighting in sightings], key=len, default=None)
-    return Parent(sightings, slips, lowest, tuple(sorted(set(servers))))
+    return Parent(sightings, slips, lowest, tuple(sorted(set(servers))), above.denials)
 
 
 def by_reply(replies: Replies) -> dict[Reply, list[Server]]:
@@ -105,7 +110,7 @@ def _classify(reply: Reply, name: str) -> Seen | None:
 
 
 async def _sight(zone: Zone, above: Approach, name: str) -> tuple[list[Sighting], list[Slip], str | None]:
-    sightings, slips, doubt = list(above.denials), list(above.slips), above.doubt
+    sightings, slips, doubt = list[Sighting](), list(above.slips), above.doubt
     for holder, asked in [
         (holder, zone.ask(servers, SOA, name)) for holder, servers in above.servers.items()
     ]:
@@ -124,18 +129,22 @@ async def _approach(zone: Zone, name: str) -> tuple[Approach, float]:
     if name == ROOT:
         candidates, slips, doubt = set(servers_of(zone.world.hints)), list[Slip](), None
     else:
-        sightings, slips, doubt = await _sight(zone, await zone.share(_approach, parent_of(name)), name)
+        above = await zone.share(_approach, parent_of(name))
+        sightings, slips, doubt = await _sight(zone, above, name)
         candidates = {server for s in sightings if s.seen is Seen.ZONE for server in s.servers}
         referrals = [s.reply for s in sightings if s.seen is Seen.REFERRAL]
         candidates |= await _servers_in(
             zone, [hosts_in(r, r.authority.of(NS, name), ROOT) for r in referrals]
         )
-        denials = [sighting for sighting in sightings if sighting.seen is Seen.NOTHING]
+        denials = above.denials + [sighting for sighting in sightings if sighting.seen is Seen.NOTHING]
         for sighting in sightings:
-            if sighting.seen is Seen.NO_ZONE:
+            # Some servers deny a name that has only names below it. The root's do not.
+            if sighting.seen is Seen.NO_ZONE or (sighting.seen is Seen.NOTHING and sighting.zone != ROOT):
                 servers[sighting.zone] += sighting.servers
     if working := await _working_servers(zone, name, candidates, slips):
         servers[name] = sorted(working)
+    if slips and not servers:
+        note(Doubt.UPSTREAM)
     doubt = doubt or min(zone.skipped, default=None)
     return Approach(dict(servers), denials, slips, doubt), WALK_SECONDS if servers else FAILURE_TTL
 

@@ -1,12 +1,17 @@
 """The name servers as the domain itself lists them, all servers together, and their first replies."""
 
 from collections.abc import Collection, Iterable
+from contextlib import closing
 from typing import NamedTuple
 
 from healthcheck.errors import NotMeasured
 from healthcheck.names import is_within
+from healthcheck.resolve.budget import Budget
 from healthcheck.resolve.hints import Hosts
+from healthcheck.resolve.session import Session
+from healthcheck.wire.query import Question
 from healthcheck.wire.records import AAAA, CNAME, NS, SOA, A, Address, RType, Soa
+from healthcheck.wire.reply import SILENCE
 from healthcheck.zone.delegation import delegation
 from healthcheck.zone.hosts import MOST_NAMES, NsSet, look_up_hosts, merged
 from healthcheck.zone.lookups import own_resolver
@@ -119,6 +124,20 @@ async def soa_records(zone: Zone) -> dict[Server, Soa]:
         if reply.authoritative and (records := reply.answer.of(SOA, zone.name)):
             found[server] = records[0]
     return found
+
+
+async def fallen_silent(zone: Zone, servers: Collection[Server]) -> set[Server]:
+    """Those that no longer answer a plain query. It is sent anew, where the zone would recall the reply."""
+    if not servers:
+        return set()
+    with (
+        closing(Session(zone.world.transport, Budget(zone.budget.seconds, len(servers)))) as session,
+        zone.budget,
+    ):
+        inquiry = session.send(Question(zone.name, SOA), frozenset(server.address for server in servers))
+        while inquiry.pending:
+            await session.settled(inquiry)
+    return {server for server in servers if not inquiry.replies.get(server.address, SILENCE).received}
 
 
 async def apex(zone: Zone) -> str:

@@ -49,7 +49,7 @@ def test_what_an_nsec_covers():
         names = "a.z", "b.z", "x.b.z", "c.z", "d.z", "e.z"
         return [n for n in names if nsec_covers(Nsec(owner, NSEC, IN, 0, b"", following, b""), n)]
 
-    assert covered("b.z", "x.d.z") == ["x.b.z", "c.z"]
+    assert covered("b.z", "x.d.z") == ["x.b.z", "c.z", "d.z"]
     assert covered("c.z", "z") == ["d.z", "e.z"]
 
 

@@ -26,6 +26,10 @@ class B01(Tags, prefix="B01_", party=Party.PARENT):
         "{domain_child} is not delegated, and so is no zone; the name above it is {domain_super}.",
         "Register the domain, or ask the registrar to delegate it.",
     )
+    PARENT_DENIES_EMPTY_NAME = warning(
+        "{ns_list} delegate {domain} but deny a name above it, at which some resolvers give up.",
+        "Ask the parent's operator to answer NOERROR for a name that has only names below it.",
+    )
     PARENT_DISREGARDED = info("The test is undelegated, so the parent is not asked.")
     PARENT_FOUND = info("The parent zone is {domain}, according to {ns_list}.")
     PARENT_NOT_FOUND = warning(
@@ -71,6 +75,9 @@ def parent_and_child(name: str, undelegated: bool, found: Parent) -> Observation
         if seen is Seen.ALIAS:
             targets.add(target := reply.answer.of(DNAME, name)[0].target)
             yield B01.CHILD_IS_ALIAS.among(servers, domain_child=name, domain_target=target)
+    for denial in found.denials:
+        if delegating := set(denial.servers).intersection(found.servers):
+            yield B01.PARENT_DENIES_EMPTY_NAME.among(delegating, domain=name)
     if len(targets) > 1:
         yield B01.INCONSISTENT_ALIAS(domain=name)
     if found.servers:

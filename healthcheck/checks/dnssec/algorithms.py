@@ -77,7 +77,7 @@ DIGEST_TAGS = {
 }
 
 
-@check("dnssec01", DS01, needs=[anchorage], when=is_signed, cites="RFC 8624 §3.3", reproduce=DIG_DS)
+@check("dnssec01", DS01, needs=[anchorage], when=is_signed, cites="RFC 9904 §4", reproduce=DIG_DS)
 def digest_types(above: Anchorage) -> Observations:
     """The DS records use digest types that are fit for use, SHA-256 among them."""
     above.require_answer()
@@ -139,7 +139,7 @@ class DS05(Tags, prefix="DS05_", remedy="Roll the zone over to algorithm 13 (ECD
 ALGORITHM_TAGS = {
     number: tag
     for tag, numbers in [
-        (DS05.ALGO_OK, [8, 13, 14, 15, 16, 17, 23]),
+        (DS05.ALGO_OK, [8, 13, 14, 15, 16, 17, 18, 23]),
         (DS05.ALGO_NOT_RECOMMENDED, [10]),
         (DS05.ALGO_DEPRECATED, [1, 3, 5, 6, 7, 12]),
         (DS05.ALGO_NOT_ZONE_SIGN, [0, 2, 252]),
@@ -151,7 +151,7 @@ ALGORITHM_TAGS = {
 NAMELESS = DS05.ALGO_PRIVATE, DS05.ALGO_RESERVED, DS05.ALGO_UNASSIGNED
 
 
-@check("dnssec05", DS05, needs=[keys], when=is_signed, cites="RFC 8624 §3.1", reproduce=DIG_DNSKEY)
+@check("dnssec05", DS05, needs=[keys], when=is_signed, cites="RFC 9904 §3", reproduce=DIG_DNSKEY)
 def key_algorithms(found: Keys) -> Observations:
     """The keys use algorithms that are fit for signing a public zone."""
     found.require_answer()

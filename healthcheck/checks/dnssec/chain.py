@@ -14,6 +14,7 @@ from healthcheck.checks.registry import Inapplicable, check
 from healthcheck.checks.tags import Observation, Observations, Tags, error, notice, warning
 from healthcheck.model.catalogue import Party
 from healthcheck.wire.dnssec import ENTRY_POINT, ZONE_KEY
+from healthcheck.wire.keyring import SUPPORTED_ALGORITHMS, usable_ds
 from healthcheck.wire.records import Dnskey, Ds
 from healthcheck.wire.verdict import Verdict
 from healthcheck.zone.dnssec.replies import (
@@ -38,10 +39,13 @@ class DS02(Tags, prefix="DS02_", party=Party.PARENT, remedy=PUBLISH_DS):
     DNSKEY_NOT_FOR_ZONE_SIGNING = error(
         "A DS points to key {keytag}, which lacks the zone flag at {ns_ip_list}."
     )
+    NO_USABLE_DS = warning(
+        "Every DS has an algorithm or digest that resolvers do not know, so they take the zone for unsigned."
+    )
     DNSKEY_NOT_SEP = notice("A DS points to key {keytag}, which lacks the SEP flag at {ns_ip_list}.")
     NO_VALID_DNSKEY_FOR_ANY_DS = error("No DS points to a usable key at {ns_ip_list}.")
     NO_MATCHING_DNSKEY_RRSIG = warning(
-        "A DS points to key {keytag}, which has not signed the keys at {ns_ip_list}.",
+        "A DS points to key {keytag}, which has not validly signed the keys at {ns_ip_list}.",
         "Sign the keys with it, or have the registrar remove its DS.",
         Party.ZONE,
     )
@@ -67,6 +71,14 @@ def ds_matches_key(above: Anchorage, found: Keys) -> Observations:
     if not records:
         raise Inapplicable
     require_keys(found)
+    if not usable_ds(records):
+        yield DS02.NO_USABLE_DS()
+        return
+    # Resolvers pass over a DS of an algorithm that they do not know, so it cannot be wrong for a key.
+    named = {(tag, key.algorithm) for group in found.holders for tag, key in group.ring.keys}
+    records = [
+        ds for ds in records if ds.algorithm in SUPPORTED_ALGORITHMS or (ds.key_tag, ds.algorithm) in named
+    ]
     unmatched, unsigned, untried = [], [], False
     for group in found.holders:
         if is_dnssec_reply(group.reply):
@@ -107,11 +119,12 @@ def _entry_keys(group: KeyReply, records: list[Ds]) -> Generator[Observation, No
 def _entry_signatures(
     group: KeyReply, entries: dict[Dnskey, int]
 ) -> Generator[Observation, None, set[Verdict]]:
-    verdicts, servers = set(), group.servers
-    for key, keytag in entries.items():
-        verdict = group.ring.best(group.rrset, group.rrset.by_tag.get(keytag, ()), key)
-        verdicts.add(verdict)
-        if verdict is Verdict.MISSING:
+    signed, servers = group.rrset, group.servers
+    by_key = {key: group.ring.best(signed, signed.by_tag.get(tag, ()), key) for key, tag in entries.items()}
+    verdicts = set(by_key.values())
+    for key, verdict in by_key.items():
+        keytag = entries[key]
+        if verdict is Verdict.MISSING or (verdict > Verdict.UNSUPPORTED and Verdict.VALID in verdicts):
             yield DS02.NO_MATCHING_DNSKEY_RRSIG.among(servers, keytag=keytag)
         elif verdict is Verdict.UNSUPPORTED:
             yield DS02.ALGO_NOT_SUPPORTED_BY_ZM.among(servers, keytag=keytag, **algorithm_args(key.algorithm))

@@ -21,6 +21,7 @@ PUBLISH_DS = "Give the registrar a DS record for the key that signs the zone's k
 SYNC_PARENT = "Ask the parent's operator to bring its servers into step."
 MEND_PARENT = "Ask the parent's operator to mend its servers."
 ANSWER_DNSKEY = "Make the server answer DNSKEY queries that have EDNS and the DO flag."
+SPARE_REMEDY = "Remove it, unless a rollover is under way."
 UNSUPPORTED_REMEDY = "Check it with another tool, or sign with algorithm 13, which all resolvers know."
 
 ALGORITHMS = {  # IANA's mnemonic and description
@@ -39,6 +40,7 @@ ALGORITHMS = {  # IANA's mnemonic and description
     15: ("ED25519", "Ed25519"),
     16: ("ED448", "Ed448"),
     17: ("SM2SM3", "SM2 signing algo w SM3 hash algo"),
+    18: ("MLDSA44", "ML-DSA-44"),
     23: ("ECC-GOST12", "GOST R 34.10-2012"),
     252: ("INDIRECT", "Reserved for Indirect Keys"),
     253: ("PRIVATEDNS", "private algorithm"),
@@ -86,11 +88,20 @@ def verdicts_on(signed: RRset, ring: Keyring) -> list[Verdict]:
 
 
 def signature_faults(
-    signed: RRset, verdicts: list[Verdict], tags: Mapping[Verdict, Tag], servers: list[Server]
+    signed: RRset,
+    verdicts: list[Verdict],
+    tags: Mapping[Verdict, Tag],
+    servers: list[Server],
+    spare: Tag | None = None,
 ) -> Observations:
-    """Raises NotMeasured at the end, if we could not verify a signature and no tag says so."""
+    """Beside a valid signature a bad one is only `spare`, since resolvers pass over it.
+
+    Raises NotMeasured at the end, if we could not verify a signature and no tag says so.
+    """
     for signature, verdict in zip(signed.signatures, verdicts, strict=True):
-        if verdict in tags:
+        if spare and verdict > Verdict.UNSUPPORTED and Verdict.VALID in verdicts:
+            yield spare.among(servers, keytag=signature.key_tag)
+        elif verdict in tags:
             named = algorithm_args(signature.algorithm) if verdict is Verdict.UNSUPPORTED else {}
             yield tags[verdict].among(servers, keytag=signature.key_tag, **named)
     for verdict in verdicts:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from healthcheck.checks.dnssec.common import (
     RESIGN,
     SERVE_SIGNED,
+    SPARE_REMEDY,
     UNSUPPORTED_REMEDY,
     dig,
     each_of,
@@ -18,6 +19,7 @@ from healthcheck.checks.dnssec.common import (
 from healthcheck.checks.registry import check
 from healthcheck.checks.tags import Observations, Tag, Tags, error, info, notice, warning
 from healthcheck.model.catalogue import Party
+from healthcheck.names import child_of
 from healthcheck.wire.denial import has_type, nsec3_hash, owner_hash
 from healthcheck.wire.dnssec import rrset
 from healthcheck.wire.records import DNSKEY, NS, NSEC, NSEC3, NSEC3PARAM, RRSIG, SOA, Nsec, Nsec3, RType
@@ -52,6 +54,9 @@ class Proof(Tags, remedy=RESIGN):
     RRSIG_EXPIRED = error("At {ns_list}, key {keytag} has an expired signature on")
     RRSIG_NOT_YET_VALID = error("At {ns_list}, key {keytag} has a postdated signature on")
     RRSIG_VERIFY_ERROR = error("At {ns_list}, key {keytag} has a false signature on")
+    SPARE_RRSIG = notice(
+        "At {ns_list}, key {keytag} has a useless signature beside a valid one on", SPARE_REMEDY
+    )
 
 
 class NsecProof(Proof, prefix="DS10_NSEC_", ending=" the NSEC record."): ...
@@ -70,7 +75,12 @@ class DS10(Tags, prefix="DS10_", remedy=ONE_METHOD):
     INCONSISTENT_NSEC_NSEC3 = error("The zone uses NSEC at {ns_list_nsec}, but NSEC3 at {ns_list_nsec3}.")
     ERR_MULT_NSEC = error("Several NSEC records come from {ns_list}, where one is due.", RESIGN)
     ERR_MULT_NSEC3 = error("Several NSEC3 records come from {ns_list}, where one is due.", RESIGN)
-    ERR_MULT_NSEC3PARAM = error("Several NSEC3PARAM records come from {ns_list}, where one is due.", RESIGN)
+    ERR_MULT_NSEC3PARAM = info("Several NSEC3PARAM records come from {ns_list}, as while the salt changes.")
+    NONSTANDARD_NSEC_RESPONSE = notice(
+        "{ns_list} answer the NSEC query with a denial that holds the record, as some on-line signers do.",
+        "Nothing needs to be done: resolvers do not ask for NSEC records.",
+        Party.SERVER,
+    )
     NSEC3PARAM_MISMATCHES_APEX = error("At {ns_list}, another name than the apex owns NSEC3PARAM.", RESIGN)
     SERVER_NO_DNSSEC = error(
         "There are no keys at {ns_list}, though others have them.", SERVE_SIGNED, Party.SERVER
@@ -145,6 +155,9 @@ def denial_of_existence(found: Keys, pairs: list[Pair]) -> Observations:
             yield from _marker(method, own, pair)
             if _denials(method, other):
                 proofs.append((method, other, pair))
+        if _denials(WITH_NSEC, pair.first):
+            yield DS10.NONSTANDARD_NSEC_RESPONSE.among(pair.servers)
+            proofs.append((WITH_NSEC, pair.first, pair))
     yield from each_of(proofs, lambda proof: _proof(*proof))
 
 
@@ -154,7 +167,8 @@ def _denials(method: Method, reply: Reply) -> list[Nsec | Nsec3]:
 
 def _signs_of(method: Method, own: Reply, other: Reply) -> int:
     """How many of the two replies show the method."""
-    return bool(own.authoritative and own.answer.of(method.marker)) + bool(_denials(method, other))
+    marked = own.answer.of(method.marker) or (method is WITH_NSEC and _denials(method, own))
+    return bool(own.authoritative and marked) + bool(_denials(method, other))
 
 
 def _methods_in_use(pairs: list[Pair]) -> Observations:
@@ -214,8 +228,16 @@ def _contents(method: Method, record: Nsec | Nsec3, reply: Reply, pair: Pair) ->
     listed = [has_type(record.bitmap, rtype) for rtype in (SOA, NS, DNSKEY, RRSIG, method.marker)]
     if not for_apex:
         yield method.proof.MISMATCHES_APEX.among(pair.servers)
+    elif _is_made_to_order(record, pair):
+        return
     elif not all(listed) or any(has_type(record.bitmap, rtype) for rtype in method.unlisted):
         yield method.proof.ERR_TYPE_LIST.among(pair.servers)
+
+
+def _is_made_to_order(record: Nsec | Nsec3, pair: Pair) -> bool:
+    """An on-line signer lists whichever types suit the question (RFC 4470, RFC 9824)."""
+    minimal = isinstance(record, Nsec) and record.next_name == child_of(record.name, "\\000")
+    return minimal or bool(_denials(WITH_NSEC, pair.first))
 
 
 def _signatures(method: Method, record: Nsec | Nsec3, reply: Reply, pair: Pair) -> Observations:
@@ -235,4 +257,4 @@ def _signatures(method: Method, record: Nsec | Nsec3, reply: Reply, pair: Pair) 
             Verdict.INVALID: tags.RRSIG_VERIFY_ERROR,
             Verdict.UNSUPPORTED: DS10.ALGO_NOT_SUPPORTED_BY_ZM,
         }
-        yield from signature_faults(signed, verdicts, faults, pair.servers)
+        yield from signature_faults(signed, verdicts, faults, pair.servers, tags.SPARE_RRSIG)

@@ -7,6 +7,7 @@ from healthcheck.checks.dnssec.common import (
     DIG_DNSKEY,
     RESIGN,
     SERVE_SIGNED,
+    SPARE_REMEDY,
     UNSUPPORTED_REMEDY,
     algorithm_args,
     dig,
@@ -17,7 +18,7 @@ from healthcheck.checks.dnssec.common import (
 from healthcheck.checks.registry import Inapplicable, check
 from healthcheck.checks.tags import Observations, Tag, Tags, debug, error, info, notice, warning
 from healthcheck.model.catalogue import Party
-from healthcheck.wire.dnssec import RRset, rrset, seconds_between
+from healthcheck.wire.dnssec import ENTRY_POINT, RRset, rrset, seconds_between
 from healthcheck.wire.keyring import Keyring
 from healthcheck.wire.records import DNSKEY, NS, SOA, Rrsig
 from healthcheck.wire.verdict import Verdict
@@ -50,11 +51,14 @@ class DS04(Tags, remedy="Make signatures that last a few weeks."):
 def lifetimes(found: Keys, pairs: list[Pair]) -> Observations:
     """Signatures have at least 12 hours left, and last at most 180 days."""
     require_keys(found)
+    now = found.holders[0].ring.verifier.now
     on_keys = [group.rrset.signatures for group in found.holders]
     on_soa = [pair.first.answer.signatures(SOA) for pair in pairs if pair.first.authoritative]
     for rtype, by_server in (DNSKEY, on_keys), (SOA, on_soa):
-        for signature in next(filter(None, by_server), []):  # the specification asks one server
-            yield from _lifetime(signature, rtype.name, found.holders[0].ring.verifier.now)
+        signatures = next(filter(None, by_server), [])  # the specification asks one server
+        current = [signature for signature in signatures if seconds_between(now, signature.expiration) >= 0]
+        for signature in current or signatures:
+            yield from _lifetime(signature, rtype.name, now)
 
 
 def _lifetime(signature: Rrsig, rtype: str, now: int) -> Observations:
@@ -77,6 +81,9 @@ class Signed(Tags, remedy=RESIGN):
     MISSING_RRSIG_IN_RESPONSE = error("No signature comes from {ns_ip_list}", SERVE_SIGNED, Party.SERVER)
     NO_MATCHING_DNSKEY = error("Key {keytag} is missing at {ns_ip_list}, though it has a signature")
     RRSIG_NOT_VALID_BY_DNSKEY = error("At {ns_ip_list}, key {keytag} has a false signature")
+    SPARE_RRSIG = notice(
+        "At {ns_ip_list}, key {keytag} has a useless signature beside a valid one", SPARE_REMEDY
+    )
     ALGO_NOT_SUPPORTED_BY_ZM = notice(
         "We cannot verify algorithm {algo_num} ({algo_mnemo}), used by key {keytag} at {ns_ip_list}",
         UNSUPPORTED_REMEDY,
@@ -110,10 +117,16 @@ SOA_FAULTS = DS09.by_verdict(DS09.SOA_RRSIG_EXPIRED, DS09.SOA_RRSIG_NOT_YET_VALI
 
 @check("dnssec08", DS08, needs=[keys], when=is_signed, cites="RFC 4035 §2.1, §2.2", reproduce=DIG_DNSKEY)
 def keys_signed(found: Keys) -> Observations:
-    """The keys are signed, and every signature on them is valid."""
+    """The keys have a valid signature, and no useless one."""
 
     def judge(group: KeyReply) -> Observations:
-        return _faults(group.ring, group.rrset, KEY_FAULTS, group.servers)
+        ring, signed = group.ring, group.rrset
+        # The signature of a zone-signing key does not make up for that of the key that the DS points to.
+        by_entry_keys = [
+            s for tag, key in ring.keys if key.flags & ENTRY_POINT for s in signed.by_tag.get(tag, ())
+        ]
+        enough = not by_entry_keys or ring.best(signed, by_entry_keys) is Verdict.VALID
+        return _faults(ring, signed, KEY_FAULTS, group.servers, DS08.SPARE_RRSIG if enough else None)
 
     require_keys(found)
     return each_of(found.holders, judge)
@@ -121,12 +134,12 @@ def keys_signed(found: Keys) -> Observations:
 
 @check("dnssec09", DS09, needs=[soa_and_ns], when=is_signed, cites="RFC 4035 §2.2", reproduce=dig("SOA"))
 def soa_signed(pairs: list[Pair]) -> Observations:
-    """The SOA record is signed, and every signature on it is valid."""
+    """The SOA record has a valid signature, and no useless one."""
 
     def judge(pair: Pair) -> Observations:
         ring = pair.keys.ring
         if pair.first.authoritative and (soa := rrset(pair.first.answer, SOA, ring.zone)).rdatas:
-            yield from _faults(ring, soa, SOA_FAULTS, pair.servers)
+            yield from _faults(ring, soa, SOA_FAULTS, pair.servers, DS09.SPARE_RRSIG)
 
     if not pairs:
         raise Inapplicable
@@ -134,11 +147,13 @@ def soa_signed(pairs: list[Pair]) -> Observations:
 
 
 def _faults(
-    ring: Keyring, records: RRset, tags: Mapping[Verdict, Tag], servers: list[Server]
+    ring: Keyring, records: RRset, tags: Mapping[Verdict, Tag], servers: list[Server], spare: Tag | None
 ) -> Observations:
     if not records.signatures:
         return [tags[Verdict.MISSING].among(servers)]
-    return signature_faults(records, [ring.judge(records, s) for s in records.signatures], tags, servers)
+    return signature_faults(
+        records, [ring.judge(records, s) for s in records.signatures], tags, servers, spare
+    )
 
 
 class DS13(

@@ -9,7 +9,7 @@ from healthcheck.model.catalogue import Party
 from healthcheck.names import ROOT
 from healthcheck.resolve.resolver import FAILURE_TTL, LONGEST_TTL
 from healthcheck.wire.records import CHAOS, IN, NS, TXT, A
-from healthcheck.wire.reply import NXDOMAIN, SERVFAIL, Reply
+from healthcheck.wire.reply import NXDOMAIN, REFUSED, SERVFAIL, Reply
 from healthcheck.zone.servers import apex, soa_replies
 from healthcheck.zone.zone import Load, Replies, Server, Zone
 
@@ -53,7 +53,9 @@ class Recursion(Tags, party=Party.SERVER):
 
 async def _recursion(root: Zone, address: str) -> tuple[Tag, float]:
     replies, seconds = await _probe(root, address, NONEXISTENT_NAMES, A, recurse=True)
-    if any(reply.ra for reply in replies) or all(reply.rcode == NXDOMAIN for reply in replies):
+    # A server that refuses has not recursed, nor one that claims the name for its own.
+    passed_on = [reply for reply in replies if not reply.aa and reply.rcode != REFUSED]
+    if any(reply.ra for reply in passed_on) or sum(r.rcode == NXDOMAIN for r in passed_on) == len(replies):
         return Recursion.IS_A_RECURSOR, seconds
     return Recursion.NO_RECURSOR if all(
         reply.received for reply in replies

@@ -8,6 +8,7 @@ from healthcheck.wire.records import AAAA, AXFR, SOA, A, Malformed
 from healthcheck.wire.reply import NOERROR
 from healthcheck.zone.hosts import NsSet
 from healthcheck.zone.parent import by_reply
+from healthcheck.zone.questions import ask_apex
 from healthcheck.zone.servers import all_servers, apex, nameservers
 from healthcheck.zone.zone import Replies, Server, Zone
 
@@ -77,8 +78,10 @@ class Aaaa(Tags, party=Party.SERVER, remedy="Upgrade the server or load balancer
 
 async def address_replies(zone: Zone) -> tuple[Replies, Replies]:
     """For A, and for AAAA from the servers that took the first."""
-    for_a = await zone.ask(await zone.get(nameservers), A)
-    return for_a, await zone.ask([server for server, reply in for_a.items() if reply.rcode == NOERROR], AAAA)
+    for_a = await ask_apex(zone, await zone.get(nameservers), A)
+    return for_a, await ask_apex(
+        zone, [server for server, reply in for_a.items() if reply.rcode == NOERROR], AAAA
+    )
 
 
 @check(

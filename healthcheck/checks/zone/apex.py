@@ -8,6 +8,7 @@ from healthcheck.errors import NotMeasured
 from healthcheck.names import ROOT, is_within
 from healthcheck.wire.records import MX, Soa
 from healthcheck.wire.reply import Reply
+from healthcheck.zone.questions import ask_apex
 from healthcheck.zone.servers import soa_records
 from healthcheck.zone.zone import Replies, Server, Zone
 
@@ -32,7 +33,7 @@ class OfMx(Tags):
 
 
 async def mx_replies(zone: Zone) -> Replies:
-    return await zone.ask(await zone.get(soa_records), MX)
+    return await ask_apex(zone, await zone.get(soa_records), MX)
 
 
 def first_mx_reply(tags: type[OfMx], replies: Replies) -> Generator[Observation, None, Reply]:

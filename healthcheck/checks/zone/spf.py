@@ -7,6 +7,7 @@ from healthcheck.checks.zone.apex import is_mail_domain
 from healthcheck.errors import NotMeasured
 from healthcheck.wire.records import TXT
 from healthcheck.zone.parent import by_reply
+from healthcheck.zone.questions import ask_apex
 from healthcheck.zone.servers import apex, nameservers
 from healthcheck.zone.zone import Server, Zone
 
@@ -41,14 +42,15 @@ class Z11(Tags, prefix="Z11_", remedy="Make every server load the same zone."):
 
 
 async def policies(zone: Zone) -> Policies:
-    asked = zone.ask(await zone.get(nameservers), TXT)
+    servers = await zone.get(nameservers)
+    replies = await ask_apex(zone, servers, TXT)
     found: Policies = {}
-    for reply, servers in by_reply(await asked).items():
+    for reply, senders in by_reply(replies).items():
         if reply.authoritative:
             texts = [record.text.lower() for record in reply.answer.of(TXT, zone.name)]
-            found.setdefault(tuple(sorted(filter(is_spf, texts))), []).extend(servers)
-    if not found and asked.skipped:
-        raise NotMeasured(asked.skipped)
+            found.setdefault(tuple(sorted(filter(is_spf, texts))), []).extend(senders)
+    if not found and len(replies) < len(servers):
+        raise NotMeasured(min(zone.skipped))
     return found
 
 

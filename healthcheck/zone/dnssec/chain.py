@@ -3,6 +3,8 @@
 from enum import IntEnum
 from typing import Any, NamedTuple
 
+from healthcheck import doubt
+from healthcheck.doubt import Doubt
 from healthcheck.errors import NotMeasured
 from healthcheck.names import ROOT, is_within, parent_of
 from healthcheck.resolve.resolver import (
@@ -19,11 +21,12 @@ from healthcheck.wire.keyring import Keyring, signs_zones, usable_ds
 from healthcheck.wire.proof import Bogus, Proven, prove
 from healthcheck.wire.query import DNSSEC
 from healthcheck.wire.records import DNSKEY, DS, RRSIG, Dnskey, Ds, RType
-from healthcheck.wire.reply import Reply
+from healthcheck.wire.reply import NOERROR, NXDOMAIN, Reply
 from healthcheck.wire.verdict import Verdict
 from healthcheck.zone.dnssec.anchor import trust_anchor
-from healthcheck.zone.dnssec.replies import anchorage, keys, own_verifier
+from healthcheck.zone.dnssec.replies import DsReply, anchorage, keys, own_verifier
 from healthcheck.zone.lookups import lookup
+from healthcheck.zone.parent import parent
 from healthcheck.zone.zone import Server, Zone
 
 UNANCHORED = "the root's keys do not validate with the trust anchor (dns.trust_anchor)"
@@ -60,6 +63,11 @@ class Entry(NamedTuple):
     anchored: bool = True
 
 
+class DsProof(NamedTuple):
+    sent: DsReply
+    fault: Bogus | None
+
+
 async def trust_at(zone: Zone, name: str) -> Trust:
     """For the zone that holds the name. Raises NotMeasured if we cannot tell."""
     if zone.name == ROOT or not is_within(name, zone.name):
@@ -67,46 +75,65 @@ async def trust_at(zone: Zone, name: str) -> Trust:
     return await zone.get(own_trust) if name == zone.name else (await _descend(zone, name))[0]
 
 
-async def parent_trust(zone: Zone) -> Trust:
-    return await trust_at(zone, parent_of(zone.name))
+async def parent_trust(zone: Zone) -> Trust | None:
+    """None if no parent is asked."""
+    above = (await zone.get(parent)).zone
+    return None if above is None or zone.proposal.ds else await trust_at(zone, above)
+
+
+async def ds_proofs(zone: Zone) -> list[DsProof]:
+    """For each reply of a parent that the chain reaches."""
+    trust, above = await zone.get(parent_trust), await zone.get(anchorage)
+    if trust is None or trust.security is not Security.SECURE:
+        return []
+    above.require_answer()
+    ring, proofs = await trust.ring(zone), []
+    for each in [each for each in above.replies if each.reply.aa and each.reply.rcode in (NOERROR, NXDOMAIN)]:
+        try:
+            # A proof of ABSENCE denies the very delegation that the parent makes.
+            fault = Bogus() if prove(ring, each.reply, zone.name, DS) is Proven.ABSENCE else None
+        except Bogus as error:
+            fault = error.with_traceback(None)
+        if fault:
+            _require_sound_root(trust)
+            doubt.note(Doubt.UPSTREAM)
+        proofs.append(DsProof(each, fault))
+    return proofs
 
 
 async def entry(zone: Zone) -> Entry:
     """If the chain cannot be followed as far as the parent, the domain is still judged from its DS."""
     above = await zone.get(anchorage)
     above.require_answer()
-    if above.given or above.undelegated:
-        return _entry(zone.name, above.records, anchored=True)
-    if above.root:
+    if above.root and not above.given:
         return _entry(ROOT, list(trust_anchor(zone.world.settings.dns.trust_anchor)), anchored=True)
     try:
-        trust = await zone.get(parent_trust)
+        trust, proofs = await zone.get(parent_trust), await zone.get(ds_proofs)
     except NotMeasured:
         return _entry(zone.name, above.records, anchored=False)
+    if trust is None:
+        return _entry(zone.name, above.records, anchored=True)
+    if trust.security is Security.BOGUS:
+        doubt.note(Doubt.UPSTREAM)
     if trust.security is not Security.SECURE:
         return Entry(trust.security, trust.zone, anchored=trust.anchored)
-    ring = await trust.ring(zone)
-    replies = [each for each in above.replies if each.reply.aa]
-    if not replies:
+    if not proofs:
+        doubt.note(Doubt.UPSTREAM)
         raise NotMeasured(NO_CHAIN)
-    # A proof of ABSENCE denies the very delegation that the parent makes.
-    proofs = Proven.RECORDS, Proven.UNSIGNED
-    proven = [each for each in replies if _delegation_proof(ring, each.reply, zone.name) in proofs]
-    if not proven:
-        _require_sound_root(trust)
-        return Entry(Security.BOGUS, trust.zone, anchored=trust.anchored)
-    return _entry(zone.name, [ds for each in proven for ds in each.records], trust.anchored)
+    if proven := [proof.sent for proof in proofs if not proof.fault]:
+        return _entry(zone.name, [ds for each in proven for ds in each.records], trust.anchored)
+    return Entry(Security.BOGUS, trust.zone, anchored=trust.anchored)
 
 
 def _entry(name: str, records: list[Ds], anchored: bool) -> Entry:
-    usable = usable_ds(records)
+    usable = usable_ds({ds.rdata: ds for ds in records}.values())
     return Entry(Security.SECURE if usable else Security.INSECURE, name, usable, anchored)
 
 
 async def own_trust(zone: Zone) -> Trust:
     """From the replies that the test cases judge, so it costs no query of its own."""
-    if not (await zone.get(anchorage)).replies and not zone.proposal.hosts and not zone.proposal.ds:
-        return (await _descend(zone, zone.name))[0]  # a name inside another zone
+    if not ((await zone.get(parent)).servers or zone.proposal.hosts or zone.proposal.ds):
+        return (await _descend(zone, zone.name))[0]  # the root, or a name inside another zone
     start = await zone.get(entry)
     if start.security is not Security.SECURE:
         return Trust(start.security, start.zone, anchored=start.anchored)

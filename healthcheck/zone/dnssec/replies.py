@@ -5,6 +5,7 @@ Servers that gave the same replies are grouped, and each group is judged once.
 
 from typing import NamedTuple
 
+from healthcheck.doubt import Doubt, note
 from healthcheck.errors import NotMeasured
 from healthcheck.names import ROOT
 from healthcheck.wire.dnssec import RRset, rrset
@@ -92,6 +93,8 @@ async def anchorage(zone: Zone) -> Anchorage:
         DsReply(servers, reply, reply.answer.of(DS, zone.name) if reply.authoritative else [])
         for reply, servers in groups.items()
     ]
+    if replies and not any(each.reply.authoritative for each in replies):
+        note(Doubt.UPSTREAM)
     distinct = {ds.rdata: ds for each in replies for ds in each.records}
     return Anchorage(list(distinct.values()), replies, doubt=asked.skipped)
 

@@ -4,19 +4,21 @@ from collections.abc import Iterator
 
 from healthcheck.errors import NotMeasured
 from healthcheck.model.dns import Dnssec
+from healthcheck.names import ROOT, is_within
+from healthcheck.resolve.resolver import Failure
 from healthcheck.wire.dnssec import rrset
-from healthcheck.wire.records import NSEC, NSEC3, SOA
+from healthcheck.wire.records import NSEC, NSEC3, SOA, Ds
 from healthcheck.wire.verdict import Verdict
-from healthcheck.zone.dnssec.anchor import trust_anchor
-from healthcheck.zone.dnssec.replies import Anchorage, Pair, anchorage, keys, nsec_and_nsec3param, soa_and_ns
+from healthcheck.zone.dnssec.chain import Security, entry
+from healthcheck.zone.dnssec.replies import Pair, anchorage, keys, nsec_and_nsec3param, soa_and_ns
+from healthcheck.zone.questions import trials
 from healthcheck.zone.zone import Zone
+
+UNHEARD = "a server ignores some queries"
 
 
 async def dnssec_state(zone: Zone) -> Dnssec | None:
-    """Valid if the DS leads to the keys, the SOA and the denial of every server that answers for them.
-
-    None if we cannot tell. The signature on the DS is the parent's affair, and is not verified.
-    """
+    """Valid if all that we look up validates at every server that has the zone. None if we cannot tell."""
     try:
         return await _state(zone)
     except NotMeasured:
@@ -26,27 +28,46 @@ async def dnssec_state(zone: Zone) -> Dnssec | None:
 async def _state(zone: Zone) -> Dnssec | None:
     asked = zone.get(anchorage), zone.get(keys)
     above, found = await asked[0], await asked[1]
-    answers = [each for each in found.replies if each.reply.authoritative and each.serving]
-    algorithms = tuple(sorted({key.algorithm for each in answers for _, key in each.ring.keys}))
-    signed, ds_records = any(each.signed for each in answers), above.records
-    if above.root and signed and not ds_records:
-        anchors = trust_anchor(zone.world.settings.dns.trust_anchor)
-        ds_records = [ds for ds in anchors if any(each.ring.key_for(ds) for each in answers)]
-    if not answers:
+    serving = [each for each in found.replies if each.serving]
+    algorithms = tuple(sorted({key.algorithm for each in serving for _, key in each.ring.keys}))
+    signed, start = any(each.signed for each in serving), await zone.get(entry)
+    if start.security is Security.BOGUS:
+        return Dnssec("broken", algorithms)
+    if not any(each.reply.received for each in serving):
         return None
-    if not ds_records:
-        return _without_ds(above, signed, algorithms)
-    worst = max(each.ring.validate_keys(each.rrset, ds_records) for each in answers)
-    if worst <= Verdict.UNSUPPORTED:
-        pairs = zone.get(soa_and_ns), zone.get(nsec_and_nsec3param)
-        worst = max([worst, *_data_verdicts(zone.name, await pairs[0], await pairs[1])])
-    return Dnssec("valid" if worst.holds() else "broken", algorithms)
-
-
-def _without_ds(above: Anchorage, signed: bool, algorithms: tuple[int, ...]) -> Dnssec | None:
-    if any(each.reply.authoritative for each in above.replies):
+    if zone.name == ROOT and not signed:
+        return Dnssec("unsigned")
+    if start.security is Security.INSECURE:
+        if not (above.records or any(each.reply.authoritative for each in above.replies)):
+            return Dnssec("unsigned") if above.undelegated and not signed else None
         return Dnssec("island", algorithms) if signed else Dnssec("unsigned")
-    return Dnssec("unsigned") if not signed and (above.root or above.undelegated) else None
+    if await _validates(zone, start.records):
+        return Dnssec("valid", algorithms)
+    return None if zone.name == ROOT else Dnssec("broken", algorithms)  # our anchor or clock may be wrong
+
+
+async def _validates(zone: Zone, ds_records: list[Ds]) -> bool:
+    """One bogus reply is enough to say no. Raises NotMeasured unless all of them are there to say yes."""
+    serving = [each for each in (await zone.get(keys)).replies if each.serving]
+    worst = max(each.ring.validate_keys(each.rrset, ds_records) for each in serving if each.reply.received)
+    if worst > Verdict.UNSUPPORTED:
+        return False
+    asked = zone.get(soa_and_ns), zone.get(nsec_and_nsec3param), zone.get(trials)
+    apexes, denials, tried = await asked[0], await asked[1], await asked[2]
+    worst = max([worst, *_data_verdicts(zone.name, apexes, denials)])
+    attempts = [attempt for trial in tried for attempt in trial.attempts]
+    if any(attempt.outcome.invalid for attempt in attempts) or not worst.holds():
+        return False
+    replies = [each.reply for each in serving]
+    replies += [
+        reply for pair in apexes + denials if pair.keys.serving for reply in (pair.first, pair.second)
+    ]
+    silent = any(
+        a.outcome.failure is Failure.SILENT and is_within(a.outcome.name, zone.name) for a in attempts
+    )
+    if silent or any(trial.doubt for trial in tried) or not all(reply.received for reply in replies):
+        raise NotMeasured(UNHEARD)
+    return True
 
 
 def _data_verdicts(name: str, apexes: list[Pair], denials: list[Pair]) -> Iterator[Verdict]:

@@ -22,12 +22,16 @@ class Outcome(NamedTuple):
     security: Security
     name: str
     failure: Failure | None = None
-    rtype: int | None = None  # of the records whose signature got the verdict
-    verdict: Verdict | None = None
+    verdict: Verdict | None = None  # on the signature that failed
 
     @property
     def broken_chain(self) -> bool:
         return self.trust.security is Security.BOGUS
+
+    @property
+    def invalid(self) -> bool:
+        """Whether validation failed, as opposed to the lookup itself."""
+        return self.security is Security.BOGUS and self.failure is None
 
     @property
     def fails(self) -> bool:
@@ -90,7 +94,7 @@ async def judge_link(zone: Zone, link: Link, rtype: RType[Any]) -> Outcome:
     try:
         proof = prove(await trust.ring(zone), reply, name, rtype)
     except Bogus as fault:
-        return Outcome(trust, Security.BOGUS, name, rtype=fault.rtype, verdict=fault.verdict)
+        return Outcome(trust, Security.BOGUS, name, verdict=fault.verdict)
     return Outcome(trust, Security.INSECURE if proof is Proven.UNSIGNED else Security.SECURE, name)
 
 
