@@ -50,8 +50,11 @@ class Cache(Generic[K, V]):
         return entry[0]
 
     def put(self, key: K, value: V, seconds: float, doubts: Sequence[Doubt] = ()) -> None:
+        self._put(key, value, seconds, Failure(doubts, time()) if doubts else None)
+
+    def _put(self, key: K, value: V, seconds: float, failure: Failure | None) -> None:
         if seconds > 0:
-            self._entries[key] = value, monotonic() + seconds, Failure(doubts, time()) if doubts else None
+            self._entries[key] = value, monotonic() + seconds, failure
             if len(self._entries) > self._size:
                 self._entries.popitem(last=False)
         elif key in self._entries:
@@ -82,12 +85,15 @@ class Cache(Generic[K, V]):
         return value
 
     async def _load(self, key: K, load: Callable[[], Awaitable[tuple[V, float]]], doubts: list[Doubt]) -> V:
-        work = Work(doubt.recheck())
+        work, began = Work(doubt.recheck()), time()
         doubt.running.set(work)
         try:
             value, seconds = await load()
             if self._is_loading(key):  # or else it began before clear()
-                self.put(key, value, seconds, () if self._failed_long_ago(key) else tuple(set(work.doubts())))
+                in_doubt = work.doubts() and not self._failed_long_ago(key)
+                self._put(
+                    key, value, seconds, Failure(tuple(set(work.doubts())), began) if in_doubt else None
+                )
             return value
         finally:
             doubts += set(work.doubts())

@@ -113,7 +113,7 @@ class Gatherer:
         self, earlier: Look, pause: float, runner: Runner, proposal: Proposal | None = None
     ) -> Look:
         settled = looks.without(earlier.result, earlier.doubts)
-        recheck = Recheck(min(earlier.result.finish + pause, time()), pause)
+        recheck = Recheck(min(earlier.result.finish + pause, time()) if pause else time(), pause)
         later = await self._look(settled, list(earlier.doubts), runner, proposal, recheck)
         later.number = earlier.number + 1
         later.skipped = {collector: later.skipped.get(collector, []) for collector in earlier.doubts}

@@ -60,8 +60,6 @@ class Session:
                     if address not in inquiry.unmeasured:
                         waiting.append(inquiry)
                 elif usable(reply):
-                    if inquiry is not started[0][0]:
-                        self._note_fallback(started[0][0])
                     return reply
             if attempt := next(untried, None):
                 question, address = attempt
@@ -82,12 +80,6 @@ class Session:
             if address in inquiry.unmeasured:
                 raise NotMeasured(inquiry.unmeasured[address])
         return None
-
-    def _note_fallback(self, preferred: Inquiry) -> None:
-        """The reply to a plainer question lacks the signatures that the preferred one asked for."""
-        edns = preferred.question.edns
-        if edns and edns.do and not self._probe and all(one is SILENCE for one in preferred.replies.values()):
-            doubt.note(Doubt.SILENCE)
 
     def close(self) -> None:
         for inquiry in self._inquiries.values():

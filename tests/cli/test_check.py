@@ -1,4 +1,5 @@
 import json
+from functools import partial
 
 import pytest
 
@@ -27,6 +28,19 @@ def test_json_keeps_the_level_asked_for(check, tree):
         "tag": "B01_CHILD_FOUND",
         "args": {"domain": "a.test"},
     }
+
+
+def test_silence_is_looked_at_again_at_once(check, tree):
+    tree.zone("a.test")
+    first_ids = {}
+
+    def is_first_of_its_kind(query, server):
+        return first_ids.setdefault((server, query.type), query.message.id) == query.message.id
+
+    for server in tree.servers_of("a.test"):
+        server.behave(b.when(partial(is_first_of_its_kind, server=server), b.silent))
+    shown = check("a.test", "--test", "basic02").stdout
+    assert "Came and went between looks\n  basic02: B02_NO_WORKING_NS" in shown
 
 
 def test_an_error_that_is_not_shown_still_sets_the_status(check):

@@ -39,6 +39,10 @@ async def queue(store, domains, priority=5, settings=None, rules=None):
     return (await lifecycle.fill(store, run.testrun)).testrun
 
 
+async def has_counts(store, counts):
+    return await store.queue.counts() == counts
+
+
 async def results_of(store, run):
     return {result.domain: result async for page in store.results.scan(run) for result in page}
 

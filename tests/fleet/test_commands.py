@@ -5,6 +5,7 @@ import signal
 
 import pytest
 
+from healthcheck.model.optout import OptOut
 from healthcheck.store import lifecycle
 from tests.fleet.support import REAL, ends_whole, exit_status, names, queue, results_of, until
 from tests.support.services import free_port
@@ -32,6 +33,16 @@ async def test_scan_stores_a_result_for_each_domain_and_prints_a_summary(
     file.write_text("# emptied by mistake\n")
     healthcheck("scan", file, *DNS_ONLY, env=env, status=2)
     assert await embedded.store.sets.size(name) == 1
+
+
+async def test_an_optouts_reason_stays_out_of_results(site, healthcheck, tree):
+    tree.zone("a.test", "@ A 127.80.0.1")
+    for target, level in ("a.test", "dns-only"), ("b.test", "no-contact"):
+        await site.store.optouts.add(OptOut("domain", target, level, "Ann's complaint", 1))
+    healthcheck("scan", "a.test", "b.test", env=tree.env | site.env)
+    results = await ends_whole(site.store, 1, ["a.test", "b.test"])
+    assert [result.excluded for result in results.values()] == ["dns-only", "no-contact"]
+    assert "Ann" not in repr(results)
 
 
 async def test_scan_makes_no_run_if_no_root_answers(embedded, healthcheck, tree):

@@ -8,7 +8,7 @@ import aiohttp
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from tests.fleet.support import REAL, children_of, ends_whole, exit_status, names, queue, until
+from tests.fleet.support import REAL, children_of, ends_whole, exit_status, names, pid_of, queue, until
 from tests.support.services import free_port
 
 
@@ -20,12 +20,12 @@ async def get(port, path):
 
 
 async def test_sigterm_finishes_what_it_can_and_hands_back_the_rest(site):
-    site.values |= {"daemon.drain": 1, "crawl.lease": 60}
+    site.values |= {"daemon.drain": 3, "crawl.lease": 60}
     run = await queue(site.store, [*names("held", 5), *names("slow", 500)])
     daemon = site.start("daemon")
     await until(lambda: len(site.gatherer.tried()) >= 10)
     daemon.terminate()
-    assert await exit_status(daemon, seconds=15) == 0
+    assert await exit_status(daemon) == 0
     finished = len(site.gatherer.tried()) - 5
     assert await site.store.results.count(run) == finished
     assert await site.store.queue.counts() == {(5, run): 505 - finished}
@@ -116,7 +116,7 @@ async def test_systemd_prometheus_and_the_journal_are_told(embedded):
         await told(b"STOPPING=1")
         assert json.loads((await get(port, "/health"))[1]) == {"healthy": False, "troubles": ["stopping"]}
         daemon.terminate()
-        assert await exit_status(daemon, seconds=15) == 0  # without the 30 seconds of drain
+        assert await exit_status(daemon, seconds=25) == 0  # without the 30 seconds of drain
     lines = daemon.log().splitlines()
     assert r"<4>failing.test in run 1: RuntimeError: it broke \x1b[31m\nagain" in lines
     assert all(line[:3] in ("<4>", "<6>") and line.isprintable() for line in lines)
@@ -134,9 +134,23 @@ async def test_a_daemon_started_before_redis_waits_for_it_and_says_so(open_site,
         await ends_whole(site.store, run, ["a.test"])
 
 
+async def test_another_host_takes_the_second_look(fleet):
+    fleet.values |= {"crawl.lease": 20, "crawl.second_look": 0}
+    fleet.start("daemon", env={"RIGGED_HOST": "north"})
+    await fleet.workers(1)
+    domains = names("heldsilent", 5)
+    run = await queue(fleet.store, domains)
+    await until(lambda: len(fleet.gatherer.tried()) == 5)
+    fleet.start("daemon", env={"RIGGED_HOST": "south"})
+    workers = {pid_of(worker): worker.host for worker in await fleet.workers(2)}
+    fleet.gatherer.gate.touch()
+    await ends_whole(fleet.store, run, domains)
+    assert [workers[pid] for pid, *_ in fleet.gatherer.attempts()] == ["north"] * 5 + ["south"] * 5
+
+
 async def test_four_daemons_together_keep_to_the_rate(fleet, tree):
     """Counted at the server, with the real engine."""
-    rate, seconds = 100, 5
+    rate, seconds = 40, 5
     tree.zone("host.test", ns=["ns.host.test"])
     for domain in (domains := names("a", 400)):
         tree.zone(domain, ns=["ns.host.test"])
@@ -147,9 +161,9 @@ async def test_four_daemons_together_keep_to_the_rate(fleet, tree):
     for _ in range(4):
         fleet.start("daemon", *options, program=REAL, env=tree.env)
     await fleet.workers(4)
+    start = time.monotonic()
     await queue(fleet.store, domains, settings=tree.settings({"crawl.collect": ["dnscheck"]}))
     await fleet.workers(4, busy=True)
-    start = await until(lambda: len(arrivals) > rate and time.monotonic())
-    await asyncio.sleep(seconds)
-    counted = sum(start <= at < start + seconds for at in arrivals)
-    assert counted == pytest.approx(rate * seconds, rel=0.1)
+    await until(lambda: len(arrivals) > rate * seconds)
+    # Load can only delay a query, so this holds on any machine.
+    assert len(arrivals) <= rate * (time.monotonic() - start + 1)

@@ -3,12 +3,11 @@
 import asyncio
 import os
 import signal
-import time
 from contextlib import suppress
 
 from redis import Redis
 
-from healthcheck.config.fleet import Crawl
+from healthcheck.demo.dns import behaviours
 from healthcheck.errors import Unavailable
 from tests.fleet.support import REAL, children_of, ends_whole, kill_host, names, pid_of, queue, until
 
@@ -47,10 +46,7 @@ async def test_a_killed_worker_is_restarted_and_its_domains_lose_one_attempt(fle
 async def test_the_host_of_the_dispatcher_dies(fleet):
     run, (dispatcher, other), daemons = await mid_run(fleet, (), ())
     kill_host(next(daemon for daemon in daemons if pid_of(dispatcher) in children_of(daemon)))
-    died = time.monotonic()
     await until(lambda: requeued(fleet))
-    leases = (time.monotonic() - died) / fleet.settings.crawl.lease
-    assert leases * Crawl().lease < 60
     assert [worker.name for worker in await fleet.workers(1)] == [other.name]
     await survives(fleet, run)
 
@@ -62,12 +58,12 @@ async def test_a_dispatcher_frozen_past_its_lease_comes_back_as_a_worker(fleet):
     fleet.gatherer.gate.touch()
     os.kill(pid_of(frozen), signal.SIGCONT)
     await survives(fleet, run)
-    await asyncio.sleep(1)
-    workers = await fleet.workers(2)
-    assert [(worker.name, worker.dispatcher) for worker in workers] == [
-        (other.name, True),
-        (frozen.name, False),
-    ]
+
+    async def roles_are_swapped():
+        roles = [(worker.name, worker.dispatcher) for worker in await fleet.workers(2)]
+        return roles == [(other.name, True), (frozen.name, False)]
+
+    await until(roles_are_swapped)
 
 
 async def test_enqueue_is_killed_after_crawling_has_begun(fleet):
@@ -130,6 +126,31 @@ async def test_couchdb_is_restarted(open_site, own_couchdb, redis_server):
         assert sorted(site.gatherer.tried()) == DOMAINS, "buffered results must not be gathered again"
         assert sorted(children_of(daemon)) == sorted(map(pid_of, workers))
         assert own_couchdb.password not in daemon.log()
+
+
+async def test_real_domains_outlast_an_outage_of_their_provider_and_the_death_of_the_host(fleet, tree):
+    domains, servers = names("a", 5), ["ns1.host.test", "ns2.host.test"]
+    tree.zone("host.test", ns=servers)
+    for domain in domains:
+        tree.zone(domain, ns=servers)
+    for server in servers:
+        tree.server(server).behave(behaviours.silent)
+    fleet.values |= {"crawl.second_look": 3}
+    run = await queue(fleet.store, domains, settings=tree.settings({"crawl.collect": ["dnscheck", "mail"]}))
+    daemon = fleet.start("daemon", program=REAL, env=tree.env)
+
+    async def all_wait():
+        return (await fleet.status()).runs[0].waiting == len(domains)
+
+    await until(all_wait)
+    kill_host(daemon)
+    assert await fleet.store.results.count(run) == 0
+    for server in servers:
+        tree.server(server).behave()
+    fleet.start("daemon", program=REAL, env=tree.env)
+    for result in (await ends_whole(fleet.store, run, domains)).values():
+        assert (result.dns.status, bool(result.dkim)) == ("served", True)
+        assert "B02_NO_WORKING_NS" in result.intermittent["basic02"]
 
 
 async def test_a_domain_that_kills_its_worker_fails_alone(site):

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from healthcheck import doubt
 from healthcheck.errors import BadInput, Unavailable
 from healthcheck.fleet.redis.broker import RedisBroker
 from healthcheck.fleet.redis.connection import connect
@@ -77,16 +78,20 @@ async def test_recall_leaves_what_is_taken_and_leaving_hands_it_back(redis):
 
 
 async def test_dead_workers_leave_no_consumer_behind(redis):
-    dispatcher, dead = RedisBroker(redis, "alive", "store", 0.5), RedisBroker(redis, "dead", "store", 0.5)
+    dispatcher, dead = RedisBroker(redis, "alive", "store", 2), RedisBroker(redis, "dead", "store", 2)
     await dispatcher.lead()
     await dispatcher.offer(ITEMS)
     taken = await dead.take(4)
     assert await dispatcher.abandoned() == []
-    await asyncio.sleep(0.6)
+    await asyncio.sleep(2.1)  # past the lease
     await dispatcher.lead()
     assert await dispatcher.abandoned() == [], "a new leader must give the workers time to show themselves"
-    await asyncio.sleep(0.25)
-    assert await dispatcher.abandoned() == taken
+
+    async def abandoned():
+        await dispatcher.lead()
+        return await dispatcher.abandoned()
+
+    assert await until(abandoned) == taken
     await dispatcher.release(taken)
     await dispatcher.abandoned()
     assert await redis.client.xinfo_consumers(redis.work, "workers") == []
@@ -111,10 +116,10 @@ async def test_a_visit_is_made_once_a_run_even_if_it_outlasts_the_lease(redis):
 
     async def visit():
         made.append(1)
-        await asyncio.sleep(1.2)
+        await asyncio.sleep(2.5)
         return b"?"
 
-    visits = (RedisVisits(redis, 0.8).once(run, "mx", visit) for run in (1, 1, 1, 2))
+    visits = (RedisVisits(redis, 2).once(run, "mx", visit) for run in (1, 1, 1, 2))
     assert await asyncio.gather(*visits) == [b"?"] * 4
     assert len(made) == 2
 
@@ -127,6 +132,17 @@ async def test_a_visit_that_fails_is_left_to_the_next(redis, no_redis):
         await RedisVisits(redis, 600).once(1, "mx", fail)
     for connection in redis, no_redis:
         assert await RedisVisits(connection, 600).once(1, "mx", lambda: asyncio.sleep(0, b"")) == b""
+
+
+async def test_a_visit_in_doubt_is_not_kept_for_the_fleet(redis):
+    async def refused():
+        doubt.note(doubt.Doubt.REFUSED)
+        return b"refused"
+
+    with doubt.within(work := doubt.Work()):
+        assert await RedisVisits(redis, 600).once(1, "mx", refused) == b"refused"
+    assert work.doubts() == [doubt.Doubt.REFUSED]
+    assert await RedisVisits(redis, 600).once(1, "mx", lambda: asyncio.sleep(0, b"hello")) == b"hello"
 
 
 async def test_an_outage_names_the_server_and_not_the_password(no_redis):

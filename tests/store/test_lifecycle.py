@@ -31,6 +31,16 @@ def dead_pid():
         return process.pid
 
 
+async def test_a_run_does_not_finish_while_a_domain_lacks_its_result(store, crawler):
+    number = await crawler.enqueue(["a.se", "b.se", "c.se"])
+    await crawler.gather(limit=1)
+    await store.queue.clear(number)  # as a lagging replica shows it
+    assert await lifecycle.settle(store) == []
+    assert ((await store.runs.get(number)).state, await crawler.queued()) == ("running", ["b.se", "c.se"])
+    await crawler.gather()
+    assert ((await store.runs.get(number)).state, await store.results.count(number)) == ("finished", 3)
+
+
 async def test_a_run_finishes_when_all_of_it_is_queued_and_done(store, crawler):
     number = await crawler.create(["a.se", "b.se"])
     assert await lifecycle.settle(store) == []
