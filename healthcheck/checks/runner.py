@@ -4,7 +4,6 @@ import logging
 from collections.abc import Sequence
 
 from healthcheck.checks import hosting
-from healthcheck.checks.evidence import withhold_passes
 from healthcheck.checks.plan import Found, Plan
 from healthcheck.checks.registry import Case, Inapplicable, all_cases, select
 from healthcheck.checks.rules import findings_of, kept_levels, refuse_unknown_tags
@@ -101,8 +100,7 @@ class Runner:
 
     async def _follow(self, plan: Plan, zone: Zone, result: Result) -> list[Finding]:
         await zone.budget.wait(zone.get(plan.fetch), zone.budget.seconds)
-        findings = self._judge("dnscheck", plan.cases, Found(zone), result)
-        return await withhold_passes(zone, plan.cases, findings, result)
+        return self._judge("dnscheck", plan.cases, Found(zone), result)
 
     async def _status(self, zone: Zone) -> tuple[str | None, str]:
         found = zone.get(status)
