@@ -64,6 +64,9 @@ class Database(Protocol):
 
     async def delete(self, ids: Collection[str]) -> None: ...
 
+    def delete_range(self, prefix: str) -> AsyncIterator[int]:
+        """Delete the documents whose ids start with `prefix`, and give the size of each batch that went."""
+
     async def drop(self) -> None: ...
 
 
@@ -114,8 +117,8 @@ async def id_pages(database: Database, prefix: str = "", after: str = "") -> Asy
 
 
 async def delete_all(database: Database, prefix: str) -> None:
-    async for ids in id_pages(database, prefix):
-        await database.delete(ids)
+    async for _ in database.delete_range(prefix):
+        pass
 
 
 def require_stored(refusals: Refusals) -> None:

@@ -1,5 +1,6 @@
 """Archiving and deleting runs. A run is marked first, so that half a run never looks whole."""
 
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Literal
@@ -9,7 +10,6 @@ from msgspec.structs import replace
 from healthcheck.errors import BadInput
 from healthcheck.model.run import Run
 from healthcheck.store import claims
-from healthcheck.store.documents import id_pages
 from healthcheck.store.repositories import Store
 from healthcheck.store.runs import NoSuchRun
 
@@ -52,7 +52,7 @@ async def finish_abandoned(store: Store) -> None:
 
 
 async def _carry_out(store: Store, marked: Run, progress: Callable[[int], object] | None = None) -> None:
-    number = marked.testrun
+    number, renew_at = marked.testrun, 0.0
 
     def renew(run: Run) -> Run | None:
         return replace(run, claim=claims.ours()) if run.state in DROPPED else None
@@ -63,12 +63,12 @@ async def _carry_out(store: Store, marked: Run, progress: Callable[[int], object
     with suppress(NoSuchRun):  # another process has deleted it
         await store.queue.clear(number)
         for name in DROPPED[marked.state]:
-            database = store.database(name)
-            async for ids in id_pages(database, f"{number}-"):
-                await store.runs.change(number, renew)
-                await database.delete(ids)
+            async for count in store.database(name).delete_range(f"{number}-"):
+                if time.monotonic() > renew_at:
+                    await store.runs.change(number, renew)
+                    renew_at = time.monotonic() + claims.STALE_SECONDS / 4
                 if progress and not name:
-                    progress(len(ids))
+                    progress(count)
         if marked.state == "deleting":
             await store.runs.remove(number)
         else:

@@ -26,6 +26,7 @@ from healthcheck.store.documents import (
     Refusals,
     Revision,
     full_name,
+    id_pages,
     past,
     require_known_format,
     short_names,
@@ -218,6 +219,11 @@ class Table:
     async def delete(self, ids: Collection[str]) -> None:
         for batch in _batches(list(ids)):
             await self._file.in_thread(f"DELETE FROM {self._table} WHERE {_among(batch)}", batch)
+
+    async def delete_range(self, prefix: str) -> AsyncIterator[int]:
+        async for ids in id_pages(self, prefix):
+            await self.delete(ids)
+            yield len(ids)
 
     async def drop(self) -> None:
         await self._file.in_thread(f"DROP TABLE IF EXISTS {self._table}")

@@ -1,12 +1,12 @@
+import os
 import subprocess
-import time
+import sys
 
 import pytest
 
 from healthcheck.errors import Unavailable
 from healthcheck.store import snapshot
 from healthcheck.store.snapshot import Snapshot
-from tests.support.cli import HEALTHCHECK
 
 
 def table(numbers, version):
@@ -71,16 +71,22 @@ async def test_a_replacement_gives_way_to_a_later_one(target, healthcheck, store
     assert await contents(target) == {"a.test": {}}
 
 
-async def test_an_import_that_is_killed_while_it_writes(store, target, store_env, tmp_path, monkeypatch):
+KILLED_AFTER_ITS_FIRST_WRITE = """
+import os, runpy
+from healthcheck.store.snapshot import Snapshot
+
+replace = Snapshot.replace
+Snapshot.replace = lambda self, documents, _: replace(self, documents, lambda _: os.kill(os.getpid(), 9))
+runpy.run_module("healthcheck", run_name="__main__")
+"""
+
+
+async def test_an_import_that_is_killed_while_it_writes(store, target, store_env):
     await replace(target, {"a.test": {}})
-    (file := tmp_path / "zone").write_text(
-        "test. SOA a. b. 1 2 3 4 5\n" + "".join(f"d{n} NS b.\n" for n in range(100_000))
+    killed = subprocess.run(
+        [sys.executable, "-c", KILLED_AFTER_ITS_FIRST_WRITE, "zone", "import", "-"],
+        input=b"test. SOA a. b. 1 2 3 4 5\nb NS b.\n",
+        env=os.environ | store_env,
     )
-    for name, value in store_env.items():
-        monkeypatch.setenv(name, value)
-    with subprocess.Popen([*HEALTHCHECK, "zone", "import", file]) as process:
-        while process.poll() is None and await store.database("zone").get(["a.test"]):
-            time.sleep(0.002)
-        process.kill()
-    assert process.returncode == -9
+    assert (killed.returncode, await store.database("zone").ids()) == (-9, ["b.test"])
     assert await contents(target) == {"a.test": {}}

@@ -59,13 +59,15 @@ async def test_a_document_that_couchdb_cannot_read_is_not_taken_as_deleted(garbl
     await put(f"{garbling.url}/zonestat")
     for document in {"_id": "1-a.se"}, UNREADABLE, {"_id": "1-c.se"}:
         await put(f"{garbling.url}/zonestat/{document['_id']}", document)
-    async with open_store(StoreSettings(url=garbling.url), reading=True) as store:
-        results = store.database("")
+    settings = StoreSettings(url=garbling.url)
+    async with open_store(settings, reading=True) as store:
+        assert await store.database("").page("1-", after="1-b.se") == [("1-c.se", b"{}")]
         with pytest.raises(Unavailable, match=r"cannot read 1-b\.se in zonestat"):
-            await results.page("1-")
+            await store.database("").page("1-")
+    # CouchDB sends stray bytes after such an error, which would fail the next request by themselves.
+    async with open_store(settings, reading=True) as store:
         with pytest.raises(Unavailable):
-            await results.get(["1-a.se", "1-b.se"])
-        assert await results.page("1-", after="1-b.se") == [("1-c.se", b"{}")]
+            await store.database("").get(["1-a.se", "1-b.se"])
 
 
 async def test_a_damaged_sqlite_file_is_not_taken_as_empty(sqlite_settings):

@@ -3,7 +3,8 @@
 So there is no view to wait for, and no id is ever part of a URL's path.
 """
 
-from collections.abc import Collection, Mapping
+import asyncio
+from collections.abc import AsyncIterator, Collection, Mapping
 
 from msgspec import json
 
@@ -72,10 +73,23 @@ class CouchDatabase:
         return sum([len(ids) async for ids in id_pages(self, prefix)])
 
     async def delete(self, ids: Collection[str]) -> None:
-        while revisions := await self._revisions(ids):
+        await self._delete(await self._revisions(ids))
+
+    async def delete_range(self, prefix: str) -> AsyncIterator[int]:
+        """One scan gives ids and revisions, and the next is read while those are deleted."""
+        rows = await self._scan(prefix, "", PAGE, documents=False)
+        while revisions := {_unescape(row.id): row.value.rev for row in rows if row.value}:
+            scan = self._scan(prefix, _unescape(rows[-1].id), PAGE, documents=False)
+            rows, _ = await asyncio.gather(scan, self._delete(revisions))
+            yield len(revisions)
+
+    async def _delete(self, revisions: Mapping[str, str]) -> None:
+        while revisions:
             outcomes = await self._write(dict.fromkeys(revisions, b'{"_deleted":true}'), revisions)
             require_stored(_refusals(outcomes))
-            ids = [id for id, outcome in outcomes.items() if outcome.error == "conflict"]
+            revisions = await self._revisions(
+                [id for id, each in outcomes.items() if each.error == "conflict"]
+            )
 
     async def drop(self) -> None:
         await self._server.drop(self._name)
