@@ -131,7 +131,7 @@ class Dialer(Service):
                 writer.transport.abort()
 
     def vouched(self) -> AbstractAsyncContextManager[None]:
-        """Around a visit that outlives its domain. Raises NotMeasured if our own trouble may have touched it."""
+        """Around a visit that domains share. Raises NotMeasured if our own trouble may have touched it."""
         return self.world.watch.vouched(NotMeasured)
 
     async def _dial(

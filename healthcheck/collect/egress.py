@@ -49,7 +49,7 @@ class Egress:
 
     @contextmanager
     def attempt(self, address: str) -> Iterator[None]:
-        """Around connecting. While a block would cost each attempt a timeout, only one now and then is made."""
+        """Around connecting. While a block costs each attempt a timeout, only one now and then is made."""
         began = monotonic()
         if self.fault and (self.intercepted or (self._silent and began < self._tried + RETEST_GAP)):
             raise NotMeasured(self.fault)
@@ -185,7 +185,7 @@ class Egress:
 
 
 class Egresses:
-    """Every port that is in use. No result is let out before each has been tested for a proxy since its use."""
+    """The ports in use. No result is let out before each has been tested for a proxy since its use."""
 
     def __init__(self, world: World, patience: Patience) -> None:
         self._world, self._patience = world, patience

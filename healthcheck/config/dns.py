@@ -23,7 +23,7 @@ class Net(Section, frozen=True):
     patience: Seconds = 180
     """How long a crawl pauses for a path that fails. Then that part is not measured, or a scan ends."""
     web_controls: tuple[str, ...] = ("www.iana.org", "www.ripe.net")
-    """Hosts that ought to accept on ports 80 and 443. They are tried when no other server shows a port open."""
+    """Hosts that ought to accept on ports 80 and 443. They are tried if no other server shows a port open."""
     smtp_controls: tuple[str, ...] = ("gmail-smtp-in.l.google.com", "mail.ietf.org")
     """Likewise for port 25."""
 

@@ -58,7 +58,7 @@ class Reach:
         await self._watch.ready()
 
     async def start(self) -> None:
-        """Raises Unavailable unless a root server answers and the clock is right. Other paths are tested meanwhile."""
+        """Raises Unavailable unless a root server answers and the clock is right. Other tests follow."""
         if not any(self._roots_on(path) for path in self._paths):
             raise Unavailable("no root server is inside the allowed networks: see --hints and --allow")
         probes = [self._fault_of(path) for path in self._paths if not path.tcp]
@@ -79,7 +79,8 @@ class Reach:
         if fault := await self.clock_fault():
             raise Unavailable(f"{fault}; set the clock, and run NTP")
         for path in self._paths:
-            self._doubt(path)
+            if not path.worked:
+                self._controls[path].start()
         self._watch.spawn(self._retest())
 
     async def survey(self) -> dict[str, str | None]:
@@ -176,29 +177,29 @@ class Reach:
                 self._clock.start()
 
     async def _fault_of(self, path: Path) -> str | None:
-        began = monotonic()
         if not self._roots_on(path):
             if not (last := path.responder):
                 return FORBIDDEN
             question = replace(last.inquiry.question, tcp=path.tcp, keep_truncated=True)
             return None if await self._race([(question, last.peer.address)]) else SILENT
-        reply = await self._ask(path, SIGNED_SOA)
-        if reply is None and not path.tcp and await self._ask(path, PLAIN_SOA):
-            reply = await self._ask(path, SIGNED_SOA)  # the path may have come back in between
-            if reply is None and path.heard >= began:
-                return DROPS_EDNS if await self._ask(path, PLAIN_SOA) else SILENT
+        reply = await self._ask(path, SIGNED_SOA, PLAIN_SOA)
+        if reply and not reply.edns and not _is_impostor(reply):
+            reply = await self._ask(path, SIGNED_SOA)
+            if reply is None and await self._ask(path, PLAIN_SOA):
+                return DROPS_EDNS
         return SILENT if reply is None else INTERCEPTED if _is_impostor(reply) else None
 
     def _roots_on(self, path: Path) -> list[str]:
         peers = map(self._transport.peer, self.roots)
         return [peer.address for peer in peers if not peer.refusal and path in (peer.udp, peer.tcp)]
 
-    async def _ask(self, path: Path, question: Question) -> Reply | None:
-        roots, question = self._roots_on(path), replace(question, tcp=path.tcp)
+    async def _ask(self, path: Path, *questions: Question) -> Reply | None:
+        roots = self._roots_on(path)
+        roots = random.sample(roots, min(len(roots), WITNESSES))
         reply = await self._race(
-            [(question, root) for root in random.sample(roots, min(len(roots), WITNESSES))]
+            [(replace(each, tcp=path.tcp), root) for each in questions for root in roots]
         )
-        if reply and not _is_impostor(reply) and question.edns:
+        if reply and not _is_impostor(reply):
             path.worked, path.truncates_control = True, reply.tc
             self.signatures = reply.answer.signatures(SOA, ROOT) or self.signatures
         return reply
@@ -212,7 +213,7 @@ class Reach:
                 heard.append(reply)
             return not _is_impostor(reply)
 
-        session = Session(self._transport, Budget(0, WITNESSES), probe=True)
+        session = Session(self._transport, Budget(0, len(witnesses)), probe=True)
         with closing(session), suppress(NotMeasured):
             await session.race(witnesses, genuine)
         return heard[-1] if heard else None

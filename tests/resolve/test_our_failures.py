@@ -7,7 +7,8 @@ import pytest
 
 from healthcheck.demo.dns import behaviours as b
 from healthcheck.errors import NetworkLost, Unavailable
-from healthcheck.gather import open_gatherer, reach
+from healthcheck.fleet import doctor
+from healthcheck.gather import open_gatherer
 from healthcheck.model.optout import OptOut
 from tests.support.gathering import SPINE, examine, tags, verdict
 from tests.support.tree import needs_ipv6
@@ -20,7 +21,8 @@ async def test_silent_roots_blame_nobody(tree):
         root.behave(b.silent)
     with pytest.raises(Unavailable, match="no root server answers"):
         await examine(tree, "a.test")
-    assert (await reach(tree.settings()))["IPv4 UDP"] == "no root server answers"
+    diagnoses = await doctor.of_network(tree.settings())
+    assert diagnoses[0][:3] == ("problem", "IPv4 UDP", "no root server answers")
 
 
 @pytest.mark.parametrize("impostor", [b.not_authoritative, b.lame])

@@ -9,6 +9,7 @@ import dns.message
 import pytest
 
 from healthcheck.demo.dns import behaviours as b
+from healthcheck.wire.query import DNSSEC
 from healthcheck.wire.records import AXFR, SOA, TXT, A
 from healthcheck.zone.world import World
 from healthcheck.zone.zone import Server, Zone
@@ -156,7 +157,7 @@ async def test_a_starved_loop_holds_back_intake(world, server):
     time.sleep(0.7)
     await asyncio.sleep(0.001)
     assert world.transport.strained
-    await world.reach.ready()
+    await world.watch.ready()
     assert not world.transport.strained
     await asking
 
@@ -195,3 +196,23 @@ async def test_replies_that_our_own_socket_dropped_do_not_count_against_the_serv
             time.sleep(0.05)
         assert all(reply.authoritative for reply in await asyncio.gather(*asking))
     assert len(server.queries) > len(asking)
+
+
+async def test_a_rate_limiter_that_only_drops_is_asked_over_tcp(world, server):
+    assert (await ask(world, server)).authoritative
+    server.behave(b.when(lambda query: not query.tcp, b.silent))
+    assert (await ask(world, server, A, "x.a.test", edns=DNSSEC)).authoritative
+
+
+async def test_a_server_that_ignores_one_question_but_not_the_control_is_silent(world, server):
+    assert (await ask(world, server)).authoritative
+    server.behave(b.when(lambda query: not query.tcp and query.message.edns >= 0, b.silent))
+    assert not (await ask(world, server, A, "x.a.test", edns=DNSSEC)).received
+    assert not server.connections
+
+
+async def test_a_large_reply_that_is_lost_on_the_way_is_fetched_over_tcp(world, server, tree):
+    tree.zones["a.test"].add("\n".join(f'@ TXT "{n}{"x" * 200}"' for n in range(4)))
+    assert (await ask(world, server)).authoritative
+    server.behave(b.when(lambda query: not query.tcp and query.message.payload > 512, b.silent))
+    assert len((await ask(world, server, TXT, edns=DNSSEC)).answer) == 4

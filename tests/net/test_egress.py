@@ -1,0 +1,144 @@
+"""A blocked or intercepted port is ours, and a server that refuses while others accept is at fault."""
+
+import asyncio
+import resource
+import socket
+from contextlib import ExitStack, closing
+
+import pytest
+
+from healthcheck.collect.collector import Kit
+from healthcheck.collect.dialer import Dialer, Refused
+from healthcheck.collect.egress import BLOCKED_AFTER, Egress
+from healthcheck.errors import NetworkLost, NotMeasured
+from healthcheck.fleet import doctor
+from healthcheck.zone.world import World
+
+SITES = [f"127.81.0.{n}" for n in range(1, 10)]
+CONTROL = "127.82.0.1"
+
+
+class Lab:
+    def __init__(self, tree, stack):
+        self.tree, self.stack, self.listeners = tree, stack, {}
+        self.port = stack.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1]
+        self.roots = [server.address for server in tree.servers_of(".")]
+
+    async def start(self, values=None):
+        self.world = World(self.tree.settings({"web.https_port": self.port, **(values or {})}))
+        self.stack.callback(self.world.close)
+        await self.world.reach.start()
+        self.dialer = Kit(self.world, None).get(Dialer)
+        self.stack.callback(self.dialer.patience.close)
+
+    def listen(self, *addresses):
+        for address in addresses:
+            self.listeners[address] = self.stack.enter_context(socket.create_server((address, self.port)))
+
+    def shut(self, *addresses):
+        for address in addresses:
+            self.listeners.pop(address).close()
+
+    async def visit(self, address):
+        """The kind of outcome, as one domain meets it."""
+        try:
+            async with self.world.watch.examining():
+                try:
+                    (await self.dialer.connect("a.test", address, self.port, asyncio.Protocol, None)).close()
+                except (Refused, NotMeasured) as error:
+                    return type(error)
+        except NetworkLost:
+            return NetworkLost
+        return "connected"
+
+    async def crawl(self, addresses):
+        return await asyncio.gather(*map(self.visit, addresses))
+
+
+@pytest.fixture
+def lab(tree):
+    with ExitStack() as stack:
+        yield Lab(tree, stack)
+
+
+async def test_refusals_stand_while_another_server_accepts(lab):
+    await lab.start()
+    lab.listen(SITES[-1])
+    assert await lab.crawl(SITES) == [Refused] * 8 + ["connected"]
+    assert not lab.world.watch.gaps()
+
+
+async def test_a_port_on_which_all_refuse_is_not_measured_until_one_accepts(lab):
+    await lab.start()
+    assert await lab.crawl(SITES[:BLOCKED_AFTER]) == [NotMeasured] * BLOCKED_AFTER
+    assert "may be blocked here" in lab.world.watch.gaps()[0]
+    lab.listen(SITES[-1])
+    assert [await lab.visit(SITES[-1]), await lab.visit(SITES[0])] == ["connected", Refused]
+    assert not lab.world.watch.gaps()
+
+
+@pytest.mark.parametrize(
+    ("listens", "allow", "outcome"),
+    [(True, "127.0.0.0/8", Refused), (False, "127.0.0.0/8", NotMeasured), (False, "127.81.0.0/16", Refused)],
+    ids=["accepts", "refuses too", "outside the allowed networks"],
+)
+async def test_a_named_control_decides_for_a_domain_that_is_alone(lab, tree, listens, allow, outcome):
+    tree.zone("control.test", f"@ A {CONTROL}")
+    if listens:
+        lab.listen(CONTROL)
+    await lab.start({"net.web_controls": ["control.test"], "net.allow": [allow, "127.53.0.0/16"]})
+    assert await lab.visit(SITES[0]) == outcome
+
+
+async def test_a_block_from_mid_run_on_pauses_the_crawl_while_it_lasts(lab, caplog):
+    await lab.start()
+    lab.listen(*SITES[:3])
+    await lab.crawl(SITES[:3])
+    lab.shut(*SITES[:3])
+    assert await lab.visit(SITES[3]) == NetworkLost
+    assert "no longer gets through" in lab.world.watch.cause
+    lab.listen(*SITES[:3])
+    await lab.world.watch.ready()
+    assert await lab.visit(SITES[3]) == Refused
+    assert caplog.text.count("the crawl pauses") == 1
+
+
+async def test_a_portal_leaves_its_port_not_measured(lab):
+    lab.listen(*lab.roots, SITES[0])
+    await lab.start()
+    assert await lab.visit(SITES[0]) == NotMeasured
+    assert "portal or proxy" in lab.world.watch.gaps()[0]
+    diagnosis = await doctor.of_port(Egress(lab.world, lab.dialer.patience, False, lab.port))
+    assert diagnosis.verdict == "warning" and "portal or proxy" in diagnosis.detail
+
+
+async def test_a_portal_from_mid_run_on_lets_no_result_out_and_ends_as_a_gap(lab):
+    await lab.start({"net.patience": 0.1})
+    lab.listen(SITES[0])
+    assert await lab.visit(SITES[0]) == "connected"
+    lab.listen(*lab.roots)
+    assert await lab.visit(SITES[0]) == NetworkLost
+    await lab.world.watch.ready()
+    assert await lab.visit(SITES[0]) == NotMeasured
+
+
+async def test_one_root_server_with_a_web_site_is_no_portal(lab):
+    lab.listen(lab.roots[0], SITES[0])
+    await lab.start()
+    assert await lab.visit(SITES[0]) == "connected"
+
+
+async def test_running_out_of_files_lowers_the_limit_and_tries_again(lab, caplog):
+    await lab.start()
+    lab.listen(SITES[0])
+    await lab.visit(SITES[0])
+    limits = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with closing(socket.socket()) as lowest_free:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (lowest_free.fileno(), limits[1]))
+    try:
+        visit = asyncio.create_task(lab.visit(SITES[0]))
+        while not ("slows down" in caplog.text or visit.done()):
+            await asyncio.sleep(0.01)
+    finally:
+        resource.setrlimit(resource.RLIMIT_NOFILE, limits)
+    assert await visit == "connected"

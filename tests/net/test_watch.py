@@ -1,0 +1,129 @@
+"""Trouble with our own DNS path, clock or process is never a finding."""
+
+import asyncio
+import time
+from contextlib import closing
+
+import pytest
+
+from healthcheck.demo.dns import behaviours as b
+from healthcheck.errors import NetworkLost, Unavailable
+from healthcheck.fleet import doctor
+from healthcheck.gather import open_gatherer
+from healthcheck.net import watch
+from healthcheck.resolve import reach
+from healthcheck.zone.world import World
+from tests.support.gathering import SPINE, examine, tags, verdict
+
+DAY = 86_400
+
+
+def shift(monkeypatch, module, clock, seconds):
+    monkeypatch.setattr(module, clock, lambda: getattr(time, clock)() + seconds)
+
+
+def everywhere(tree, *behaviours):
+    for server in tree.servers.values():
+        server.behave(*behaviours)
+
+
+@pytest.fixture
+async def world(tree):
+    with closing(World(tree.settings({"net.patience": 0.1}))) as world:
+        await world.reach.start()
+        yield world
+
+
+@pytest.mark.parametrize(
+    ("trouble", "cause"),
+    [
+        (b.rcode("REFUSED"), "in place of the root servers"),
+        (b.rcode("NXDOMAIN"), "in place of the root servers"),
+        (
+            b.when(lambda query: query.message.edns >= 0 and not query.tcp, b.silent),
+            "drops DNS queries that use EDNS",
+        ),
+    ],
+)
+async def test_what_meddles_with_dns_from_mid_run_on_hands_the_domain_back(tree, trouble, cause):
+    tree.zone("a.test")
+    async with open_gatherer(tree.settings()) as gatherer:
+        before = await gatherer.gather("a.test", 1, ["dnscheck"])
+        everywhere(tree, trouble)
+        with pytest.raises(NetworkLost, match=cause):
+            await gatherer.gather("a.test", 1, ["dnscheck"])
+        everywhere(tree)
+        assert verdict(await gatherer.gather("a.test", 1, ["dnscheck"])) == verdict(before)
+
+
+async def test_a_domain_whose_own_servers_refuse_is_still_blamed(tree):
+    tree.zone("a.test")
+    for server in tree.servers_of("a.test"):
+        server.behave(b.rcode("REFUSED"))
+    assert (await examine(tree, "a.test", *SPINE)).dns.status == "unserved"
+
+
+async def test_lasting_loss_of_dns_ends_in_its_cause(tree, world, caplog):
+    everywhere(tree, b.silent)
+    while not world.watch.cause:
+        await asyncio.gather(world.reach.confirm("127.0.0.1"), asyncio.sleep(0.05), return_exceptions=True)
+    with pytest.raises(Unavailable, match="no root server answers; we waited"):
+        await world.watch.give_up()
+    assert world.watch.cause
+
+
+@pytest.mark.parametrize(("days", "cause"), [(400, "have expired"), (-400, "are not yet valid")])
+async def test_a_wrong_clock_stops_the_start_and_fails_doctor(tree, monkeypatch, days, cause):
+    shift(monkeypatch, reach, "time", days * DAY)
+    with pytest.raises(Unavailable, match=cause):
+        await examine(tree, "a.test")
+    [clock] = [each for each in await doctor.of_network(tree.settings()) if each.subject == "Clock"]
+    assert clock.verdict == "problem" and cause in clock.detail
+
+
+async def test_a_clock_that_steps_mid_run_pauses_the_crawl_until_it_is_right(world, monkeypatch):
+    with monkeypatch.context() as patch:
+        for module in watch, reach:
+            shift(patch, module, "time", 400 * DAY)
+        with pytest.raises(NetworkLost, match="have expired"):
+            async with world.watch.examining():
+                pass
+        assert "clock" in world.watch.cause
+    await world.watch.ready()
+
+
+@pytest.mark.parametrize("clocks", [("time", "monotonic"), ("time",)], ids=["stopped", "suspended"])
+async def test_a_freeze_hands_back_what_was_in_flight(world, monkeypatch, clocks):
+    with pytest.raises(NetworkLost, match="frozen"):
+        async with world.watch.examining():
+            for clock in clocks:
+                shift(monkeypatch, watch, clock, 63)
+    assert not world.watch.cause
+
+
+async def test_a_long_computation_on_a_busy_machine_is_no_freeze(world, monkeypatch):
+    outages = world.watch.outages
+    for clock, seconds in ("time", 60), ("monotonic", 60), ("process_time", 15):
+        shift(monkeypatch, watch, clock, seconds)
+    assert world.watch.outages == outages
+
+
+async def test_a_cap_on_our_packets_slows_the_crawl_and_changes_no_finding(tree, caplog):
+    domains = [f"d{n}.test" for n in range(12)]
+    for domain in domains:
+        tree.zone(domain)
+    async with open_gatherer(tree.settings(), tests=SPINE) as gatherer:
+        usual = await asyncio.gather(*(gatherer.gather(domain, 1, ["dnscheck"]) for domain in domains))
+    assert "slows down" not in caplog.text
+    seen = set()
+
+    def lose_first_tries(query, reply):
+        again = (query.source, query.wire) in seen
+        seen.add((query.source, query.wire))
+        return reply if again or query.tcp else None
+
+    async with open_gatherer(tree.settings(), tests=SPINE) as gatherer:
+        everywhere(tree, lose_first_tries)
+        capped = await asyncio.gather(*(gatherer.gather(domain, 1, ["dnscheck"]) for domain in domains))
+    assert list(map(tags, capped)) == list(map(tags, usual))
+    assert caplog.text.count("slows down") == 1
