@@ -55,7 +55,7 @@ net:
   contact: null
   # How long a crawl pauses for a path that fails. Then that part is not measured, or a scan ends.
   patience: 180
-  # Hosts that ought to accept on ports 80 and 443. They are tried when no other server shows a port open.
+  # Hosts that ought to accept on ports 80 and 443. They are tried if no other server shows a port open.
   web_controls: ["www.iana.org", "www.ripe.net"]
   # Likewise for port 25.
   smtp_controls: ["gmail-smtp-in.l.google.com", "mail.ietf.org"]

@@ -60,7 +60,7 @@ async def test_a_domain_whose_own_servers_refuse_is_still_blamed(tree):
     tree.zone("a.test")
     for server in tree.servers_of("a.test"):
         server.behave(b.rcode("REFUSED"))
-    assert (await examine(tree, "a.test", *SPINE)).dns.status == "unserved"
+    assert (await examine(tree, "a.test")).dns.status == "unserved"
 
 
 async def test_lasting_loss_of_dns_ends_in_its_cause(tree, world, caplog):
