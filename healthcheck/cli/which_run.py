@@ -1,6 +1,6 @@
 """How a command is told which run is meant: RUN and --set."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from typing import TYPE_CHECKING
 
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from healthcheck.store import Store
 
 
-def set_option(help: str = "The set whose run is meant, as by `latest`.") -> Command:
+def set_option(help: str = "The set whose run is meant, as by `latest`.") -> Callable[[Command], Command]:
     return click.option("--set", "domainset", metavar="NAME", help=help)
 
 

@@ -73,11 +73,13 @@ class _Side:
             return _site_fell_silent(earlier.webinfo, self.result.webinfo)
         if finding in (earlier.mailcheck or ()):
             return _mail_server_fell_silent(finding, earlier, self.result)
-        silent = {server.address or server.name for server in self._lame}
+        silent = _silent_in(self.result) | {server.address or server.name for server in self._lame}
+        if not (servers := servers_in(finding, earlier)):
+            return bool(_silent_in(self.result) - _silent_in(earlier))
         skipped = set(self.result.skipped).difference(earlier.skipped, self._left_out().values())
         return any(
             (server.address or server.name) in silent or any(_covers(why, server) for why in skipped)
-            for server in servers_in(finding, earlier)
+            for server in servers
             if problem.server in ("", server.name)
         )
 
@@ -85,17 +87,31 @@ class _Side:
         return {(s.name, s.ip): s.unmeasured for s in self.result.mailservers or () if s.unmeasured}
 
 
+def _silent_in(result: Result) -> set[str | None]:
+    """The names and addresses of the name servers that ignored some or all queries."""
+    servers = result.dns.nameservers if result.dns else ()
+    return {each for server in servers if server.silent for each in (server.name, server.address)}
+
+
+def _answers(web: WebInfo | None) -> dict[tuple[str, str | None], bool]:
+    """Whether each front page was shown to us: as visited, and at each other address."""
+    if web is None:
+        return {}
+    return {
+        **{(visit.url, None): bool(visit.response_code) and not visit.turned_away for visit in web.visits()},
+        **{(other.url, other.ip): other.status in ("works", "differs") for other in web.other_addresses},
+    }
+
+
 def _site_fell_silent(before: WebInfo | None, after: WebInfo | None) -> bool:
-    if before is None or after is None:
-        return False
-    answered = {visit.url for visit in before.visits() if visit.response_code}
-    return any(visit.url in answered and not visit.response_code for visit in after.visits())
+    earlier = _answers(before)
+    return any(earlier.get(page) and not answered for page, answered in _answers(after).items())
 
 
 def _mail_server_fell_silent(finding: Finding, before: Result, after: Result) -> bool:
     had_certificate = {server.name for server in before.mailservers or () if server.certificate}
     return any(
-        server.unreachable or (server.tls_failure and server.name in had_certificate)
+        server.unreachable or server.interrupted or (server.tls_failure and server.name in had_certificate)
         for server in after.mailservers or ()
         if (server.name, server.ip) == (finding.args.get("host"), finding.args.get("ip", server.ip))
     )

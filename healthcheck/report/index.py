@@ -8,7 +8,7 @@ from healthcheck.report.summary import Summary
 from healthcheck.store.summaries import Parts
 
 # Raise it when a fold would keep anything else of the same results.
-VERSION = 1
+VERSION = 2
 FIX_KEYS = "fixes "
 SEEN_CHUNK = 10_000
 SERVER_FIGURES = {

@@ -17,6 +17,13 @@ def a(*findings, **fields):
     return result("a.test", *findings, **fields)
 
 
+def ignoring(position, *findings):
+    """One name server answers only plain queries."""
+    found = a(*findings)
+    found.dns.nameservers[position].silent = "partly"
+    return found
+
+
 def site(*findings, **visit):
     return a(webcheck=list(findings), webinfo=WebInfo(https=Visit("https://a.test/", **visit)))
 
@@ -56,6 +63,15 @@ async def compare(store, before, after, **fields):
         ),
         (site(finding("NO_HSTS"), response_code=200), site(response_code=200), {"fixed"}),
         (site(finding("NO_HSTS"), response_code=200), site(failure="timeout"), {"unmeasured"}),
+        (
+            site(finding("NO_HSTS"), response_code=200),
+            site(response_code=403, turned_away=True),
+            {"unmeasured"},
+        ),
+        (a(RECURSOR), ignoring(0), {"unmeasured"}),
+        (a(RECURSOR), ignoring(1), {"fixed"}),
+        (a(UNSIGNED), ignoring(1), {"unmeasured"}),
+        (ignoring(1, UNSIGNED), ignoring(1), {"fixed"}),
         (a(OVER_IPV6), a(skipped=["this host has no IPv6"]), {"unmeasured"}),
         (a(RECURSOR), a(skipped=["421"], mailservers=[MailServer("mx.test", unmeasured="421")]), {"fixed"}),
         (a(RECURSOR), a(skipped=["this host has no IPv6"]), {"fixed"}),
@@ -102,3 +118,9 @@ async def test_history_looks_past_a_failed_run(store):
         (2, "UNMEASURED", ["unmeasured"]),
         (4, "OK", ["fixed"]),
     ]
+
+
+async def test_history_calls_nothing_fixed_while_its_server_is_silent(store):
+    runs = [await add_run(store, [each]) for each in (a(RECURSOR), ignoring(0), a(RECURSOR), a())]
+    steps = await history(store, CATALOGUE, "a.test", runs)
+    assert [step.events[0].kind for step in steps if step.run in (2, 4)] == ["unmeasured", "fixed"]

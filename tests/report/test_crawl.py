@@ -23,3 +23,13 @@ def test_a_server_that_goes_lame_between_two_scans(tree, healthcheck, tmp_path):
     changes = json.loads(healthcheck("diff", 1, 2, "--format", "json").stdout)["changes"]
     assert [group["domains"] for group in changes["new"]] == [customers["small"]]
     assert changes["fixed"] == []
+
+
+def test_a_stored_set_is_scanned(tree, healthcheck, store_env):
+    tree.zone("a.test")
+    env = tree.env | store_env
+    healthcheck("set", "add", "mine", "a.test", env=env)
+    assert "no set 'other'" in healthcheck("scan", "--set", "other", env=env, status=2).stderr
+    assert (
+        "Run 1 of set mine" in healthcheck("scan", "--set", "mine", "--collect", "dnscheck", env=env).stdout
+    )

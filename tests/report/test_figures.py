@@ -99,7 +99,7 @@ async def test_mail_figures(embedded):
         return MailPolicy(spf=Spf(spf), dmarc=dmarc, mta_sts=MtaSts("absent"), tls_rpt=Policy("absent"))
 
     good, plain = (
-        MailServer("mx1", starttls=True, dane="match"),
+        MailServer("mx1", starttls=True, dane="match", mx_signed=True),
         MailServer("mx2", starttls=False, dane="absent"),
     )
     blocked = MailServer("mx3", unmeasured="port 25 is blocked")
@@ -114,6 +114,15 @@ async def test_mail_figures(embedded):
     assert counts(summary, "dmarc-policy") == ({"reject": 1}, 2, 1)
     assert counts(summary, "starttls") == ({"yes": 1, "no": 1}, 1, 1)
     assert counts(summary, "dane") == ({"match": 1, "absent": 1}, 1, 1)
+
+
+async def test_dane_counts_only_domains_that_it_protects(store):
+    servers = [MailServer("mx", dane="match", mx_signed=signed) for signed in (True, False, None)]
+    servers.append(MailServer("mx", tlsa="bogus"))
+    report = await report_on(
+        store, [result(f"d{n}.test", mailservers=[one]) for n, one in enumerate(servers)]
+    )
+    assert counts(report.summary, "dane") == ({"match": 1, "absent": 1, "mismatch": 1}, 1, 0)
 
 
 async def test_web_figures(embedded):

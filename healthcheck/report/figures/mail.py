@@ -66,15 +66,20 @@ def starttls(domain: Domain) -> Answer:
     MAIL,
     "DANE",
     {
-        "match": ("Matches on every mail server", "good"),
-        "mismatch": ("A certificate does not match", "error"),
-        "absent": ("Missing on some or all", "neutral"),
+        "match": ("Protects every mail server", "good"),
+        "mismatch": ("A certificate or a TLSA lookup fails", "error"),
+        "absent": ("Missing on some or all, or MX unsigned", "neutral"),
     },
 )
 def dane(domain: Domain) -> Answer:
     if not domain.result.mailservers:
         return no_mail_servers(domain)
-    found = {server.dane for server in _reachable(domain)} or {None}
-    if "mismatch" in found:
+    servers = _reachable(domain)
+    if any(server.dane == "mismatch" or server.tlsa == "bogus" for server in servers):
         return "mismatch"
-    return "absent" if "absent" in found else Gap.UNMEASURED if None in found else "match"
+    # Whoever can forge the MX records leads senders past the TLSA records (RFC 7672 §2.2.1).
+    if any(server.dane == "absent" or server.mx_signed is False for server in servers):
+        return "absent"
+    return (
+        "match" if servers and all(server.dane and server.mx_signed for server in servers) else Gap.UNMEASURED
+    )
