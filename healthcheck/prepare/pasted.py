@@ -1,6 +1,7 @@
 """A list of domains that was pasted or uploaded. One bad line refuses it all."""
 
 import io
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 
@@ -14,6 +15,7 @@ from healthcheck.prepare.source import Source
 from healthcheck.prepare.watcher import Watcher
 
 MAX_DOMAINS, MAX_MEGABYTES, MAX_FAULTS = 10_000, 20, 20
+_OPTION = re.compile(r"(?<= )--(column|sheet|encoding)\b")
 
 
 def read_list(
@@ -50,8 +52,10 @@ def read_list(
         if isinstance(pasted, list):
             yield from listed(pasted)
             return
-        with suppress(BadInput):
-            if not column or not pasted.strip():
+        if not pasted.strip():
+            return
+        if not column and "\t" not in pasted:  # tabs come with a spreadsheet's columns
+            with suppress(BadInput):
                 yield from _bare_names(pasted)
                 return
         yield from imported("the text", pasted.encode(errors="replace"), "utf-8")
@@ -64,7 +68,7 @@ def read_list(
                     f"give at most {MAX_DOMAINS:,} domains; `healthcheck set add` takes any number"
                 )
     except BadInput as error:
-        faults.append(str(error))
+        faults.append(_OPTION.sub(r"the field “\1”", str(error)))
     if faults:
         raise BadInput("\n".join(["nothing is changed", *faults]))
     if not members:

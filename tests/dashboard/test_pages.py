@@ -13,7 +13,8 @@ from msgspec.structs import replace
 from selectolax.lexbor import LexborHTMLParser
 
 from healthcheck.dashboard import summaries
-from healthcheck.dashboard.views import ROUTES
+from healthcheck.dashboard.views import ROUTES, export
+from healthcheck.report.export import table
 from healthcheck.report.reports import Reports
 from healthcheck.store import retention
 from tests.dashboard.support import LAME, add_alder, add_birch, add_users, dashboard
@@ -152,15 +153,21 @@ async def test_an_administrator_keeps_the_optouts(client, embedded):
     assert await embedded.optouts.all() == []
 
 
-async def test_exports_are_whole_or_visibly_cut(client, embedded):
+async def test_exports_are_whole_or_visibly_cut(client, embedded, monkeypatch):
     vera = await client("vera")
     await embedded.sets.add("alder", {"both.test": {"sector": "=1+1"}})
     lines = (await vera.get("/runs/2/export")).body.splitlines()
     assert len({json.loads(line)["domain"] for line in lines}) == 6
     rows = list(csv.DictReader((await vera.get("/runs/2/export?format=csv")).body.splitlines()))
     assert (rows[0]["domain"], rows[0]["sector"]) == ("both.test", "'=1+1")
+
+    async def archived_meanwhile(*arguments):
+        async for rows in table(*arguments):
+            yield rows
+            await embedded.runs.change(2, lambda run: replace(run, state="archived"))
+
+    monkeypatch.setattr(export, "table", archived_meanwhile)
     async with vera.session.get("/runs/2/export?format=csv") as response:
-        await embedded.runs.change(2, lambda run: replace(run, state="archived"))
         with pytest.raises(aiohttp.ClientError):
             await response.read()
 

@@ -35,10 +35,8 @@ def outcome(domain: Domain) -> Answer:
 def left_out(domain: Domain) -> Answer:
     result = domain.result
     reasons = {*result.unmeasured, *result.skipped, *filter(None, (result.failed, result.partial))}
-    if result.excluded is None:
-        return reasons
-    # A report may be published, and the note on an opt-out may say who asked for it.
-    return {"opted out" if reason.startswith("opted out") else reason for reason in reasons}
+    # A report may be published, and an older result's note on an opt-out may say who asked for it.
+    return {"".join(reason.partition("opted out")[:2]) for reason in reasons}
 
 
 @QUESTIONS.add(
