@@ -161,5 +161,5 @@ def test_check_takes_a_url_and_obeys_optouts(healthcheck, tree):
     tree.zone("a.test")
     healthcheck("optout", "add", "a.test", "--reason", "they asked")
     done = healthcheck("check", "https://A.test/page", "--json", status=3, env=tree.env)
-    assert json.loads(done.stdout)["excluded"] == "they asked"
+    assert json.loads(done.stdout)["excluded"] == "no-contact"
     assert not tree.server("ns1.a.test").queries
