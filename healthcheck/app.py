@@ -21,7 +21,7 @@ from healthcheck.model.run import DEFAULT_PRIORITY, Run
 from healthcheck.model.status import Status
 from healthcheck.net.sharing import Quota, Visits
 from healthcheck.store import Store, lifecycle, open_store
-from healthcheck.store.documents import update
+from healthcheck.store.documents import GarblesText, update
 
 if TYPE_CHECKING:
     from healthcheck.fleet.doctor import Diagnosis
@@ -125,16 +125,16 @@ async def status(store: Store, settings: Settings) -> Status:
 
 
 async def diagnose(settings: Settings) -> AsyncIterator["Diagnosis"]:
-    from healthcheck import gather
     from healthcheck.fleet import doctor
 
-    for diagnosis in doctor.of_reach(await gather.reach(settings)):
+    for diagnosis in await doctor.of_network(settings):
         yield diagnosis
-    yield doctor.of_clock()
     yield doctor.of_open_files()
     try:
         async with open_store(settings.store) as store:
             yield await doctor.of_store(store)
+    except GarblesText as error:
+        yield doctor.Diagnosis("problem", "Store", error.fault, error.remedy)
     except HealthcheckError as error:
         yield doctor.Diagnosis(
             "problem", "Store", str(error), "Check store.url (--store), and what it names."

@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager, closing
 from functools import cache, cached_property
 from math import inf
 from time import time
+from typing import NoReturn
 
 from msgspec import convert
 from msgspec.structs import replace
@@ -34,7 +35,7 @@ from healthcheck.zone.status import status
 from healthcheck.zone.world import World
 from healthcheck.zone.zone import Proposal, Zone
 
-__all__ = ["Gatherer", "case_versions", "catalogue", "open_gatherer", "reach", "rule_version", "version"]
+__all__ = ["Gatherer", "case_versions", "catalogue", "open_gatherer", "rule_version", "version"]
 
 RUNS_REMEMBERED = 100
 
@@ -49,11 +50,19 @@ class Gatherer:
 
     async def ready(self) -> None:
         """Wait until the network is there and this process can take on another domain."""
-        await self._world.reach.ready()
+        await self._world.watch.ready()
 
     def gaps(self) -> list[str]:
         """What this host cannot measure."""
-        return self._world.reach.gaps()
+        return self._world.watch.gaps()
+
+    def trouble(self) -> str | None:
+        """Why new domains wait, if our own network or clock is the cause."""
+        return self._world.watch.cause
+
+    async def give_up(self) -> NoReturn:
+        """Raises Unavailable once trouble that leaves nothing to measure has lasted too long."""
+        await self._world.watch.give_up()
 
     def obey(self, optouts: list[OptOut]) -> None:
         """An opt-out's reason is private, so results get its level instead."""
@@ -84,10 +93,18 @@ class Gatherer:
     async def examine(
         self, domain: str, testrun: int, collectors: Collection[str], proposal: Proposal | None = None
     ) -> Result:
-        """Like `gather`, but what is in doubt is looked at again at once."""
-        look = await self._look(Result(domain, testrun, 0, 0), collectors, self._runner, proposal)
-        while look.doubts:
-            look = await self._look_again(look, 0, self._runner, proposal)
+        """Like `gather`, but what is in doubt is looked at again at once, as is what a freeze has spoilt."""
+        look, spoilt = None, False
+        while look is None or look.doubts:
+            try:
+                if look:
+                    look = await self._look_again(look, 0, self._runner, proposal)
+                else:
+                    look = await self._look(Result(domain, testrun, 0, 0), collectors, self._runner, proposal)
+            except NetworkLost:
+                if spoilt or self.trouble():
+                    raise
+                spoilt = True
         return look.result
 
     async def look(self, domain: str, run: Run, earlier: Look | None = None) -> Look:
@@ -131,16 +148,18 @@ class Gatherer:
         """Add what the collectors find to the result."""
         self.prepare(collectors)
         await self.ready()
-        result.start, outages = result.start or round(time(), 3), self._world.reach.outages
+        result.start = result.start or round(time(), 3)
         works = {name: Work(recheck) for name in ("dnscheck", *collectors)}
         if refusal := self._world.policy.name_refusal(result.domain, dns=True):
             result.unmeasured[refusal] = list(collectors)
         else:
-            with doubt.within(works["dnscheck"]), closing(Zone(self._world, result.domain, proposal)) as zone:
-                await self._fill(result, zone, {name: works[name] for name in collectors}, runner)
-                result.partial, result.skipped = zone.budget.exhausted or result.partial, sorted(zone.skipped)
-        if outages != self._world.reach.outages:
-            raise NetworkLost("this host's network failed while the domain was examined")
+            async with self._world.watch.examining():
+                with (
+                    doubt.within(works["dnscheck"]),
+                    closing(Zone(self._world, result.domain, proposal)) as zone,
+                ):
+                    await self._fill(result, zone, {name: works[name] for name in collectors}, runner)
+            result.partial, result.skipped = zone.budget.exhausted or result.partial, sorted(zone.skipped)
         for reason in [*result.unmeasured, *result.skipped]:
             if reason.startswith(OPTED_OUT):
                 result.excluded = reason.removeprefix(OPTED_OUT)
@@ -225,12 +244,6 @@ async def open_gatherer(
             yield Gatherer(kit, runner)
         finally:
             await kit.close()
-
-
-async def reach(settings: Settings) -> dict[str, str | None]:
-    """What keeps this host from the root servers on each address family and transport, or None."""
-    with closing(World(settings)) as world:
-        return await world.reach.survey()
 
 
 @cache

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Sequence
 
 from healthcheck.checks import hosting
+from healthcheck.checks.evidence import withhold_passes
 from healthcheck.checks.plan import Found, Plan
 from healthcheck.checks.registry import Case, Inapplicable, all_cases, select
 from healthcheck.checks.rules import findings_of, kept_levels, refuse_unknown_tags
@@ -100,7 +101,8 @@ class Runner:
 
     async def _follow(self, plan: Plan, zone: Zone, result: Result) -> list[Finding]:
         await zone.budget.wait(zone.get(plan.fetch), zone.budget.seconds)
-        return self._judge("dnscheck", plan.cases, Found(zone), result)
+        findings = self._judge("dnscheck", plan.cases, Found(zone), result)
+        return await withhold_passes(zone, plan.cases, findings, result)
 
     async def _status(self, zone: Zone) -> tuple[str | None, str]:
         found = zone.get(status)

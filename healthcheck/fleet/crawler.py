@@ -53,7 +53,8 @@ class Crawler:
                 waiting(await self._store.queue.count_in_doubt(run))
             return run
 
-        async with self._running(), alongside(self._dispatcher.dispatch(), self._worker.take_in()):
+        chores = self._dispatcher.dispatch, self._worker.take_in, self._gatherer.give_up
+        async with self._running(), alongside(*(chore() for chore in chores)):
             while (run := await self._backoff.persist(look)).in_progress:
                 await self._dispatcher.await_lull()
         return run

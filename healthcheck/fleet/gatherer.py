@@ -1,7 +1,7 @@
 """What the fleet needs of `gather.Gatherer`."""
 
 from collections.abc import Sequence
-from typing import Protocol
+from typing import NoReturn, Protocol
 
 from healthcheck.model.look import Look
 from healthcheck.model.optout import OptOut
@@ -16,5 +16,9 @@ class Gatherer(Protocol):
     def objection(self, run: Run, /) -> str | None: ...
 
     def obey(self, optouts: list[OptOut], /) -> None: ...
+
+    def trouble(self) -> str | None: ...
+
+    async def give_up(self) -> NoReturn: ...
 
     def gaps(self) -> Sequence[str]: ...

@@ -60,7 +60,7 @@ class Worker:
     @property
     def trouble(self) -> str | None:
         if monotonic() - self._paused_at > PAUSE_WORTH_TELLING:
-            return "paused: the network is down, or this process is short of CPU"
+            return f"paused: {self._gatherer.trouble() or 'this process is short of CPU'}"
         return None
 
     @property

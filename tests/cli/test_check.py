@@ -39,7 +39,7 @@ def test_silence_is_looked_at_again_at_once(check, tree):
 
     for server in tree.servers_of("a.test"):
         server.behave(b.when(partial(is_first_of_its_kind, server=server), b.silent))
-    shown = check("a.test", "--test", "basic02").stdout
+    shown = check("a.test", "--test", "basic02", status=None).stdout
     assert "Came and went between looks\n  basic02: B02_NO_WORKING_NS" in shown
 
 

@@ -43,6 +43,12 @@ class StandIn:
     def obey(self, optouts):
         self.optouts = optouts
 
+    def trouble(self):
+        return None if self.online.is_set() else "the network is down"
+
+    async def give_up(self):
+        await asyncio.Event().wait()
+
     def gaps(self):
         return self.missing
 
