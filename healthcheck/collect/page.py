@@ -39,6 +39,8 @@ class PageCollector(VisitingCollector):
                 result.pageanalyze = await self._analyse(zone, page)
         elif sites and (reason := sites[0].https[-1].unmeasured or sites[0].http[-1].unmeasured):
             raise NotMeasured(reason)
+        elif not page and sites and sites[0].http[-1].failure_kind == "silent":
+            raise NotMeasured(f"the server {sites[0].http[-1].failure}")
 
     async def _analyse(self, zone: Zone, page: Response) -> PageAnalysis:
         limits, analysis = (
@@ -70,7 +72,7 @@ class PageCollector(VisitingCollector):
         limits = self.settings.page
         with browser:
             while queue:
-                if analysis.decoded_bytes >= limits.total_bytes:
+                if max(analysis.total_bytes, analysis.decoded_bytes) >= limits.total_bytes:
                     analysis.partial = f"the page has more than {limits.total_bytes} bytes"
                     return
                 _count(analysis, await browser.follow(queue.pop(), limits.resource_bytes))

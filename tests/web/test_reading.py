@@ -56,7 +56,7 @@ READ = {
     "two types": STATUS + b"Content-Type: text/plain\r\nContent-Type: text/html\r\n\r\n" + PAGE,
     "many headers": with_headers(b"X: a\r\n" * 2000 + b"Y: " + b"b" * 100_000),
     "no reason": b"HTTP/1.1 200\r\nContent-Type: text/html\r\n\r\n" + PAGE,
-    "no status": b"HTTP/1.1\r\nContent-Type: text/html\r\n\r\n" + PAGE,
+    "no status": b"HTTP/1.1\r\nContent-Length: 19\r\nContent-Type: text/html\r\n\r\n" + PAGE,
     "odd version": b"http/2  200 OK\r\nContent-Type: text/html\r\n\r\n" + PAGE,
     "empty line first": b"\r\n" + with_headers(b"X: a"),
     "interim responses": b"HTTP/1.1 100 Continue\r\n\r\nHTTP/1.1 103 Hints\r\nLink: x\r\n\r\n"

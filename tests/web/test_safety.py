@@ -145,6 +145,7 @@ async def test_silence_is_their_fault_only_if_the_port_is_open_from_here(lab):
     assert (faults(alone), alone.webinfo.https_works) == (set(), None)
     assert "may be blocked" in why(alone, "web02")
     assert (faults(in_company), in_company.webinfo.https.failure) == (ONLY_HTTP, "does not answer")
+    assert all(why(in_company, case) for case in ("web03", "web04", "tls01"))
 
 
 async def test_a_silent_address_does_not_cost_each_of_its_domains_a_timeout(lab):

@@ -1,6 +1,6 @@
 from healthcheck.checks.registry import Inapplicable, check
 from healthcheck.checks.tags import Observations, Tags, info, notice, warning
-from healthcheck.checks.web.service import CURL_HTTPS, about, not_told, site_of, why_not
+from healthcheck.checks.web.service import CURL_HTTPS, about, is_silent, not_told, site_of, why_not
 from healthcheck.errors import NotMeasured
 from healthcheck.model.catalogue import Party
 from healthcheck.model.result import Result
@@ -23,9 +23,9 @@ def hsts(result: Result) -> Observations:
     hosts = [(site.https, site.hsts_policy)] if site.https and site.https_works is not False else []
     if (apex := site.apex_https) and apex.response_code and apex.unsafe_url != apex.url:
         hosts.append((apex, site.apex_hsts_policy))
-    if not hosts:
+    unknown = next((https for _, https in site.pairs() if is_silent(https)), None)
+    if not hosts and not unknown:
         raise Inapplicable
-    unknown = None
     for visit, policy in hosts:
         where = about(visit)
         if policy is None:

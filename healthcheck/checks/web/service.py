@@ -24,7 +24,7 @@ def site_of(result: Result) -> WebInfo:
 def why_not(site: WebInfo) -> Exception:
     """Why something of the main host's front page is not there to judge."""
     for visit in site.https, site.http:
-        if visit and _untold(visit):
+        if visit and (_untold(visit) or is_silent(visit)):
             return not_told(visit)
     return Inapplicable()
 
@@ -36,7 +36,12 @@ def about(visit: Visit) -> dict[str, str]:
 
 
 def not_told(visit: Visit) -> NotMeasured:
-    return NotMeasured(visit.unmeasured or NOT_TOLD)
+    return NotMeasured(visit.unmeasured or (f"the server {visit.failure}" if visit.failure else NOT_TOLD))
+
+
+def is_silent(visit: Visit) -> bool:
+    """Silence may be a fault, but it hides the others, which must not seem to be fixed."""
+    return visit.failure_kind == "silent"
 
 
 def _untold(visit: Visit) -> bool:
@@ -92,6 +97,9 @@ def front_page(result: Result) -> Observations:
         elif not visit.unsafe_url:
             yield W01.FRONT_PAGE_OK(**where)
     _raise_if_unmeasured(result.webinfo.visits())
+    for http, https in result.webinfo.pairs():
+        if is_silent(http) and is_silent(https):
+            raise not_told(http)
 
 
 class W02(Tags, prefix="WEB_", party=Party.WEB):
@@ -131,10 +139,10 @@ class W03(Tags, prefix="WEB_", party=Party.WEB):
 def redirect_to_https(result: Result) -> Observations:
     """Visitors to a host with HTTPS end up on HTTPS, and never leave it on the way."""
     pairs = site_of(result).pairs()
-    unknown = [
-        https for _, https in pairs if https.unmeasured and not (https.response_code or https.turned_away)
-    ]
     secure = [(http, https) for http, https in pairs if https.response_code or https.turned_away]
+    unknown = [
+        https for http, https in pairs if (http, https) not in secure and (https.unmeasured or is_silent(https))
+    ]
     if not secure and not unknown:
         raise Inapplicable
     for http, https in secure:
@@ -144,11 +152,12 @@ def redirect_to_https(result: Result) -> Observations:
             yield W03.REDIRECTS_TO_HTTP(**about(http), url=http.url, target=target)
         elif http.final_url.startswith("https:"):
             yield W03.REDIRECTS_TO_HTTPS(**about(http), url=http.url)
-        elif _untold(http):
+        elif _untold(http) or is_silent(http):
             unknown.append(http)
         elif not http.failure:
             yield W03.NO_REDIRECT_TO_HTTPS(**about(http), url=http.url)
-    _raise_if_unmeasured(unknown)
+    if unknown:
+        raise not_told(unknown[0])
 
 
 def _downgrade(visit: Visit) -> str | None:

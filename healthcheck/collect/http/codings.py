@@ -3,10 +3,9 @@
 import sys
 import zlib
 from collections.abc import Callable, Sequence
-from io import BytesIO
 
 ACCEPTED = "gzip, deflate, br, zstd"
-MOST_CODINGS = 3
+MOST_CODINGS, MOST_FRAMES = 3, 100
 GZIP_OR_ZLIB = 32 + zlib.MAX_WBITS
 ZSTD_WINDOW_LOG = 23  # 8 MB (RFC 9659)
 
@@ -53,15 +52,15 @@ def _zstd(data: bytes, most: int) -> bytes | None:
 
     options: dict[int, int] = {zstd.DecompressionParameter.window_log_max: ZSTD_WINDOW_LOG}
     decoded = bytearray()
-    try:
-        with zstd.ZstdFile(BytesIO(data), options=options) as frames:
-            while len(decoded) < most and (piece := frames.read1(most - len(decoded))):
-                decoded += piece
-    except EOFError:
-        pass  # the body was cut at our limit
-    except zstd.ZstdError:
-        return None
-    return bytes(decoded)
+    for _ in range(MOST_FRAMES):
+        frame = zstd.ZstdDecompressor(options=options)
+        try:
+            decoded += frame.decompress(data, most - len(decoded))
+        except zstd.ZstdError:
+            break
+        if not (data := frame.unused_data) or len(decoded) >= most:
+            return bytes(decoded)
+    return None
 
 
 _DECODERS: dict[str, Callable[[bytes, int], bytes | None]] = {

@@ -16,7 +16,7 @@ MOST_HEAD_BYTES = 262_144  # of a response and the interim ones before it, toget
 LONGEST_CHUNK_LINE = 16_384
 JUNK_BEFORE_STATUS = 4
 WITHOUT_BODY = (204, 205, 304)
-_STATUS = re.compile(r"http(?:/(\d)\.(\d))?[^ ]*+ *+(\d{1,9})?", re.IGNORECASE | re.ASCII)
+_STATUS = re.compile(r"http(?:/(\d)\.(\d))?[^ \r\n]*+ *+(\d{1,9})?", re.IGNORECASE | re.ASCII)
 _FOLD = re.compile(r"(?<![\r\n])[\r\n]++[ \t]++")
 _FIELD = re.compile(r"[\r\n]([!#$%&'*+.^_`|~\w-]++)[ \t]*+:([^\r\n]*+)", re.ASCII)
 _HEAD_END = re.compile(rb"\n\r?\n")
@@ -49,7 +49,7 @@ class Reader:
             text = head.decode(errors="surrogateescape")
             line = _STATUS.search(text)
             assert line
-            if not 100 <= (status := int(line[3] or 200)) < 200:
+            if not 100 <= (status := int(line[3] or 0) or 200) < 200:
                 break
         if "\0" in text:
             raise HttpFailed("sends a NUL in its headers, which browsers refuse", "protocol")

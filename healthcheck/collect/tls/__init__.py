@@ -36,6 +36,8 @@ class TlsCollector(VisitingCollector):
                     await probe(zone, scan)
                 except NotMeasured as why:
                     scan.unmeasured[aspect] = str(why)
+        for scan in scans[hosts:]:
+            scan.issuers = []
         main = scans[0]
         main.apex, main.others = scans[1] if hosts > 1 else None, scans[hosts:]
         if unseen:

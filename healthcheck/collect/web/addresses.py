@@ -59,7 +59,9 @@ def _difference(end: Response, usual: Response) -> str | None:
     if target:
         return None
     title, usual_title = identify("", end).title, identify("", usual).title
-    return f'serves a page titled "{title}"' if title != usual_title and (title or end.complete) else None
+    if title == usual_title or not (title or end.complete) or not (usual_title or usual.complete):
+        return None
+    return f'serves a page titled "{title}"' if title else "serves a page without a title"
 
 
 def _target(response: Response) -> str | None:
