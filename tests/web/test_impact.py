@@ -14,7 +14,9 @@ UNMEASURED = {"unmeasured": "too slow"}
 
 
 def site(http, https, apex=None):
-    info = WebInfo(Visit("http://www.a.test/", **http), Visit("https://www.a.test/", **https), host="www.a.test")
+    info = WebInfo(
+        Visit("http://www.a.test/", **http), Visit("https://www.a.test/", **https), host="www.a.test"
+    )
     if apex:
         info.apex_http, info.apex_https = Visit("http://a.test/", **apex), Visit("https://a.test/", **apex)
     return info

@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from healthcheck.model.dns import Topic
 from healthcheck.model.impact import State
 from healthcheck.model.result import Result
 from healthcheck.model.web import Visit
@@ -36,8 +37,8 @@ def web_impact(result: Result) -> State | None:
 
 def _unresolvable(result: Result) -> set[str]:
     """Our own visits do not validate DNSSEC, so they may reach a host that a browser's resolver does not."""
-    hosts = {"A": result.domain, "www": f"www.{result.domain}"}
-    return set(hosts.values()) if result.dns and result.dns.status in ("unserved", "undelegated") else set()
+    hosts: dict[Topic, str] = {"A": result.domain, "www": f"www.{result.domain}"}
+    return {host for topic, host in hosts.items() if result.dns and result.dns.fails(topic)}
 
 
 def _outcome(visit: Visit, unresolvable: set[str]) -> Outcome:

@@ -141,7 +141,9 @@ def redirect_to_https(result: Result) -> Observations:
     pairs = site_of(result).pairs()
     secure = [(http, https) for http, https in pairs if https.response_code or https.turned_away]
     unknown = [
-        https for http, https in pairs if (http, https) not in secure and (https.unmeasured or is_silent(https))
+        https
+        for http, https in pairs
+        if (http, https) not in secure and (https.unmeasured or is_silent(https))
     ]
     if not secure and not unknown:
         raise Inapplicable
