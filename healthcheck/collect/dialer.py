@@ -26,7 +26,7 @@ from healthcheck.collect.patience import Patience
 from healthcheck.doubt import Doubt, Work
 from healthcheck.errors import NotMeasured
 from healthcheck.net.addresses import is_ipv6
-from healthcheck.net.congestion import RECENT_SECONDS, WINDOW, Sockets
+from healthcheck.net.congestion import WINDOW, Sockets
 from healthcheck.net.watch import NEVER
 from healthcheck.resolve.budget import Budget
 
@@ -181,7 +181,7 @@ class Dialer(Service):
         is_open = await egress.is_open(address, silent=silent)
         if egress.fault:
             raise NotMeasured(egress.fault)
-        if self._sockets.loss.heavy_at > began - RECENT_SECONDS:
+        if self._sockets.loss.heavy_around(began):
             return None
         failure = Doubt.SILENCE if silent else Doubt.REFUSED
         # Networks seldom fake a refusal, except on the SMTP port.

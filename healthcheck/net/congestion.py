@@ -39,9 +39,8 @@ class Loss:
         self._retried: list[str] = []
         self._since = monotonic()
 
-    @property
-    def recent(self) -> bool:
-        return monotonic() - self.heavy_at < RECENT_SECONDS
+    def heavy_around(self, moment: float) -> bool:
+        return self.heavy_at > moment - RECENT_SECONDS
 
     def recovered(self, address: str, lost_at: float) -> None:
         if lost_at > self.heavy_at:  # or else we have slowed down for it already
@@ -91,8 +90,9 @@ class Throttle:
         else:
             self.rate *= 1 + RISE * self.loss.calm if self.loss.calm < CALM_WINDOWS else 0
 
-    def submit(self, send: Callable[[], object]) -> None:
-        self.backlog.append(send)
+    def submit(self, send: Callable[[], object], urgent: bool) -> None:
+        """Later tries are urgent: behind a long backlog, the sign of loss would come too late."""
+        (self.backlog.appendleft if urgent else self.backlog.append)(send)
         self._keep_releasing()
 
     def close(self) -> None:

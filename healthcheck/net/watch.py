@@ -32,7 +32,8 @@ NEVER = -inf
 POLL, HEARTBEAT = 0.05, 0.5
 FROZEN_SECONDS = 5
 SLOWEST_CPU = 8  # seconds that a busy machine may take to give us one of CPU
-RETEST_PAUSED, RETEST_GAP = 1, 30  # seconds between tests of a path that is down
+SOONEST_RETEST, RETEST_GAP = 1, 30  # seconds between tests of a path that is down
+RETEST_SHARE = 0.25  # of a pause so far, since the tests themselves may keep a cap on connections full
 
 
 class Trouble(NamedTuple):
@@ -134,7 +135,10 @@ class Watch:
     async def until_retest(self) -> None:
         """Wait until a path that is down is worth testing again."""
         began = monotonic()
-        while monotonic() < began + (RETEST_PAUSED if self.cause else RETEST_GAP):
+        while (now := monotonic()) < began + RETEST_GAP:
+            paused = [began - each.since for each in self._troubles.values() if each.paused_until > now]
+            if paused and now > began + max(SOONEST_RETEST, RETEST_SHARE * min(paused)):
+                return
             await asyncio.sleep(HEARTBEAT)
 
     def spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:

@@ -186,9 +186,7 @@ class Transport:
         peer, exchange.missed = exchange.peer, exchange.sent
         if exchange.failure is BUFFER_FULL or channel.overflowed >= exchange.sent:
             self._strained = monotonic()
-        elif self._witnessed(exchange, peer.udp) and not (
-            exchange.tries % 2 and self._udp.throttle.loss.recent
-        ):
+        elif self._witnessed(exchange, peer.udp) and not (exchange.tries % 2 and self._udp.throttle.rate):
             exchange.misses += 1
             if not peer.udp_misses:
                 peer.silent_since = exchange.sent

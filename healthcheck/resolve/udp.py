@@ -79,7 +79,7 @@ class Udp:
             send()
 
         exchange.inquiry.budget.hold()
-        self.throttle.submit(leave)
+        self.throttle.submit(leave, urgent=exchange.missed > NEVER or exchange.inquiry.once)
 
     def _post(self, exchange: Exchange) -> None:
         """Queries leave together at the loop's next turn, which costs the kernel less than one by one."""
@@ -213,7 +213,7 @@ class Udp:
                 peer.round_trip += (now - exchange.sent - peer.round_trip) / 4
             else:
                 loss.recovered(peer.address, exchange.missed)
-                if exchange.misses and not loss.recent:
+                if exchange.misses and not self.throttle.rate:
                     peer.pace.lost()
                     peer.round_trip = min(peer.round_trip * 1.25, self._longest_wait)
             if reply.tc and not inquiry.question.keep_truncated:
