@@ -1,5 +1,4 @@
 import json
-from functools import partial
 
 import pytest
 
@@ -32,14 +31,15 @@ def test_json_keeps_the_level_asked_for(check, tree):
 
 def test_silence_is_looked_at_again_at_once(check, tree):
     tree.zone("a.test")
-    first_ids = {}
 
-    def is_first_of_its_kind(query, server):
-        return first_ids.setdefault((server, query.type), query.message.id) == query.message.id
+    def in_first_look(_query):
+        """Each look asks the parent once for the SOA."""
+        parents = tree.servers_of("test")
+        return all([(q.name, q.type) for q in one.queries].count(("a.test", "SOA")) < 2 for one in parents)
 
     for server in tree.servers_of("a.test"):
-        server.behave(b.when(partial(is_first_of_its_kind, server=server), b.silent))
-    shown = check("a.test", "--test", "basic02", status=None).stdout
+        server.behave(b.when(in_first_look, b.silent))
+    shown = check("a.test", "--test", "basic02").stdout
     assert "Came and went between looks\n  basic02: B02_NO_WORKING_NS" in shown
 
 
