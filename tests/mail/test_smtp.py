@@ -6,7 +6,6 @@ import struct
 
 import pytest
 
-from healthcheck.collect.smtp import egress
 from healthcheck.demo.pki import self_signed
 from healthcheck.demo.smtp import Mailer
 from healthcheck.fleet.redis.connection import connect
@@ -193,32 +192,18 @@ async def test_a_closed_port_is_blamed_only_if_we_get_through_elsewhere(lab, zon
     assert lab.tags(only) == {"SMTP_UNREACHABLE", "SMTP_NONE_REACHABLE"}
 
 
-async def test_a_block_that_begins_during_the_run_blames_nobody(lab, zone, monkeypatch):
-    monkeypatch.setattr(egress, "PROOF_SECONDS", 0.1)
-    lab.mailer(HOST)
-    lab.tree.zone("b.test", "@ MX 10 mail")
-    lab.tree.host("mail.b.test")
+async def test_a_second_look_is_not_served_the_visit_that_failed(lab, zone):
+    mailer = lab.mailer(HOST)
+    usual = mailer.converse
+
+    async def hang_up_once(reader, writer):
+        if mailer.connections > 1:
+            await usual(reader, writer)
+
+    mailer.converse = hang_up_once
     async with lab.gatherer() as gatherer:
-        await gatherer.gather("a.test", 1, ["smtp"])
-        await asyncio.sleep(0.2)
-        result = await gatherer.gather("b.test", 1, ["smtp"])
-    assert not result.mailcheck and "smtp-connect" in lab.unmeasured(result)
-
-
-async def test_a_blocked_host_stops_trying_and_later_recovers(lab, zone, silent_port, monkeypatch, caplog):
-    *blocked, spared, later, last = customers(lab, egress.BLOCKED_AFTER + 3, lambda n: "@ MX 10 mail")
-    for name in blocked:
-        silent_port(*lab.tree.host(f"mail.{name}"))
-    mailers = [lab.mailer(f"mail.{name}") for name in (spared, later, last)]
-    async with lab.gatherer({"web.timeout": 0.3}) as gatherer:
-        results = await asyncio.gather(*[gatherer.gather(name, 1, ["smtp"]) for name in blocked])
-        results.append(await gatherer.gather(spared, 1, ["smtp"]))
-        assert all(not r.mailcheck and "blocked here" in r.mailservers[0].unmeasured for r in results)
-        assert mailers[0].connections == 0 and "may be blocked here" in caplog.text
-        with monkeypatch.context() as patch:
-            patch.setattr(egress, "RETRY_SECONDS", 0)
-            await gatherer.gather(later, 1, ["smtp"])
-        assert (await gatherer.gather(last, 1, ["smtp"])).mailservers[0].starttls
+        result = await gatherer.examine("a.test", 1, ["smtp"])
+    assert (result.mailservers[0].starttls, mailer.connections, result.impact.mail) == (True, 2, "working")
 
 
 async def test_an_address_outside_the_allowed_networks_is_not_visited(lab, zone):

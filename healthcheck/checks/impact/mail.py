@@ -8,7 +8,7 @@ from healthcheck.model.result import Result
 
 def mail_impact(result: Result) -> State | None:
     mail, servers = result.dkim, result.mailservers or []
-    if (result.dns and result.dns.status in ("unserved", "undelegated")) or (mail and mail.mx_unresolvable):
+    if (result.dns and result.dns.fails("MX")) or (mail and mail.mx_unresolvable):
         return "down"
     if mail and mail.receives_no_mail:
         return "none"

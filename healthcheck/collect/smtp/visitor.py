@@ -3,7 +3,6 @@
 import asyncio
 import socket
 from functools import partial
-from time import monotonic
 
 from msgspec import msgpack
 
@@ -12,7 +11,6 @@ from healthcheck.cache import Cache
 from healthcheck.collect.collector import Kit, Service
 from healthcheck.collect.dialer import Dialer, Failed
 from healthcheck.collect.smtp.dialogue import LONGEST_LINE, Dialogue, Visit
-from healthcheck.collect.smtp.egress import Egress
 from healthcheck.doubt import Doubt
 from healthcheck.errors import NotMeasured
 from healthcheck.net.addresses import is_ipv6
@@ -27,54 +25,49 @@ class Visitor(Service):
         super().__init__(kit)
         self._dialer = kit.get(Dialer)
         self._port = self.settings.smtp.port
-        self._egress = {False: Egress("IPv4", self._port), True: Egress("IPv6", self._port)}
         self._visits: Cache[tuple[int, str], Visit] = Cache(KEPT_VISITS)
+        self._unmeasured: Cache[tuple[int, str, int], Visit] = Cache(KEPT_VISITS)  # until our next outage
 
     async def visit(self, testrun: int, address: str, number: int, name: str) -> Visit:
         """The run's visit of that number to the address. It is made under `name` unless it has been made."""
         key = f"smtp/{address}/{number}"
-        return await self._visits.once((testrun, key), partial(self._share, testrun, key, address, name))
+        return self._visits.get((testrun, key)) or await self._unmeasured.once(
+            (testrun, key, self.world.watch.outages), partial(self._attempt, testrun, key, address, name)
+        )
+
+    async def _attempt(self, testrun: int, key: str, address: str, name: str) -> tuple[Visit, float]:
+        try:
+            share = partial(self._share, testrun, key, address, name)
+            return await self._visits.once((testrun, key), share), 0
+        except NotMeasured as reason:
+            return Visit(name, unmeasured=str(reason)), BRIEFLY
 
     async def _share(self, testrun: int, key: str, address: str, name: str) -> tuple[Visit, float]:
         async def encoded() -> bytes:
             return msgpack.encode(await self._make(address, name))
 
-        try:
-            made = await (self.kit.visits.once(testrun, key, encoded) if self.kit.visits else encoded())
-        except NotMeasured as reason:
-            return Visit(name, unmeasured=str(reason)), BRIEFLY
+        made = await (self.kit.visits.once(testrun, key, encoded) if self.kit.visits else encoded())
         return msgpack.decode(made, type=Visit), RUN_SECONDS if testrun else BRIEFLY
 
     async def _make(self, address: str, name: str) -> Visit:
         """Raises NotMeasured where another host of the fleet, or this one later, may do better."""
-        visit, egress, began = Visit(name), self._egress[is_ipv6(address)], monotonic()
-        outages = self.world.reach.outages
-        try:
-            with egress.attempt():
+        visit = Visit(name)
+        async with self._dialer.vouched():
+            try:
                 async with self._dialer.streams(name, address, self._port, limit=LONGEST_LINE) as streams:
-                    await self._talk(*streams, visit, egress)
-        except Failed as failure:
-            visit.unreachable = str(failure)
-        finally:
-            if monotonic() - began >= min(self.settings.web.timeout, self.settings.smtp.timeout):
-                egress.timed_out(began)
-        if visit.starttls is None:
-            if visit.banner is None and not await egress.was_open(began):
-                raise NotMeasured(visit.unmeasured or egress.doubt)
-            await self.world.reach.confirm(address)
-            if outages != self.world.reach.outages:
-                raise NotMeasured("this host's network failed during the visit")
+                    await self._talk(*streams, visit)
+            except Failed as failure:
+                visit.unreachable = str(failure)
+            if visit.interrupted:
+                await self.world.reach.confirm(address)
         return visit
 
-    async def _talk(
-        self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter, visit: Visit, egress: Egress
-    ) -> None:
+    async def _talk(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter, visit: Visit) -> None:
         dialogue = Dialogue(reader, writer, visit)
         try:
             our_name = self._our_name(writer)
             async with self._dialer.patience(self.settings.smtp.timeout):
                 await dialogue.greeting()
-                egress.greeted()
                 await dialogue.try_starttls(our_name)
         except NotMeasured as reason:
             visit.unmeasured = str(reason)
