@@ -26,7 +26,7 @@ async def dns_section(zone: Zone) -> Dns:
         dns.status = await zone.get(status)
     if dns.status == "served":
         dns.dnssec = await dnssec_state(zone)
-    if dns.status not in (None, "undelegated"):
+    if dns.status:
         with suppress(NotMeasured):
             tried = await zone.get(trials)
             ignoring = await _ignoring(zone, tried) if dns.status == "served" else ignoring

@@ -18,7 +18,7 @@ from healthcheck.wire.verdict import Verdict
 
 SUPPORTED_ALGORITHMS = frozenset({5, 7, 8, 10, 13, 14, 15, 16})
 SHA1_DIGEST = 1
-MOST_VERIFICATIONS = 600  # servers that sign as they answer each send their own signatures
+MOST_VERIFICATIONS = 400  # servers that sign as they answer each send their own signatures
 MOST_FAILURES = 16  # for one key tag and type, so that a crowded tag leaves work for the others
 
 

@@ -65,14 +65,17 @@ async def ask_apex(zone: Zone, servers: Collection[Server], rtype: int) -> Repli
 
 async def _has_ds(zone: Zone) -> bool:
     try:
-        return bool((await zone.get(anchorage)).records)
+        above = await zone.get(anchorage)
+        return bool(above.records) or above.root
     except NotMeasured:
         return False
 
 
 async def trials(zone: Zone) -> list[Trial]:
     """Each server is tried where the test cases ask it anyway, and wherever it must show signatures."""
-    servers = await zone.get(soa_records) if await zone.get(status) == "served" else {}
+    if (state := await zone.get(status)) == "undelegated":
+        return []
+    servers = await zone.get(soa_records) if state == "served" else {}
     edns = DNSSEC if await _has_ds(zone) else None
     started = []
     for topic, (label, rtype) in TOPICS.items():

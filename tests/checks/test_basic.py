@@ -84,3 +84,15 @@ async def test_a_delegation_loop_ends_and_is_reported(tree):
     tree.zone("a.test", ns={"ns.b.example": []})
     tree.zone("b.example", ns={"ns.a.test": []})
     assert tags(await examine(tree, "a.test")) == {"B02_NO_WORKING_NS", "B02_NS_NO_IP_ADDR"}
+
+
+async def test_a_parent_that_denies_the_empty_name_above_its_child(tree):
+    tree.zone("a.test")
+    tree.zone("school.south.a.test")
+    for server in tree.servers_of("a.test"):
+        server.behave(
+            b.when(lambda query: query.name == "south.a.test", b.rcode("NXDOMAIN", authoritative=True))
+        )
+    result = await examine(tree, "school.south.a.test")
+    assert (result.dns.status, tags(result, "basic")) == ("served", {"B01_PARENT_DENIES_EMPTY_NAME"})
+    assert tags(await examine(tree, "other.south.a.test")) == {"B01_NO_CHILD"}

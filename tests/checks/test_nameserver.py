@@ -101,9 +101,11 @@ SCENES = [
     Scene("nameserver01", "NO_RECURSOR"),
     Scene(
         "nameserver01",
-        "IS_A_RECURSOR NO_RECURSOR",
+        "NO_RECURSOR",
         ns1=editing(lambda r: setattr(r, "flags", r.flags | dns.flags.RA)),
     ),
+    Scene("nameserver01", "NO_RECURSOR", ns1=b.when("A", b.rcode("NXDOMAIN", authoritative=True))),
+    Scene("nameserver01", "IS_A_RECURSOR NO_RECURSOR", ns1=b.open_recursion),
     Scene("nameserver01", "IS_A_RECURSOR NO_RECURSOR", ns1=b.when("A", b.rcode("NXDOMAIN"))),
     Scene("nameserver01", "NO_RESPONSE NO_RECURSOR", ns1=b.when(lambda query: not query.zone, b.silent)),
     Scene("nameserver02", "EDNS0_SUPPORT"),
@@ -220,7 +222,7 @@ async def test_a_server_is_asked_about_itself_once_and_about_each_domain_once(tr
     assert Counter(query.name for query in sent if not query.zone)["version.bind"] == 1
     assert len([query for query in sent if not query.zone]) == 6
     about_c = [(query.tcp, query.wire[2:]) for query in sent if query.name.endswith("c.test")]
-    assert len(set(about_c)) == len(about_c) <= 17  # three are lookups, which go to the quicker server
+    assert len(set(about_c)) == len(about_c) <= 19  # five are lookups, which go to the quicker server
 
 
 def test_odd_bytes_in_a_version_are_stored_and_shown_safely(tree, healthcheck):

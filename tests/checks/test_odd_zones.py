@@ -106,7 +106,7 @@ def passed(result):
 
 
 OF_THE_NAME = {"syntax01", "syntax02", "syntax03"}
-OF_THE_PARENT = {"basic01", "delegation03", "dnssec11", "syntax04"}
+OF_THE_PARENT = {"basic01", "delegation03", "dnssec11", "dnssec21", "syntax04"}
 OF_THE_ADDRESSES = {"address02", "connectivity03", "connectivity04", "delegation02", "nameserver06"}
 
 

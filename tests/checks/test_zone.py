@@ -1,5 +1,6 @@
 import pytest
 
+from healthcheck.demo.dns import Signer
 from healthcheck.demo.dns import behaviours as b
 from tests.checks.scenes import DOMAIN, NS2, Scene, appending, args_of, forked, soa, tags_without_scene
 
@@ -19,6 +20,11 @@ def hidden_primary(tag, behaviour):
 
 def without(rdtype, domain=DOMAIN):
     return lambda tree: tree.zones[domain].remove("@", rdtype)
+
+
+def secure(tree):
+    tree.zones[DOMAIN].sign(signer := Signer())
+    tree.zones["test"].add(f"a DS {signer.entry_keys[0].ds(DOMAIN)}")
 
 
 SCENES = [
@@ -94,6 +100,22 @@ SCENES = [
     Scene("zone11", "Z11_NULL_SPF_NON_MAIL_DOMAIN", '@ TXT "v=spf1 -all"', domain="top"),
     Scene("zone11", "Z11_NON_NULL_SPF_NON_MAIL_DOMAIN", domain="a.arpa"),
     Scene("zone11", "Z11_NON_NULL_SPF_NON_MAIL_DOMAIN", '@ TXT "v=spf1 -all exp=why.test"', domain="top"),
+    Scene("zone50", "Z50_ANSWERED"),
+    Scene("zone50", "Z50_ANSWERED", every=b.without_edns),
+    Scene("zone50", "Z50_LOOKUP_FAILS", every=b.when("MX", b.lame)),
+    Scene("zone50", "Z50_ALIAS_LOOP", "www CNAME web\nweb CNAME www"),
+    Scene(
+        "zone50",
+        "Z50_TARGET_FAILS",
+        "www CNAME gone.test.",
+        change=lambda tree: tree.zones["test"].add("gone NS ns1.a"),
+    ),
+    Scene(
+        "zone50",
+        "Z50_LOOKUP_FAILS_AT_SOME",
+        ns1=b.when(lambda q: q.name == "www.a.test", b.lame),
+        change=secure,
+    ),
 ]
 
 

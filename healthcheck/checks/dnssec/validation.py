@@ -115,7 +115,7 @@ def answers_validate(name: str, trust: Trust, tried: list[Trial]) -> Observation
     yield from faults
     require_measured(tried)
     if not faults:
-        if trust.security is Security.INSECURE:
+        if trust.security is Security.INSECURE or not tried:
             raise Inapplicable
         yield DS50.VALIDATES()
 

@@ -53,7 +53,7 @@ def lookups_answered(name: str, tried: list[Trial]) -> Observations:
                 )
     yield from faults
     require_measured(tried)
-    if any(outcome.broken_chain for trial in tried for _, outcome in trial.attempts):
+    if not tried or any(outcome.broken_chain for trial in tried for _, outcome in trial.attempts):
         raise Inapplicable
     if not faults:
         yield Z50.ANSWERED()

@@ -168,8 +168,7 @@ async def _descend(zone: Zone, name: str) -> tuple[Trust, float]:
         return above, FAILURE_TTL
     broken = above._replace(security=Security.BOGUS, keys=())
     if not (link := await _fetch(zone, name, DS)):
-        _require_sound_root(above)
-        return broken, FAILURE_TTL
+        raise NotMeasured(NO_CHAIN)  # resolvers may still learn the DS from a referral
     ring, reply = await above.ring(zone), link.reply
     if not (proof := _delegation_proof(ring, reply, name)):
         for reply in await other_replies(zone, link, DS):

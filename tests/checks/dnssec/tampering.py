@@ -4,7 +4,7 @@ import base64
 
 import dns.rdata
 import dns.rrset
-from dns.rdatatype import RRSIG, RdataType
+from dns.rdatatype import RRSIG, SOA, RdataType
 
 from healthcheck.demo.dns import Key, Signer
 from healthcheck.demo.dns import behaviours as b
@@ -43,6 +43,20 @@ def signatures(covered, change):
 
 def altered(covered, **fields):
     return signatures(covered, lambda signature: [signature.replace(**fields)])
+
+
+def spare(covered, **fields):
+    return signatures(covered, lambda signature: [signature.replace(**fields), signature])
+
+
+def signing_on_line(query, reply):
+    """As Route 53 does: no answer to an NSEC query, and denials that list few types."""
+    if query.type in ("NSEC", "NSEC3PARAM") and query.zone:
+        zone = query.zone.snapshot()
+        records = zone.nodes[zone.origin][SOA], *parse(f"{zone.origin} NSEC \\000.{zone.origin} RRSIG NSEC")
+        reply.answer = []
+        reply.authority = [part for each in records for part in (each, zone.signer.sign(each, zone.origin))]
+    return reply
 
 
 def forged(covered):

@@ -1,5 +1,6 @@
 """Each tag, from a signed zone with one fault."""
 
+from time import time
 from typing import NamedTuple
 
 import pytest
@@ -25,10 +26,12 @@ from tests.checks.dnssec.tampering import (
     forged,
     rsa_key,
     signed,
+    signing_on_line,
+    spare,
     stripped,
     without,
 )
-from tests.checks.scenes import DOMAIN, NS1, NS2, open_gatherer, tags_of
+from tests.checks.scenes import DOMAIN, HEALTHY, NS1, NS2, open_gatherer, tags_of
 
 EXPIRED = {"inception": -9 * DAY, "expiration": -DAY}
 POSTDATED = {"inception": DAY}
@@ -119,9 +122,37 @@ FAULTS = [
         2,
         "DNSKEY_NOT_SEP ALGO_NOT_SUPPORTED_BY_ZM",
         UNVERIFIABLE[0],
-        ds=(f"{UNVERIFIABLE[1]['key_tag']} 17 6 {'ab' * 32}",),
-        every=altered("DNSKEY", **UNVERIFIABLE[1]),
+        ds=(KSK.ds(DOMAIN), f"{UNVERIFIABLE[1]['key_tag']} 17 6 {'ab' * 32}"),
+        every=spare("DNSKEY", **UNVERIFIABLE[1]),
     ),
+    Fault(2, "NO_USABLE_DS", ds=(f"{KSK.tag} 100 2 {'ab' * 32}",)),
+    Fault(2, "", ds=(KSK.ds(DOMAIN), f"{KSK.tag} 100 2 {'ab' * 32}")),
+    Fault(4, "RRSIG_EXPIRATION DURATION_OK", every=spare("SOA", expiration=1_700_000_000)),
+    Fault(5, "ALGO_OK", dnskey(18)),
+    Fault(8, "SPARE_RRSIG", every=spare("DNSKEY", key_tag=OTHER.tag)),
+    Fault(9, "SPARE_RRSIG", every=spare("SOA", algorithm=8, key_tag=OTHER.tag)),
+    Fault(10, "HAS_NSEC NSEC_SPARE_RRSIG", every=spare("NSEC", expiration=1_700_000_000)),
+    Fault(10, "HAS_NSEC3 NSEC3_SPARE_RRSIG", signer=NSEC3, every=spare("NSEC3", key_tag=OTHER.tag)),
+    Fault(10, "HAS_NSEC NONSTANDARD_NSEC_RESPONSE", every=signing_on_line),
+    Fault(21, "DS_RRSIG_VERIFIED"),
+    Fault(21, "", ds=()),
+    Fault(21, "NO_DS_UNPROVEN", ds=(), parent=without("NSEC")),
+    Fault(21, "NO_DS_RRSIG DS_RRSIG_VERIFIED", parent1=stripped("DS")),
+    Fault(21, "DS_RRSIG_EXPIRED", parent=altered("DS", expiration=1_700_000_000)),
+    Fault(21, "DS_RRSIG_NOT_YET_VALID", parent=altered("DS", inception=int(time()) + DAY)),
+    Fault(21, "DS_RRSIG_NOT_VALID_BY_DNSKEY", parent=forged("DS")),
+    Fault(21, "NO_DNSKEY_FOR_DS_RRSIG", parent=altered("DS", key_tag=OTHER.tag)),
+    Fault(21, "CHAIN_BROKEN_ABOVE", parent=forged("DNSKEY")),
+    Fault(50, "VALIDATES", HEALTHY),
+    Fault(50, "", HEALTHY, ds=(), every=forged("A")),
+    Fault(50, "KEYS_UNTRUSTED", ds=(OTHER.ds(DOMAIN),)),
+    Fault(50, "RRSIG_MISSING", HEALTHY, ns1=stripped("CNAME")),
+    Fault(50, "RRSIG_EXPIRED", HEALTHY, every=altered("MX", expiration=1_700_000_000)),
+    Fault(50, "RRSIG_NOT_YET_VALID", HEALTHY, every=altered("TXT", inception=int(time()) + DAY)),
+    Fault(50, "RRSIG_NOT_VALID", HEALTHY, every=forged("A")),
+    Fault(50, "RRSIG_NO_DNSKEY", HEALTHY, every=altered("A", key_tag=OTHER.tag)),
+    Fault(50, "DENIAL_UNPROVEN", signer=NSEC3, every=without("NSEC3")),
+    Fault(50, "TARGET_BOGUS", "www CNAME ns1.nic.test.", parent=forged("A")),
     Fault(3, "NO_NSEC3"),
     Fault(3, "NO_DNSSEC_SUPPORT", every=NO_KEYS),
     Fault(3, "NO_NSEC3 SERVER_NO_DNSSEC_SUPPORT", ns1=NO_KEYS),

@@ -85,7 +85,6 @@ async def test_an_unsigned_link_makes_it_insecure(tree, security):
         ("test", forged("DS"), "dane"),
         ("test", altered("DS", signer="a.test."), "dane"),
         ("test", b.when("DS", b.answers(f"a.test. DS {OTHER.ds(DOMAIN)}")), "dane"),
-        ("test", failing("DS"), "dane"),
         (DOMAIN, failing("TLSA"), "dane"),
         (DOMAIN, b.without_edns, "dane"),
         (DOMAIN, forged("NSEC"), "nothing"),
@@ -145,6 +144,7 @@ async def test_the_keys_of_the_chain_are_shared(tree, security):
     ("zone", "behaviour", "reason"),
     [
         ("test", b.when("DS", b.silent), "failed"),
+        ("test", failing("DS"), "failed"),
         (DOMAIN, b.when("TLSA", b.silent), "failed"),
         (".", forged("DNSKEY"), "trust anchor"),
         (".", forged("DS"), "trust anchor"),

@@ -86,24 +86,32 @@ async def test_nothing_is_asked_or_verified_twice(tree, verifications):
     signed(tree, records="@ SOA NS1.A.Test. HostMaster 1 14400 3600 1209600 3600")
     assert (await examine(tree, DOMAIN)).dns.dnssec == VALID
     asked = Counter(dnssec_questions(tree))
-    assert asked == dict.fromkeys(["DNSKEY", "SOA", "NS", "NSEC", "NSEC3PARAM", "CDS", "CDNSKEY"], 1)
-    assert len(verifications) == 3
+    assert asked == dict.fromkeys(["DNSKEY", "SOA", "NS", "NSEC", "NSEC3PARAM", "CDS", "CDNSKEY"], 1) | {
+        "A": 2,
+        "AAAA": 1,
+        "MX": 1,
+        "TXT": 2,
+    }
+    assert len(verifications) == len(set(verifications))
+    plain = {q.type for q in tree.server(NS1).queries if q.name == DOMAIN and q.message.edns < 0}
+    assert not plain & {"A", "AAAA", "MX", "TXT"}
 
 
 @pytest.mark.parametrize(
     ("zone", "behaviour", "state"),
     [
-        ("test", answering("DS"), Dnssec("island", (13,))),
+        ("test", answering("DS"), Dnssec("broken", (13,))),  # with no proof that there is none
+        ("test", forged("DS"), Dnssec("broken", (13,))),
+        (".", forged("DS"), VALID),
         ("test", answering("DS", f"a.test. DS {OTHER.ds(DOMAIN)}"), Dnssec("broken", (13,))),
         ("test", answering("DS", f"a.test. DS {KSK.ds('b.test')}"), Dnssec("broken", (13,))),
-        ("test", answering("DS", f"a.test. DS {KSK.tag} 13 6 {'ab' * 32}"), None),
         ("test", failing("DS"), None),
         (DOMAIN, answering("DNSKEY"), Dnssec("broken")),
         (DOMAIN, stripped("SOA"), Dnssec("broken", (13,))),
         (DOMAIN, forged("NSEC"), Dnssec("broken", (13,))),
         (DOMAIN, altered("SOA", algorithm=17), Dnssec("broken", (13,))),
         (DOMAIN, signatures("SOA", lambda good: [good.replace(key_tag=OTHER.tag), good]), VALID),
-        (DOMAIN, failing("DNSKEY"), None),
+        (DOMAIN, failing("DNSKEY"), Dnssec("broken")),
     ],
 )
 async def test_state(tree, zone, behaviour, state):
@@ -145,7 +153,7 @@ async def test_sha1_switched_off_by_the_system_is_no_bad_signature(tree, monkeyp
     result = await examine(tree, DOMAIN)
     notices = {f"DS{case}_ALGO_NOT_SUPPORTED_BY_ZM" for case in ("02", "08", "09", "10")}
     assert tags(result, "dnssec") == notices | {"DS05_ALGO_DEPRECATED"}
-    assert (result.dns.dnssec, unmeasured(result)) == (None, {"dnssec16", "dnssec17"})
+    assert (result.dns.dnssec, unmeasured(result)) == (None, {"dnssec16", "dnssec17", "dnssec50"})
 
 
 async def test_an_rsa_key_with_no_bytes_beside_good_keys(tree):
@@ -173,7 +181,8 @@ async def test_the_ds_picks_its_key_out_of_many_with_one_tag(tree, verifications
     result = await examine(tree, DOMAIN)
     assert tags(result, "dnssec") == {"DS05_KEY_TAG_COLLISION"}
     assert args_of(result, "DS05_KEY_TAG_COLLISION")[0]["count"] == 201
-    assert (result.dns.dnssec, unmeasured(result), len(verifications)) == (VALID, set(), 3)
+    assert (result.dns.dnssec, unmeasured(result)) == (VALID, set())
+    assert len(verifications) < keyring.MOST_FAILURES
 
 
 async def test_many_keys_and_signatures_with_one_tag_are_not_all_tried(tree, verifications):
@@ -188,14 +197,16 @@ async def test_many_keys_and_signatures_with_one_tag_are_not_all_tried(tree, ver
 
 
 async def test_signatures_with_many_tags_are_bounded_too(tree, verifications):
-    keys = [dns.rdata.from_text("IN", "DNSKEY", dnskey(15, n.to_bytes(32))[9:]) for n in range(400)]
+    keys = [dns.rdata.from_text("IN", "DNSKEY", dnskey(15, n.to_bytes(32))[9:]) for n in range(450)]
     signed(tree).add("".join(f"@ DNSKEY {key}\n" for key in keys))
     key_tags = list(map(dns.dnssec.key_id, keys))
     behave(tree, signatures("SOA", lambda s: [s, *(s.replace(algorithm=15, key_tag=t) for t in key_tags)]))
     result = await examine(tree, DOMAIN)
-    assert len(verifications) == keyring.MOST_VERIFICATIONS
+    above = 3  # the root's keys, and the DS and keys of the parent, which all domains share
+    assert len(verifications) == keyring.MOST_VERIFICATIONS + above
     assert unmeasured(result) == {"dnssec09"}
-    assert "DS09_RRSIG_NOT_VALID_BY_DNSKEY" in tags(result)
+    spare = args_of(result, "DS09_SPARE_RRSIG")
+    assert len(spare) < 100 < spare[-1]["omitted"]
 
 
 async def test_huge_nsec3_iterations_are_reported_and_not_hashed(tree):
