@@ -1,6 +1,7 @@
 """A store that alters or loses what it holds is an error, and never reads as empty."""
 
 import json
+import re
 import zlib
 from base64 import b64decode
 from pathlib import Path
@@ -99,3 +100,10 @@ async def test_reading_leaves_an_abandoned_deletion_to_the_next_writer(store, st
         assert await store.results.count(number) == 1
     async with open_store(store_settings):
         assert (await store.results.count(number), await store.runs.get(number)) == (0, None)
+
+
+def test_commands_on_a_garbling_couchdb_exit_3_with_the_remedy(garbling, healthcheck):
+    env = {"HEALTHCHECK_STORE__URL": garbling.url}
+    assert "restart CouchDB" in healthcheck("set", "add", "set", "a.se", env=env, status=3).stderr
+    shown = healthcheck("doctor", "--timeout", "0.1", env=env, status=3).stdout
+    assert re.search(r"^problem +Store .* garbles text", shown, re.MULTILINE) and "file_compression" in shown

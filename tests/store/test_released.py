@@ -25,9 +25,11 @@ def now_and_then(healthcheck, store_env):
 
 
 def counts_in(report):
+    """DANE is left out: it now needs signed MX records, of which the first release kept no note."""
     return {
         row["key"]: (row["count"], row["base"], row["unmeasured"])
-        for figure in report["figures"].values()
+        for name, figure in report["figures"].items()
+        if name != "dane"
         for row in figure["rows"]
     }
 
