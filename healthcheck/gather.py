@@ -3,7 +3,7 @@
 import asyncio
 import importlib
 from collections.abc import AsyncIterator, Collection, Sequence
-from contextlib import asynccontextmanager, closing
+from contextlib import asynccontextmanager, closing, suppress
 from functools import cache, cached_property
 from math import inf
 from time import time
@@ -149,53 +149,27 @@ class Gatherer:
         self.prepare(collectors)
         await self.ready()
         result.start = result.start or round(time(), 3)
-        works = {name: Work(recheck) for name in ("dnscheck", *collectors)}
+        works = {name: Work(recheck) for name in collectors}
         if refusal := self._world.policy.name_refusal(result.domain, dns=True):
             result.unmeasured[refusal] = list(collectors)
         else:
+            traced = list(works) != ["dnscheck"]
+            zone = Zone(self._world, result.domain, proposal, traced=traced, recheck=recheck)
             async with self._world.watch.examining():
-                with (
-                    doubt.within(works["dnscheck"]),
-                    closing(Zone(self._world, result.domain, proposal)) as zone,
-                ):
-                    await self._fill(result, zone, {name: works[name] for name in collectors}, runner)
+                with doubt.within(works.get("dnscheck")), closing(zone):
+                    await self._fill(result, zone, works, runner)
             result.partial, result.skipped = zone.budget.exhausted or result.partial, sorted(zone.skipped)
         for reason in [*result.unmeasured, *result.skipped]:
             if reason.startswith(OPTED_OUT):
                 result.excluded = reason.removeprefix(OPTED_OUT)
         result.impact = impact_of(result)
         result.finish = round(time(), 3)
-        return self._weigh(result, collectors, works)
-
-    def _weigh(self, result: Result, collectors: Collection[str], works: dict[str, Work]) -> Look:
-        look, dns_doubts = Look(result), works["dnscheck"].doubts()
-        met = {}
-        for name in collectors:
-            doubts = works[name].doubts()
-            if dns_doubts and not doubts and self._needed_dns(name, result):
-                doubts = dns_doubts
-            if doubts:
-                look.doubts[name], met[name] = len(doubts), sorted({one.value for one in doubts})
-        result.looked_again = met
-        if result.skipped:
-            for name, work in works.items():
-                look.skipped[name] = sorted({reason for one in work.with_sources() for reason in one.skipped})
-        return look
-
-    def _needed_dns(self, name: str, result: Result) -> bool:
-        """Whether a collector may lack something because the domain's name servers failed."""
-        unmeasured = looks.unmeasured_by(result, name)
-        return (
-            name == "geoip"
-            or name in unmeasured
-            or bool(unmeasured and not self._collectors[name].visits_hosts)
-        )
+        return _with_doubts(result, works)
 
     async def _fill(self, result: Result, zone: Zone, works: dict[str, Work], runner: Runner) -> None:
         others = {}
         for name in works:
             if name != "dnscheck":
-                zone.get(status)  # as part of the DNS work, so that one dead name server repeats no visit
                 with doubt.within(works[name]):
                     others[name] = asyncio.create_task(self._collect(name, zone, result))
         try:
@@ -221,9 +195,23 @@ class Gatherer:
         collector = self._collectors[name]
         if collector.visits_hosts and (refusal := self._world.policy.name_refusal(zone.name)):
             raise NotMeasured(refusal)
-        if (state := await zone.get(status)) in ("undelegated", "unserved"):
-            raise NotMeasured(UNTESTABLE[state])
+        state = None
+        with doubt.within(None), suppress(NotMeasured):  # one dead server of several repeats no visit
+            state = await zone.get(status)
+        if state in (None, "undelegated", "unserved"):
+            raise NotMeasured(UNTESTABLE[await zone.get(status)])  # which now passes on its doubts
         await collector.collect(zone, result)
+
+
+def _with_doubts(result: Result, works: dict[str, Work]) -> Look:
+    look, kinds = Look(result), {}
+    for name, work in works.items():
+        if doubts := work.doubts():
+            look.doubts[name], kinds[name] = len(doubts), sorted({one.value for one in doubts})
+        if result.skipped:
+            look.skipped[name] = sorted({reason for one in work.with_sources() for reason in one.skipped})
+    result.looked_again = kinds
+    return look
 
 
 def _not_measured(collector: str, reason: str, result: Result, runner: Runner) -> None:

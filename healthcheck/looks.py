@@ -58,12 +58,6 @@ def without(result: Result, collectors: Collection[str]) -> Result:
     return result
 
 
-def unmeasured_by(result: Result, collector: str) -> list[str]:
-    return [
-        name for names in result.unmeasured.values() for name in names if _collector_of(name) == collector
-    ]
-
-
 @cache
 def _collectors() -> dict[str, str]:
     return {case.id: case.collector for case in all_cases()}
@@ -105,7 +99,8 @@ def _with_part(result: Result, collector: str, source: Result) -> Result:
 
 
 def _gaps(look: Look, collector: str) -> tuple[int, int]:
-    return len(unmeasured_by(look.result, collector)), look.doubts[collector]
+    unmeasured = [_collector_of(name) for names in look.result.unmeasured.values() for name in names]
+    return unmeasured.count(collector), look.doubts[collector]
 
 
 def _key(finding: Finding) -> tuple[object, ...]:

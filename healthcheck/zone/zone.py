@@ -8,7 +8,7 @@ from operator import itemgetter
 from typing import Any, NamedTuple, TypeVar
 
 from healthcheck import doubt
-from healthcheck.doubt import Doubt, Work, running
+from healthcheck.doubt import Doubt, Recheck, Work, running
 from healthcheck.errors import NotMeasured
 from healthcheck.names import ROOT
 from healthcheck.resolve.budget import Budget
@@ -115,20 +115,27 @@ class Skipped(set[str]):
 
 
 class Zone:
-    """The DNS test cases share one `Work` with their facts. A fact that a collector starts gets its own."""
+    """A `shared` zone asks for all domains. In a `traced` one, a fact's doubts reach only its users."""
 
     def __init__(
-        self, world: World, name: str, proposal: Proposal | None = None, shared: bool = False
+        self,
+        world: World,
+        name: str,
+        proposal: Proposal | None = None,
+        *,
+        shared: bool = False,
+        traced: bool = False,
+        recheck: Recheck | None = None,
     ) -> None:
         self.world = world
-        self.shared = shared  # whether it asks for all domains
+        self.shared = shared
         self.name = name
         self.proposal = proposal or Proposal()
         self.budget = Budget(world.settings.budget.seconds, world.settings.budget.queries)
         self.session = Session(world.transport, self.budget)
         self.skipped: set[str] = Skipped()
         self.facts: dict[Fact[Any], asyncio.Future[Any]] = {}
-        self._work = running.get()
+        self._traced, self._recheck = traced, recheck
         self._works: dict[Fact[Any], Work] = {}
         self._loop = asyncio.get_running_loop()
 
@@ -137,12 +144,15 @@ class Zone:
         future = self.facts.get(fact)
         if future is None:
             future = self.facts[fact] = self._loop.create_future()
-            if running.get() is self._work:
-                drive(fact(self), future)
-            else:
-                with doubt.within(self._work_on(fact)):
+            if self._traced:
+                token = running.set(self._work_on(fact))  # doubt.within costs five times as much
+                try:
                     drive(fact(self), future)
-        elif fact in self._works:
+                finally:
+                    running.reset(token)
+            else:
+                drive(fact(self), future)
+        elif self._traced:
             self._work_on(fact)
         return future
 
@@ -159,10 +169,10 @@ class Zone:
 
     def _work_on(self, fact: Fact[Any]) -> Work:
         """The fact's own work, whose doubts become the caller's too."""
-        work = self._works.get(fact)
+        work, caller = self._works.get(fact), running.get()
         if work is None:
-            work = self._works[fact] = Work(doubt.recheck())
-        if caller := running.get():
+            work = self._works[fact] = Work(self._recheck)
+        if caller:
             caller.sources.add(work)
         return work
 
