@@ -60,11 +60,17 @@ class Client(Service):
 
     async def open(self, origin: URL, host: str, address: str, budget: Budget) -> Line:
         """Raises HttpFailed or NotMeasured."""
-        connection = Connection()
+        attempts: list[Connection] = []
+
+        def attempt() -> Connection:
+            attempts.append(Connection())
+            return attempts[-1]
+
         try:
-            link = await self.dialer.connect(host, address, self.port_of(origin), lambda: connection, budget)
+            link = await self.dialer.connect(host, address, self.port_of(origin), attempt, budget)
         except Failed as failure:
             raise HttpFailed(str(failure), "refused" if isinstance(failure, Refused) else "silent") from None
+        connection = attempts[-1]
         if origin.scheme == "http":
             return Line(origin, link, connection, None)
         try:

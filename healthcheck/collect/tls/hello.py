@@ -5,7 +5,7 @@ Today's OpenSSL cannot offer SSL 3, RC4 or 3DES. A hello needs no cipher, and co
 
 import os
 import struct
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 SSL3, TLS10, TLS11, TLS12 = range(0x300, 0x304)
@@ -84,5 +84,5 @@ def _sized(data: bytes, width: int = 2) -> bytes:
     return len(data).to_bytes(width) + data
 
 
-def _list(numbers: Iterable[int]) -> bytes:
-    return _sized(b"".join(number.to_bytes(2) for number in numbers))
+def _list(numbers: Sequence[int]) -> bytes:
+    return _sized(struct.pack(f"!{len(numbers)}H", *numbers))
