@@ -59,13 +59,18 @@ FAMILIES = {
         Party.PARENT,
         "DS02_NO_(DNSKEY_FOR_DS|MATCH_DS_DNSKEY|VALID_DNSKEY_FOR_ANY_DS)",
     ),
-    "expired-signatures": Family("Signatures have expired", Party.ZONE, ".*RRSIG_EXPIRED"),
-    "early-signatures": Family("Signatures are not yet valid", Party.ZONE, ".*RRSIG_NOT_YET_VALID"),
+    # The signatures that DS21 judges are the parent's, and so no part of these.
+    "expired-signatures": Family("Signatures have expired", Party.ZONE, "(?!DS21_).*RRSIG_EXPIRED"),
+    "early-signatures": Family("Signatures are not yet valid", Party.ZONE, "(?!DS21_).*RRSIG_NOT_YET_VALID"),
     "no-signatures": Family(
-        "Signatures are missing", Party.SERVER, "DS.*_MISSING_(RRSIG_IN_RESPONSE|SIGNATURE)"
+        "Signatures are missing",
+        Party.SERVER,
+        "DS.*_MISSING_(RRSIG_IN_RESPONSE|SIGNATURE)|DS50_RRSIG_MISSING",
     ),
     "false-signatures": Family(
-        "Signatures do not validate", Party.ZONE, "DS.*_(RRSIG_NOT_VALID_BY_DNSKEY|RRSIG_VERIFY_ERROR)"
+        "Signatures do not validate",
+        Party.ZONE,
+        "(?!DS21_)DS.*_(RRSIG_NOT_VALID(_BY_DNSKEY)?|RRSIG_VERIFY_ERROR)",
     ),
     "glue-differs": Family(
         "The glue differs from the name servers' addresses",

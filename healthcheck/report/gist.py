@@ -47,6 +47,9 @@ _EDITS = (
     (r"\bin mode \{mode\}", "not enforced"),
     (r"\bpreference \{preference\}", "a preference other than 0"),
     (r"`\{text\}`", "some of the text"),
+    (r"\{rrtype\} for \{query_name\}", "a lookup"),
+    (r"(depends on) \{target\} in the zone \{zone\}", r"\1 a name in another zone"),
+    (r"(an alias of) \{target\}", r"\1 another name"),
     (r", issued by \{issuer\},", ""),
 )
 _IN_GENERAL = {
@@ -56,6 +59,9 @@ _IN_GENERAL = {
     **dict.fromkeys(("reason", "failure"), "fails"),
     "ns_ip": "a name server's address",
     "host": "a server",
+    "zone": "a zone above",
+    "query_name": "a name in the zone",
+    "destination": "another domain",
     "url": "the front page",
     "count": "several",
     "fault": "is not valid",

@@ -162,3 +162,10 @@ def test_no_problem_has_a_gap_in_its_title():
     ]
     assert titles
     assert [title for title in titles if "…" in title] == []
+
+
+def test_a_bad_signature_on_the_ds_is_the_parents_to_mend():
+    catalogue = gather.catalogue(load())
+    tags = [tag for tag in catalogue.cases["dnssec21"].tags if "_DS_RRSIG" in tag]
+    findings = [Finding(Level.ERROR, "dnssec21", tag, {}) for tag in tags]
+    assert {cause.operator for cause in Causes(catalogue).of(result("a.test"), findings, set())} == {"test"}
