@@ -68,7 +68,7 @@ class Dmarc(Tags, prefix="DMARC_"):
         "The DMARC record has obsolete tags, which newer receivers ignore: {tag_list}.",
         "Remove them. To try out a policy, use t=y in place of pct=.",
     )
-    REPORTS_UNAUTHORISED = warning(
+    REPORTS_UNAUTHORISED = notice(
         "Receivers send no DMARC reports to {destination}, which has not agreed to take them.",
         "Have that domain publish `v=DMARC1;` at DOMAIN._report._dmarc, or use another address.",
     )
