@@ -12,7 +12,7 @@ from healthcheck.zone.dnssec.chain import UNANCHORED, Security, Trust, other_rep
 from healthcheck.zone.lookups import lookup
 from healthcheck.zone.zone import Zone
 
-__all__ = ["Outcome", "Security", "is_secure", "judge_link", "resolution", "validate"]
+__all__ = ["Outcome", "Security", "judge_link", "resolution", "validate"]
 
 
 class Outcome(NamedTuple):
@@ -52,10 +52,6 @@ async def validate(zone: Zone, name: str, rtype: RType[Any]) -> Security:
         if outcome.failure is Failure.SILENT and not outcome.broken_chain:
             raise NotMeasured(f"a lookup of {rtype.name} records failed")
     return outcome.security
-
-
-async def is_secure(zone: Zone, name: str, rtype: RType[Any]) -> bool:
-    return await validate(zone, name, rtype) is Security.SECURE
 
 
 async def resolution(zone: Zone, name: str, rtype: RType[Any]) -> Outcome:

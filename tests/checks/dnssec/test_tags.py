@@ -6,6 +6,7 @@ from typing import NamedTuple
 import pytest
 
 from healthcheck import gather
+from healthcheck.checks.evidence import IGNORED
 from healthcheck.checks.registry import cases_in
 from healthcheck.demo.dns import Signer
 from healthcheck.demo.dns import behaviours as b
@@ -319,7 +320,8 @@ async def test_fault(tree, fault):
     fault.build(tree)
     async with open_gatherer(tree, f"dnssec{fault.number:02}") as gatherer:
         result = await gatherer.gather(fault.domain, 1, ["dnscheck"], fault.proposal and fault.proposal(tree))
-    assert (tags_of(result), result.unmeasured) == (fault.expected, {})
+    withheld = {IGNORED: ["dnssec14"]} if fault.expected == {"KEY_SIZE_OK", "NO_RESPONSE"} else {}
+    assert (tags_of(result), result.unmeasured) == (fault.expected, withheld)
     catalogue = gather.catalogue(tree.settings())
     assert not [finding for finding in result.dnscheck if "?" in catalogue.sentence(finding)]
 
