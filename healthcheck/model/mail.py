@@ -100,6 +100,7 @@ class MailServer(Struct, omit_defaults=True):
     tlsa: TlsaStatus | None = None
     dane: Literal["match", "mismatch", "absent"] | None = None
     mx_signed: bool | None = None  # whether the domain's MX records validate; only beside TLSA records
+    mx_bogus: bool = False  # whether they fail validation, so that senders never learn of the server
     sts_enforced: bool = False  # whether the domain's MTA-STS policy demands a valid certificate
     sts_unlisted: bool = False  # whether that policy leaves the host out
     unreachable: str | None = None  # how connecting failed, from a host that gets through on the port

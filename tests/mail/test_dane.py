@@ -155,3 +155,4 @@ async def test_bogus_records_on_the_way(lab, zone, rtype):
     tags = {"A": {"MX_UNRESOLVABLE"}, "TXT": {"SPF_INVALID"}}.get(rtype, set())
     assert lab.tags(result) - {"DMARC_ABSENT"} == tags
     assert result.impact.mail == ("working" if rtype == "TXT" else "down")
+    assert ((await lab.gather("a.test", "smtp")).impact.mail == "working") == (rtype == "TXT")

@@ -37,7 +37,7 @@ def _is_lost(host: Exchanger, mail: MailPolicy) -> bool:
 
 def _delivery(server: MailServer, time: float) -> State | None:
     """Without DANE or MTA-STS, senders take any certificate, and send in the clear if TLS fails."""
-    if server.unreachable or is_private(server) or server.sts_unlisted:
+    if server.unreachable or is_private(server) or server.sts_unlisted or server.mx_bogus:
         return "down"
     satisfies_sts = _satisfies_sts(server, time) if server.sts_enforced else True
     fails_dane = server.tlsa == "bogus" or server.dane == "mismatch"

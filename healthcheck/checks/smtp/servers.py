@@ -134,7 +134,7 @@ class Dane(Tags, prefix="DANE_", party=Party.MAIL):
         "Have the name servers of that signed zone give a validly signed answer or denial for _25._tcp.HOST.",
     )
     MX_UNSIGNED = notice(
-        "{host} has TLSA records, but they do not protect the domain, since its MX records are not signed.",
+        "{host} has TLSA records, but they do not protect a domain whose MX records are not validly signed.",
         "Sign the domain with DNSSEC.",
         Party.ZONE,
     )

@@ -54,6 +54,8 @@ class StsPolicies(Service):
         shake = response.handshake
         if shake and not self._certificates.describe(shake.chain, host).valid_at(time()):
             raise BadPolicy("its web server has no valid certificate")
+        if response.turned_away:
+            raise NotMeasured("the MTA-STS web server turned us away")
         if response.failure:
             raise BadPolicy(f"its web server {response.failure}")
         if response.unmeasured or response.status in TRY_LATER:

@@ -44,11 +44,12 @@ class Smtp(Collector):
         await asyncio.gather(
             *[self._examine(zone, result.testrun, hosts[s.name], s) for s in servers if not s.unmeasured]
         )
-        policy = await sts
+        policy, security = await sts, await zone.get(mx_security) if servers else None
         for server in servers:
             server.sts_enforced = policy.mode == "enforce"
             server.sts_unlisted = server.sts_enforced and not policy.allows(server.name)
-            if server.tlsa not in (None, *NO_DANE) and (security := await zone.get(mx_security)) is not None:
+            server.mx_bogus = security is Security.BOGUS
+            if server.tlsa not in (None, *NO_DANE) and security is not None:
                 server.mx_signed = security is Security.SECURE
             if server.unmeasured:
                 zone.skipped.add(server.unmeasured)
