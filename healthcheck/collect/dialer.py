@@ -163,6 +163,7 @@ class Dialer(Service):
                     transport, _ = await asyncio.get_running_loop().create_connection(protocol, address, port)
             if monotonic() - began > SYN_REPEATED_AFTER and _was_retransmitted(transport):
                 lost_at = began
+            self._egresses.note_use()
             self._sockets.connected(address, lost_at)
             held.callback(self._sockets.disconnected)
             self._answered.put((address, port), True, MEMORY_SECONDS)

@@ -202,6 +202,10 @@ class Egresses:
             await asyncio.shield(test)
         return egress
 
+    def note_use(self) -> None:
+        """A portal may be gone by the time that the domain ends, so the next test must not wait for that."""
+        self._control.start()
+
     async def _vouch(self) -> None:
         await self._control.cover(max((egress.used for egress in self._all.values()), default=NEVER))
 

@@ -47,16 +47,6 @@ class Reach:
         transport.doubt = self._doubt
         watch.vouchers.append(self._vouch)
 
-    @property
-    def outages(self) -> int:
-        return self._watch.outages
-
-    def gaps(self) -> list[str]:
-        return self._watch.gaps()
-
-    async def ready(self) -> None:
-        await self._watch.ready()
-
     async def start(self) -> None:
         """Raises Unavailable unless a root server answers and the clock is right. Other tests follow."""
         if not any(self._roots_on(path) for path in self._paths):
@@ -118,8 +108,9 @@ class Reach:
                 await self._controls[path].cover(since)
 
     def _doubt(self, path: Path) -> None:
-        if not path.down and monotonic() - path.heard > FRESH:
-            self._controls[path].start()
+        control = self._controls[path]
+        if not path.down and (monotonic() - path.heard > FRESH or path.suspected > control.holds_until):
+            control.start()
 
     async def _test(self, path: Path) -> float:
         until = monotonic() + SUSPICION_SECONDS
@@ -132,6 +123,8 @@ class Reach:
         fault = await self._fault_of(path)
         if fault == FORBIDDEN or (fault == SILENT and path.heard >= began and not path.down):
             fault = None
+        if not fault and path.suspected < began:
+            path.suspected = NEVER
         if bool(fault) != path.down:
             self._mark(path, fault)
         return began

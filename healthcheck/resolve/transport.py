@@ -138,6 +138,9 @@ class Transport:
             self._udp_missed(channel, query_id, exchange)
         self._tcp.expire(now)
         self._udp.throttle.adjust(now)
+        for path in self.paths.values():
+            if path.suspected > NEVER:
+                self.doubt(path)
         if self._udp.busy or self._tcp.busy:
             self._keep_ticking()
 

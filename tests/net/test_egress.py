@@ -142,3 +142,16 @@ async def test_running_out_of_files_lowers_the_limit_and_tries_again(lab, caplog
     finally:
         resource.setrlimit(resource.RLIMIT_NOFILE, limits)
     assert await visit == "connected"
+
+
+async def test_a_portal_is_noticed_even_if_it_is_gone_when_the_domain_ends(lab):
+    await lab.start()
+    lab.listen(SITES[0])
+    await lab.visit(SITES[0])
+    with pytest.raises(NetworkLost):
+        async with lab.world.watch.examining():
+            lab.listen(*lab.roots)
+            (await lab.dialer.connect("a.test", SITES[0], lab.port, asyncio.Protocol, None)).close()
+            while not lab.world.watch.cause:
+                await asyncio.sleep(0.05)
+            lab.shut(*lab.roots)
