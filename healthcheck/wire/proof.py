@@ -90,7 +90,8 @@ def _prove_expansion(ring: Keyring, reply: Reply, name: str, source: str) -> Pro
 
 
 def _prove_absence(chain: "_Nsecs | _Nsec3s", name: str, rtype: int, no_name: bool) -> Proven:
-    if not no_name and (types := chain.types_at(name)) is not None:
+    # With NSEC, Unbound forgives an NXDOMAIN that proves no more than the absence of the type.
+    if (not no_name or isinstance(chain, _Nsecs)) and (types := chain.types_at(name)) is not None:
         # Only the parent can deny a DS, and it can deny nothing else at a delegation.
         wrong_side = has_type(types, SOA) if rtype == DS else _is_delegation(types)
         if wrong_side or _lists(types, rtype):
@@ -191,13 +192,16 @@ class _Nsec3s:
     def gap(self, name: str) -> _Gap | None:
         for above in lineage(name):
             if is_within(above, self._zone) and (types := self.types_at(above)) is not None:
-                return None if above == name or _ends_the_zone(types) else self.gap_below(above, name)
+                # BIND refuses a reply that both shows and denies the encloser, as from a broken chain.
+                unsound = above == name or _ends_the_zone(types) or self._cover(above)
+                return None if unsound else self.gap_below(above, name)
         return None
 
     def gap_below(self, encloser: str, name: str) -> _Gap | None:
         ancestors = lineage(name)
-        next_closer = nsec3_hash(ancestors[ancestors.index(encloser) - 1], self._like)
-        for record in self._records:
-            if nsec3_covers(record, self._zone, next_closer):
-                return _Gap(encloser, bool(record.flags & OPT_OUT))
-        return None
+        cover = self._cover(ancestors[ancestors.index(encloser) - 1])
+        return _Gap(encloser, bool(cover.flags & OPT_OUT)) if cover else None
+
+    def _cover(self, name: str) -> Nsec3 | None:
+        hashed = nsec3_hash(name, self._like)
+        return next((record for record in self._records if nsec3_covers(record, self._zone, hashed)), None)

@@ -42,6 +42,11 @@ async def test_an_undelegated_domain_is_down(tree):
     assert (await examine(tree, DOMAIN)).impact.dns == "down"
 
 
+async def test_a_ds_without_keys_is_down_though_one_address_is_out_of_our_reach(tree):
+    tree.zone(DOMAIN, ns={NS1: None, "ns2.a.test": "192.0.2.1"}, sign=True).sign(None)
+    assert (await examine(tree, DOMAIN)).impact.dns == "down"
+
+
 async def test_an_alias_that_we_may_not_follow_leaves_the_impact_unknown(tree):
     tree.zone("far.test", ns={"ns.far.test": "192.0.2.1"})
     tree.zone(DOMAIN, "www CNAME far.test.")

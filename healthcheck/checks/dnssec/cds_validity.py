@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from healthcheck.checks.dnssec.cds import DELETE, Request, requests_in
-from healthcheck.checks.dnssec.common import RESIGN, dig, each_of, signature_faults, verdicts_on
+from healthcheck.checks.dnssec.common import RESIGN, SPARE_REMEDY, dig, each_of, signature_faults, verdicts_on
 from healthcheck.checks.registry import Inapplicable, check
 from healthcheck.checks.tags import Observations, Tag, Tags, error, info, notice, warning
 from healthcheck.wire.dnssec import ENTRY_POINT, ZONE_KEY, key_tag
@@ -26,6 +26,7 @@ class Common(NamedTuple):
     unsigned: Tag
     unknown_signer: Tag
     invalid: Tag
+    spare: Tag
 
     def shape(self, request: Request, algorithms: list[int]) -> Observations:
         if DELETE in algorithms:
@@ -46,7 +47,7 @@ class Common(NamedTuple):
         verdicts = verdicts_on(signed, ring)
         faults = dict.fromkeys((Verdict.INVALID, Verdict.EXPIRED, Verdict.NOT_YET_VALID), self.invalid)
         return signature_faults(
-            signed, verdicts, faults | {Verdict.NO_KEY: self.unknown_signer}, request.servers
+            signed, verdicts, faults | {Verdict.NO_KEY: self.unknown_signer}, request.servers, self.spare
         )
 
 
@@ -71,6 +72,9 @@ class DS16(Tags, prefix="DS16_", remedy=POINT_AT_KSK):
     CDS_UNSIGNED = error("The CDS has no signature at {ns_ip_list}.", RESIGN)
     CDS_SIGNED_BY_UNKNOWN_DNSKEY = error(
         "The CDS is signed by key {keytag}, which is missing at {ns_ip_list}.", RESIGN
+    )
+    CDS_SPARE_RRSIG = notice(
+        "At {ns_ip_list}, key {keytag} has a useless signature beside a valid one on the CDS.", SPARE_REMEDY
     )
     CDS_INVALID_RRSIG = error(
         "The signature of key {keytag} on the CDS at {ns_ip_list} does not validate.", RESIGN
@@ -97,6 +101,10 @@ class DS17(Tags, prefix="DS17_", remedy=POINT_AT_KSK):
     CDNSKEY_SIGNED_BY_UNKNOWN_DNSKEY = error(
         "The CDNSKEY is signed by key {keytag}, which is missing at {ns_ip_list}.", RESIGN
     )
+    CDNSKEY_SPARE_RRSIG = notice(
+        "At {ns_ip_list}, key {keytag} has a useless signature beside a valid one on the CDNSKEY.",
+        SPARE_REMEDY,
+    )
     CDNSKEY_INVALID_RRSIG = error(
         "The signature of key {keytag} on the CDNSKEY at {ns_ip_list} does not validate.", RESIGN
     )
@@ -111,6 +119,7 @@ FOR_CDS = Common(
     DS16.CDS_UNSIGNED,
     DS16.CDS_SIGNED_BY_UNKNOWN_DNSKEY,
     DS16.CDS_INVALID_RRSIG,
+    DS16.CDS_SPARE_RRSIG,
 )
 FOR_CDNSKEY = Common(
     DS17.DELETE_CDNSKEY,
@@ -121,6 +130,7 @@ FOR_CDNSKEY = Common(
     DS17.CDNSKEY_UNSIGNED,
     DS17.CDNSKEY_SIGNED_BY_UNKNOWN_DNSKEY,
     DS17.CDNSKEY_INVALID_RRSIG,
+    DS17.CDNSKEY_SPARE_RRSIG,
 )
 
 

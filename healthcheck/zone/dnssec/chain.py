@@ -145,8 +145,7 @@ async def own_trust(zone: Zone) -> Trust:
     if not trusted:
         for verdict, _ in verdicts:
             verdict.require_measured()
-        if found.doubt and not found.holders:
-            raise NotMeasured(found.doubt)
+        found.require_answer()
         return Trust(Security.BOGUS, zone.name, anchored=start.anchored)
     return Trust(Security.SECURE, zone.name, tuple(filter(signs_zones, trusted)), start.anchored)
 

@@ -5,6 +5,7 @@ from contextlib import closing
 import pytest
 
 from healthcheck.demo.dns import behaviours as b
+from healthcheck.demo.dns import denial
 from healthcheck.demo.dns.zone import parse
 from healthcheck.errors import BadInput, NotMeasured
 from healthcheck.wire.records import AAAA, MX, TLSA, TXT, A
@@ -13,7 +14,7 @@ from healthcheck.zone.dnssec.trust import Security, validate
 from healthcheck.zone.world import World
 from healthcheck.zone.zone import Zone
 from tests.checks.dnssec.tampering import OTHER, altered, failing, forged, signed, stripped, without
-from tests.checks.scenes import DOMAIN
+from tests.checks.scenes import DOMAIN, editing
 
 SECURE, INSECURE, BOGUS = Security
 RECORDS = f"""
@@ -177,6 +178,23 @@ async def test_a_child_on_its_parents_servers_has_keys_of_its_own(tree, security
     signed(tree)
     tree.zone("sub.a.test", RECORDS, ns=["ns1.a.test", "ns2.a.test"], sign=sign)
     assert {await security(f"{name}.sub.a.test") for name in ("dane", "nothing")} == {expected}
+
+
+async def test_a_denial_that_both_shows_and_denies_a_name_is_bogus(tree, security):
+    zone = signed(tree, records=RECORDS, nsec3=True)
+    [everything] = parse(f"{'0' * 32}.a.test. NSEC3 1 0 0 - {'v' * 32} A")
+    contradiction = [everything, zone.signer.sign(everything, zone.origin)]
+    for server in tree.servers_of(DOMAIN):
+        server.behave(b.when("TLSA", editing(lambda reply: reply.authority.extend(contradiction))))
+    assert await security("nothing.a.test") is BOGUS
+
+
+@pytest.mark.parametrize(("flags", "expected"), [(0, SECURE), (1, INSECURE)])
+async def test_a_denial_with_opt_out_is_insecure(tree, security, monkeypatch, flags, expected):
+    monkeypatch.setattr(denial, "nsec3_parameters", lambda _signer: f"1 {flags} 0 -")
+    signed(tree, records=RECORDS, nsec3=True)
+    assert await security("nothing.a.test") is await security("x.wild.a.test") is expected
+    assert await security(DOMAIN) is SECURE
 
 
 async def test_a_denial_that_costs_too_much_hashing_is_insecure(tree, security):
