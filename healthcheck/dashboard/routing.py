@@ -1,6 +1,7 @@
 """A view is one function, which serves a page and the same path under the API.
 
 Its first parameter is the visit. The others come from the path and the query or body, checked by their types.
+One whose type is a Struct stands for each of its fields.
 """
 
 import inspect
@@ -44,6 +45,9 @@ def page_of(items: Sequence[T], offset: int, limit: int) -> Page[T]:
 
 def caller(view: Callable[..., Awaitable[T]]) -> Callable[[web.Request, Mapping[str, Any]], Awaitable[T]]:
     _, *parameters = inspect.signature(view).parameters.values()
+    groups = {
+        each.name: each.annotation for each in parameters if hasattr(each.annotation, "__struct_fields__")
+    }
     fields = [
         (each.name, each.annotation, msgspec.NODEFAULT if each.default is each.empty else each.default)
         for each in parameters
@@ -53,6 +57,9 @@ def caller(view: Callable[..., Awaitable[T]]) -> Callable[[web.Request, Mapping[
     async def call(request: web.Request, given: Mapping[str, Any]) -> T:
         given = dict(given)
         domainset = given.pop("set", None) if "run" in request.match_info else None
+        for name, group in groups.items():
+            values = {field: given.pop(field, "") for field in group.__struct_fields__}
+            given[name] = {field: value for field, value in values.items() if value != ""}
         if is_api(request) and (unknown := given.keys() - arguments.__struct_fields__):
             raise BadInput(f"unknown parameter {min(unknown)[:100]!r}")
         filled = {name: value for name, value in given.items() if value != ""}

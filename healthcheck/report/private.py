@@ -1,4 +1,4 @@
-"""Results of format 1 may hold an opt-out's reason, which is for administrators alone."""
+"""Older results may hold an opt-out's reason, which is for administrators alone."""
 
 import re
 from typing import Any

@@ -2,6 +2,9 @@
 
 import asyncio
 
+from msgspec import Struct
+from msgspec.structs import astuple
+
 from healthcheck.dashboard.refusal import Question, Refusal
 from healthcheck.dashboard.rendering import url
 from healthcheck.dashboard.routing import Done, Routes, Text
@@ -16,18 +19,21 @@ NAMED = 5  # of the domains, in a question
 routes = Routes()
 
 
+class DomainList(Struct):
+    domains: list[str] | str = ""
+    file: bytes = b""
+    column: Text = ""
+    sheet: Text = ""
+    encoding: Text = "utf-8"
+
+    async def read(self, visit: Visit) -> Members:
+        return await asyncio.to_thread(visit.services.read_list, *astuple(self))
+
+
 @routes.action("/set/create", sets)
-async def create(
-    visit: Visit,
-    name: Text,
-    domains: list[str] | str = "",
-    file: bytes = b"",
-    column: Text = "",
-    sheet: Text = "",
-    encoding: Text = "utf-8",
-) -> Done:
+async def create(visit: Visit, name: Text, given: DomainList) -> Done:
     name = await _operated(visit, name)
-    wanted = await asyncio.to_thread(visit.services.read_list, domains, file, column, sheet, encoding)
+    wanted = await given.read(visit)
     async with visit.site.naming:
         if await visit.services.store.sets.exists(name):
             raise Refusal(
@@ -37,37 +43,19 @@ async def create(
 
 
 @routes.action("/set/add", one_set)
-async def add(
-    visit: Visit,
-    name: Text,
-    domains: list[str] | str = "",
-    file: bytes = b"",
-    column: Text = "",
-    sheet: Text = "",
-    encoding: Text = "utf-8",
-    existing: bool = False,
-) -> Done:
+async def add(visit: Visit, name: Text, given: DomainList, existing: bool = False) -> Done:
     """`existing` refills a set that was emptied, where an administrator would otherwise make a new one."""
     name = await _operated(visit, name)
-    wanted = await asyncio.to_thread(visit.services.read_list, domains, file, column, sheet, encoding)
+    wanted = await given.read(visit)
     async with visit.site.naming:
         return await _add(visit, name, wanted, existing)
 
 
 @routes.action("/set/remove", one_set)
-async def remove(
-    visit: Visit,
-    name: Text,
-    domains: list[str] | str = "",
-    file: bytes = b"",
-    column: Text = "",
-    sheet: Text = "",
-    encoding: Text = "utf-8",
-    confirm: bool = False,
-) -> Done:
+async def remove(visit: Visit, name: Text, given: DomainList, confirm: bool = False) -> Done:
     """A browser is asked first, and a program is not."""
     name, store = await _operated(visit, name), visit.services.store
-    unwanted = await asyncio.to_thread(visit.services.read_list, domains, file, column, sheet, encoding)
+    unwanted = await given.read(visit)
     present = sorted(await store.sets.labels(name, unwanted))
     if present and visit.visitor.session and not confirm:
         named = ", ".join(present[:NAMED]) + (", …" if len(present) > NAMED else "")
