@@ -119,8 +119,10 @@ def _findings(result: Result, collector: str) -> dict[tuple[object, ...], Findin
 
 def _states(look: Look, collector: str) -> object:
     """The verdicts that stand even where the settings keep no finding of them."""
-    dns = look.result.dns
-    return (dns.status, dns.dnssec) if dns and collector == "dnscheck" else None
+    dns, impact = look.result.dns, look.result.impact or Impact()
+    if collector == "dnscheck":
+        return dns and (dns.status, dns.dnssec, impact.dns)
+    return {"mail": impact.mail, "smtp": impact.mail, "web": impact.web, "tls": impact.web}.get(collector)
 
 
 def _note_intermittent(result: Result, findings: list[Finding]) -> None:

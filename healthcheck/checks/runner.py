@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from math import inf
 
 from healthcheck.checks import hosting
 from healthcheck.checks.evidence import withhold_passes
@@ -80,13 +81,14 @@ class Runner:
         state, reason = await self._status(zone)
         if state != "served":
             cases = self._whole.cases
-            result.unmeasured[reason] = [case.id for case in cases if case.id not in STILL_JUDGED[state]]
+            left_out = [case.id for case in cases if case.id not in STILL_JUDGED[state]]
+            result.unmeasured.setdefault(reason, []).extend(left_out)
             plan = Plan([case for case in cases if case.id in STILL_JUDGED[state]])
             return await self._follow(plan, zone, result)
         if shared := self._shares and hosting.recall(zone):
             findings = await self._follow(self._beyond_hosting, zone, result) + shared.findings
-            result.inapplicable = sorted(
-                result.inapplicable + shared.inapplicable, key=self._place.__getitem__
+            result.inapplicable = sorted(  # a second look starts with those of other collectors
+                result.inapplicable + shared.inapplicable, key=lambda case: self._place.get(case, inf)
             )
             return sorted(findings, key=lambda finding: self._place[finding.testcase])
         findings = await self._follow(self._whole, zone, result)

@@ -5,6 +5,7 @@ import os
 import signal
 from contextlib import suppress
 
+from msgspec.structs import replace
 from redis import Redis
 
 from healthcheck.demo.dns import behaviours
@@ -135,7 +136,7 @@ async def test_real_domains_outlast_an_outage_of_their_provider_and_the_death_of
         tree.zone(domain, ns=servers)
     for server in servers:
         tree.server(server).behave(behaviours.silent)
-    fleet.values |= {"crawl.second_look": 3}
+    fleet.values |= {"crawl.second_look": 600}
     run = await queue(fleet.store, domains, settings=tree.settings({"crawl.collect": ["dnscheck", "mail"]}))
     daemon = fleet.start("daemon", program=REAL, env=tree.env)
 
@@ -147,6 +148,8 @@ async def test_real_domains_outlast_an_outage_of_their_provider_and_the_death_of
     assert await fleet.store.results.count(run) == 0
     for server in servers:
         tree.server(server).behave()
+    waiting = await fleet.store.queue.requeued(await fleet.store.runs.get(run))
+    await fleet.store.queue.replace({item: replace(item, not_before=0) for item in waiting})  # time passes
     fleet.start("daemon", program=REAL, env=tree.env)
     for result in (await ends_whole(fleet.store, run, domains)).values():
         assert (result.dns.status, bool(result.dkim)) == ("served", True)

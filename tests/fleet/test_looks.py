@@ -2,11 +2,13 @@
 
 import pytest
 
+from healthcheck.checks.registry import all_cases
 from healthcheck.demo.dns import behaviours as b
 from healthcheck.demo.pki import Authority
 from healthcheck.demo.web import WebServer
 from healthcheck.gather import open_gatherer
 from healthcheck.looks import MOST_LOOKS, UNSTEADY
+from healthcheck.model.look import Look
 from healthcheck.model.run import Run
 from tests.support.gathering import args_of, tags, verdict
 
@@ -79,6 +81,16 @@ async def test_a_dead_name_server_is_blamed_when_seen_twice_and_repeats_no_visit
     assert "CN01_NO_RESPONSE_UDP" in tags(second.result)
     assert list(second.result.findings()) == list(first.result.findings())
     assert (second.result.webinfo, len(web.requests)) == (first.result.webinfo, visits)
+
+
+async def test_a_second_look_may_share_the_verdicts_on_name_servers(tree, web, gatherer):
+    tree.background.run(web.listen([SITE]))
+    undisturbed = await gatherer.gather("a.test", 1, ALL.collect)
+    earlier = Look(undisturbed, doubts={"dnscheck": 1})
+    second = (await gatherer.look("a.test", ALL, earlier)).result
+    assert set(undisturbed.inapplicable) - {case.id for case in all_cases() if case.collector == "dnscheck"}
+    assert sorted(second.inapplicable) == sorted(undisturbed.inapplicable)
+    assert list(second.findings()) == list(undisturbed.findings())
 
 
 async def test_a_refused_connection_repeats_only_the_visits(tree, web, gatherer):
