@@ -58,9 +58,8 @@ def test_it_keeps_apart_from_the_users_runs(demo):
 
 def test_it_prints_a_summary_and_no_complaint(demo):
     assert "Most common problems" in demo.output.stdout
-    assert all(
-        line.startswith(("Run ", "The runs", "  health")) for line in demo.output.stderr.splitlines() if line
-    )
+    lines = filter(None, demo.output.stderr.splitlines())
+    assert [line for line in lines if not line.startswith(("Run ", "The runs", "  health"))] == []
 
 
 def test_healthy_domains_are_healthy_and_fully_measured(demo):
