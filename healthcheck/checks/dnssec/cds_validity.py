@@ -46,8 +46,9 @@ class Common(NamedTuple):
             return [self.unsigned.among(request.servers)]
         verdicts = verdicts_on(signed, ring)
         faults = dict.fromkeys((Verdict.INVALID, Verdict.EXPIRED, Verdict.NOT_YET_VALID), self.invalid)
+        spare = None if Verdict.NO_KEY in verdicts else self.spare  # the specification insists on that one
         return signature_faults(
-            signed, verdicts, faults | {Verdict.NO_KEY: self.unknown_signer}, request.servers, self.spare
+            signed, verdicts, faults | {Verdict.NO_KEY: self.unknown_signer}, request.servers, spare
         )
 
 

@@ -298,7 +298,7 @@ FAULTS = [
             Fault(number, "X_UNSIGNED X_NOT_SIGNED_BY_X", good, ns1=stripped(kind)),
             Fault(number, "X_INVALID_RRSIG", good, ns1=forged(kind)),
             Fault(number, "X_INVALID_RRSIG", good, EXPIRED),
-            Fault(number, "X_SPARE_RRSIG", good, ns1=spare(kind, key_tag=OTHER.tag)),
+            Fault(number, "X_SPARE_RRSIG", good, ns1=spare(kind, expiration=1_700_000_000)),
             Fault(
                 number,
                 "X_SIGNED_BY_UNKNOWN_DNSKEY X_NOT_SIGNED_BY_X",
