@@ -132,6 +132,8 @@ async def test_running_out_of_files_lowers_the_limit_and_tries_again(lab, caplog
     await lab.start()
     lab.listen(SITES[0])
     await lab.visit(SITES[0])
+    while not lab.world.transport.paths[False, True].worked:  # the test's name servers need files too
+        await asyncio.sleep(0.01)
     limits = resource.getrlimit(resource.RLIMIT_NOFILE)
     with closing(socket.socket()) as lowest_free:
         resource.setrlimit(resource.RLIMIT_NOFILE, (lowest_free.fileno(), limits[1]))

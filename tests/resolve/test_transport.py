@@ -153,10 +153,10 @@ async def test_a_starved_loop_makes_no_silence(world, server, tcp):
 async def test_a_starved_loop_holds_back_intake(world, server):
     server.behave(b.silent)
     asking = asyncio.ensure_future(ask(world, server))
-    await asyncio.sleep(0.01)
-    time.sleep(0.7)
-    await asyncio.sleep(0.001)
-    assert world.transport.strained
+    while not world.transport.strained:
+        assert not asking.done()
+        time.sleep(0.7)
+        await asyncio.sleep(0)
     await world.watch.ready()
     assert not world.transport.strained
     await asking
