@@ -181,6 +181,8 @@ class Dialer(Service):
             await self.world.reach.confirm(address)
         is_open = await egress.is_open(address, silent=silent)
         if egress.fault:
+            if silent and egress.used > NEVER:
+                self._sockets.locked_out()
             raise NotMeasured(egress.fault)
         if self._sockets.loss.heavy_around(began):
             return None

@@ -18,7 +18,10 @@ log = logging.getLogger(__name__)
 WINDOW = 1.0
 HEAVY_SHARE = 0.15  # of answers
 FEWEST_SERVERS, SERVERS_SHARE = 6, 1 / 3
+DUPLICATES_SHARE = 0.25  # of the answers to later tries
 RECENT_SECONDS = 5
+WORTH_TELLING = 5  # heavy windows
+LOCKOUT_SECONDS, LOCKOUT_MEMORY = 60, 600
 CUT, RISE = 0.85, 0.05  # the rise grows with each calm window
 DEEPEST_CUT = 0.25  # of the rate at first, since some loss does not depend on our speed
 CALM_WINDOWS = 30  # after which the limit is lifted
@@ -35,7 +38,7 @@ class Loss:
         self.duplicates = 0  # each shows that a try was only slow, as on a busy machine
         self.heavy_at = NEVER
         self.calm = 0  # windows in a row
-        self._subject = subject
+        self._subject, self._heavy_windows = subject, 0
         self._retried: list[str] = []
         self._since = monotonic()
 
@@ -51,7 +54,8 @@ class Loss:
         if now - self._since < WINDOW:
             return None
         widespread = len(set(self._retried)) >= max(FEWEST_SERVERS, len(self.servers) * SERVERS_SHARE)
-        if widespread and len(self._retried) - self.duplicates >= self.answers * HEAVY_SHARE:
+        only_slow = self.duplicates > len(self._retried) * DUPLICATES_SHARE
+        if widespread and not only_slow and len(self._retried) >= self.answers * HEAVY_SHARE:
             self.note_heavy()
         else:
             self.calm += 1
@@ -60,7 +64,8 @@ class Loss:
         return rate
 
     def note_heavy(self) -> None:
-        if self.heavy_at == NEVER:
+        self._heavy_windows += 1
+        if self._heavy_windows == WORTH_TELLING:
             log.warning("%s to unrelated servers fail together, so the crawl slows down", self._subject)
         self.heavy_at, self.calm = monotonic(), 0
 
@@ -118,7 +123,8 @@ class Sockets:
         self.loss = Loss("connections")
         self.limit = self._most = most
         self.established = 0
-        self._held = self._peak = 0
+        self._held = self._peak = self._highest = 0
+        self._locked_out = NEVER
         self._waiters: deque[asyncio.Future[None]] = deque()
 
     async def acquire(self) -> None:
@@ -140,16 +146,16 @@ class Sockets:
 
     def connected(self, address: str, lost_at: float | None) -> None:
         self.established += 1
-        self._peak = max(self._peak, self.established)
+        self._peak, self._highest = max(self._peak, self.established), max(self._highest, self.established)
         self.loss.answers += 1
         self.loss.servers.add(address)
         if lost_at:
             self.loss.recovered(address, lost_at)
         if self.loss.end_window(monotonic()) is not None:
-            if self.loss.calm:
-                self.limit = min(self._most, int(self.limit * (1 + RISE * self.loss.calm)) + 1)
-            else:
+            if not self.loss.calm:
                 self.limit = max(FEWEST_CONNECTIONS, int(CUT * min(self.limit, self._peak)))
+            elif monotonic() > self._locked_out + LOCKOUT_MEMORY:
+                self.limit = min(self._most, int(self.limit * (1 + RISE * self.loss.calm)) + 1)
             self._peak = self.established
 
     def disconnected(self) -> None:
@@ -159,6 +165,12 @@ class Sockets:
         """The kernel has no more files, ports or buffers for us."""
         self.loss.note_heavy()
         self.limit = max(FEWEST_CONNECTIONS, min(self.limit, int(CUT * self._held)))
+
+    def locked_out(self) -> None:
+        """A port has shut. A firewall that counts unanswered attempts would shut it again at this pace."""
+        if self._highest > 2 * FEWEST_CONNECTIONS and monotonic() > self._locked_out + LOCKOUT_SECONDS:
+            self.limit = min(self.limit, self._highest // 2)
+            self._locked_out, self._highest = monotonic(), 0
 
     def _admit(self) -> None:
         while self._waiters and self._held < self.limit:

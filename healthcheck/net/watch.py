@@ -31,6 +31,7 @@ log = logging.getLogger(__name__)
 NEVER = -inf
 POLL, HEARTBEAT = 0.05, 0.5
 FROZEN_SECONDS = 5
+PAUSES_SHARE = 0.1  # of a long crawl, for a path that keeps failing
 SLOWEST_CPU = 8  # seconds that a busy machine may take to give us one of CPU
 SOONEST_RETEST, RETEST_GAP = 1, 30  # seconds between tests of a path that is down
 RETEST_SHARE = 0.25  # of a pause so far, since the tests themselves may keep a cap on connections full
@@ -50,6 +51,7 @@ class Watch:
         self.woke = NEVER  # when a freeze or a step of the clock was last noticed
         self._patience, self._forget, self._strained = patience, forget, strained
         self._troubles: dict[str, Trouble] = {}
+        self._rested: dict[str, float] = {}  # when each path's earlier pauses no longer count
         self._outages, self._latest_cause = 0, ""
         self._examined = self._waiting = 0
         self._clocks = monotonic(), time(), process_time()
@@ -113,15 +115,20 @@ class Watch:
 
     def fail(self, path: str, cause: str, *, worked: bool, vital: bool = False) -> None:
         now = monotonic()
+        spent = max(0, self._rested.get(path, now) - now) * PAUSES_SHARE
+        pause = max(0, self._patience - spent) if worked else 0
         if worked:
-            if not self.cause:
+            if (pause or vital) and not self.cause:
                 log.warning("%s; the crawl pauses", cause)
             self.hand_back(cause)
-        self._troubles[path] = Trouble(cause, now, inf if vital else now + self._patience * worked)
+        self._troubles[path] = Trouble(cause, now, inf if vital else now + pause)
 
     def recover(self, path: str) -> None:
-        paused = self.cause
-        if self._troubles.pop(path, None):
+        paused, now = self.cause, monotonic()
+        if trouble := self._troubles.pop(path, None):
+            if trouble.paused_until < inf:
+                spent = min(now, trouble.paused_until) - trouble.since
+                self._rested[path] = max(self._rested.get(path, NEVER), trouble.since) + spent / PAUSES_SHARE
             self._forget()
             if paused and not self.cause:
                 log.warning("the trouble has passed; the crawl goes on")

@@ -14,6 +14,7 @@ from typing import Any
 from healthcheck.net.congestion import Throttle
 from healthcheck.net.watch import NEVER
 from healthcheck.resolve.exchange import Exchange, Peer, random_ids
+from healthcheck.wire.records import IN
 
 RING = 16  # sockets of one family that take turns
 TURN = 64  # queries in one turn, so few that their replies fit the smallest socket buffer
@@ -206,7 +207,9 @@ class Udp:
                 continue
             del pending[query_id]
             path.heard, path.responder = now, exchange
-            peer.udp_misses, peer.answered = 0, inquiry.question
+            peer.udp_misses = 0
+            if not reply.rcode and inquiry.question.rclass == IN:  # a rate limiter may count others apart
+                peer.answered = inquiry.question
             servers.add(peer.address)
             peer.pace.answered += 1
             if exchange.tries == 1:

@@ -72,3 +72,16 @@ async def test_connections_stay_under_a_cap_that_drops_them(clock):
     sockets.release()
     gone.cancel()
     await waiting
+
+
+def test_after_a_lockout_the_limit_stays_at_half_for_a_while(clock):
+    sockets = Sockets(2000)
+    for n in range(60):
+        sockets.connected(str(n), None)
+    sockets.locked_out()
+    limits = []
+    for _ in range(2):
+        clock.now += 0.6 * congestion.LOCKOUT_MEMORY
+        sockets.connected("another", None)
+        limits.append(sockets.limit)
+    assert limits[0] == 30 < limits[1]

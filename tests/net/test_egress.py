@@ -12,6 +12,7 @@ from healthcheck.collect.dialer import Dialer, Refused
 from healthcheck.collect.egress import BLOCKED_AFTER, Egress
 from healthcheck.errors import NetworkLost, NotMeasured
 from healthcheck.fleet import doctor
+from healthcheck.net.congestion import FEWEST_CONNECTIONS
 from healthcheck.zone.world import World
 
 SITES = [f"127.81.0.{n}" for n in range(1, 10)]
@@ -128,7 +129,7 @@ async def test_one_root_server_with_a_web_site_is_no_portal(lab):
     assert await lab.visit(SITES[0]) == "connected"
 
 
-async def test_running_out_of_files_lowers_the_limit_and_tries_again(lab, caplog):
+async def test_running_out_of_files_lowers_the_limit_and_tries_again(lab):
     await lab.start()
     lab.listen(SITES[0])
     await lab.visit(SITES[0])
@@ -139,7 +140,7 @@ async def test_running_out_of_files_lowers_the_limit_and_tries_again(lab, caplog
         resource.setrlimit(resource.RLIMIT_NOFILE, (lowest_free.fileno(), limits[1]))
     try:
         visit = asyncio.create_task(lab.visit(SITES[0]))
-        while not ("slows down" in caplog.text or visit.done()):
+        while not (lab.dialer._sockets.limit == FEWEST_CONNECTIONS or visit.done()):
             await asyncio.sleep(0.01)
     finally:
         resource.setrlimit(resource.RLIMIT_NOFILE, limits)

@@ -10,7 +10,7 @@ from healthcheck.demo.dns import behaviours as b
 from healthcheck.errors import NetworkLost, Unavailable
 from healthcheck.fleet import doctor
 from healthcheck.gather import open_gatherer
-from healthcheck.net import watch
+from healthcheck.net import congestion, watch
 from healthcheck.resolve import reach
 from healthcheck.zone.world import World
 from tests.support.gathering import SPINE, examine, tags, verdict
@@ -108,13 +108,13 @@ async def test_a_long_computation_on_a_busy_machine_is_no_freeze(world, monkeypa
     assert world.watch.outages == outages
 
 
-async def test_a_cap_on_our_packets_slows_the_crawl_and_changes_no_finding(tree, caplog):
+async def test_a_cap_on_our_packets_slows_the_crawl_and_changes_no_finding(tree, caplog, monkeypatch):
     domains = [f"d{n}.test" for n in range(12)]
     for domain in domains:
         tree.zone(domain)
     async with open_gatherer(tree.settings(), tests=SPINE) as gatherer:
         usual = await asyncio.gather(*(gatherer.gather(domain, 1, ["dnscheck"]) for domain in domains))
-    assert "slows down" not in caplog.text
+    monkeypatch.setattr(congestion, "WORTH_TELLING", 1)
     seen = set()
 
     def lose_first_tries(query, reply):
@@ -127,3 +127,14 @@ async def test_a_cap_on_our_packets_slows_the_crawl_and_changes_no_finding(tree,
         capped = await asyncio.gather(*(gatherer.gather(domain, 1, ["dnscheck"]) for domain in domains))
     assert list(map(tags, capped)) == list(map(tags, usual))
     assert caplog.text.count("slows down") == 1
+
+
+async def test_a_path_that_keeps_failing_pauses_the_crawl_only_so_long_in_all(monkeypatch):
+    with closing(watch.Watch(180, lambda: None, lambda: False)) as watched:
+        watched.fail("port 80", "blocked", worked=True)
+        shift(monkeypatch, watch, "monotonic", 150)
+        watched.recover("port 80")
+        watched.fail("port 80", "blocked", worked=True)
+        assert (watched.cause, watched.gaps()) == ("blocked", [])
+        shift(monkeypatch, watch, "monotonic", 200)
+        assert (watched.cause, watched.gaps()) == (None, ["blocked"])
