@@ -1,6 +1,5 @@
 """Our verdicts on randomly damaged zones, beside those of a real validating resolver."""
 
-import asyncio
 import os
 import shutil
 from random import Random
@@ -109,7 +108,7 @@ async def test_we_fail_the_questions_that_unbound_fails(tree, tmp_path):
     (anchor := tmp_path / "root.ds").write_text(tree.trust_anchor)
 
     with Unbound(tmp_path, tree) as unbound:
-        theirs = await asyncio.gather(*map(unbound.failures, domains))
+        theirs = [await unbound.failures(domain) for domain in domains]
     async with open_gatherer(tree.settings({"dns.trust_anchor": str(anchor)})) as gatherer:
         results = [await gatherer.gather(domain, 1, ["dnscheck"]) for domain in domains]
 
