@@ -31,7 +31,7 @@ log = logging.getLogger(__name__)
 NEVER = -inf
 POLL, HEARTBEAT = 0.05, 0.5
 FROZEN_SECONDS = 5
-PAUSES_SHARE = 0.1  # of a long crawl, for a path that keeps failing
+PAUSES_SHARE = 0.1  # of a long crawl, while paths keep failing
 SLOWEST_CPU = 8  # seconds that a busy machine may take to give us one of CPU
 SOONEST_RETEST, RETEST_GAP = 1, 30  # seconds between tests of a path that is down
 RETEST_SHARE = 0.25  # of a pause so far, since the tests themselves may keep a cap on connections full
@@ -51,7 +51,8 @@ class Watch:
         self.woke = NEVER  # when a freeze or a step of the clock was last noticed
         self._patience, self._forget, self._strained = patience, forget, strained
         self._troubles: dict[str, Trouble] = {}
-        self._rested: dict[str, float] = {}  # when each path's earlier pauses no longer count
+        self._resumed = monotonic()
+        self._pause_ends = self._resumed + patience  # what a pause leaves unused goes to the next
         self._outages, self._latest_cause = 0, ""
         self._examined = self._waiting = 0
         self._clocks = monotonic(), time(), process_time()
@@ -115,22 +116,20 @@ class Watch:
 
     def fail(self, path: str, cause: str, *, worked: bool, vital: bool = False) -> None:
         now = monotonic()
-        spent = max(0, self._rested.get(path, now) - now) * PAUSES_SHARE
-        pause = max(0, self._patience - spent) if worked else 0
         if worked:
-            if (pause or vital) and not self.cause:
+            if not self.cause:
+                left = self._pause_ends - self._resumed + (now - self._resumed) * PAUSES_SHARE
+                self._pause_ends = self._resumed = now + min(self._patience, left)
                 log.warning("%s; the crawl pauses", cause)
             self.hand_back(cause)
-        self._troubles[path] = Trouble(cause, now, inf if vital else now + pause)
+        self._troubles[path] = Trouble(cause, now, inf if vital else self._pause_ends if worked else now)
 
     def recover(self, path: str) -> None:
-        paused, now = self.cause, monotonic()
-        if trouble := self._troubles.pop(path, None):
-            if trouble.paused_until < inf:
-                spent = min(now, trouble.paused_until) - trouble.since
-                self._rested[path] = max(self._rested.get(path, NEVER), trouble.since) + spent / PAUSES_SHARE
+        paused = self.cause
+        if self._troubles.pop(path, None):
             self._forget()
             if paused and not self.cause:
+                self._resumed = min(monotonic(), self._pause_ends)
                 log.warning("the trouble has passed; the crawl goes on")
                 self.hand_back(paused)
 

@@ -129,12 +129,12 @@ async def test_a_cap_on_our_packets_slows_the_crawl_and_changes_no_finding(tree,
     assert caplog.text.count("slows down") == 1
 
 
-async def test_a_path_that_keeps_failing_pauses_the_crawl_only_so_long_in_all(monkeypatch):
+async def test_paths_that_keep_failing_pause_the_crawl_only_so_long_in_all(monkeypatch):
     with closing(watch.Watch(180, lambda: None, lambda: False)) as watched:
         watched.fail("port 80", "blocked", worked=True)
         shift(monkeypatch, watch, "monotonic", 150)
         watched.recover("port 80")
-        watched.fail("port 80", "blocked", worked=True)
+        watched.fail("port 443", "blocked", worked=True)
         assert (watched.cause, watched.gaps()) == ("blocked", [])
         shift(monkeypatch, watch, "monotonic", 200)
         assert (watched.cause, watched.gaps()) == (None, ["blocked"])
