@@ -104,8 +104,8 @@ def made_up(number: int, run: int, tags: dict[str, list[tuple[str, str, object]]
 async def fill(url: str, count: int, runs: int) -> None:
     from msgspec import json
 
-    from healthcheck import gather
     from healthcheck.config import load
+    from healthcheck.engine import gather
     from healthcheck.model.result import Result
     from healthcheck.model.run import Run
     from healthcheck.store import open_store

@@ -17,7 +17,7 @@ from types import SimpleNamespace
 from benchmarks import lab
 from benchmarks.store import cpu_of
 from benchmarks.timing import HEALTHCHECK, Timing, print_table, timed
-from tests.fleet.support import children_of, kill_host
+from tests.crawl.support import children_of, kill_host
 from tests.support.services import CouchDB, Redis
 
 ROUNDS = 3

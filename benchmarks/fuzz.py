@@ -35,7 +35,7 @@ def _zipped(content: bytes) -> bytes:
 
 def _source(data: bytes):
     from healthcheck.config.prepare import Input
-    from healthcheck.prepare.source import Source
+    from healthcheck.importers.source import Source
 
     return Source("input", io.BytesIO(data), Input())
 
@@ -50,9 +50,9 @@ def _source(data: bytes):
 )
 def lists(data: bytes) -> None:
     from healthcheck.errors import BadInput
+    from healthcheck.importers.lists import ListFormat, Tally, members_of
+    from healthcheck.importers.watcher import Watcher
     from healthcheck.names import normalise
-    from healthcheck.prepare.lists import ListFormat, Tally, members_of
-    from healthcheck.prepare.watcher import Watcher
 
     tally, said = Tally(), []
     try:
@@ -72,11 +72,11 @@ def lists(data: bytes) -> None:
 )
 def zones(data: bytes) -> None:
     from healthcheck.errors import BadInput
+    from healthcheck.importers.delegations import copy_of
+    from healthcheck.importers.masterfile import MasterFile
+    from healthcheck.importers.spool import Spool
+    from healthcheck.importers.watcher import Watcher
     from healthcheck.names import is_within, normalise
-    from healthcheck.prepare.delegations import copy_of
-    from healthcheck.prepare.masterfile import MasterFile
-    from healthcheck.prepare.spool import Spool
-    from healthcheck.prepare.watcher import Watcher
 
     with Spool() as spool:
         try:
@@ -95,8 +95,8 @@ def zones(data: bytes) -> None:
 )
 def asnames(data: bytes) -> None:
     from healthcheck.errors import BadInput
-    from healthcheck.prepare.asnames import documents_in
-    from healthcheck.prepare.watcher import Watcher
+    from healthcheck.importers.asnames import documents_in
+    from healthcheck.importers.watcher import Watcher
 
     with suppress(BadInput):
         for id, document in documents_in(_source(data), "utf-8", Watcher()):
@@ -108,7 +108,7 @@ def asnames(data: bytes) -> None:
     b"exists:%{ir}.%{l1r+-}._spf.%{d} redirect=a.example. exp=%{d}.a.example other=%%%_",
 )
 def spf(data: bytes) -> None:
-    from healthcheck.checks.spf import parse_spf
+    from healthcheck.engine.checks.spf import parse_spf
 
     text = "v=spf1 " + data.decode(errors="backslashreplace")
     policy = parse_spf(text)
@@ -122,7 +122,7 @@ def spf(data: bytes) -> None:
     b" p = none ;pct=50;ri=1; rua=mailto:a@a.example!10m , https://a.example/r; ruf=mailto:b@a.example;",
 )
 def dmarc(data: bytes) -> None:
-    from healthcheck.collect.mail.dmarc import parse_dmarc
+    from healthcheck.engine.collect.mail.dmarc import parse_dmarc
 
     for inherited_from in None, "a.example":
         found = parse_dmarc("v=DMARC1;" + data.decode(errors="backslashreplace"), inherited_from)
@@ -139,9 +139,9 @@ def dmarc(data: bytes) -> None:
     b"\0\5issueca.example; account=1; b=2",
 )
 def mail_records(data: bytes) -> None:
-    from healthcheck.collect.mail.caa import parse_caa
-    from healthcheck.collect.mail.dkim import parse_key
-    from healthcheck.collect.mail.sts import BadPolicy, parse_policy
+    from healthcheck.engine.collect.mail.caa import parse_caa
+    from healthcheck.engine.collect.mail.dkim import parse_key
+    from healthcheck.engine.collect.mail.sts import BadPolicy, parse_policy
 
     text = data.decode(errors="replace")
     for found in parse_caa([data]), parse_key(text):
@@ -166,8 +166,8 @@ def _reply_with(*lines: str) -> bytes:
     _reply_with("DS 1 13 9 00", "NSEC3PARAM 1 0 0 ab", "NSEC3 1 1 5 - 00000000 A", "CAA 0 issue x"),
 )
 def packets(data: bytes) -> None:
-    from healthcheck.wire.labels import encode_name
-    from healthcheck.wire.reply import read_reply
+    from healthcheck.engine.dns.wire.labels import encode_name
+    from healthcheck.engine.dns.wire.reply import read_reply
 
     if reply := read_reply(data):
         reply.referral("a.example", ".")

@@ -24,7 +24,7 @@ def command() -> None:
 @with_settings("store")
 async def update(settings: "Settings", place: str | None, encoding: str, force: bool) -> None:
     """Load RIPE's asn.txt, which is downloaded by default, or its ripe.db.aut-num.gz."""
-    from healthcheck.prepare import asnames
+    from healthcheck.importers import asnames
     from healthcheck.store import open_store
 
     place = settings.input.asn_url if place is None else place

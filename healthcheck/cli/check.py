@@ -10,10 +10,10 @@ from healthcheck.errors import BadInput, Unavailable
 
 if TYPE_CHECKING:
     from healthcheck.config import Settings
+    from healthcheck.engine.dns.resolve.hints import Hosts
+    from healthcheck.engine.dns.wire.records import Ds
     from healthcheck.model.optout import OptOut
     from healthcheck.model.result import Result
-    from healthcheck.resolve.hints import Hosts
-    from healthcheck.wire.records import Ds
 
 LEVELS = click.Choice(["DEBUG", "INFO", "NOTICE", "WARNING", "ERROR", "CRITICAL"], case_sensitive=False)
 
@@ -43,12 +43,12 @@ async def command(
     """
     import msgspec
 
-    from healthcheck import gather
-    from healthcheck.checks.registry import select
     from healthcheck.cli import verdict
     from healthcheck.config import override
+    from healthcheck.engine import gather
+    from healthcheck.engine.checks.registry import select
+    from healthcheck.engine.dns.facts.zone import Proposal
     from healthcheck.model.finding import Level
-    from healthcheck.zone.zone import Proposal
 
     chosen = select(tests, "--test")
     if as_list:
@@ -91,7 +91,7 @@ def _name_in(argument: str) -> str:
 
     if "://" not in argument:
         return normalise(argument)
-    from healthcheck.prepare.cells import domain_in
+    from healthcheck.importers.cells import domain_in
 
     return domain_in(argument)
 
@@ -117,8 +117,8 @@ def _blind_spot(result: "Result", asked: Sequence[str]) -> str | None:
 
 
 def _hosts(options: tuple[str, ...]) -> "Hosts":
+    from healthcheck.engine.net.addresses import canonical
     from healthcheck.names import normalise
-    from healthcheck.net.addresses import canonical
 
     hosts: Hosts = {}
     for option in options:
@@ -132,7 +132,7 @@ def _hosts(options: tuple[str, ...]) -> "Hosts":
 
 
 def _ds_record(name: str, option: str) -> "Ds":
-    from healthcheck.zone.dnssec.anchor import ds_record
+    from healthcheck.engine.dns.facts.dnssec.anchor import ds_record
 
     try:
         return ds_record(name, option.split(","))

@@ -31,8 +31,8 @@ async def command(settings: "Settings", workers: int | None, as_worker: bool) ->
 
 
 async def _supervise(settings: "Settings") -> None:
-    from healthcheck.fleet.daemon.monitor import monitor
-    from healthcheck.fleet.daemon.supervisor import Supervisor
+    from healthcheck.crawl.daemon.monitor import monitor
+    from healthcheck.crawl.daemon.supervisor import Supervisor
 
     launcher = sys.orig_argv[1 : len(sys.orig_argv) - len(sys.argv) + 1]
     supervisor = Supervisor(settings, [sys.executable, *launcher, "daemon", "--as-worker"])
@@ -43,8 +43,8 @@ async def _supervise(settings: "Settings") -> None:
 
 
 async def _work() -> None:
-    from healthcheck import app
-    from healthcheck.fleet.daemon import child
+    from healthcheck.crawl.daemon import child
+    from healthcheck.services import app
     from healthcheck.store.documents import AccessDenied
 
     settings = child.receive_settings()

@@ -33,11 +33,12 @@ def command(**flags: object) -> None:
 
 
 async def _demonstrate(values: dict[str, object], own_store: bool) -> None:
-    from healthcheck import app, gather
     from healthcheck.cli.report import print_overview
     from healthcheck.config import override
     from healthcheck.demo import story
     from healthcheck.demo.world import open_world
+    from healthcheck.engine import gather
+    from healthcheck.services import app
     from healthcheck.store import open_store
     from healthcheck.store.asdata import AsData
 

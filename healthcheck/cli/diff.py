@@ -7,7 +7,7 @@ from healthcheck.cli.options import with_settings
 from healthcheck.cli.output import LEVELS, Output, format_option
 from healthcheck.cli.terminal import say
 from healthcheck.cli.which_run import find_run, set_option
-from healthcheck.fleet.process import garbage_collected_seldom
+from healthcheck.crawl.process import garbage_collected_seldom
 
 if TYPE_CHECKING:
     from healthcheck.config import Settings
@@ -40,8 +40,8 @@ async def command(
     RUN is a number or `latest`. The first may be `previous`: the set's finished run before the second.
     Beside a number, `latest` is of that run's set.
     """
-    from healthcheck import gather
     from healthcheck.cli.progress import progress
+    from healthcheck.engine import gather
     from healthcheck.model.finding import Level
     from healthcheck.report.changes import Kind
     from healthcheck.report.diff import HEADINGS, diff, previous

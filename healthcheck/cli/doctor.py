@@ -19,7 +19,7 @@ async def command(settings: "Settings") -> None:
 
     It exits 3 if the host cannot crawl.
     """
-    from healthcheck import app
+    from healthcheck.services import app
 
     problems = []
     async for verdict, subject, detail, remedy in app.diagnose(settings):

@@ -24,7 +24,7 @@ async def command(settings: "Settings", domainset: str, priority: int, wait: boo
 
     It needs only the store. If it is interrupted, a daemon queues the rest.
     """
-    from healthcheck import app
+    from healthcheck.services import app
     from healthcheck.store import open_store
 
     async with open_store(settings.store, seeking=f"set {domainset!r}") as store:
@@ -56,8 +56,8 @@ async def _wait(store: "Store", run: "Run") -> None:
     import asyncio
 
     from healthcheck.cli.logs import log_to_stderr
-    from healthcheck.fleet.backoff import Backoff
-    from healthcheck.fleet.status import count_done
+    from healthcheck.crawl.backoff import Backoff
+    from healthcheck.crawl.status import count_done
 
     async def look() -> tuple["Run", int]:
         now = await store.runs.find(str(run.testrun))

@@ -6,7 +6,7 @@ from healthcheck.cli.options import with_settings
 from healthcheck.cli.output import LEVELS, Output, format_option, label_option, reports_of, server_named
 from healthcheck.cli.terminal import say
 from healthcheck.cli.which_run import open_run, run_argument
-from healthcheck.fleet.process import garbage_collected_seldom
+from healthcheck.crawl.process import garbage_collected_seldom
 
 if TYPE_CHECKING:
     from healthcheck.config import Settings
@@ -80,7 +80,7 @@ async def _jsonl(_settings: "Settings", store: "Store", run: "Run", wanted: "Fil
 
 
 async def _csv(settings: "Settings", store: "Store", run: "Run", wanted: "Filter", out: Output) -> None:
-    from healthcheck import gather
+    from healthcheck.engine import gather
     from healthcheck.report.export import table
 
     async for rows in table(store, run, gather.catalogue(settings), wanted):

@@ -9,8 +9,8 @@ from healthcheck.cli.options import with_settings
 from healthcheck.cli.output import Output, format_option, label_option, reports_of, server_named
 from healthcheck.cli.terminal import say
 from healthcheck.cli.which_run import open_run, run_argument
+from healthcheck.crawl.process import garbage_collected_seldom
 from healthcheck.errors import BadInput
-from healthcheck.fleet.process import garbage_collected_seldom
 
 if TYPE_CHECKING:
     from healthcheck.config import Settings

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 @with_settings("store")
 async def command(settings: "Settings", domain: str, form: str, domainset: str | None) -> None:
     """Show a domain's health in each run, and what changed."""
-    from healthcheck import gather
+    from healthcheck.engine import gather
     from healthcheck.names import normalise
     from healthcheck.report.history import history
     from healthcheck.report.render import data, text

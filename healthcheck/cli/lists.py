@@ -11,8 +11,8 @@ from healthcheck.cli.terminal import say
 
 if TYPE_CHECKING:
     from healthcheck.config import Settings
-    from healthcheck.prepare.lists import ListFormat
-    from healthcheck.prepare.sets import Outcome
+    from healthcheck.importers.lists import ListFormat
+    from healthcheck.importers.sets import Outcome
     from healthcheck.store import Store
 
 encoding_option = click.option(
@@ -29,7 +29,7 @@ def with_lists(command: Command, required: bool = True) -> Command:
     @encoding_option
     @functools.wraps(command)
     def run(column: str | None, sheet: str | None, encoding: str, **others: Any) -> Any:
-        from healthcheck.prepare.lists import ListFormat
+        from healthcheck.importers.lists import ListFormat
 
         return command(form=ListFormat(column, sheet, encoding), **others)
 
@@ -48,7 +48,7 @@ async def add_lists(
     replace: bool = False,
 ) -> None:
     """Fill the set, and report progress, rejected lines and totals."""
-    from healthcheck.prepare.sets import add_to_set, replace_set
+    from healthcheck.importers.sets import add_to_set, replace_set
 
     fill = replace_set if replace else add_to_set
     with watching() as watcher:

@@ -52,8 +52,8 @@ label_option = click.option(
 
 
 def reports_of(store: "Store", settings: "Settings") -> "Reports":
-    from healthcheck import gather
     from healthcheck.cli.progress import progress
+    from healthcheck.engine import gather
     from healthcheck.report.reports import Reports
 
     return Reports(

@@ -13,7 +13,7 @@ from healthcheck.cli.terminal import printable, say
 if TYPE_CHECKING:
     from rich.progress import Progress
 
-    from healthcheck.prepare.watcher import Watcher
+    from healthcheck.importers.watcher import Watcher
 
 QUIET_SECONDS, BAR_SECONDS, LINE_SECONDS = 0.5, 0.2, 10.0
 
@@ -104,7 +104,7 @@ def interruptible() -> Iterator[None]:
 
 @contextmanager
 def watching() -> Iterator["Watcher"]:
-    from healthcheck.prepare.watcher import Watcher
+    from healthcheck.importers.watcher import Watcher
 
     with interruptible():
         yield Watcher(lambda message: say(printable(message)), progress)

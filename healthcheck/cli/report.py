@@ -5,7 +5,7 @@ import click
 from healthcheck.cli.options import with_settings
 from healthcheck.cli.output import Output, format_option, label_option, reports_of
 from healthcheck.cli.which_run import open_run, run_argument
-from healthcheck.fleet.process import garbage_collected_seldom
+from healthcheck.crawl.process import garbage_collected_seldom
 
 if TYPE_CHECKING:
     from healthcheck.config import Settings

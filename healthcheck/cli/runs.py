@@ -10,7 +10,7 @@ from healthcheck.cli.progress import interruptible, progress
 from healthcheck.cli.tables import print_json, print_table, utc
 from healthcheck.cli.terminal import confirm, printable, say
 from healthcheck.cli.which_run import open_run, run_argument
-from healthcheck.fleet.process import garbage_collected_seldom
+from healthcheck.crawl.process import garbage_collected_seldom
 
 if TYPE_CHECKING:
     from healthcheck.config import Settings

@@ -16,9 +16,9 @@ from healthcheck.errors import BadInput
 
 if TYPE_CHECKING:
     from healthcheck.config import Settings
-    from healthcheck.fleet.worker import Gatherer
+    from healthcheck.crawl.worker import Gatherer
+    from healthcheck.importers.lists import ListFormat
     from healthcheck.model.run import Run
-    from healthcheck.prepare.lists import ListFormat
     from healthcheck.store import Store
 
 
@@ -41,7 +41,7 @@ async def command(
     A FILE is a plain list, CSV, TSV or xlsx, and may be packed with gzip or zip; - is standard input.
     Scans of the same file are runs of one set, so that `diff` and trends can compare them.
     """
-    from healthcheck.prepare.sets import size_of
+    from healthcheck.importers.sets import size_of
     from healthcheck.store import open_store
     from healthcheck.store.runs import IN_PROGRESS
     from healthcheck.store.set_names import take_name
@@ -62,8 +62,8 @@ async def command(
 
 
 async def _scan(store: "Store", settings: "Settings", name: str) -> None:
-    from healthcheck import app
     from healthcheck.config import override
+    from healthcheck.services import app
 
     if settings.dns.hints:  # the run may be resumed from another folder
         settings = override(settings, {"dns.hints": str(Path(settings.dns.hints).absolute())})
@@ -74,7 +74,7 @@ async def _scan(store: "Store", settings: "Settings", name: str) -> None:
 
 
 async def _resume(store: "Store", settings: "Settings", run: "Run") -> None:
-    from healthcheck import app
+    from healthcheck.services import app
 
     if not run.in_progress and run.state != "finished":
         raise BadInput(
@@ -91,9 +91,9 @@ async def _resume(store: "Store", settings: "Settings", run: "Run") -> None:
 
 
 async def _crawl(store: "Store", settings: "Settings", gatherer: "Gatherer", run: "Run") -> None:
-    from healthcheck import app
     from healthcheck.cli.logs import log_to_stderr
-    from healthcheck.fleet.status import count_done
+    from healthcheck.crawl.status import count_done
+    from healthcheck.services import app
 
     log_to_stderr(stamped=False)
     with offering_to_resume(settings, run):
@@ -104,8 +104,8 @@ async def _crawl(store: "Store", settings: "Settings", gatherer: "Gatherer", run
 
 
 async def _summarise(store: "Store", settings: "Settings", run: "Run") -> None:
-    from healthcheck import gather
     from healthcheck.cli.report import print_overview
+    from healthcheck.engine import gather
 
     await print_overview(store, run.testrun, gather.catalogue(settings))
 

@@ -50,11 +50,12 @@ async def command(settings: "Settings", host: str | None, port: int | None) -> N
 def services_of(store: "Store", settings: "Settings") -> "Services":
     from functools import partial
 
-    from healthcheck import app, gather
     from healthcheck.cli.output import csv_of
     from healthcheck.dashboard.services import Services
-    from healthcheck.prepare.cells import domain_in
-    from healthcheck.prepare.pasted import read_list
+    from healthcheck.engine import gather
+    from healthcheck.importers.cells import domain_in
+    from healthcheck.importers.pasted import read_list
+    from healthcheck.services import app
 
     create_run, status = partial(app.create_run, store, settings), partial(app.status, store, settings)
     read = partial(read_list, settings.input)

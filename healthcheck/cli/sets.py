@@ -10,7 +10,7 @@ from healthcheck.cli.terminal import confirm, printable, say
 
 if TYPE_CHECKING:
     from healthcheck.config import Settings
-    from healthcheck.prepare.lists import ListFormat
+    from healthcheck.importers.lists import ListFormat
 
 
 @click.group("set")
@@ -41,7 +41,7 @@ async def add(settings: "Settings", name: str, arguments: tuple[str, ...], form:
 @with_settings("store")
 async def remove(settings: "Settings", name: str, arguments: tuple[str, ...], form: "ListFormat") -> None:
     """Take domains out of a set."""
-    from healthcheck.prepare.sets import remove_from_set
+    from healthcheck.importers.sets import remove_from_set
     from healthcheck.store import open_store
 
     async with open_store(settings.store, seeking=f"set {name!r}") as store:
@@ -72,7 +72,7 @@ async def list_sets(settings: "Settings") -> None:
 @with_settings("store")
 async def show(settings: "Settings", name: str, labels: bool | None) -> None:
     """Print a set's domains, one a line."""
-    from healthcheck.prepare.sets import size_of
+    from healthcheck.importers.sets import size_of
     from healthcheck.store import open_store
 
     async with open_store(settings.store, reading=True, seeking=f"set {name!r}") as store:
@@ -97,7 +97,7 @@ async def sample(
     settings: "Settings", name: str, size: str, source: str | None, zone: bool, seed: str
 ) -> None:
     """Make the set NAME from a random part of another set, or of the imported zone."""
-    from healthcheck.prepare import sets
+    from healthcheck.importers import sets
     from healthcheck.store import open_store
     from healthcheck.store.set_names import take_name
 
@@ -120,7 +120,7 @@ async def delete(settings: "Settings", name: str, yes: bool) -> None:
     A later set of the same name starts without this one's runs and users.
     """
     from healthcheck.errors import BadInput
-    from healthcheck.prepare.sets import size_of
+    from healthcheck.importers.sets import size_of
     from healthcheck.store import open_store
     from healthcheck.store.set_names import delete_set
 

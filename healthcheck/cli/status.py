@@ -30,7 +30,7 @@ WORKER_HEADINGS = "Worker", "Up", "In flight", "Done", "Failed", "Requeued", "A 
 @with_settings("store", "redis")
 async def command(settings: "Settings", as_json: bool) -> None:
     """Show the queue, the runs in progress and the workers."""
-    from healthcheck import app
+    from healthcheck.services import app
     from healthcheck.store import open_store
 
     async with open_store(settings.store, reading=True) as store:

@@ -8,7 +8,7 @@ from healthcheck.cli.terminal import say
 
 if TYPE_CHECKING:
     from healthcheck.config import Settings
-    from healthcheck.prepare.zones import Imported
+    from healthcheck.importers.zones import Imported
 
 set_option = click.option("--set", "set_name", metavar="NAME", help="Make or update this set from the zone.")
 force_option = click.option("--force", is_flag=True, help="Take the file even if it seems cut short.")
@@ -32,7 +32,7 @@ async def import_file(
 
     It may be packed with gzip or zip; - is standard input. It replaces the zone that was imported before.
     """
-    from healthcheck.prepare import zones
+    from healthcheck.importers import zones
     from healthcheck.store import open_store
     from healthcheck.store.set_names import take_name
 
@@ -50,7 +50,7 @@ async def import_file(
 @with_settings("store")
 async def fetch(settings: "Settings", set_name: str | None) -> None:
     """Transfer the zone by AXFR, as the `zone` settings say."""
-    from healthcheck.prepare import zones
+    from healthcheck.importers import zones
     from healthcheck.store import open_store
     from healthcheck.store.set_names import take_name
 

@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from healthcheck import gather
-from healthcheck.checks.registry import cases_in
 from healthcheck.demo.dns.zone import parse
+from healthcheck.engine import gather
+from healthcheck.engine.checks.registry import cases_in
 
 DOMAIN, NS1, NS2 = "a.test", "ns1.a.test", "ns2.a.test"
 HEALTHY = """

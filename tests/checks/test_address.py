@@ -1,7 +1,7 @@
 import pytest
 
 from healthcheck.demo.dns import behaviours as b
-from healthcheck.net.addresses import reverse_name
+from healthcheck.engine.net.addresses import reverse_name
 from tests.checks.scenes import DOMAIN, NS1, NS2, Scene, args_of, examine, tags_without_scene
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from healthcheck.demo.dns import behaviours as b
-from healthcheck.zone.zone import Proposal
+from healthcheck.engine.dns.facts.zone import Proposal
 from tests.support.gathering import args_of, examine, tags
 
 EVERYTHING = {"checks.keep": "DEBUG"}

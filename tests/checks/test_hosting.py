@@ -1,8 +1,8 @@
 import pytest
 
-from healthcheck.checks import hosting
 from healthcheck.demo.dns import behaviours as b
-from healthcheck.gather import open_gatherer
+from healthcheck.engine.checks import hosting
+from healthcheck.engine.gather import open_gatherer
 from tests.support.gathering import examine, verdict
 
 HOSTS = ["ns1.host.test", "ns2.host.test"]

@@ -3,8 +3,8 @@
 import msgspec
 import pytest
 
-from healthcheck.checks.evidence import FELL_SILENT, IGNORED
 from healthcheck.demo.dns import behaviours as b
+from healthcheck.engine.checks.evidence import FELL_SILENT, IGNORED
 from tests.checks.dnssec.tampering import KSK, forged, signed, stripped
 from tests.checks.scenes import DOMAIN, HEALTHY, NS1
 from tests.support.gathering import examine, tags

@@ -9,10 +9,10 @@ import dns.rdata
 import dns.rrset
 import pytest
 
-from healthcheck.checks.registry import DNS_AREAS, cases_in
 from healthcheck.demo.dns import Key, Signer
 from healthcheck.demo.dns import behaviours as b
 from healthcheck.demo.dns.zone import Zone
+from healthcheck.engine.checks.registry import DNS_AREAS, cases_in
 from healthcheck.model.finding import Level
 from tests.checks.scenes import DOMAIN, HEALTHY, NS1, examine, open_gatherer, soa, tags_of
 

@@ -2,11 +2,11 @@ import string
 
 import pytest
 
-from healthcheck.checks import registry
-from healthcheck.checks.registry import DNS_AREAS, all_cases, cases_in
 from healthcheck.config import Settings, override
+from healthcheck.engine.checks import registry
+from healthcheck.engine.checks.registry import DNS_AREAS, all_cases, cases_in
+from healthcheck.engine.gather import case_versions
 from healthcheck.errors import BadInput
-from healthcheck.gather import case_versions
 from healthcheck.model.finding import Level
 from tests.support.gathering import examine, tags
 

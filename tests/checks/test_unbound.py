@@ -11,10 +11,10 @@ import pytest
 
 from healthcheck.demo.dns import Key, Signer
 from healthcheck.demo.dns import behaviours as b
-from healthcheck.gather import open_gatherer
+from healthcheck.engine.dns.facts.questions import TOPICS
+from healthcheck.engine.gather import open_gatherer
 from healthcheck.model.finding import Level
 from healthcheck.names import child_of
-from healthcheck.zone.questions import TOPICS
 from tests.checks.dnssec.tampering import OTHER, altered, forged, spare, stripped, without
 from tests.support.services import Server
 

@@ -9,7 +9,7 @@ import pytest_asyncio
 from msgspec.structs import replace
 from playwright.async_api import expect
 
-from healthcheck.fleet.seats import Seat
+from healthcheck.crawl.seats import Seat
 from healthcheck.model.impact import Impact
 from healthcheck.model.optout import OptOut
 from healthcheck.model.status import Tally, WorkerStatus

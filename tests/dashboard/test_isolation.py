@@ -6,8 +6,8 @@ import time
 import pytest
 from msgspec.structs import replace
 
+from healthcheck.crawl.seats import Seat
 from healthcheck.dashboard.views import ROUTES
-from healthcheck.fleet.seats import Seat
 from healthcheck.model.optout import OptOut
 from healthcheck.model.run import Item
 from healthcheck.model.status import Tally, WorkerStatus

@@ -4,10 +4,10 @@ from contextlib import AsyncExitStack
 
 import pytest
 
-from healthcheck import gather
 from healthcheck.demo.pki import Authority
 from healthcheck.demo.smtp import Mailer, serve_smtp
 from healthcheck.demo.web import WebServer, text
+from healthcheck.engine import gather
 
 
 class Lab:

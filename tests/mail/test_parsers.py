@@ -2,11 +2,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from healthcheck.checks.spf import is_spf, parse_spf
-from healthcheck.collect.mail.caa import parse_caa
-from healthcheck.collect.mail.dkim import parse_key
-from healthcheck.collect.mail.dmarc import is_dmarc, parse_dmarc
-from healthcheck.collect.mail.sts import BadPolicy, parse_policy
+from healthcheck.engine.checks.spf import is_spf, parse_spf
+from healthcheck.engine.collect.mail.caa import parse_caa
+from healthcheck.engine.collect.mail.dkim import parse_key
+from healthcheck.engine.collect.mail.dmarc import is_dmarc, parse_dmarc
+from healthcheck.engine.collect.mail.sts import BadPolicy, parse_policy
 
 
 @pytest.mark.parametrize(

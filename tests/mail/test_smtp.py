@@ -6,10 +6,10 @@ import struct
 
 import pytest
 
+from healthcheck.crawl.redis.connection import connect
+from healthcheck.crawl.redis.visits import RedisVisits
 from healthcheck.demo.pki import self_signed
 from healthcheck.demo.smtp import Mailer
-from healthcheck.fleet.redis.connection import connect
-from healthcheck.fleet.redis.visits import RedisVisits
 from healthcheck.model.optout import OptOut
 
 HOST = "mail.a.test"

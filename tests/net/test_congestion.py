@@ -2,8 +2,8 @@ import asyncio
 
 import pytest
 
-from healthcheck.net import congestion
-from healthcheck.net.congestion import Sockets, Throttle
+from healthcheck.engine.net import congestion
+from healthcheck.engine.net.congestion import Sockets, Throttle
 
 
 class Clock:

@@ -7,13 +7,13 @@ from contextlib import ExitStack, closing
 
 import pytest
 
-from healthcheck.collect.collector import Kit
-from healthcheck.collect.dialer import Dialer, Refused
-from healthcheck.collect.egress import BLOCKED_AFTER, Egress
+from healthcheck.crawl import doctor
+from healthcheck.engine.collect.collector import Kit
+from healthcheck.engine.collect.dialer import Dialer, Refused
+from healthcheck.engine.collect.egress import BLOCKED_AFTER, Egress
+from healthcheck.engine.dns.facts.world import World
+from healthcheck.engine.net.congestion import FEWEST_CONNECTIONS
 from healthcheck.errors import NetworkLost, NotMeasured
-from healthcheck.fleet import doctor
-from healthcheck.net.congestion import FEWEST_CONNECTIONS
-from healthcheck.zone.world import World
 
 SITES = [f"127.81.0.{n}" for n in range(1, 10)]
 CONTROL = "127.82.0.1"

@@ -2,8 +2,8 @@ import asyncio
 import time
 
 from healthcheck.config.dns import Net
-from healthcheck.net import pacing
-from healthcheck.net.pacing import Pace, Pacer
+from healthcheck.engine.net import pacing
+from healthcheck.engine.net.pacing import Pace, Pacer
 
 
 async def test_no_span_holds_more_than_the_rate_allows():

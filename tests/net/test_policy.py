@@ -4,9 +4,9 @@ import time
 
 import pytest
 
+from healthcheck.engine.net.addresses import Networks, canonical
+from healthcheck.engine.net.policy import OUTSIDE, Policy
 from healthcheck.model.optout import OptOut
-from healthcheck.net.addresses import Networks, canonical
-from healthcheck.net.policy import OUTSIDE, Policy
 
 NOT_GLOBAL = """
     0.0.0.0 127.0.0.1 10.1.2.3 172.31.0.1 192.168.0.1 169.254.0.1 100.64.0.1 192.0.2.1 198.18.0.1 224.0.0.1

@@ -6,13 +6,13 @@ from contextlib import closing
 
 import pytest
 
+from healthcheck.crawl import doctor
 from healthcheck.demo.dns import behaviours as b
+from healthcheck.engine.dns.facts.world import World
+from healthcheck.engine.dns.resolve import reach
+from healthcheck.engine.gather import open_gatherer
+from healthcheck.engine.net import congestion, watch
 from healthcheck.errors import NetworkLost, Unavailable
-from healthcheck.fleet import doctor
-from healthcheck.gather import open_gatherer
-from healthcheck.net import congestion, watch
-from healthcheck.resolve import reach
-from healthcheck.zone.world import World
 from tests.support.gathering import SPINE, examine, tags, verdict
 
 DAY = 86_400

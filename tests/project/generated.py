@@ -9,8 +9,8 @@ from pathlib import Path
 
 import msgspec
 
-from healthcheck import gather
 from healthcheck.config import Settings
+from healthcheck.engine import gather
 
 PROJECT = Path(__file__).resolve().parents[2]
 

@@ -2,8 +2,8 @@ import shlex
 
 import pytest
 
-from healthcheck import gather
 from healthcheck.config import Settings, load
+from healthcheck.engine import gather
 from healthcheck.model.catalogue import CaseInfo, Catalogue, Party, TagInfo
 from healthcheck.model.finding import Finding, Level
 from healthcheck.report.causes import Causes

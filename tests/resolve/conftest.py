@@ -2,7 +2,7 @@ from contextlib import closing
 
 import pytest
 
-from healthcheck.zone.world import World
+from healthcheck.engine.dns.facts.world import World
 
 
 @pytest.fixture

@@ -2,8 +2,8 @@ import asyncio
 
 import pytest
 
+from healthcheck.engine.dns.facts.zone import Zone
 from healthcheck.errors import NotMeasured
-from healthcheck.zone.zone import Zone
 
 
 async def test_a_fact_is_found_out_once_and_its_failure_reaches_all_who_need_it(world):

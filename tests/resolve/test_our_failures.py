@@ -5,10 +5,10 @@ import random
 
 import pytest
 
+from healthcheck.crawl import doctor
 from healthcheck.demo.dns import behaviours as b
+from healthcheck.engine.gather import open_gatherer
 from healthcheck.errors import NetworkLost, Unavailable
-from healthcheck.fleet import doctor
-from healthcheck.gather import open_gatherer
 from healthcheck.model.optout import OptOut
 from tests.support.gathering import SPINE, examine, tags, verdict
 from tests.support.tree import needs_ipv6

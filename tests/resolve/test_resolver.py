@@ -4,11 +4,11 @@ import dns.rrset
 import pytest
 
 from healthcheck.demo.dns import behaviours as b
+from healthcheck.engine.dns.resolve.hints import read_hints
+from healthcheck.engine.dns.resolve.resolver import Lookup
+from healthcheck.engine.dns.wire.records import DS, TXT, A
+from healthcheck.engine.dns.wire.reply import NOERROR, NXDOMAIN
 from healthcheck.errors import BadInput, NotMeasured
-from healthcheck.resolve.hints import read_hints
-from healthcheck.resolve.resolver import Lookup
-from healthcheck.wire.records import DS, TXT, A
-from healthcheck.wire.reply import NOERROR, NXDOMAIN
 
 
 async def addresses(world, name):

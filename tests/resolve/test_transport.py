@@ -9,10 +9,10 @@ import dns.message
 import pytest
 
 from healthcheck.demo.dns import behaviours as b
-from healthcheck.wire.query import DNSSEC
-from healthcheck.wire.records import AXFR, SOA, TXT, A
-from healthcheck.zone.world import World
-from healthcheck.zone.zone import Server, Zone
+from healthcheck.engine.dns.facts.world import World
+from healthcheck.engine.dns.facts.zone import Server, Zone
+from healthcheck.engine.dns.wire.query import DNSSEC
+from healthcheck.engine.dns.wire.records import AXFR, SOA, TXT, A
 
 
 @pytest.fixture

@@ -1,6 +1,6 @@
 """Examining domains of the test tree in the test's own process."""
 
-from healthcheck.gather import open_gatherer
+from healthcheck.engine.gather import open_gatherer
 
 SPINE = ("basic", "connectivity", "consistency", "delegation")
 

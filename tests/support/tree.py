@@ -9,7 +9,7 @@ import pytest
 
 from healthcheck.config import Settings, override
 from healthcheck.demo.dns import Tree
-from healthcheck.resolve.transport import Transport
+from healthcheck.engine.dns.resolve.transport import Transport
 from tests.support.isolation import LOOPBACK
 
 

@@ -7,7 +7,7 @@ import uvloop
 
 from healthcheck.demo.pki import Authority
 from healthcheck.demo.web import WebServer
-from healthcheck.gather import open_gatherer
+from healthcheck.engine.gather import open_gatherer
 
 
 class Lab:

@@ -9,8 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from yarl import URL
 
-from healthcheck.collect.http.response import resolve
 from healthcheck.demo.web import SECURITY_HEADERS, redirect, reply
+from healthcheck.engine.collect.http.response import resolve
 from tests.web.support import IMPATIENT, endless, faults, once, why
 
 HEAD = b"HTTP/1.1 200 OK\r\nServer: odd/2\r\nContent-Type: text/html\r\n"

@@ -1,6 +1,6 @@
 import pytest
 
-from healthcheck.checks.impact.web import web_impact
+from healthcheck.engine.checks.impact.web import web_impact
 from healthcheck.model.dns import Dns
 from healthcheck.model.result import Result
 from healthcheck.model.web import Visit, WebInfo

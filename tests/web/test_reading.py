@@ -13,11 +13,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from yarl import URL
 
-from healthcheck.collect import patience
-from healthcheck.collect.http import codings
-from healthcheck.collect.http.reader import Reader
-from healthcheck.collect.http.response import HttpFailed, Response, listed
 from healthcheck.demo.web import reply
+from healthcheck.engine.collect import patience
+from healthcheck.engine.collect.http import codings
+from healthcheck.engine.collect.http.reader import Reader
+from healthcheck.engine.collect.http.response import HttpFailed, Response, listed
 from healthcheck.errors import NotMeasured
 from tests.web.support import endless, faults, once, why
 

@@ -7,9 +7,9 @@ import time
 import pytest
 
 from healthcheck.demo.web import SECURITY_HEADERS, redirect, reply
+from healthcheck.engine.net.policy import OUTSIDE
 from healthcheck.errors import BadInput
 from healthcheck.model.optout import OptOut
-from healthcheck.net.policy import OUTSIDE
 from tests.web.support import IMPATIENT, ONLY_HTTP, black_hole, faults, why
 
 NARROW = {"net.allow": ["127.53.0.0/16", "127.80.0.0/16"]}

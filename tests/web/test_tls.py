@@ -7,9 +7,9 @@ from cryptography import x509
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from healthcheck.collect.tls import hello
 from healthcheck.demo.pki import Authority, self_signed
 from healthcheck.demo.web import reply
+from healthcheck.engine.collect.tls import hello
 from tests.support.gathering import args_of
 from tests.web.support import IMPATIENT, ONLY_HTTP, faults, why
 

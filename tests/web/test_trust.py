@@ -11,11 +11,11 @@ from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.asymmetric import ec, rsa
 from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat, pkcs7
 
-from healthcheck.collect.certificates import Certificates
-from healthcheck.collect.collector import Kit
 from healthcheck.demo.pki import Authority, Identity
 from healthcheck.demo.web import reply
-from healthcheck.zone.world import World
+from healthcheck.engine.collect.certificates import Certificates
+from healthcheck.engine.collect.collector import Kit
+from healthcheck.engine.dns.facts.world import World
 from tests.web.support import faults
 
 

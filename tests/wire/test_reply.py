@@ -10,10 +10,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from healthcheck.wire import records as r
-from healthcheck.wire.labels import Unreadable, encode_name
-from healthcheck.wire.query import Edns, Question, encode
-from healthcheck.wire.reply import BADVERS, REFUSED, read_reply
+from healthcheck.engine.dns.wire import records as r
+from healthcheck.engine.dns.wire.labels import Unreadable, encode_name
+from healthcheck.engine.dns.wire.query import Edns, Question, encode
+from healthcheck.engine.dns.wire.reply import BADVERS, REFUSED, read_reply
 
 labels = st.sampled_from([b"a", b"Ns1", b"test"]) | st.binary(min_size=1, max_size=30)
 names = st.lists(labels, max_size=5).map(lambda parts: dns.name.Name([*parts, b""]))

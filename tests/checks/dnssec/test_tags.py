@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import pytest
 
-from healthcheck import gather
-from healthcheck.checks.evidence import IGNORED
-from healthcheck.checks.registry import cases_in
 from healthcheck.demo.dns import Signer
 from healthcheck.demo.dns import behaviours as b
-from healthcheck.zone.dnssec.anchor import ds_record
-from healthcheck.zone.zone import Proposal
+from healthcheck.engine import gather
+from healthcheck.engine.checks.evidence import IGNORED
+from healthcheck.engine.checks.registry import cases_in
+from healthcheck.engine.dns.facts.dnssec.anchor import ds_record
+from healthcheck.engine.dns.facts.zone import Proposal
 from tests.checks.dnssec.tampering import (
     DAY,
     KSK,

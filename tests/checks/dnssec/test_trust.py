@@ -7,12 +7,12 @@ import pytest
 from healthcheck.demo.dns import behaviours as b
 from healthcheck.demo.dns import denial
 from healthcheck.demo.dns.zone import parse
+from healthcheck.engine.dns.facts.dnssec.anchor import trust_anchor
+from healthcheck.engine.dns.facts.dnssec.trust import Security, validate
+from healthcheck.engine.dns.facts.world import World
+from healthcheck.engine.dns.facts.zone import Zone
+from healthcheck.engine.dns.wire.records import AAAA, MX, TLSA, TXT, A
 from healthcheck.errors import BadInput, NotMeasured
-from healthcheck.wire.records import AAAA, MX, TLSA, TXT, A
-from healthcheck.zone.dnssec.anchor import trust_anchor
-from healthcheck.zone.dnssec.trust import Security, validate
-from healthcheck.zone.world import World
-from healthcheck.zone.zone import Zone
 from tests.checks.dnssec.tampering import OTHER, altered, failing, forged, signed, stripped, without
 from tests.checks.scenes import DOMAIN, editing
 

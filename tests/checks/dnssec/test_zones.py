@@ -9,10 +9,10 @@ from cryptography.exceptions import UnsupportedAlgorithm
 
 from healthcheck.demo.dns import Key
 from healthcheck.demo.dns import behaviours as b
+from healthcheck.engine.dns.facts.zone import Proposal
+from healthcheck.engine.dns.wire import crypto, keyring
+from healthcheck.engine.dns.wire.query import DNSSEC
 from healthcheck.model.dns import Dnssec
-from healthcheck.wire import crypto, keyring
-from healthcheck.wire.query import DNSSEC
-from healthcheck.zone.zone import Proposal
 from tests.checks.dnssec.tampering import (
     KSK,
     OTHER,

@@ -1,0 +1,136 @@
+"""dnssec21 and dnssec50: validation as a resolver does it, where one good signature is enough."""
+
+from healthcheck.engine.checks.dnssec.common import DIG_DS, MEND_PARENT, PUBLISH_DS, RESIGN, SERVE_SIGNED
+from healthcheck.engine.checks.registry import Inapplicable, check
+from healthcheck.engine.checks.tags import Observation, Observations, Tag, Tags, error, info
+from healthcheck.engine.dns.facts.dnssec.chain import (
+    DsProof,
+    Security,
+    Trust,
+    ds_proofs,
+    own_trust,
+    parent_trust,
+)
+from healthcheck.engine.dns.facts.dnssec.trust import Outcome
+from healthcheck.engine.dns.facts.questions import Trial, require_measured, trials
+from healthcheck.engine.dns.facts.servers import apex
+from healthcheck.engine.dns.facts.zone import Server
+from healthcheck.engine.dns.wire.records import DS
+from healthcheck.engine.dns.wire.verdict import Verdict
+from healthcheck.model.catalogue import Party
+
+
+class DS21(
+    Tags, prefix="DS21_", party=Party.PARENT, remedy="Ask the parent's operator to sign its zone again."
+):
+    DS_RRSIG_VERIFIED = info("The DS is validly signed at {ns_ip_list}.")
+    NO_DS_RRSIG = error("The DS has no signature at {ns_ip_list}.")
+    DS_RRSIG_EXPIRED = error("The parent's signature on the DS has expired at {ns_ip_list}.")
+    DS_RRSIG_NOT_YET_VALID = error("The parent's signature on the DS is postdated at {ns_ip_list}.")
+    DS_RRSIG_NOT_VALID_BY_DNSKEY = error("The parent's signature on the DS is false at {ns_ip_list}.")
+    NO_DNSKEY_FOR_DS_RRSIG = error("The DS at {ns_ip_list} is signed with a key that the parent lacks.")
+    NO_DS_UNPROVEN = error("The parent is signed, but {ns_ip_list} cannot prove that the domain has no DS.")
+    CHAIN_BROKEN_ABOVE = error(
+        "The chain of trust breaks at {zone}, so validating resolvers cannot reach the domain.", MEND_PARENT
+    )
+
+
+DS_FAULTS: dict[Verdict | None, Tag] = {
+    Verdict.MISSING: DS21.NO_DS_RRSIG,
+    Verdict.EXPIRED: DS21.DS_RRSIG_EXPIRED,
+    Verdict.NOT_YET_VALID: DS21.DS_RRSIG_NOT_YET_VALID,
+    Verdict.INVALID: DS21.DS_RRSIG_NOT_VALID_BY_DNSKEY,
+    Verdict.NO_KEY: DS21.NO_DNSKEY_FOR_DS_RRSIG,
+}
+
+
+@check("dnssec21", DS21, needs=[parent_trust, ds_proofs], cites="RFC 4035 §5.2", reproduce=DIG_DS)
+def parent_vouches(trust: Trust | None, proofs: list[DsProof]) -> Observations:
+    """A signed parent has validly signed the domain's DS, or proves that there is none."""
+    if trust and trust.security is Security.BOGUS:
+        yield DS21.CHAIN_BROKEN_ABOVE(zone=trust.zone)
+    elif not proofs:
+        raise Inapplicable
+    for (servers, _, records), fault in proofs:
+        if fault:
+            yield (DS_FAULTS[fault.verdict] if fault.rtype == DS else DS21.NO_DS_UNPROVEN).among(servers)
+        elif records:
+            yield DS21.DS_RRSIG_VERIFIED.among(servers)
+
+
+class Signature(Tags, remedy=RESIGN):
+    RRSIG_MISSING = error("A signature is missing", SERVE_SIGNED)
+    RRSIG_EXPIRED = error("A signature has expired")
+    RRSIG_NOT_YET_VALID = error("A signature is postdated")
+    RRSIG_NOT_VALID = error("A signature is false")
+    RRSIG_NO_DNSKEY = error("A signature's key is not published")
+
+
+class Answer(Signature, prefix="DS50_", ending=" in what {ns_list} say of {rrtype} for {query_name}."): ...
+
+
+class DS50(Tags, prefix="DS50_"):
+    VALIDATES = info("Every answer and denial that was looked up validates.")
+    KEYS_UNTRUSTED = error(
+        "No server has keys that the DS leads to, so validating resolvers cannot reach the domain.",
+        PUBLISH_DS,
+    )
+    DENIAL_UNPROVEN = error(
+        "What {ns_list} say of {rrtype} for {query_name} lacks the NSEC or NSEC3 records to prove it.",
+        "Rebuild the zone's NSEC or NSEC3 chain, and sign it again.",
+    )
+    TARGET_BOGUS = error(
+        "{rrtype} for {query_name} depends on {target} in the zone {zone}, where it does not validate.",
+        "Ask that zone's operator to mend its signatures, or point the name elsewhere.",
+    )
+
+    @classmethod
+    def all(cls) -> list[Tag]:
+        return super().all() + Answer.all()
+
+
+SIGNATURE_FAULTS: dict[Verdict | None, Tag] = {
+    Verdict.MISSING: Answer.RRSIG_MISSING,
+    Verdict.EXPIRED: Answer.RRSIG_EXPIRED,
+    Verdict.NOT_YET_VALID: Answer.RRSIG_NOT_YET_VALID,
+    Verdict.INVALID: Answer.RRSIG_NOT_VALID,
+    Verdict.NO_KEY: Answer.RRSIG_NO_DNSKEY,
+    None: DS50.DENIAL_UNPROVEN,
+}
+
+
+@check(
+    "dnssec50",
+    DS50,
+    needs=[apex, own_trust, trials],
+    cites="RFC 4035 §5.3, §5.4, RFC 5155 §8",
+    reproduce="delv {domain} A; delv {domain} MX; delv www.{domain} A; delv _dmarc.{domain} TXT",
+)
+def answers_validate(name: str, trust: Trust, tried: list[Trial]) -> Observations:
+    """The apex's A, AAAA, MX and TXT, `www` and `_dmarc` validate, with all their aliases and denials."""
+    if trust.security is Security.BOGUS:
+        if trust.zone != name:  # dnssec21 reports it
+            raise Inapplicable
+        yield DS50.KEYS_UNTRUSTED()
+        return
+    faults = [
+        _fault(name, trial, servers, outcome)
+        for trial in tried
+        for servers, outcome in trial.attempts
+        if outcome.invalid
+    ]
+    yield from faults
+    require_measured(tried)
+    if not faults:
+        if trust.security is Security.INSECURE or not tried:
+            raise Inapplicable
+        yield DS50.VALIDATES()
+
+
+def _fault(domain: str, trial: Trial, servers: list[Server], outcome: Outcome) -> Observation:
+    rrtype = trial.rtype.name
+    if outcome.trust.zone != domain or not servers:
+        return DS50.TARGET_BOGUS(
+            query_name=trial.name, rrtype=rrtype, target=outcome.name, zone=outcome.trust.zone
+        )
+    return SIGNATURE_FAULTS[outcome.verdict].among(servers, query_name=outcome.name, rrtype=rrtype)

@@ -1,0 +1,126 @@
+"""Where mail to the domain goes, and how it is protected on the way."""
+
+from healthcheck.engine.checks.mail.section import mail_of, measured, require
+from healthcheck.engine.checks.registry import Inapplicable, check
+from healthcheck.engine.checks.tags import Observations, Tags, error, info, notice, warning
+from healthcheck.errors import NotMeasured
+from healthcheck.model.mail import NULL_MX
+from healthcheck.model.result import Result
+
+DAY = 86400
+
+
+class Mx(Tags, prefix="MX_"):
+    NONE = notice(
+        "There is no MX record, so senders try the domain's own address, if it has one.",
+        "Name a mail server in an MX record, or publish `MX 0 .` if the domain takes no mail.",
+    )
+    NULL = info("A null MX says that the domain takes no mail.")
+    NULL_WITH_OTHERS = error(
+        "A null MX says that the domain takes no mail, but there are other MX records.",
+        "Remove either the null MX or all the others.",
+    )
+    NULL_PREFERENCE = notice("The null MX has preference {preference}.", "Write it as `MX 0 .`.")
+    IS_ADDRESS = error(
+        "The MX host {host} is an address, where only a name works.",
+        "Give the server a name with an address record, and put that name in the MX record.",
+    )
+    IS_ALIAS = warning("The MX host {host} is an alias.", "Put the name that it points to in the MX record.")
+    NO_ADDRESS = error(
+        "The MX host {host} has no address.", "Correct the MX record, or give the host an address record."
+    )
+    UNRESOLVABLE = error(
+        "Senders cannot look up the MX host {host}, since {fault}.",
+        "Correct the MX record if it is out of date, or else have the zone of that host repaired.",
+    )
+
+
+@check("mx", Mx, cites="RFC 5321 §5.1, RFC 7505", reproduce="dig {domain} MX")
+def exchangers(result: Result) -> Observations:
+    """The MX records name hosts that have addresses, or a null MX alone declines all mail."""
+    mail = mail_of(result)
+    require(mail, "mx")
+    if not mail.mx:
+        yield Mx.NONE()
+        return
+    for host in mail.mx:
+        if host.name == NULL_MX:
+            yield Mx.NULL() if mail.receives_no_mail else Mx.NULL_WITH_OTHERS()
+            if host.preference:
+                yield Mx.NULL_PREFERENCE(preference=host.preference)
+        elif host.is_address:
+            yield Mx.IS_ADDRESS(host=host.name)
+        elif host.unresolvable:
+            yield Mx.UNRESOLVABLE(host=host.name, fault=host.unresolvable)
+        elif not host.addresses and not host.unmeasured:
+            yield Mx.NO_ADDRESS(host=host.name)
+        elif host.alias:
+            yield Mx.IS_ALIAS(host=host.name)
+    for host in mail.mx:
+        if host.unmeasured and not host.addresses:
+            raise NotMeasured(host.unmeasured)
+
+
+class Sts(Tags, prefix="MTA_STS_", remedy="List every MX host in the policy, then change the record's id."):
+    ABSENT = info("There is no MTA-STS policy.")
+    INVALID = warning(
+        "Senders ignore the MTA-STS policy: {reason}.",
+        "Publish one `v=STSv1; id=...` record, and serve the policy as text/plain with a valid certificate "
+        "at https://mta-sts.DOMAIN/.well-known/mta-sts.txt.",
+    )
+    NOT_ENFORCED = notice(
+        "The MTA-STS policy is in mode {mode}, so it protects no mail.",
+        "Change the mode to enforce once reports show no failures.",
+    )
+    SHORT_LIVED = notice(
+        "Senders keep the MTA-STS policy for only {seconds} seconds.", "Raise max_age to a week or more."
+    )
+    MX_REFUSED = error("The MTA-STS policy forbids senders to deliver to the MX host {host}.")
+    MX_UNLISTED = warning("The MTA-STS policy under test does not list the MX host {host}.")
+
+
+@check(
+    "mta-sts",
+    Sts,
+    cites="RFC 8461",
+    reproduce="dig _mta-sts.{domain} TXT; curl -i https://mta-sts.{domain}/.well-known/mta-sts.txt",
+)
+def mta_sts(result: Result) -> Observations:
+    """An MTA-STS policy, if there is one, can be fetched, is enforced and lists every MX host."""
+    mail = mail_of(result)
+    policy = measured(mail.mta_sts)
+    if policy.status == "absent":
+        yield Sts.ABSENT()
+        raise Inapplicable
+    if policy.status == "invalid":
+        yield Sts.INVALID(reason=policy.reason)
+        return
+    if policy.mode != "enforce":
+        yield Sts.NOT_ENFORCED(mode=policy.mode)
+    elif (policy.max_age or 0) < DAY:
+        yield Sts.SHORT_LIVED(seconds=policy.max_age)
+    if policy.mode != "none":
+        require(mail, "mx")
+        for host in mail.mx or ():
+            if host.name != NULL_MX and not policy.allows(host.name):
+                yield (Sts.MX_REFUSED if policy.mode == "enforce" else Sts.MX_UNLISTED)(host=host.name)
+
+
+class Rpt(Tags, prefix="TLS_RPT_", remedy="Publish one `v=TLSRPTv1; rua=mailto:...` record at _smtp._tls."):
+    ABSENT = info("There is no TLS-RPT record.")
+    NEEDED = notice("There is an MTA-STS policy, but nowhere for senders to report that it stops their mail.")
+    INVALID = warning("Senders ignore the TLS-RPT record: {reason}.")
+
+
+@check("tls-rpt", Rpt, cites="RFC 8460 §3", reproduce="dig _smtp._tls.{domain} TXT")
+def tls_rpt(result: Result) -> Observations:
+    """A TLS-RPT record is valid if there is one, and a domain with MTA-STS has one."""
+    mail = mail_of(result)
+    policy = measured(mail.tls_rpt)
+    if policy.status == "invalid":
+        yield Rpt.INVALID(reason=policy.reason)
+    elif policy.status == "absent" and mail.mta_sts.mode in ("enforce", "testing"):
+        yield Rpt.NEEDED()
+    elif policy.status == "absent":
+        yield Rpt.ABSENT()
+        raise Inapplicable

@@ -1,0 +1,62 @@
+from healthcheck.engine.checks.registry import Inapplicable, check
+from healthcheck.engine.checks.tags import Observations, Tag, Tags, notice, warning
+from healthcheck.errors import NotMeasured
+from healthcheck.model.catalogue import Party
+from healthcheck.model.result import Result
+from healthcheck.model.web import PageAnalysis
+
+CURL_PAGE = "curl -sSL --compressed -D - https://{host}/"
+
+
+def _page_of(result: Result) -> PageAnalysis:
+    if result.pageanalyze is None:
+        raise Inapplicable
+    return result.pageanalyze
+
+
+def _listed(tag: Tag, page: PageAnalysis, urls: list[str], unknown: str | None) -> Observations:
+    if urls:
+        yield tag(
+            host=page.url.split("/")[2], url=page.url, url_list=[url.replace(";", "%3B") for url in urls]
+        )
+    elif unknown:
+        raise NotMeasured(unknown)
+
+
+class P01(Tags, prefix="PAGE_", party=Party.WEB):
+    MIXED_CONTENT = warning("{url} loads over plain HTTP: {url_list}.", "Link to them with https://.")
+
+
+@check("page01", P01, cites="W3C Mixed Content", reproduce=CURL_PAGE)
+def mixed_content(result: Result) -> Observations:
+    """A page served over HTTPS loads nothing over HTTP."""
+    page = _page_of(result)
+    if not page.url.startswith("https:"):
+        raise Inapplicable
+    return _listed(P01.MIXED_CONTENT, page, page.mixed_content, page.partial if page.markup_cut else None)
+
+
+class P02(Tags, prefix="PAGE_", party=Party.WEB):
+    BROKEN_RESOURCES = warning(
+        "{url} links to what cannot be loaded: {url_list}.", "Mend or remove the links."
+    )
+
+
+@check("page02", P02, cites="RFC 9110 §15", reproduce=CURL_PAGE)
+def broken_resources(result: Result) -> Observations:
+    """All that the front page loads is there."""
+    page = _page_of(result)
+    return _listed(P02.BROKEN_RESOURCES, page, page.broken, page.partial)
+
+
+class P03(Tags, prefix="PAGE_", party=Party.WEB):
+    UNCOMPRESSED = notice(
+        "{url} loads text that is not compressed: {url_list}.", "Turn on gzip or Brotli for text."
+    )
+
+
+@check("page03", P03, cites="RFC 9110 §8.4", reproduce=CURL_PAGE)
+def compression(result: Result) -> Observations:
+    """Text of more than 4 KB is sent compressed."""
+    page = _page_of(result)
+    return _listed(P03.UNCOMPRESSED, page, page.uncompressed, page.partial)

@@ -1,0 +1,173 @@
+"""How mail servers take connections and encrypt."""
+
+from collections.abc import Callable
+
+from healthcheck.engine.checks.registry import Inapplicable, check
+from healthcheck.engine.checks.tags import Observations, Tags, error, info, notice, warning
+from healthcheck.engine.net.policy import OUTSIDE, Policy
+from healthcheck.errors import NotMeasured
+from healthcheck.model.catalogue import Party
+from healthcheck.model.mail import MailServer
+from healthcheck.model.result import Result
+from healthcheck.model.web import Certificate
+
+OPENSSL = "openssl s_client -starttls smtp -host {address} -port 25 -servername {host}"
+OBSOLETE_VERSIONS = ("SSLv3", "TLSv1", "TLSv1.1")
+TLSA_UNKNOWN = "the TLSA records could not be looked up, validated or compared"
+PUBLIC = Policy(["global"])
+
+
+def _servers(result: Result) -> list[MailServer]:
+    if not result.mailservers:
+        raise Inapplicable
+    return result.mailservers
+
+
+def _require(servers: list[MailServer], known: Callable[[MailServer], object]) -> None:
+    """A pass needs a verdict on every server that is up. The result's `skipped` tells of the others."""
+    missing = [server for server in servers if not known(server)]
+    if up := [server for server in missing if server.seems_up]:
+        raise NotMeasured(up[0].unmeasured or TLSA_UNKNOWN)
+    if len(missing) == len(servers):
+        reasons = [server.unmeasured for server in servers if server.unmeasured]
+        raise NotMeasured(reasons[0] if reasons else "no mail server takes connections")
+
+
+def is_private(server: MailServer) -> bool:
+    """Whether we left its address alone as one that senders cannot reach."""
+    return bool(server.unmeasured == OUTSIDE and server.ip and PUBLIC.refusal(server.ip))
+
+
+class Connect(Tags, prefix="SMTP_", party=Party.MAIL, remedy="Open port 25 there, or remove it from DNS."):
+    UNREACHABLE = warning("The mail server {host} at {ip} {failure}.")
+    NONE_REACHABLE = error("No mail server takes connections, so the domain gets no mail.")
+    ADDRESS_NOT_PUBLIC = error(
+        "The mail server {host} has the address {ip}, which senders cannot reach.",
+        "Give it a public address. If the domain takes no mail, publish `MX 0 .` instead.",
+        Party.ZONE,
+    )
+
+
+@check("smtp-connect", Connect, cites="RFC 5321 §3.1", reproduce="nc -v {address} 25")
+def connections(result: Result) -> Observations:
+    """Every address of every MX host is public, and takes connections."""
+    servers = _servers(result)
+    for server in servers:
+        if server.unreachable:
+            yield Connect.UNREACHABLE(host=server.name, ip=server.ip, failure=server.unreachable)
+        elif is_private(server):
+            yield Connect.ADDRESS_NOT_PUBLIC(host=server.name, ip=server.ip)
+    if all(server.unreachable for server in servers):
+        yield Connect.NONE_REACHABLE()
+    _require(servers, lambda server: server.unreachable or server.banner is not None)
+
+
+class Starttls(Tags, prefix="STARTTLS_", party=Party.MAIL, remedy="Turn on STARTTLS with TLS 1.2 and 1.3."):
+    WORKS = info("{host} at {ip} offers STARTTLS, with {version}.")
+    ABSENT = warning("{host} at {ip} does not offer STARTTLS, so mail to it travels in the clear.")
+    BROKEN = error("{host} at {ip} offers STARTTLS, but it fails: {failure}.")
+    REQUIRED = error("{host} at {ip} does not offer STARTTLS, which the MTA-STS policy demands.")
+    OBSOLETE_VERSION = warning("{host} at {ip} speaks nothing newer than {version}.")
+
+
+@check("starttls", Starttls, cites="RFC 3207, RFC 8996", reproduce=OPENSSL)
+def starttls(result: Result) -> Observations:
+    """Every mail server encrypts with TLS 1.2 or later."""
+    servers = _servers(result)
+    for server in servers:
+        where = {"host": server.name, "ip": server.ip}
+        if server.tls_failure:
+            yield Starttls.BROKEN(**where, failure=server.tls_failure)
+        elif server.starttls is False:
+            yield (Starttls.REQUIRED if server.sts_enforced else Starttls.ABSENT)(**where)
+        elif server.starttls:
+            tag = Starttls.OBSOLETE_VERSION if server.tls_version in OBSOLETE_VERSIONS else Starttls.WORKS
+            yield tag(**where, version=server.tls_version)
+    _require(servers, lambda server: server.starttls is not None)
+
+
+class Cert(
+    Tags,
+    prefix="SMTP_CERTIFICATE_",
+    party=Party.MAIL,
+    remedy="Install a current certificate for the MX host's name from a public authority, with its chain.",
+):
+    INVALID = notice("The certificate of {host} at {ip} {fault}. Most senders deliver anyway.")
+    REFUSED = error(
+        "The certificate of {host} at {ip} {fault}, so senders that obey MTA-STS deliver nothing."
+    )
+
+
+@check("smtp-certificate", Cert, cites="RFC 7817, RFC 8461 §4.2", reproduce=OPENSSL)
+def certificates(result: Result) -> Observations:
+    """Every mail server's certificate is trusted, current and for its name, unless DANE vouches for it."""
+    servers = [server for server in _servers(result) if server.starttls is not False]
+    if not servers:
+        raise Inapplicable
+    for server in servers:
+        if server.certificate and (fault := _fault(server.certificate, result.start)):
+            if server.sts_enforced:
+                yield Cert.REFUSED(host=server.name, ip=server.ip, fault=fault)
+            elif server.dane != "match" or server.mx_signed is False:
+                yield Cert.INVALID(host=server.name, ip=server.ip, fault=fault)
+    _require(servers, lambda server: server.certificate)
+
+
+def _fault(certificate: Certificate, time: float) -> str:
+    faults = {
+        f"is not trusted ({certificate.distrust})": certificate.trusted is False,
+        "is for another name": certificate.name_matches is False,
+        "has expired": certificate.not_after < time,
+        "is not yet valid": (certificate.not_before or 0) > time,
+    }
+    return " and ".join(fault for fault, found in faults.items() if found)
+
+
+class Dane(Tags, prefix="DANE_", party=Party.MAIL):
+    MATCH = info("The certificate of {host} at {ip} matches its TLSA records.")
+    MISMATCH = error(
+        "{host} at {ip} shows no certificate that matches its TLSA records, so DANE senders deliver nothing.",
+        "Publish a `3 1 1` record for the key in use, and for each new key before it is installed.",
+    )
+    BOGUS = error(
+        "The lookup of the TLSA records of {host} fails or is bogus, so DANE senders deliver nothing to it.",
+        "Have the name servers of that signed zone give a validly signed answer or denial for _25._tcp.HOST.",
+    )
+    MX_UNSIGNED = notice(
+        "{host} has TLSA records, but they do not protect a domain whose MX records are not validly signed.",
+        "Sign the domain with DNSSEC.",
+        Party.ZONE,
+    )
+    INSECURE = warning(
+        "The TLSA records of {host} are not signed, so senders cannot use them.",
+        "See that the zone that holds them is signed, with current signatures and a DS at its parent.",
+    )
+    UNUSABLE = warning(
+        "None of the TLSA records of {host} is of a kind that works for mail.",
+        "Publish a `3 1 1` record with the SHA-256 digest of the server's key.",
+    )
+
+
+@check("dane", Dane, cites="RFC 7672", reproduce="dig +dnssec _25._tcp.{host} TLSA")
+def dane(result: Result) -> Observations:
+    """TLSA records, or their denial, validate, and the certificate matches one, behind signed MX records."""
+    servers = [server for server in _servers(result) if server.tlsa != "absent"]
+    if not servers:
+        raise Inapplicable
+    faults = {"insecure": Dane.INSECURE, "unusable": Dane.UNUSABLE, "bogus": Dane.BOGUS}
+    for server in servers:
+        if server.tlsa in faults:
+            yield faults[server.tlsa](host=server.name)
+        if server.dane == "mismatch":
+            yield Dane.MISMATCH(host=server.name, ip=server.ip)
+        elif server.dane == "match" and server.mx_signed is False:
+            yield Dane.MX_UNSIGNED(host=server.name)
+        elif server.dane == "match" and server.mx_signed:
+            yield Dane.MATCH(host=server.name, ip=server.ip)
+    _require(servers, _dane_is_known)
+
+
+def _dane_is_known(server: MailServer) -> bool:
+    if server.dane == "match":
+        return server.mx_signed is not None
+    return bool(server.dane) or server.tlsa == "bogus"

@@ -1,0 +1,144 @@
+from collections.abc import Iterator
+from time import gmtime, strftime, time
+
+from healthcheck.engine.checks.registry import Inapplicable, check
+from healthcheck.engine.checks.tags import Observations, Tags, error, info, notice, warning
+from healthcheck.errors import NotMeasured
+from healthcheck.model.catalogue import Party
+from healthcheck.model.result import Result
+from healthcheck.model.web import Certificate, TlsScan
+
+S_CLIENT = "openssl s_client -connect {host}:443 -servername {host} </dev/null"
+SHOW = S_CLIENT + " | openssl x509 -noout -text"
+EXPIRES_SOON = 14 * 86400
+LAST_SHARE = 0.1  # of its life, by when even a certificate that lives for days should have been renewed
+FEWEST_BITS = {"RSA": 2048, "DSA": 2048, "EC": 224}
+WEAK_HASHES = ("md5", "sha1")
+
+
+def scans_of(result: Result) -> Iterator[TlsScan]:
+    """Each handshake that a visitor may meet. Raises NotMeasured last, if one is missing."""
+    if result.sslscan_web is None:
+        raise Inapplicable
+    yield from result.sslscan_web.handshakes()
+    if reason := result.sslscan_web.unmeasured.get("handshakes"):
+        raise NotMeasured(reason)
+
+
+def _certificates(result: Result) -> Iterator[tuple[TlsScan, Certificate, dict[str, str | None]]]:
+    """Each with the arguments that name its server. Raises NotMeasured last, if one could not be read."""
+    unread = None
+    for scan in scans_of(result):
+        if scan.certificate:
+            yield scan, scan.certificate, {"host": scan.name, "ip": scan.ip}
+        else:
+            unread = scan.unmeasured["certificate"]
+    if unread:
+        raise NotMeasured(unread)
+
+
+class T01(
+    Tags, prefix="CERT_", party=Party.WEB, remedy="Install a certificate from a public CA, with its chain."
+):
+    TRUSTED = info("The certificate of {host} is trusted, and issued by {issuer}.")
+    SELF_SIGNED = error("The certificate of {host} is self-signed.")
+    UNTRUSTED = error("The certificate of {host}, issued by {issuer}, is not trusted: {reason}.")
+    CHAIN_INCOMPLETE = warning(
+        "{host} does not send all the issuers of its certificate. Browsers cope; most other clients fail.",
+        "Configure the full chain, not the certificate alone.",
+    )
+
+
+@check("tls01", T01, cites="RFC 5280 §6; RFC 8446 §4.4.2", reproduce=S_CLIENT)
+def trust(result: Result) -> Observations:
+    """The server sends a chain that leads to a trusted root."""
+    unknown = None
+    for scan, certificate, where in _certificates(result):
+        if certificate.trusted is None:
+            unknown = scan.unmeasured["certificate"]
+        elif certificate.distrust == "self-signed":
+            yield T01.SELF_SIGNED(**where)
+        elif certificate.distrust:
+            yield T01.UNTRUSTED(**where, issuer=certificate.issuer, reason=certificate.distrust)
+        elif scan.chain_incomplete:
+            yield T01.CHAIN_INCOMPLETE(**where)
+        else:
+            yield T01.TRUSTED(**where, issuer=certificate.issuer)
+    if unknown:
+        raise NotMeasured(unknown)
+
+
+class T02(Tags, prefix="CERT_", party=Party.WEB):
+    NAME_MATCHES = info("The certificate of {host} is for that name.")
+    NAME_MISMATCH = error(
+        "The certificate of {host} is for other names: {name_list}.",
+        "Get a certificate that lists this name.",
+    )
+
+
+@check("tls02", T02, cites="RFC 9525 §6", reproduce=SHOW)
+def name_match(result: Result) -> Observations:
+    """The certificate is for the host's name."""
+    for _, certificate, where in _certificates(result):
+        if certificate.name_matches:
+            yield T02.NAME_MATCHES(**where)
+        else:
+            yield T02.NAME_MISMATCH(**where, name_list=certificate.names or ["none in subjectAltName"])
+
+
+class T03(
+    Tags, prefix="CERT_", party=Party.WEB, remedy="Renew the certificate, and have that done automatically."
+):
+    IN_DATE = info("The certificate of {host} is valid until {date}.")
+    EXPIRES_SOON = notice("The certificate of {host} expires on {date}.")
+    EXPIRED = error("The certificate of {host} expired on {date}.")
+    NOT_YET_VALID = error(
+        "The certificate of {host} is not valid until {date}.", "Install one that is valid now."
+    )
+
+
+@check("tls03", T03, cites="RFC 5280 §4.1.2.5", reproduce=SHOW)
+def dates(result: Result) -> Observations:
+    """The certificate is valid now, and not about to expire."""
+    for _, certificate, where in _certificates(result):
+        begins, ends, now = certificate.not_before or 0, certificate.not_after, time()
+        if now < begins:
+            yield T03.NOT_YET_VALID(**where, date=_date(begins))
+        elif now > ends:
+            yield T03.EXPIRED(**where, date=_date(ends))
+        else:
+            soon = ends - now < min(EXPIRES_SOON, (ends - begins) * LAST_SHARE)
+            yield (T03.EXPIRES_SOON if soon else T03.IN_DATE)(**where, date=_date(ends))
+
+
+class T04(
+    Tags,
+    prefix="CERT_",
+    party=Party.WEB,
+    remedy="Get a certificate with a P-256 or RSA 2048 key and SHA-256.",
+):
+    KEY_OK = info("The certificate of {host} has a strong enough {algorithm} key.")
+    WEAK_KEY = error("The certificate of {host} has an {algorithm} key of only {bits} bits.")
+    WEAK_SIGNATURE = error("The certificate of {host} is signed with {algorithm}.")
+
+
+@check("tls04", T04, cites="RFC 9325 §4.5", reproduce=SHOW)
+def strength(result: Result) -> Observations:
+    """The certificate's key and signature are strong enough."""
+    unknown = False
+    for _, certificate, where in _certificates(result):
+        algorithm, bits = certificate.key_type, certificate.key_bits
+        if certificate.signature_hash in WEAK_HASHES:
+            yield T04.WEAK_SIGNATURE(**where, algorithm=certificate.signature_hash)
+        if algorithm is None or (algorithm in FEWEST_BITS and bits is None):
+            unknown = True
+        elif (bits or 0) < FEWEST_BITS.get(algorithm, 0):
+            yield T04.WEAK_KEY(**where, algorithm=algorithm, bits=bits)
+        else:
+            yield T04.KEY_OK(**where, algorithm=algorithm)
+    if unknown:
+        raise NotMeasured("the certificate's key is of a kind that we cannot judge")
+
+
+def _date(moment: float) -> str:
+    return strftime("%Y-%m-%d", gmtime(moment))

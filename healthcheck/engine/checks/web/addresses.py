@@ -1,0 +1,65 @@
+from healthcheck.engine.checks.registry import check
+from healthcheck.engine.checks.tags import Observations, Tag, Tags, error, info, notice, warning
+from healthcheck.engine.checks.web.service import site_of, why_not
+from healthcheck.engine.net.addresses import is_ipv6
+from healthcheck.errors import NotMeasured
+from healthcheck.model.catalogue import Party
+from healthcheck.model.result import Result
+from healthcheck.model.web import OtherAddress
+
+
+def _faults(others: list[OtherAddress], fails: Tag, differs: Tag) -> Observations:
+    """One for each address at fault. Raises NotMeasured last, if an address was not."""
+    tags, told = {"fails": fails, "differs": differs}, set()
+    for other in others:
+        if other.status in tags and other.ip not in told:
+            told.add(other.ip)
+            yield tags[other.status](
+                host=other.url.split("/")[2], url=other.url, ip=other.ip, reason=other.reason
+            )
+    for other in others:
+        if other.status == "unmeasured":
+            raise NotMeasured(other.reason)
+
+
+class W07(
+    Tags, prefix="WEB_", party=Party.WEB, remedy="Serve the site at that address, or remove its AAAA record."
+):
+    IPV6_WORKS = info("{host} answers over IPv6.")
+    NO_IPV6 = notice("{host} has no IPv6 address.", "Serve the site over IPv6, and publish an AAAA record.")
+    IPV6_FAILS = error("{host} answers at another address, but at {ip} it {reason}.")
+    IPV6_DIFFERS = warning("{host} is not the same site over IPv6: at {ip} it {reason}.")
+
+
+@check("web07", W07, cites="RFC 6540", reproduce="curl -6 -sS -o /dev/null -D - https://{host}/")
+def over_ipv6(result: Result) -> Observations:
+    """The site is the same over IPv6 as over IPv4."""
+    site = site_of(result)
+    if site.ipv6 is None:
+        raise why_not(site)
+    yield from _faults(
+        [one for one in site.other_addresses if is_ipv6(one.ip)], W07.IPV6_FAILS, W07.IPV6_DIFFERS
+    )
+    if site.ipv6.status == "unmeasured":
+        raise NotMeasured(site.ipv6.reason)
+    if site.ipv6.status in ("works", "absent"):
+        yield (W07.IPV6_WORKS if site.ipv6.status == "works" else W07.NO_IPV6)(host=site.host)
+
+
+class W08(
+    Tags, prefix="WEB_", party=Party.WEB, remedy="Serve the site at that address, or remove its A record."
+):
+    IPV4_FAILS = error("{host} answers at another address, but at {ip} it {reason}.")
+    IPV4_DIFFERS = warning("{host} is not the same site at each address: at {ip} it {reason}.")
+
+
+@check(
+    "web08",
+    W08,
+    cites="RFC 9110 §4.3",
+    reproduce="curl -sS -o /dev/null -D - --connect-to ::{address}: https://{host}/",
+)
+def over_ipv4(result: Result) -> Observations:
+    """The site is the same at each of its IPv4 addresses."""
+    others = [one for one in site_of(result).other_addresses if not is_ipv6(one.ip)]
+    return _faults(others, W08.IPV4_FAILS, W08.IPV4_DIFFERS)

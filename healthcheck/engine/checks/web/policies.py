@@ -1,0 +1,91 @@
+from healthcheck.engine.checks.registry import Inapplicable, check
+from healthcheck.engine.checks.tags import Observations, Tags, info, notice, warning
+from healthcheck.engine.checks.web.service import CURL_HTTPS, about, is_silent, not_told, site_of, why_not
+from healthcheck.errors import NotMeasured
+from healthcheck.model.catalogue import Party
+from healthcheck.model.result import Result
+
+HALF_A_YEAR = 180 * 86400
+SECURITY_HEADERS = {"Content-Security-Policy", "Referrer-Policy", "X-Content-Type-Options", "X-Frame-Options"}
+
+
+class W04(Tags, prefix="HSTS_", party=Party.WEB, remedy="Send Strict-Transport-Security: max-age=31536000."):
+    OK = info("{host} sets HSTS for {max_age} seconds.")
+    ABSENT = notice("{host} does not set HSTS.")
+    INVALID = warning("Browsers ignore the HSTS header of {host}, which is malformed: {header}")
+    SHORT = notice("{host} sets HSTS for only {max_age} seconds.")
+
+
+@check("web04", W04, cites="RFC 6797 §6.1, §8.1", reproduce=CURL_HTTPS)
+def hsts(result: Result) -> Observations:
+    """A site with HTTPS tells browsers to insist on it for half a year or more."""
+    site = site_of(result)
+    hosts = [(site.https, site.hsts_policy)] if site.https and site.https_works is not False else []
+    if (apex := site.apex_https) and apex.response_code and apex.unsafe_url != apex.url:
+        hosts.append((apex, site.apex_hsts_policy))
+    unknown = next((https for _, https in site.pairs() if is_silent(https)), None)
+    if not hosts and not unknown:
+        raise Inapplicable
+    for visit, policy in hosts:
+        where = about(visit)
+        if policy is None:
+            if not visit.response_code or (visit.turned_away and not visit.redirect_count):
+                unknown = visit
+            else:
+                yield W04.ABSENT(**where)
+        elif policy.max_age is None:
+            yield W04.INVALID(**where, header=policy.header)
+        else:
+            yield (W04.SHORT if policy.max_age < HALF_A_YEAR else W04.OK)(**where, max_age=policy.max_age)
+    if unknown:
+        raise not_told(unknown)
+
+
+class W05(Tags, prefix="WEB_", party=Party.WEB):
+    SECURITY_HEADERS_OK = info("The front page of {host} has the usual security headers.")
+    SECURITY_HEADERS_MISSING = notice(
+        "The front page of {host} lacks {header_list}.", "Add the headers in the web server's configuration."
+    )
+
+
+@check("web05", W05, cites="CSP Level 3; Referrer Policy; Fetch (nosniff); RFC 7034", reproduce=CURL_HTTPS)
+def security_headers(result: Result) -> Observations:
+    """The front page limits its content, its framing, its referrers and the guessing of types."""
+    site = site_of(result)
+    if site.security_headers is None:
+        raise why_not(site)
+    if missing := SECURITY_HEADERS.difference(site.security_headers):
+        yield W05.SECURITY_HEADERS_MISSING(host=site.host, header_list=missing)
+    else:
+        yield W05.SECURITY_HEADERS_OK(host=site.host)
+
+
+class W06(
+    Tags,
+    prefix="SECURITY_TXT_",
+    party=Party.WEB,
+    remedy="Publish /.well-known/security.txt as plain text, with a Contact and an Expires within a year.",
+):
+    OK = info("{host} has a valid security.txt.")
+    ABSENT = notice("{host} has no security.txt.")
+    INVALID = warning("The security.txt of {host} is not valid: {reason}.")
+    WITHOUT_HTTPS = notice(
+        "The security.txt of {host} comes over plain HTTP, so nobody can rely on it.", "Serve it over HTTPS."
+    )
+
+
+@check("web06", W06, cites="RFC 9116", reproduce="curl -sSL -D - https://{host}/.well-known/security.txt")
+def security_txt(result: Result) -> Observations:
+    """The site says whom to tell about a vulnerability."""
+    site = site_of(result)
+    file = site.security_txt
+    if file is None:
+        raise why_not(site)
+    if file.status == "unmeasured":
+        raise NotMeasured(file.reason)
+    if file.without_https:
+        yield W06.WITHOUT_HTTPS(host=site.host)
+    elif file.status == "invalid":
+        yield W06.INVALID(host=site.host, reason=file.reason)
+    else:
+        yield (W06.OK if file.status == "valid" else W06.ABSENT)(host=site.host)

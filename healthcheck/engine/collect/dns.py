@@ -1,0 +1,83 @@
+"""The `dns` section: what statistics and the impact need beyond the findings."""
+
+from contextlib import suppress
+
+from healthcheck.engine.dns.facts.delegation import delegation
+from healthcheck.engine.dns.facts.dnssec.replies import keys
+from healthcheck.engine.dns.facts.dnssec.state import dnssec_state
+from healthcheck.engine.dns.facts.origins import Origins, server_origins
+from healthcheck.engine.dns.facts.parent import parent
+from healthcheck.engine.dns.facts.questions import Trial, trials
+from healthcheck.engine.dns.facts.servers import (
+    all_servers,
+    fallen_silent,
+    greeting,
+    soa_records,
+    soa_replies,
+)
+from healthcheck.engine.dns.facts.status import serves, status
+from healthcheck.engine.dns.facts.zone import Server, Zone
+from healthcheck.engine.dns.resolve.resolver import Failure
+from healthcheck.errors import NotMeasured
+from healthcheck.model.dns import Dns, NameServer
+from healthcheck.model.impact import State
+
+MOST_LISTED = 256  # name servers
+
+
+async def dns_section(zone: Zone) -> Dns:
+    dns, ignoring = Dns(), set[Server]()
+    with suppress(NotMeasured):
+        dns.parent = (await zone.get(parent)).zone
+        dns.status = await zone.get(status)
+    if dns.status == "served":
+        dns.dnssec = await dnssec_state(zone)
+    if dns.status:
+        with suppress(NotMeasured):
+            tried = await zone.get(trials)
+            ignoring = await _ignoring(zone, tried) if dns.status == "served" else ignoring
+            # Servers that have all gone quiet since their first reply may have had enough of us.
+            gone = await fallen_silent(zone, ignoring)
+            if not gone or gone != (await zone.get(soa_records)).keys():
+                dns.answers = {trial.topic: _state_of(trial) for trial in tried}
+    with suppress(NotMeasured):
+        dns.nameservers = await _listed(zone, dns.status == "served", ignoring)
+    return dns
+
+
+def _state_of(trial: Trial) -> State | None:
+    if trial.doubt:
+        return None
+    if trial.fails:
+        return "down"
+    return "degraded" if any(attempt.outcome.fails for attempt in trial.attempts) else "working"
+
+
+async def _ignoring(zone: Zone, tried: list[Trial]) -> set[Server]:
+    """The servers that serve the zone, but ignored a question that resolvers put."""
+    found = {s for each in (await zone.get(keys)).replies if not each.reply.received for s in each.serving}
+    for trial in tried:
+        for servers, outcome in trial.attempts:
+            if outcome.failure is Failure.SILENT and outcome.name == trial.name:
+                found.update(servers)
+    return found
+
+
+async def _listed(zone: Zone, served: bool, ignoring: set[Server]) -> list[NameServer]:
+    known = await zone.get(all_servers if served else delegation)
+    origins: Origins = await zone.get(server_origins) if served else {}
+    listed, replies = [], {}
+    with suppress(NotMeasured):
+        replies = await zone.get(soa_replies) if served else (await zone.get(greeting)).soa
+    for server in known.servers[:MOST_LISTED]:
+        origin, reply = origins.get(server.address), replies.get(server)
+        entry = NameServer(server.name, server.address, origin.asns if origin else None)
+        if reply and not reply.received:
+            entry.silent = "wholly"
+        elif reply and not serves(reply, zone.name):
+            entry.lame = True
+        elif server in ignoring:
+            entry.silent = "partly"
+        listed.append(entry)
+    bare = [NameServer(name) for name, addresses in known.hosts.items() if not addresses]
+    return (listed + bare)[:MOST_LISTED]

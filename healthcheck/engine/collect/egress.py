@@ -1,0 +1,220 @@
+"""The controls of web and mail ports.
+
+A root name server ought not to accept a connection. If all that we try do, a portal or proxy answers for
+every address. A server that lately accepted one, or is named in the settings, ought to accept another. If
+none does, the port is blocked here. With no such server, a block shows only as many servers failing and none
+accepting.
+"""
+
+import asyncio
+import random
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from time import monotonic
+
+from healthcheck.engine.collect.patience import Patience
+from healthcheck.engine.dns.facts.world import World
+from healthcheck.engine.dns.resolve.resolver import Lookup
+from healthcheck.engine.dns.wire.records import AAAA, A
+from healthcheck.engine.net.addresses import is_ipv6
+from healthcheck.engine.net.watch import NEVER, POLL, RETEST_GAP, Control
+from healthcheck.errors import NotMeasured
+
+WITNESSES = 3
+BLOCKED_AFTER = 5  # addresses that failed, with none accepting in between
+CONTROL_SECONDS, PROXY_SECONDS = 3, 0.5  # a proxy is near, so it accepts quickly
+GRACE_SECONDS, FIRST_GRACE_SECONDS = 1, 10  # for other domains to show that a port is open
+PROXY_TEST_SPACING = 2
+
+
+class Egress:
+    """This host's way out on one address family and port."""
+
+    def __init__(self, world: World, patience: Patience, ipv6: bool, port: int) -> None:
+        self.family, self.port = "IPv6" if ipv6 else "IPv4", port
+        self.name = f"port {port} over {self.family}"
+        self.unproven = f"this host has not got through on {self.name}, so it may be blocked here"
+        self.fault: str | None = None
+        self.intercepted = False
+        self.used = NEVER  # when a connection was last accepted
+        self.is_smtp = port == world.settings.smtp.port
+        self._world, self._watch, self._patience = world, world.watch, patience
+        self._ipv6 = ipv6
+        self._witnesses: dict[str, None] = {}  # the latest addresses that accepted
+        self._failed: set[str] = set()  # addresses, since then
+        self._open_at = self._tried = NEVER
+        self._under_way = 0
+        self._silent = False
+        self._control = Control(world.watch, self._test)
+
+    @contextmanager
+    def attempt(self, address: str) -> Iterator[None]:
+        """Around connecting. While a block costs each attempt a timeout, only one now and then is made."""
+        began = monotonic()
+        if self.fault and (self.intercepted or (self._silent and began < self._tried + RETEST_GAP)):
+            raise NotMeasured(self.fault)
+        self._tried = began
+        self._under_way += 1
+        try:
+            yield
+        finally:
+            self._under_way -= 1
+        self.used = monotonic()
+        self._witnesses.pop(address, None)
+        self._witnesses[address] = None
+        if len(self._witnesses) > WITNESSES:
+            del self._witnesses[next(iter(self._witnesses))]
+        self._opened(began)
+
+    async def is_open(self, address: str, *, silent: bool) -> bool | None:
+        """Ask this before blaming the address for a failure. None means that there is no way to tell."""
+        self._silent = silent
+        if self.fault:
+            return False
+        asked = monotonic()
+        self._failed.add(address)
+        await self._control.cover(asked)
+        return self._open_at >= asked or (False if self.fault or self._witnesses else None)
+
+    async def test_for_proxy(self) -> None:
+        roots = self._allowed(self._world.reach.roots)
+        intercepted = bool(roots)
+        for root in random.sample(roots, min(len(roots), WITNESSES)):
+            intercepted = intercepted and await self._accepts(root, PROXY_SECONDS)
+        if intercepted != self.intercepted:
+            self.intercepted = intercepted
+            self._mark(
+                f"a portal or proxy answers in place of servers on {self.name}" if intercepted else None
+            )
+
+    async def test_controls(self) -> bool | None:
+        """Whether any server that ought to accept does. None means that there are too few to tell."""
+        witnesses = self._allowed(self._witnesses)
+        if await self._any_accepts(witnesses) or await self._any_accepts(
+            named := await self._named_controls()
+        ):
+            return True
+        return False if named or len(witnesses) >= WITNESSES else None
+
+    async def _test(self) -> float:
+        began = monotonic()
+        await self._let_others_try(began)
+        if self._open_at > began:
+            return self._open_at
+        began = monotonic()
+        outcome = await self.test_controls()
+        blocked = outcome is False or len(self._failed) >= BLOCKED_AFTER
+        if blocked and self._open_at < began and not self.fault:
+            if (
+                self._control.holds_until > NEVER and not self._witnesses
+            ):  # some were blamed for want of a control
+                self._watch.hand_back(self.unproven)
+            self._mark(
+                self.unproven if self.used == NEVER else f"this host no longer gets through on {self.name}"
+            )
+        return monotonic() if self.fault else max(began, self._open_at)
+
+    async def _let_others_try(self, began: float) -> None:
+        first = self._control.holds_until == NEVER
+        while self._open_at <= began and not self.fault:
+            await asyncio.sleep(POLL)
+            waited, company = monotonic() - began, self._under_way or self._watch.others_at_work
+            if self._witnesses:
+                grace = GRACE_SECONDS if self._watch.others_at_work else 0
+            elif company and first and len(self._failed) < BLOCKED_AFTER:
+                grace = FIRST_GRACE_SECONDS
+            else:
+                grace = GRACE_SECONDS if company or self.is_smtp else 0
+            if waited >= grace:
+                return
+
+    def _opened(self, began: float) -> None:
+        self._open_at = max(self._open_at, began)
+        self._failed.clear()
+        if self.fault and not self.intercepted:
+            self._mark(None)
+
+    def _mark(self, fault: str | None) -> None:
+        if fault and not self.fault:
+            self._watch.spawn(self._retest())
+        self.fault = fault
+        if fault:
+            self._watch.fail(self.name, fault, worked=self.used > NEVER)
+        else:
+            self._watch.recover(self.name)
+
+    async def _retest(self) -> None:
+        while self.fault:
+            await self._watch.until_retest()
+            await (self.test_for_proxy() if self.intercepted else self.test_controls())
+
+    async def _named_controls(self) -> list[str]:
+        net, addresses = self._world.settings.net, list[str]()
+        web = self._world.settings.web
+        web_controls = net.web_controls if self.port in (web.http_port, web.https_port) else ()
+        for name in net.smtp_controls if self.is_smtp else web_controls:
+            if not self._world.policy.name_refusal(name):
+                with suppress(NotMeasured, TimeoutError):
+                    async with self._patience(CONTROL_SECONDS):
+                        answer = await self._world.resolver.lookup(Lookup(name, AAAA if self._ipv6 else A))
+                    addresses += self._allowed(record.address for record in answer.records)[:1]
+        return addresses
+
+    def _allowed(self, addresses: Iterable[str]) -> list[str]:
+        refusal = self._world.policy.refusal
+        return [address for address in addresses if is_ipv6(address) == self._ipv6 and not refusal(address)]
+
+    async def _any_accepts(self, addresses: list[str]) -> bool:
+        began, seconds = monotonic(), min(CONTROL_SECONDS, self._world.settings.web.timeout)
+        for address in reversed(addresses):
+            if await self._accepts(address, seconds):
+                self._opened(monotonic())
+            if self._open_at >= began:
+                return True
+        return False
+
+    async def _accepts(self, address: str, seconds: float) -> bool:
+        try:
+            async with self._patience(seconds):
+                connect = asyncio.get_running_loop().create_connection
+                transport, _ = await connect(asyncio.Protocol, address, self.port)
+        except (OSError, NotMeasured):
+            return False
+        transport.abort()
+        return True
+
+
+class Egresses:
+    """The ports in use. No result is let out before each has been tested for a proxy since its use."""
+
+    def __init__(self, world: World, patience: Patience) -> None:
+        self._world, self._patience = world, patience
+        self._all: dict[tuple[bool, int], Egress] = {}
+        self._first_tests: dict[Egress, asyncio.Task[None]] = {}
+        self._control = Control(world.watch, self._test_for_proxies)
+        world.watch.vouchers.append(self._vouch)
+
+    async def get(self, ipv6: bool, port: int) -> Egress:
+        if (egress := self._all.get((ipv6, port))) is None:
+            egress = self._all[ipv6, port] = Egress(self._world, self._patience, ipv6, port)
+            self._first_tests[egress] = self._world.watch.spawn(egress.test_for_proxy())
+        if not (test := self._first_tests[egress]).done():
+            await asyncio.shield(test)
+        return egress
+
+    def note_use(self) -> None:
+        """A portal may be gone by the time that the domain ends, so the next test must not wait for that."""
+        self._control.start()
+
+    async def _vouch(self) -> None:
+        await self._control.cover(max((egress.used for egress in self._all.values()), default=NEVER))
+
+    async def _test_for_proxies(self) -> float:
+        tested = self._control.holds_until
+        while monotonic() < tested + PROXY_TEST_SPACING and self._world.watch.others_at_work:
+            await asyncio.sleep(POLL)
+        began = monotonic()
+        await asyncio.gather(
+            *(egress.test_for_proxy() for egress in self._all.values() if egress.used > tested)
+        )
+        return began

@@ -1,0 +1,43 @@
+"""The addresses of the hosts that we visit."""
+
+from typing import NamedTuple
+
+from healthcheck.engine.dns.facts.lookups import lookup_addresses
+from healthcheck.engine.dns.facts.zone import Zone
+from healthcheck.errors import NotMeasured
+from healthcheck.names import MAX_NAME, child_of
+
+LOOKUP_FAILED = "the lookup of the host's address failed"
+
+
+class Addresses(NamedTuple):
+    """None is a lookup that failed."""
+
+    ipv4: tuple[str, ...] | None
+    ipv6: tuple[str, ...] | None
+    failure: str = LOOKUP_FAILED
+
+    @property
+    def known(self) -> tuple[str, ...]:
+        return (self.ipv4 or ()) + (self.ipv6 or ())
+
+    @property
+    def absent(self) -> bool:
+        return self.ipv4 == self.ipv6 == ()
+
+
+async def addresses_of(zone: Zone, host: str) -> Addresses:
+    try:
+        answers = await lookup_addresses(zone, host)
+    except NotMeasured as reason:
+        return Addresses(None, None, str(reason))
+    ipv4, ipv6 = (None if one.failed else tuple(sorted(r.address for r in one.records)) for one in answers)
+    return Addresses(ipv4, ipv6)
+
+
+async def web_hosts(zone: Zone) -> dict[str, Addresses]:
+    """A fact: `www.` and then the apex, without those that are known to have no address."""
+    www = child_of(zone.name, "www")
+    names = [zone.name] if zone.name.startswith("www.") or len(www) > MAX_NAME else [www, zone.name]
+    found = await zone.each(names, lambda name: None, lambda name: addresses_of(zone, name))
+    return {name: addresses for name, addresses in found.items() if not addresses.absent}

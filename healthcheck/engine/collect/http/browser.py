@@ -1,0 +1,171 @@
+"""Requests on one domain's behalf: finding addresses, keeping a connection, following redirects."""
+
+from collections.abc import Mapping, Sequence
+from copy import copy
+from typing import Self
+
+from yarl import URL
+
+from healthcheck import doubt
+from healthcheck.doubt import Doubt
+from healthcheck.engine.collect.hosts import Addresses, addresses_of
+from healthcheck.engine.collect.http.client import Client, Line, TooSlow
+from healthcheck.engine.collect.http.connection import CertificateDemanded
+from healthcheck.engine.collect.http.reader import HungUp
+from healthcheck.engine.collect.http.response import HttpFailed, Response, resolve
+from healthcheck.engine.dns.facts.zone import Zone
+from healthcheck.engine.net.addresses import canonical, is_ipv6
+from healthcheck.engine.net.policy import OPTED_OUT, OUTSIDE
+from healthcheck.errors import BadInput, NotMeasured
+from healthcheck.names import normalise
+
+ADDRESSES_TRIED = 2  # of each family
+OUT_OF_TIME = "the time for the visit ran out"
+
+
+class Browser:
+    """It makes one request at a time, and keeps its last connection until it is closed.
+
+    `hosts` are addresses that need no lookup. No request begins after `seconds` on the domain's clock.
+    """
+
+    def __init__(
+        self,
+        client: Client,
+        zone: Zone,
+        hosts: Mapping[str, Addresses] | None = None,
+        seconds: float | None = None,
+    ) -> None:
+        self._client, self._zone, self._hosts = client, zone, dict(hosts or {})
+        self._until = zone.budget.elapsed + (seconds or client.settings.web.seconds)
+        self._line: Line | None = None
+        self._seen: dict[URL, Response] = {}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._hang_up()
+
+    def tab(self) -> Self:
+        """A browser with the same memory and deadline, and a connection of its own."""
+        tab = copy(self)
+        tab._line = None
+        return tab
+
+    def forget(self) -> None:
+        self._seen = {}
+
+    async def get(self, url: URL | str, limit: int) -> Response:
+        """One request, of which `limit` bytes of body are read. What goes wrong is told in the response."""
+        response = Response(URL(url))
+        try:
+            await self._request(response, limit)
+        except HttpFailed as failure:
+            response.failure, response.failure_kind = str(failure), failure.kind
+            if failure.kind == "broken":
+                doubt.note(Doubt.BROKEN)
+        except NotMeasured as reason:
+            response.unmeasured = self._skipped(reason)
+            if isinstance(reason, CertificateDemanded):
+                response.turned_away, response.handshake = True, reason.handshake
+            elif isinstance(reason, TooSlow):
+                response.failure_kind = "silent"
+                doubt.note(Doubt.SILENCE)
+        return response
+
+    async def follow(self, url: URL, limit: int, *, leave: bool = True) -> list[Response]:
+        """Each response along the redirects, none fetched twice. Without `leave`, only those of one origin.
+
+        If the redirects lead nowhere, the last has no status and says why.
+        """
+        trail: list[Response] = []
+        while True:
+            if url not in self._seen:
+                self._seen[url] = await self.get(url, limit)
+            trail.append(response := self._seen[url])
+            if not response.is_redirect or response.turned_away:
+                return trail
+            target = resolve(url, response.headers["Location"])
+            if target is None:
+                return [*trail, _dead_end(url, "redirects to something that is no web address")]
+            if any(target == earlier.url for earlier in trail):
+                if any("Set-Cookie" in earlier.headers for earlier in trail):
+                    return [
+                        *trail,
+                        Response(target, unmeasured="the redirects need cookies, and we keep none"),
+                    ]
+                return [*trail, _dead_end(target, "redirects in a loop")]
+            if len(trail) > self._client.settings.web.redirects:
+                return [*trail, Response(target, unmeasured="there are more redirects than we follow")]
+            if not leave and target.origin() != url.origin():
+                return trail
+            url = target
+
+    async def _request(self, response: Response, limit: int) -> None:
+        if self._zone.budget.elapsed > self._until:
+            raise NotMeasured(OUT_OF_TIME)
+        origin, line = response.url.origin(), self._line
+        if line and line.origin == origin and line.reusable:
+            with self._zone.budget:
+                await self._client.dialer.turn(line.link.address)
+            response.ip, response.handshake = line.link.address, line.handshake
+            try:
+                return await self._client.request(line, response, limit)
+            except HungUp:
+                pass
+        self._hang_up()
+        line = self._line = await self._open(origin, response)
+        response.ip, response.handshake = line.link.address, line.handshake
+        return await self._client.request(line, response, limit)
+
+    async def _open(self, origin: URL, response: Response) -> Line:
+        """The first address that works. If none does, a fault that we saw outweighs what we could not try."""
+        host, addresses = await self._locate(origin)
+        errors: list[HttpFailed | NotMeasured] = []
+        for address in addresses:
+            try:
+                return await self._client.open(origin, host, address, self._zone.budget)
+            except CertificateDemanded:
+                response.ip = address
+                raise
+            except HttpFailed as failure:
+                response.ip = response.ip or address
+                errors.append(failure)
+            except NotMeasured as reason:
+                self._skipped(reason)
+                errors.append(reason)
+        raise min(errors, key=lambda error: isinstance(error, NotMeasured))
+
+    async def _locate(self, origin: URL) -> tuple[str, Sequence[str]]:
+        host = origin.raw_host or ""
+        try:
+            if is_ipv6(host) or host.rpartition(".")[2].isdigit():
+                return host, [canonical(host)]
+            host = normalise(host)
+        except BadInput:
+            raise NotMeasured("the URL names its host in a form that we do not follow") from None
+        if refusal := self._client.world.policy.name_refusal(host):
+            raise NotMeasured(refusal)
+        if host not in self._hosts:
+            self._hosts[host] = await addresses_of(self._zone, host)
+        found = self._hosts[host]
+        if found.absent:
+            raise HttpFailed("has no address", "no-address")
+        if not found.known:
+            raise NotMeasured(found.failure)
+        return host, (found.ipv4 or ())[:ADDRESSES_TRIED] + (found.ipv6 or ())[:ADDRESSES_TRIED]
+
+    def _skipped(self, reason: NotMeasured) -> str:
+        if str(reason).startswith((OUTSIDE, OPTED_OUT)):
+            self._zone.skipped.add(str(reason))
+        return str(reason)
+
+    def _hang_up(self) -> None:
+        if self._line:
+            self._line.link.close()
+            self._line = None
+
+
+def _dead_end(url: URL, failure: str) -> Response:
+    return Response(url, failure=failure, failure_kind="redirect")

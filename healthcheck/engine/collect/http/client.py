@@ -1,0 +1,113 @@
+"""One request on one connection."""
+
+import ssl
+from contextlib import suppress
+from importlib.metadata import version
+
+from yarl import URL
+
+from healthcheck.engine.collect.collector import Kit, Service
+from healthcheck.engine.collect.dialer import Dialer, Failed, Link, Refused
+from healthcheck.engine.collect.handshake import Handshake, why_failed
+from healthcheck.engine.collect.http import codings, firewalls
+from healthcheck.engine.collect.http.connection import Connection, TlsConnection
+from healthcheck.engine.collect.http.reader import Reader
+from healthcheck.engine.collect.http.response import HttpFailed, Response, listed
+from healthcheck.engine.dns.resolve.budget import Budget
+from healthcheck.errors import BadInput, NotMeasured
+
+OTHER_WEB_PORTS = (80, 443, 8080, 8443)
+REDIRECT_BYTES = 16_384
+
+
+class TooSlow(NotMeasured):
+    """The server took the connection, and then kept us waiting. A browser might wait longer."""
+
+
+class Line:
+    """A connection to the origin of a URL."""
+
+    def __init__(
+        self, origin: URL, link: Link, stream: Connection | TlsConnection, handshake: Handshake | None
+    ) -> None:
+        self.origin, self.link, self.handshake = origin, link, handshake
+        self.send, self.reader = stream.send, Reader(stream.receive)
+
+    @property
+    def reusable(self) -> bool:
+        return self.reader.reusable and not self.link.transport.is_closing()
+
+
+class Client(Service):
+    def __init__(self, kit: Kit) -> None:
+        super().__init__(kit)
+        self.dialer = kit.get(Dialer)
+        contact = self.settings.net.contact
+        if contact and not contact.isprintable():
+            raise BadInput("setting net.contact: it must be one line of text")
+        purpose = f"domain health survey; +{contact}" if contact else "domain health survey"
+        self._headers = (
+            f"User-Agent: healthcheck/{version('healthcheck')} ({purpose})\r\n"
+            f"Accept: */*\r\nAccept-Encoding: {codings.ACCEPTED}\r\n"
+        )
+
+    def port_of(self, url: URL) -> int:
+        web = self.settings.web
+        port = url.explicit_port or (web.https_port if url.scheme == "https" else web.http_port)
+        if port not in (web.http_port, web.https_port, *OTHER_WEB_PORTS):
+            raise NotMeasured("the URL names a port that we do not visit")
+        return port
+
+    async def open(self, origin: URL, host: str, address: str, budget: Budget) -> Line:
+        """Raises HttpFailed or NotMeasured."""
+        attempts: list[Connection] = []
+
+        def attempt() -> Connection:
+            attempts.append(Connection())
+            return attempts[-1]
+
+        try:
+            link = await self.dialer.connect(host, address, self.port_of(origin), attempt, budget)
+        except Failed as failure:
+            raise HttpFailed(str(failure), "refused" if isinstance(failure, Refused) else "silent") from None
+        connection = attempts[-1]
+        if origin.scheme == "http":
+            return Line(origin, link, connection, None)
+        try:
+            secured = TlsConnection(connection, host)
+            return Line(origin, link, secured, await self._shake_hands(secured))
+        except BaseException:
+            link.close()
+            raise
+
+    async def request(self, line: Line, response: Response, limit: int) -> None:
+        """Fill in the response. Once it has a status, nothing that the body does is an error."""
+        url, timeout = response.url, self.settings.web.timeout
+        request = f"GET {url.raw_path_qs} HTTP/1.1\r\nHost: {url.host_port_subcomponent}\r\n"
+        line.send(f"{request}{self._headers}\r\n".encode())
+        try:
+            async with self.dialer.patience(timeout):
+                await line.reader.read_head(response)
+        except TimeoutError:
+            raise TooSlow("the server did not respond within our time limit") from None
+        if response.is_redirect:
+            limit = min(limit, REDIRECT_BYTES)
+        sent, ended = bytearray(), False
+        with suppress(TimeoutError, NotMeasured):
+            async with self.dialer.patience(timeout):
+                ended = await line.reader.read_body(response, sent, limit)
+        body = codings.decode(bytes(sent), listed(response.headers, "Content-Encoding"), limit + 1)
+        response.wire_bytes, response.body = len(sent), (body or b"")[:limit]
+        response.complete = ended and body is not None and len(body) <= limit
+        response.turned_away = firewalls.turns_away(response.status or 0, response.headers, response.body)
+
+    async def _shake_hands(self, connection: TlsConnection) -> Handshake:
+        try:
+            async with self.dialer.patience(self.settings.web.timeout):
+                return await connection.shake_hands()
+        except TimeoutError:
+            raise TooSlow("the TLS handshake did not end within our time limit") from None
+        except (ssl.SSLEOFError, ssl.SSLZeroReturnError, ssl.SSLSyscallError):
+            raise HttpFailed("fails the TLS handshake (connection closed)", "broken") from None
+        except ssl.SSLError as error:
+            raise HttpFailed(f"fails the TLS handshake ({why_failed(error)})", "handshake") from None

@@ -1,0 +1,44 @@
+"""The CAA records that govern a domain: its own, or those of the nearest ancestor (RFC 8659)."""
+
+import re
+
+from healthcheck.engine.collect.mail.lookups import records
+from healthcheck.engine.dns.facts.zone import Zone
+from healthcheck.engine.dns.wire.records import CAA
+from healthcheck.model.mail import Caa
+from healthcheck.names import MAX_NAME, lineage
+
+CRITICAL = 128
+MOST_ISSUERS = 50
+KNOWN_TAGS = ("issue", "issuewild", "iodef", "issuemail", "issuevmc", "contactemail", "contactphone")
+_LABEL = r"[a-z0-9][a-z0-9-]*+(?<!-)"
+_PARAMETER = rf"{_LABEL}[ \t]*+=[ \t]*+[!-:<-~]*+[ \t]*+"
+_ISSUE = re.compile(
+    rf"[ \t]*+({_LABEL}(?:\.{_LABEL})*+)?[ \t]*+(?:;[ \t]*+(?:{_PARAMETER}(?:;[ \t]*+{_PARAMETER})*+)?)?"
+)
+
+
+async def caa(zone: Zone) -> Caa:
+    for name in lineage(zone.name)[:-1]:
+        if found := await records(zone, name, CAA):
+            policy = parse_caa([record.rdata for record in found])
+            policy.inherited_from = name if name != zone.name else None
+            return policy
+    return Caa("absent")
+
+
+def parse_caa(rdatas: list[bytes]) -> Caa:
+    issuers, fault = set(), None
+    for rdata in sorted(rdatas):
+        end = 2 + int.from_bytes(rdata[1:2])
+        tag, value = (part.decode(errors="replace").lower() for part in (rdata[2:end], rdata[end:]))
+        if len(rdata) < end or not rdata[2:end].isalnum():
+            fault = "a record has no valid tag"
+        elif tag not in KNOWN_TAGS and rdata[0] & CRITICAL:
+            fault = f"the unknown tag {tag} is marked critical, which forbids all certificates"
+        elif tag in ("issue", "issuewild"):
+            if not (issue := _ISSUE.fullmatch(value)):
+                fault = f"{tag} {value[:80]!r} is malformed, and so allows no issuer"
+            elif issue[1]:
+                issuers.add(issue[1][:MAX_NAME])
+    return Caa("invalid" if fault else "valid", reason=fault, issuers=sorted(issuers)[:MOST_ISSUERS])

@@ -1,0 +1,114 @@
+"""Follows an SPF policy as a receiver would for a sender that nothing in it lists (RFC 7208 §4)."""
+
+from typing import Literal
+
+from healthcheck.engine.checks.spf import Mechanism, is_spf, parse_spf
+from healthcheck.engine.collect.mail.lookups import BOGUS, Unanswered, records, security, texts
+from healthcheck.engine.dns.facts.dnssec.trust import Security
+from healthcheck.engine.dns.facts.zone import Zone
+from healthcheck.engine.dns.wire.records import AAAA, MX, TXT, A
+from healthcheck.errors import NotMeasured
+from healthcheck.model.mail import Spf
+from healthcheck.names import is_within
+
+MOST_LOOKUPS, MOST_VOID_LOOKUPS, MOST_MX_RECORDS = 10, 2, 10
+LONGEST_REASON = 1000
+
+Outcome = Literal["pass", "neutral", "softfail", "fail"]
+OUTCOMES: dict[str, Outcome] = {"+": "pass", "?": "neutral", "~": "softfail", "-": "fail"}
+
+
+class PermanentError(Exception):
+    """Receivers give up on the policy. The message says why."""
+
+
+async def spf(zone: Zone) -> Spf:
+    found = await _published(zone, zone.name)
+    if not found:
+        return Spf("absent")
+    walk = _Walk(zone)
+    try:
+        others = await walk.evaluate(found, (zone.name,))
+    except PermanentError as error:
+        return Spf("invalid", found[0], str(error)[:LONGEST_REASON])
+    if walk.doubt:
+        return Spf("unmeasured", found[0], walk.doubt)
+    return Spf("valid", found[0], lookups=walk.lookups, others=others)
+
+
+async def _published(zone: Zone, name: str) -> list[str]:
+    return list(filter(is_spf, await texts(zone, name)))
+
+
+def _unresolvable(name: str, fault: str) -> PermanentError:
+    return PermanentError(f"{name} cannot be looked up, since {fault}")
+
+
+class _Walk:
+    """It goes on past a failed lookup, since a fault further on is a fault whatever that would have given."""
+
+    def __init__(self, zone: Zone) -> None:
+        self.lookups = 0
+        self.doubt: str | None = None
+        self._voids = 0
+        self._zone = zone
+
+    async def evaluate(self, found: list[str], trail: tuple[str, ...]) -> Outcome | None:
+        """`trail` ends with the name that has the records. None is an outcome that depends on the sender."""
+        name = trail[-1]
+        if len(found) != 1:
+            raise PermanentError(f"{name} has {len(found) or 'no'} SPF records")
+        policy = parse_spf(found[0])
+        if policy.error:
+            raise PermanentError(f"in the record of {name}, {policy.error}")
+        for mechanism in policy.mechanisms:
+            if mechanism.name == "all" or (mechanism.everyone and mechanism.qualifier == "+"):
+                return OUTCOMES[mechanism.qualifier]
+            if mechanism.name not in ("ip4", "ip6") and await self._look_up(mechanism, trail) == "pass":
+                return OUTCOMES[mechanism.qualifier]
+        if policy.redirect:
+            return await self._look_up(Mechanism("+", "redirect", policy.redirect), trail)
+        return "neutral"
+
+    async def _look_up(self, term: Mechanism, trail: tuple[str, ...]) -> Outcome | None:
+        """The outcome of the policy that the term refers to, if it refers to one."""
+        self.lookups += 1
+        if self.lookups > MOST_LOOKUPS:
+            raise PermanentError(f"it needs more than {MOST_LOOKUPS} DNS lookups")
+        target = term.target.replace("\\", "\\092") if term.target else trail[-1]
+        target = target.replace("%{d}", trail[-1]).removesuffix(".")
+        if "%" in target or term.name == "ptr":
+            return None
+        try:
+            if term.name in ("include", "redirect"):
+                if target in trail:
+                    raise PermanentError(f"its records form a loop: {' > '.join([*trail, target])}")
+                return await self.evaluate(await self._included(target), (*trail, target))
+            self._voids += not await self._exists(term.name, target)
+        except NotMeasured as error:
+            if isinstance(error, Unanswered) and error.fault:
+                raise _unresolvable(target, error.fault) from None
+            self.doubt = str(error)
+        if self._voids > MOST_VOID_LOOKUPS:
+            raise PermanentError(
+                f"more than {MOST_VOID_LOOKUPS} of its lookups find nothing, such as {target}"
+            )
+        return None
+
+    async def _included(self, name: str) -> list[str]:
+        """The signatures of the domain's own zone are for the DNS test cases to judge."""
+        found = await _published(self._zone, name)
+        is_foreign = not is_within(name, self._zone.name)
+        if found and is_foreign and await security(self._zone, name, TXT) is Security.BOGUS:
+            raise _unresolvable(name, BOGUS)
+        return found
+
+    async def _exists(self, mechanism: str, name: str) -> bool:
+        if mechanism == "mx":
+            listed = {(mx.preference, mx.exchange) for mx in await records(self._zone, name, MX)}
+            if len(listed) > MOST_MX_RECORDS:
+                raise PermanentError(f"mx:{name} stands for more than {MOST_MX_RECORDS} MX records")
+            return bool(listed)
+        if await records(self._zone, name, A):
+            return True
+        return mechanism == "a" and bool(await records(self._zone, name, AAAA))

@@ -1,0 +1,68 @@
+"""A mail server's TLSA records, as a sender finds them (RFC 7672 §2.2)."""
+
+from typing import NamedTuple
+
+from healthcheck import doubt
+from healthcheck.engine.collect.smtp.dane import Tlsa, usable
+from healthcheck.engine.dns.facts.dnssec.trust import Security, validate
+from healthcheck.engine.dns.facts.lookups import lookup
+from healthcheck.engine.dns.facts.zone import Zone
+from healthcheck.engine.dns.resolve.resolver import Failure
+from healthcheck.engine.dns.wire.records import AAAA, CNAME, SOA, TLSA, A
+from healthcheck.errors import NotMeasured
+from healthcheck.model.mail import Exchanger, TlsaStatus
+
+NO_DANE = ("absent", "insecure")
+
+
+class Published(NamedTuple):
+    status: TlsaStatus | None  # None if we could not find out
+    base: str  # the name that the records are for, which senders ask for in the handshake
+    records: frozenset[Tlsa] = frozenset()  # those that senders use
+
+
+async def published_tlsa(zone: Zone, host: Exchanger) -> Published:
+    """The end of a signed chain of aliases comes first, and then the name in the MX record."""
+    rtype = AAAA if ":" in host.addresses[0] else A
+    try:
+        signed = await validate(zone, host.name, rtype) is Security.SECURE
+        if host.alias and signed:
+            aliases = (await lookup(zone, host.name, rtype)).aliases
+            if aliases and (found := await _at(zone, aliases[-1].target)).status not in NO_DANE:
+                return found
+        elif host.alias:
+            signed = await validate(zone, host.name, CNAME) is Security.SECURE
+        return await (_at if signed else _in_vain_at)(zone, host.name)
+    except NotMeasured:
+        return Published(None, host.name)
+
+
+async def _at(zone: Zone, base: str) -> Published:
+    name = f"_25._tcp.{base}"
+    answer = await lookup(zone, name, TLSA, dnssec=True)
+    if answer.failure is Failure.BAD_NAME:
+        return Published("absent", base)
+    if answer.failure is Failure.SILENT:
+        # Only a server that still answers others can be said to drop this one kind of query.
+        return Published("bogus" if await _still_answers(zone, base) else None, base)
+    security = await validate(zone, name, TLSA)
+    if security is Security.BOGUS or answer.failed:
+        return Published("bogus", base)
+    if not answer.records:
+        return Published("absent", base)
+    if security is Security.INSECURE:
+        return Published("insecure", base)
+    records = usable([record.rdata for record in answer.records])
+    return Published("secure" if records else "unusable", base, records)
+
+
+async def _in_vain_at(zone: Zone, base: str) -> Published:
+    """Senders do not ask below an unsigned host, so a lookup that fails there means nothing."""
+    with doubt.within(None):
+        answer = await lookup(zone, f"_25._tcp.{base}", TLSA)
+    return Published("insecure" if answer.records else "absent", base)
+
+
+async def _still_answers(zone: Zone, base: str) -> bool:
+    """The question is a new one, since the cache would answer for the address."""
+    return not (await lookup(zone, base, SOA)).failed

@@ -1,0 +1,87 @@
+"""Visits to mail servers, each made once in a run by one process of the fleet."""
+
+import asyncio
+import socket
+from functools import partial
+
+from msgspec import msgpack
+
+from healthcheck import doubt
+from healthcheck.cache import Cache
+from healthcheck.doubt import Doubt
+from healthcheck.engine.collect.collector import Kit, Service
+from healthcheck.engine.collect.dialer import Dialer, Failed
+from healthcheck.engine.collect.smtp.dialogue import LONGEST_LINE, Dialogue, Visit
+from healthcheck.engine.net.addresses import is_ipv6
+from healthcheck.errors import NotMeasured
+
+KEPT_VISITS = 20_000  # of some 4 kB each
+RUN_SECONDS = 7 * 86_400
+BRIEFLY = 60  # for what says more about this host than about the server, and outside a run
+
+
+class Visitor(Service):
+    def __init__(self, kit: Kit) -> None:
+        super().__init__(kit)
+        self._dialer = kit.get(Dialer)
+        self._port = self.settings.smtp.port
+        self._visits: Cache[tuple[int, str], Visit] = Cache(KEPT_VISITS)
+        self._unmeasured: Cache[tuple[int, str, int], Visit] = Cache(KEPT_VISITS)  # until our next outage
+
+    async def visit(self, testrun: int, address: str, number: int, name: str) -> Visit:
+        """The run's visit of that number to the address. It is made under `name` unless it has been made."""
+        key = f"smtp/{address}/{number}"
+        return self._visits.get((testrun, key)) or await self._unmeasured.once(
+            (testrun, key, self.world.watch.outages), partial(self._attempt, testrun, key, address, name)
+        )
+
+    async def _attempt(self, testrun: int, key: str, address: str, name: str) -> tuple[Visit, float]:
+        try:
+            share = partial(self._share, testrun, key, address, name)
+            return await self._visits.once((testrun, key), share), 0
+        except NotMeasured as reason:
+            return Visit(name, unmeasured=str(reason)), BRIEFLY
+
+    async def _share(self, testrun: int, key: str, address: str, name: str) -> tuple[Visit, float]:
+        async def encoded() -> bytes:
+            return msgpack.encode(await self._make(address, name))
+
+        made = await (self.kit.visits.once(testrun, key, encoded) if self.kit.visits else encoded())
+        return msgpack.decode(made, type=Visit), RUN_SECONDS if testrun else BRIEFLY
+
+    async def _make(self, address: str, name: str) -> Visit:
+        """Raises NotMeasured where another host of the fleet, or this one later, may do better."""
+        visit = Visit(name)
+        async with self._dialer.vouched():
+            try:
+                async with self._dialer.streams(name, address, self._port, limit=LONGEST_LINE) as streams:
+                    await self._talk(*streams, visit)
+            except Failed as failure:
+                visit.unreachable = str(failure)
+            if visit.interrupted:
+                await self.world.reach.confirm(address)
+        return visit
+
+    async def _talk(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter, visit: Visit) -> None:
+        dialogue = Dialogue(reader, writer, visit)
+        try:
+            our_name = self._our_name(writer)
+            async with self._dialer.patience(self.settings.smtp.timeout):
+                await dialogue.greeting()
+                await dialogue.try_starttls(our_name)
+        except NotMeasured as reason:
+            visit.unmeasured = str(reason)
+        except TimeoutError:
+            visit.unmeasured, visit.interrupted = "the mail server did not reply within our time limit", True
+            doubt.note(Doubt.SILENCE)
+        except (OSError, EOFError):
+            visit.unmeasured, visit.interrupted = "the mail server hung up on us", True
+            doubt.note(Doubt.BROKEN)
+
+    def _our_name(self, writer: asyncio.StreamWriter) -> str:
+        """RFC 5321 §4.1.4 asks for an address where the host has no full name."""
+        name = self.settings.smtp.ehlo_name or socket.gethostname()
+        if self.settings.smtp.ehlo_name or "." in name:
+            return name
+        address = writer.get_extra_info("sockname")[0]
+        return f"[IPv6:{address}]" if is_ipv6(address) else f"[{address}]"

@@ -1,0 +1,69 @@
+"""Whether each address of a host serves the same site."""
+
+from healthcheck.engine.collect.http import Response
+from healthcheck.engine.collect.http.response import resolve, storable
+from healthcheck.engine.collect.web.visitor import Comparison, Survey
+from healthcheck.engine.collect.web.whatweb import identify
+from healthcheck.engine.net.addresses import is_ipv6
+from healthcheck.model.web import NOT_TOLD, Ipv6, OtherAddress
+
+WORST_FIRST = ("fails", "differs", "unmeasured", "works")
+
+
+def compare(survey: Survey, comparison: Comparison) -> OtherAddress:
+    """A fault that the usual address has too is the site's, and is judged there."""
+    address, trail, usual = comparison
+    url, end, usual_end = str(trail[0].url), trail[-1], usual[-1]
+    accepted, usually_accepted = survey.accepted(trail[0]), survey.accepted(usual[0])
+    if end.failure and not usual_end.failure:
+        return OtherAddress(url, address, "fails", end.failure, end.failure_kind)
+    if accepted is False and usually_accepted is not False:
+        return OtherAddress(url, address, "fails", "has a certificate or TLS version that browsers refuse")
+    if accepted and usually_accepted is False and trail[0].handshake:
+        return OtherAddress(url, address, "differs", f"has a valid certificate, unlike {usual[0].ip}")
+    if end.turned_away and usual_end.turned_away:
+        return OtherAddress(url, address, "works")
+    for one in end, usual_end:
+        if one.unmeasured or one.turned_away:
+            return OtherAddress(url, address, "unmeasured", one.unmeasured or NOT_TOLD, one.failure_kind)
+    if _is_error(end) and not _is_error(usual_end):
+        return OtherAddress(url, address, "fails", f"answers with status {end.status}")
+    if difference := _difference(end, usual_end):
+        return OtherAddress(url, address, "differs", f"{difference}, unlike {usual[0].ip}")
+    return OtherAddress(url, address, "works")
+
+
+def over_ipv6(survey: Survey, others: list[OtherAddress]) -> Ipv6:
+    found = [Ipv6(other.status, other.ip, other.reason) for other in others if is_ipv6(other.ip)]
+    for site in survey.sites:
+        if site.addresses.ipv6 is None:
+            found.append(Ipv6("unmeasured", reason=site.addresses.failure))
+        for first in site.https[0], site.http[0]:
+            if first.status and first.ip and is_ipv6(first.ip):
+                found.append(Ipv6("works", first.ip))
+    worst = min(found, key=lambda one: WORST_FIRST.index(one.status), default=Ipv6("absent"))
+    return Ipv6("absent") if worst.status == "works" and not survey.sites[0].addresses.ipv6 else worst
+
+
+def _is_error(end: Response) -> bool:
+    return end.status is None or end.status >= 400
+
+
+def _difference(end: Response, usual: Response) -> str | None:
+    """Paths and bodies vary with the visitor, so only the origin redirected to and the title are compared."""
+    if _is_error(usual):
+        return None if _is_error(end) else "answers without an error"
+    target, usual_target = _target(end), _target(usual)
+    if target != usual_target:
+        return f"redirects to {target}" if target else "does not redirect"
+    if target:
+        return None
+    title, usual_title = identify("", end).title, identify("", usual).title
+    if title == usual_title or not (title or end.complete) or not (usual_title or usual.complete):
+        return None
+    return f'serves a page titled "{title}"' if title else "serves a page without a title"
+
+
+def _target(response: Response) -> str | None:
+    url = resolve(response.url, response.headers["Location"]) if response.is_redirect else None
+    return storable(str(url.origin())) if url else None

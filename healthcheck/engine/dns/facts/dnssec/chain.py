@@ -1,0 +1,240 @@
+"""The chain of trust, from the root's anchor down to the keys of the zone that holds a name (RFC 4035 §5)."""
+
+from enum import IntEnum
+from typing import Any, NamedTuple
+
+from healthcheck import doubt
+from healthcheck.doubt import Doubt
+from healthcheck.engine.dns.facts.dnssec.anchor import trust_anchor
+from healthcheck.engine.dns.facts.dnssec.replies import DsReply, anchorage, keys, own_verifier
+from healthcheck.engine.dns.facts.lookups import lookup
+from healthcheck.engine.dns.facts.parent import parent
+from healthcheck.engine.dns.facts.zone import Server, Zone
+from healthcheck.engine.dns.resolve.resolver import (
+    FAILURE_TTL,
+    LONGEST_TTL,
+    MOST_ADDRESSES,
+    Failure,
+    Link,
+    Lookup,
+    is_usable,
+)
+from healthcheck.engine.dns.wire.dnssec import rrset, seconds_between
+from healthcheck.engine.dns.wire.keyring import Keyring, signs_zones, usable_ds
+from healthcheck.engine.dns.wire.proof import Bogus, Proven, prove
+from healthcheck.engine.dns.wire.query import DNSSEC
+from healthcheck.engine.dns.wire.records import DNSKEY, DS, RRSIG, Dnskey, Ds, RType
+from healthcheck.engine.dns.wire.reply import NOERROR, NXDOMAIN, Reply
+from healthcheck.engine.dns.wire.verdict import Verdict
+from healthcheck.errors import NotMeasured
+from healthcheck.names import ROOT, is_within, parent_of
+
+UNANCHORED = "the root's keys do not validate with the trust anchor (dns.trust_anchor)"
+BOGUS_ROOT = "the root's signatures do not validate: check this host's clock and the trust anchor"
+NO_CHAIN = "a lookup in the DNSSEC chain of trust failed"
+
+
+class Security(IntEnum):
+    """That of several links is their maximum."""
+
+    SECURE = 0
+    INSECURE = 1
+    BOGUS = 2
+
+
+class Trust(NamedTuple):
+    """How far the chain reaches: to the keys of `zone`, or to where it ends or breaks."""
+
+    security: Security
+    zone: str
+    keys: tuple[Dnskey, ...] = ()
+    anchored: bool = True  # if not, it starts at the keys that the root itself shows
+
+    async def ring(self, zone: Zone) -> Keyring:
+        return Keyring(self.zone, self.keys, await zone.get(own_verifier))
+
+
+class Entry(NamedTuple):
+    """What resolvers learn from the parent of the domain. SECURE has the DS records that they follow."""
+
+    security: Security
+    zone: str  # where the chain ends or breaks
+    records: list[Ds] = []
+    anchored: bool = True
+
+
+class DsProof(NamedTuple):
+    sent: DsReply
+    fault: Bogus | None
+
+
+async def trust_at(zone: Zone, name: str) -> Trust:
+    """For the zone that holds the name. Raises NotMeasured if we cannot tell."""
+    if zone.name == ROOT or not is_within(name, zone.name):
+        return await zone.share(_descend, name)
+    return await zone.get(own_trust) if name == zone.name else (await _descend(zone, name))[0]
+
+
+async def parent_trust(zone: Zone) -> Trust | None:
+    """None if no parent is asked."""
+    above = (await zone.get(parent)).zone
+    return None if above is None or zone.proposal.ds else await trust_at(zone, above)
+
+
+async def ds_proofs(zone: Zone) -> list[DsProof]:
+    """For each reply of a parent that the chain reaches."""
+    trust, above = await zone.get(parent_trust), await zone.get(anchorage)
+    if trust is None or trust.security is not Security.SECURE:
+        return []
+    above.require_answer()
+    ring, proofs = await trust.ring(zone), []
+    for each in [each for each in above.replies if each.reply.aa and each.reply.rcode in (NOERROR, NXDOMAIN)]:
+        try:
+            # A proof of ABSENCE denies the very delegation that the parent makes.
+            fault = Bogus() if prove(ring, each.reply, zone.name, DS) is Proven.ABSENCE else None
+        except Bogus as error:
+            fault = error.with_traceback(None)
+        if fault:
+            _require_sound_root(trust)
+            doubt.note(Doubt.UPSTREAM)
+        proofs.append(DsProof(each, fault))
+    return proofs
+
+
+async def entry(zone: Zone) -> Entry:
+    """If the chain cannot be followed as far as the parent, the domain is still judged from its DS."""
+    above = await zone.get(anchorage)
+    above.require_answer()
+    if above.root and not above.given:
+        return _entry(ROOT, list(trust_anchor(zone.world.settings.dns.trust_anchor)), anchored=True)
+    try:
+        trust, proofs = await zone.get(parent_trust), await zone.get(ds_proofs)
+    except NotMeasured:
+        return _entry(zone.name, above.records, anchored=False)
+    if trust is None:
+        return _entry(zone.name, above.records, anchored=True)
+    if trust.security is Security.BOGUS:
+        doubt.note(Doubt.UPSTREAM)
+    if trust.security is not Security.SECURE:
+        return Entry(trust.security, trust.zone, anchored=trust.anchored)
+    if not proofs:
+        doubt.note(Doubt.UPSTREAM)
+        raise NotMeasured(NO_CHAIN)
+    if proven := [proof.sent for proof in proofs if not proof.fault]:
+        return _entry(zone.name, [ds for each in proven for ds in each.records], trust.anchored)
+    return Entry(Security.BOGUS, trust.zone, anchored=trust.anchored)
+
+
+def _entry(name: str, records: list[Ds], anchored: bool) -> Entry:
+    usable = usable_ds({ds.rdata: ds for ds in records}.values())
+    return Entry(Security.SECURE if usable else Security.INSECURE, name, usable, anchored)
+
+
+async def own_trust(zone: Zone) -> Trust:
+    """From the replies that the test cases judge, so it costs no query of its own."""
+    if not ((await zone.get(parent)).servers or zone.proposal.hosts or zone.proposal.ds):
+        return (await _descend(zone, zone.name))[0]  # the root, or a name inside another zone
+    start = await zone.get(entry)
+    if start.security is not Security.SECURE:
+        return Trust(start.security, start.zone, anchored=start.anchored)
+    found = await zone.get(keys)
+    verdicts = [(each.ring.validate_keys(each.rrset, start.records), each) for each in found.holders]
+    trusted = {
+        key: None for verdict, each in verdicts if verdict is Verdict.VALID for _, key in each.ring.keys
+    }
+    if not trusted:
+        for verdict, _ in verdicts:
+            verdict.require_measured()
+        found.require_answer()
+        return Trust(Security.BOGUS, zone.name, anchored=start.anchored)
+    return Trust(Security.SECURE, zone.name, tuple(filter(signs_zones, trusted)), start.anchored)
+
+
+async def other_replies(zone: Zone, link: Link, rtype: RType[Any]) -> list[Reply]:
+    """What all servers of the link's zone say. Resolvers try them when the first reply is bogus."""
+    servers = [Server("", address) for address in link.addresses[:MOST_ADDRESSES]]
+    replies = dict.fromkeys((await zone.ask(servers, rtype, link.name, edns=DNSSEC)).values())
+    asked = Lookup(link.name, rtype)
+    return [r for r in replies if is_usable(asked, link.zone, r) and not r.referral(link.name, link.zone)]
+
+
+async def _descend(zone: Zone, name: str) -> tuple[Trust, float]:
+    """One label down from the name above, as Unbound goes."""
+    if name == ROOT:
+        return await _root_trust(zone)
+    above = await trust_at(zone, parent_of(name))
+    if above.security is not Security.SECURE:
+        return above, FAILURE_TTL
+    broken = above._replace(security=Security.BOGUS, keys=())
+    if not (link := await _fetch(zone, name, DS)):
+        raise NotMeasured(NO_CHAIN)  # resolvers may still learn the DS from a referral
+    ring, reply = await above.ring(zone), link.reply
+    if not (proof := _delegation_proof(ring, reply, name)):
+        for reply in await other_replies(zone, link, DS):
+            if proof := _delegation_proof(ring, reply, name):
+                break
+        else:
+            _require_sound_root(above)
+            return broken, FAILURE_TTL
+    seconds, records = _lifetime(reply, ring), reply.answer.of(DS, name)
+    if proof is not Proven.UNSIGNED and not records:
+        return above, seconds
+    if not (records := usable_ds(records)):
+        return Trust(Security.INSECURE, name, anchored=above.anchored), seconds
+    if link := await _fetch(zone, name, DNSKEY):
+        found = await _keys_in(zone, name, link.reply, records)
+        for reply in () if found else await other_replies(zone, link, DNSKEY):
+            found = found or await _keys_in(zone, name, reply, records)
+        if found:
+            trust = Trust(Security.SECURE, name, found, above.anchored)
+            return trust, min(seconds, _lifetime(link.reply, ring))
+    return broken._replace(zone=name), FAILURE_TTL
+
+
+async def _root_trust(zone: Zone) -> tuple[Trust, float]:
+    if not (link := await _fetch(zone, ROOT, DNSKEY)):
+        raise NotMeasured(BOGUS_ROOT)
+    shown = link.reply.answer.of(DNSKEY, ROOT)
+    ring, signed = Keyring(ROOT, shown, await zone.get(own_verifier)), rrset(link.reply.answer, DNSKEY, ROOT)
+    anchored = ring.validate_keys(signed, trust_anchor(zone.world.settings.dns.trust_anchor)).holds()
+    if not anchored and not ring.validate(signed).holds():
+        raise NotMeasured(BOGUS_ROOT)
+    return Trust(Security.SECURE, ROOT, tuple(filter(signs_zones, shown)), anchored), _lifetime(
+        link.reply, ring
+    )
+
+
+def _require_sound_root(trust: Trust) -> None:
+    if trust.zone == ROOT:
+        raise NotMeasured(BOGUS_ROOT)
+
+
+async def _fetch(zone: Zone, name: str, rtype: RType[Any]) -> Link | None:
+    """None if every server refuses."""
+    answer = await lookup(zone, name, rtype, dnssec=True)
+    if answer.links[0].reply.received:
+        return answer.links[0]
+    if answer.failure is Failure.SILENT:
+        raise NotMeasured(NO_CHAIN)
+    return None
+
+
+def _delegation_proof(ring: Keyring, reply: Reply, name: str) -> Proven | None:
+    try:
+        return prove(ring, reply, name, DS)
+    except Bogus:
+        return None
+
+
+async def _keys_in(zone: Zone, name: str, reply: Reply, records: list[Ds]) -> tuple[Dnskey, ...]:
+    """The reply's keys, if a DS leads to them."""
+    shown = reply.answer.of(DNSKEY, name)
+    ring = Keyring(name, shown, await zone.get(own_verifier))
+    valid = ring.validate_keys(rrset(reply.answer, DNSKEY, name), records).holds()
+    return tuple(filter(signs_zones, shown)) if valid else ()
+
+
+def _lifetime(reply: Reply, ring: Keyring) -> float:
+    records = reply.answer or reply.authority
+    left = [seconds_between(ring.verifier.now, r.expiration) for r in records.of(RRSIG)]
+    return min(LONGEST_TTL, max(left, default=0), *(record.ttl for record in records))

@@ -1,0 +1,147 @@
+"""The DNSSEC questions, in two round trips: DS and DNSKEY, and then the rest if the zone is signed.
+
+Servers that gave the same replies are grouped, and each group is judged once.
+"""
+
+from typing import NamedTuple
+
+from healthcheck.doubt import Doubt, note
+from healthcheck.engine.dns.facts.parent import by_reply, parent
+from healthcheck.engine.dns.facts.servers import all_servers, soa_records
+from healthcheck.engine.dns.facts.zone import Server, Zone
+from healthcheck.engine.dns.wire.dnssec import RRset, rrset
+from healthcheck.engine.dns.wire.keyring import Keyring, Verifier
+from healthcheck.engine.dns.wire.query import DNSSEC
+from healthcheck.engine.dns.wire.records import CDNSKEY, CDS, DNSKEY, DS, NS, NSEC, NSEC3PARAM, SOA, Ds
+from healthcheck.engine.dns.wire.reply import Reply
+from healthcheck.errors import NotMeasured
+from healthcheck.names import ROOT
+
+
+class DsReply(NamedTuple):
+    servers: list[Server]
+    reply: Reply
+    records: list[Ds]  # none unless the reply is authoritative
+
+
+class Anchorage(NamedTuple):
+    """The DS records. The parent is not asked if the user gave some, or there is no parent."""
+
+    records: list[Ds]
+    replies: list[DsReply] = []
+    given: bool = False
+    root: bool = False
+    undelegated: bool = False
+    doubt: str | None = None  # why some of the parent's servers were not asked
+
+    def require_answer(self) -> None:
+        """No usable reply is the parent's fault only if we could ask all its servers."""
+        if self.doubt and not any(each.reply.authoritative for each in self.replies):
+            raise NotMeasured(self.doubt)
+
+
+class KeyReply(NamedTuple):
+    servers: list[Server]
+    serving: list[Server]  # those of them that answer for the zone's SOA
+    reply: Reply
+    ring: Keyring  # empty unless the reply is authoritative
+    rrset: RRset
+
+    @property
+    def signed(self) -> bool:
+        return bool(self.ring.keys and self.rrset.signatures)
+
+
+class Keys(NamedTuple):
+    replies: list[KeyReply]
+    holders: list[KeyReply]  # those with a key
+    doubt: str | None  # why some servers were not asked
+
+    @property
+    def keyless(self) -> list[Server]:
+        """The servers that say with authority that there is no key."""
+        return [s for r in self.replies if r.reply.authoritative and not r.ring.keys for s in r.servers]
+
+    def require_answer(self) -> None:
+        if self.doubt and not any(each.reply.authoritative for each in self.replies):
+            raise NotMeasured(self.doubt)
+
+
+class Pair(NamedTuple):
+    """The replies to two questions, from servers that also gave one reply to DNSKEY."""
+
+    servers: list[Server]
+    keys: KeyReply
+    first: Reply
+    second: Reply
+
+
+def is_dnssec_reply(reply: Reply) -> bool:
+    return reply.authoritative and reply.edns is not None and reply.edns.do
+
+
+async def anchorage(zone: Zone) -> Anchorage:
+    root, (hosts, given) = zone.name == ROOT, zone.proposal
+    if given or root or hosts:
+        return Anchorage(list(given), [], bool(given), root, bool(hosts))
+    asked = zone.ask((await zone.get(parent)).servers, DS, edns=DNSSEC)
+    try:
+        groups = by_reply(await asked)
+    except NotMeasured as error:
+        return Anchorage([], doubt=str(error))
+    replies = [
+        DsReply(servers, reply, reply.answer.of(DS, zone.name) if reply.authoritative else [])
+        for reply, servers in groups.items()
+    ]
+    if replies and not any(each.reply.authoritative for each in replies):
+        note(Doubt.UPSTREAM)
+    distinct = {ds.rdata: ds for each in replies for ds in each.records}
+    return Anchorage(list(distinct.values()), replies, doubt=asked.skipped)
+
+
+async def own_verifier(zone: Zone) -> Verifier:
+    return Verifier()
+
+
+async def keys(zone: Zone) -> Keys:
+    known, name = await zone.get(all_servers), zone.name
+    asked = zone.ask(known.servers, DNSKEY, edns=DNSSEC)
+    serving, verifier, replies = await zone.get(soa_records), await zone.get(own_verifier), []
+    for reply, servers in by_reply(await asked).items():
+        ring = Keyring(name, reply.answer.of(DNSKEY, name) if reply.authoritative else (), verifier)
+        working = [server for server in servers if server in serving]
+        replies.append(KeyReply(servers, working, reply, ring, rrset(reply.answer, DNSKEY, name)))
+    return Keys(replies, [each for each in replies if each.ring.keys], asked.skipped or known.doubt)
+
+
+async def is_signed(zone: Zone) -> bool:
+    """If not, only dnssec07 and dnssec11 are run."""
+    found = await zone.get(keys)
+    found.require_answer()
+    return any(each.signed and each.serving for each in found.holders)
+
+
+async def soa_and_ns(zone: Zone) -> list[Pair]:
+    return await _ask_pair(zone, (await zone.get(keys)).holders, SOA, NS)
+
+
+async def nsec_and_nsec3param(zone: Zone) -> list[Pair]:
+    return await _ask_pair(zone, (await zone.get(keys)).holders, NSEC, NSEC3PARAM)
+
+
+async def cds_and_cdnskey(zone: Zone) -> list[Pair]:
+    return await _ask_pair(zone, (await zone.get(keys)).replies, CDS, CDNSKEY)
+
+
+async def _ask_pair(zone: Zone, groups: list[KeyReply], first: int, second: int) -> list[Pair]:
+    servers = [server for group in groups for server in group.servers]
+    asked = zone.ask(servers, first, edns=DNSSEC), zone.ask(servers, second, edns=DNSSEC)
+    firsts, seconds = await asked[0], await asked[1]
+    pairs = []
+    for group in groups:
+        alike: dict[tuple[Reply, Reply], list[Server]] = {}
+        for server in group.servers:
+            if server in firsts and server in seconds:
+                alike.setdefault((firsts[server], seconds[server]), []).append(server)
+        pairs += [Pair(senders, group, *replies) for replies, senders in alike.items()]
+    return pairs

@@ -1,0 +1,55 @@
+"""Which AS announces an address, and in which prefix: from the local file, or else a Cymru-style zone."""
+
+from collections.abc import Iterable
+from ipaddress import ip_address, ip_network
+
+from healthcheck.engine.dns.facts.lookups import lookup
+from healthcheck.engine.dns.facts.origin_files import Origin
+from healthcheck.engine.dns.facts.servers import nameservers
+from healthcheck.engine.dns.facts.zone import Zone
+from healthcheck.engine.dns.resolve.resolver import FAILURE_TTL, LONGEST_TTL
+from healthcheck.engine.dns.wire.records import TXT
+from healthcheck.engine.net.addresses import is_ipv6, is_mapped, reverse_name
+from healthcheck.errors import NotMeasured
+
+Origins = dict[str, Origin | None]  # by address; None where the source failed
+UNREADABLE = Origin()  # this very object stands for records that we could not read
+
+
+async def origins_of(zone: Zone, addresses: Iterable[str]) -> Origins:
+    found = await zone.share_each(_origin, [address for address in addresses if not is_mapped(address)])
+    return {address: origin for address, (origin,) in found.items()}
+
+
+async def server_origins(zone: Zone) -> Origins:
+    return await origins_of(zone, [server.address for server in await zone.get(nameservers)])
+
+
+async def _origin(zone: Zone, address: str) -> tuple[tuple[Origin | None], float]:
+    if zone.world.origins:
+        return (zone.world.origins(address),), LONGEST_TTL
+    service = "origin6" if is_ipv6(address) else "origin"
+    base = zone.world.settings.asn.cymru_zone.lower().removesuffix(".")
+    try:
+        answer = await lookup(zone, f"{reverse_name(address).rsplit('.', 2)[0]}.{service}.{base}", TXT)
+        if answer.failed or (not answer.records and (answer.aliases or answer.reply.answer)):
+            return (None,), FAILURE_TTL
+        return (_most_specific([record.text for record in answer.records], address),), answer.ttl
+    except (NotMeasured, ValueError):
+        return (None,), FAILURE_TTL
+
+
+def _most_specific(records: list[str], address: str) -> Origin:
+    """Each record reads "AS... | prefix | ...". Raises ValueError if a prefix does not hold the address."""
+    best, longest = UNREADABLE if records else Origin(), -1
+    for record in records:
+        try:
+            numbers, prefix, *_ = record.split("|")
+            asns, network = tuple(sorted(map(int, numbers.split()))), ip_network(prefix.strip(), strict=False)
+        except ValueError:
+            continue
+        if ip_address(address) not in network:
+            raise ValueError(f"{address} is not in {network}")
+        if network.prefixlen > longest:
+            best, longest = Origin(asns, str(network)), network.prefixlen
+    return best

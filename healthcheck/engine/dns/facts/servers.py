@@ -1,0 +1,145 @@
+"""The name servers as the domain itself lists them, all servers together, and their first replies."""
+
+from collections.abc import Collection, Iterable
+from contextlib import closing
+from typing import NamedTuple
+
+from healthcheck.engine.dns.facts.delegation import delegation
+from healthcheck.engine.dns.facts.hosts import MOST_NAMES, NsSet, look_up_hosts, merged
+from healthcheck.engine.dns.facts.lookups import own_resolver
+from healthcheck.engine.dns.facts.zone import Replies, Server, Zone
+from healthcheck.engine.dns.resolve.budget import Budget
+from healthcheck.engine.dns.resolve.hints import Hosts
+from healthcheck.engine.dns.resolve.session import Session
+from healthcheck.engine.dns.wire.query import Question
+from healthcheck.engine.dns.wire.records import AAAA, CNAME, NS, SOA, A, Address, RType, Soa
+from healthcheck.engine.dns.wire.reply import SILENCE
+from healthcheck.errors import NotMeasured
+from healthcheck.names import is_within
+
+MOST_ADDRESS_QUERIES = 700  # thirteen names on twenty-six addresses
+
+
+class Greeting(NamedTuple):
+    soa: Replies
+    ns: Replies
+    doubt: str | None  # why some server is missing from them
+
+
+async def _greet(zone: Zone, servers: Collection[Server]) -> Greeting:
+    """An address that ignores both of the plainest questions is asked nothing more over UDP."""
+    asked = zone.ask(servers, SOA), zone.ask(servers, NS)
+    soa, ns = await asked[0], await asked[1]
+    for server, reply in soa.items():
+        if not reply.received and server in ns and not ns[server].received:
+            zone.session.dead.add(server.address)
+    return Greeting(soa, ns, asked[0].skipped or asked[1].skipped)
+
+
+async def greeting(zone: Zone) -> Greeting:
+    """What the servers of the delegation reply."""
+    delegated = await zone.get(delegation)
+    found = await _greet(zone, delegated.servers)
+    return found._replace(doubt=delegated.doubt) if delegated.doubt else found
+
+
+async def ask_addresses(
+    zone: Zone, servers: Collection[Server], names: Iterable[str]
+) -> dict[tuple[str, RType[Address]], Replies]:
+    """What the servers say of the addresses of names inside the domain. Of a great many, some are asked."""
+    names = sorted(names)[:MOST_NAMES]
+    most = MOST_ADDRESS_QUERIES // (2 * len(names) or 1)
+    if len(servers) > most:
+        zone.budget.run_out(f"the addresses of name servers were asked of only {most} servers")
+        first = (await zone.get(greeting)).soa
+        servers = sorted(servers, key=lambda server: not (server in first and first[server].authoritative))[
+            :most
+        ]
+    asked = {(name, rtype): zone.ask(servers, rtype, name) for name in names for rtype in (A, AAAA)}
+    return {question: await replies for question, replies in asked.items()}
+
+
+async def own_servers(zone: Zone) -> NsSet:
+    """From the domain's own NS records."""
+    delegated, first = await zone.get(delegation), await zone.get(greeting)
+    names = {
+        ns.target for reply in set(first.ns.values()) if reply.aa for ns in reply.answer.of(NS, zone.name)
+    }
+    if first.doubt and not names:
+        raise NotMeasured(first.doubt)
+    inside = [name for name in names if is_within(name, zone.name)]
+    if not inside and names == delegated.hosts.keys():
+        return delegated
+    given = {name: zone.proposal.hosts[name] for name in names - set(inside) if zone.proposal.hosts.get(name)}
+    hosts: Hosts = dict.fromkeys(inside, ()) | given
+    elsewhere, aliases = names - hosts.keys(), set[str]()
+    for (name, rtype), replies in (await ask_addresses(zone, delegated.servers, inside)).items():
+        for reply in set(replies.values()):
+            if reply.authoritative and (records := reply.answer.of(rtype, name)):
+                hosts = merged(hosts, {name: tuple(record.address for record in records)})
+            elif reply.aa and reply.answer.of(CNAME, name):
+                aliases.add(name)
+            elif reply.referral(name, zone.name):
+                elsewhere.add(name)
+    found = await look_up_hosts(zone, elsewhere | aliases, await zone.get(own_resolver))
+    doubt = f"only {MOST_NAMES} name servers are looked up" if len(inside) > MOST_NAMES else found.doubt
+    return NsSet.of(merged(hosts, found.hosts), doubt)._replace(aliases=frozenset(aliases))
+
+
+async def all_servers(zone: Zone) -> NsSet:
+    """Those of the delegation and the domain's own, together."""
+    delegated = await zone.get(delegation)
+    try:
+        own = await zone.get(own_servers)
+    except NotMeasured as error:
+        return delegated._replace(doubt=str(error))
+    if own is delegated:
+        return delegated
+    both = NsSet.of(merged(delegated.hosts, own.hosts), delegated.doubt or own.doubt)
+    await _greet(zone, both.servers)
+    return both
+
+
+async def nameservers(zone: Zone) -> tuple[Server, ...]:
+    known = await zone.get(all_servers)
+    return known.servers or known.whole().servers
+
+
+async def soa_replies(zone: Zone) -> Replies:
+    return await zone.ask(await zone.get(nameservers), SOA)
+
+
+async def ns_replies(zone: Zone) -> Replies:
+    return await zone.ask(await zone.get(nameservers), NS)
+
+
+async def tcp_soa_replies(zone: Zone) -> Replies:
+    return await zone.ask(await zone.get(nameservers), SOA, tcp=True)
+
+
+async def soa_records(zone: Zone) -> dict[Server, Soa]:
+    """The SOA of each server that gives one with authority."""
+    found = {}
+    for server, reply in (await zone.get(soa_replies)).items():
+        if reply.authoritative and (records := reply.answer.of(SOA, zone.name)):
+            found[server] = records[0]
+    return found
+
+
+async def fallen_silent(zone: Zone, servers: Collection[Server]) -> set[Server]:
+    """Those that no longer answer a plain query. It is sent anew, where the zone would recall the reply."""
+    if not servers:
+        return set()
+    with (
+        closing(Session(zone.world.transport, Budget(zone.budget.seconds, len(servers)))) as session,
+        zone.budget,
+    ):
+        inquiry = session.send(Question(zone.name, SOA), frozenset(server.address for server in servers))
+        while inquiry.pending:
+            await session.settled(inquiry)
+    return {server for server in servers if not inquiry.replies.get(server.address, SILENCE).received}
+
+
+async def apex(zone: Zone) -> str:
+    """The domain's name, for the checks that need it."""
+    return zone.name

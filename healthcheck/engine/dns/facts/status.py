@@ -1,0 +1,31 @@
+"""Whether the domain is there to be examined at all."""
+
+from typing import Literal
+
+from healthcheck.engine.dns.facts.parent import Seen, parent
+from healthcheck.engine.dns.facts.servers import greeting
+from healthcheck.engine.dns.facts.zone import Zone
+from healthcheck.engine.dns.wire.records import SOA
+from healthcheck.engine.dns.wire.reply import Reply
+from healthcheck.errors import NotMeasured
+from healthcheck.names import ROOT
+
+Status = Literal["served", "unserved", "undelegated", "not-a-zone"]
+
+
+def serves(reply: Reply, name: str) -> bool:
+    """Whether a reply to an SOA query shows a working server."""
+    return reply.authoritative and bool(reply.answer.of(SOA, name))
+
+
+async def status(zone: Zone) -> Status:
+    if zone.name != ROOT and not zone.proposal.hosts:
+        found = await zone.get(parent)
+        if not found.servers:
+            return "not-a-zone" if any(s.seen is Seen.NO_ZONE for s in found.sightings) else "undelegated"
+    first = await zone.get(greeting)
+    if any(serves(reply, zone.name) for reply in first.soa.values()):
+        return "served"
+    if first.doubt:
+        raise NotMeasured(first.doubt)
+    return "unserved"

@@ -1,0 +1,235 @@
+"""The domain under examination: how facts ask their questions, and how each is found out only once."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Collection, Coroutine, Generator, Hashable, Iterable
+from contextlib import closing
+from functools import partial
+from operator import itemgetter
+from typing import Any, NamedTuple, TypeVar
+
+from healthcheck import doubt
+from healthcheck.doubt import Doubt, Recheck, Work, running
+from healthcheck.engine.dns.facts.eager import drive
+from healthcheck.engine.dns.facts.world import World
+from healthcheck.engine.dns.resolve.budget import Budget
+from healthcheck.engine.dns.resolve.exchange import Inquiry
+from healthcheck.engine.dns.resolve.hints import Hosts
+from healthcheck.engine.dns.resolve.session import Session
+from healthcheck.engine.dns.wire.query import Edns, Question
+from healthcheck.engine.dns.wire.records import AXFR, IN, Ds
+from healthcheck.engine.dns.wire.reply import SILENCE, Reply
+from healthcheck.errors import NotMeasured
+from healthcheck.names import ROOT
+
+K = TypeVar("K", bound=Hashable)
+T = TypeVar("T")
+
+
+class Server(NamedTuple):
+    name: str
+    address: str
+
+    def __str__(self) -> str:
+        return f"{self.name}/{self.address}"
+
+
+class Proposal(NamedTuple):
+    """A delegation to test in place of the parent's. With `hosts`, the test is undelegated."""
+
+    hosts: Hosts = {}
+    ds: tuple[Ds, ...] = ()
+
+
+_address_of = itemgetter(1)
+Replies = dict[Server, Reply]
+Fact = Callable[["Zone"], Coroutine[Any, Any, T]]
+Load = Callable[["Zone", K], Awaitable[tuple[T, float]]]  # a value, never None, and the seconds that it keeps
+
+
+def servers_of(hosts: Hosts) -> tuple[Server, ...]:
+    return tuple(
+        sorted([Server(name, address) for name, addresses in hosts.items() for address in addresses])
+    )
+
+
+class Asked:
+    """Questions that are on their way. Awaiting this gives each server's reply, which may be SILENCE.
+
+    Servers that we could not ask are left out. If that is all of them, it raises NotMeasured.
+    """
+
+    __slots__ = ("_inquiry", "_servers", "_zone")
+
+    def __init__(self, zone: "Zone", servers: Collection[Server], inquiry: Inquiry) -> None:
+        self._zone, self._servers, self._inquiry = zone, servers, inquiry
+
+    def __await__(self) -> Generator[Any, None, Replies]:
+        inquiry = self._inquiry
+        while inquiry.pending:
+            yield from self._zone.session.settled(inquiry)
+        replies = inquiry.replies
+        if not inquiry.unmeasured:
+            measured = {server: replies[server[1]] for server in self._servers}
+        else:
+            measured = {server: replies[server[1]] for server in self._servers if server[1] in replies}
+            if reason := self.skipped:
+                self._zone.skipped.update(self._reasons())
+                if not measured:
+                    raise NotMeasured(reason)
+        if SILENCE in measured.values():
+            self._note_silence(measured)
+        return measured
+
+    def _note_silence(self, replies: Replies) -> None:
+        """Hanging up is a way to decline a transfer, and on the way to a domain any one server will do."""
+        silent = [Doubt.SILENCE for reply in replies.values() if reply is SILENCE]
+        if self._inquiry.question.type != AXFR and not (self._zone.shared and len(silent) < len(replies)):
+            doubt.note(*silent)
+
+    @property
+    def skipped(self) -> str | None:
+        """Why some server was left out, if one was."""
+        return min(self._reasons(), default=None) if self._inquiry.unmeasured else None
+
+    @property
+    def strays(self) -> dict[str, str]:
+        """For each address, another that answered in its place. Such replies do not count."""
+        return self._inquiry.strays
+
+    def _reasons(self) -> list[str]:
+        unmeasured = self._inquiry.unmeasured
+        return [unmeasured[server.address] for server in self._servers if server.address in unmeasured]
+
+
+class Skipped(set[str]):
+    """Why some servers were left out. The running work keeps its share, which a second look replaces."""
+
+    def add(self, reason: str) -> None:
+        self.update([reason])
+
+    def update(self, *groups: Iterable[str]) -> None:
+        reasons = set[str]().union(*groups)
+        super().update(reasons)
+        if work := running.get():
+            work.skipped |= reasons
+
+
+class Zone:
+    """A `shared` zone asks for all domains. In a `traced` one, a fact's doubts reach only its users."""
+
+    def __init__(
+        self,
+        world: World,
+        name: str,
+        proposal: Proposal | None = None,
+        *,
+        shared: bool = False,
+        traced: bool = False,
+        recheck: Recheck | None = None,
+    ) -> None:
+        self.world = world
+        self.shared = shared
+        self.name = name
+        self.proposal = proposal or Proposal()
+        self.budget = Budget(world.settings.budget.seconds, world.settings.budget.queries)
+        self.session = Session(world.transport, self.budget)
+        self.skipped: set[str] = Skipped()
+        self.facts: dict[Fact[Any], asyncio.Future[Any]] = {}
+        self._traced, self._recheck = traced, recheck
+        self._works: dict[Fact[Any], Work] = {}
+        self._loop = asyncio.get_running_loop()
+
+    def get(self, fact: Fact[T]) -> asyncio.Future[T]:
+        """Start finding out the fact, unless that has begun already."""
+        future = self.facts.get(fact)
+        if future is None:
+            future = self.facts[fact] = self._loop.create_future()
+            if self._traced:
+                token = running.set(self._work_on(fact))  # doubt.within costs five times as much
+                try:
+                    drive(fact(self), future)
+                finally:
+                    running.reset(token)
+            else:
+                drive(fact(self), future)
+        elif self._traced:
+            self._work_on(fact)
+        return future
+
+    def start(self, work: Coroutine[Any, Any, T]) -> asyncio.Future[T]:
+        """Begin other work of the kind that facts do. It ends with the zone."""
+        return self.get(lambda _: work)
+
+    def get_in_task(self, fact: Fact[T]) -> asyncio.Future[T]:
+        """`get`, for a fact that opens connections or sets timeouts, since those need a task."""
+        if fact not in self.facts:
+            with doubt.within(self._work_on(fact)):
+                self.facts[fact] = self._loop.create_task(fact(self))
+        return self.get(fact)
+
+    def _work_on(self, fact: Fact[Any]) -> Work:
+        """The fact's own work, whose doubts become the caller's too."""
+        work, caller = self._works.get(fact), running.get()
+        if work is None:
+            work = self._works[fact] = Work(self._recheck)
+        if caller:
+            caller.sources.add(work)
+        return work
+
+    def ask(
+        self,
+        servers: Collection[Server],
+        rtype: int,
+        name: str | None = None,
+        *,
+        edns: Edns | None = None,
+        tcp: bool = False,
+        recurse: bool = False,
+        rclass: int = IN,
+        keep_truncated: bool = False,
+    ) -> Asked:
+        """Send a question, about the apex unless `name` is given, at once. Await the result later."""
+        question = Question(name or self.name, rtype, edns, tcp, recurse, rclass, keep_truncated)
+        return Asked(self, servers, self.session.send(question, frozenset(map(_address_of, servers))))
+
+    async def share(self, load: Load[K, T], key: K) -> T:
+        """What `load` finds out about the key, for all domains. It asks through a root zone of its own."""
+        value: T | None = self.world.shared.get((load, key))
+        if value is None:
+            with self.budget:
+                value = await self.world.shared.once((load, key), partial(_load_apart, self.world, load, key))
+        return value
+
+    async def share_each(self, load: Load[K, T], keys: Iterable[K]) -> dict[K, T]:
+        """Keys that were not measured are left out. If that is all of them, it raises NotMeasured."""
+        known = self.world.shared.get
+        return await self.each(keys, lambda key: known((load, key)), partial(self.share, load))
+
+    async def each(
+        self, keys: Iterable[K], known: Callable[[K], T | None], find: Callable[[K], Coroutine[Any, Any, T]]
+    ) -> dict[K, T]:
+        """What is known of each key, with the rest found out side by side, as `share_each` describes."""
+        values: dict[K, Any] = {key: known(key) for key in keys}
+        if missing := [key for key, value in values.items() if value is None]:
+            self.budget.spend(len(missing))
+            for key, finding in [(key, self.start(find(key))) for key in missing]:
+                try:
+                    values[key] = await finding
+                except NotMeasured as reason:
+                    del values[key]
+                    if not values:
+                        raise
+                    self.skipped.add(str(reason))
+        return values
+
+    def close(self) -> None:
+        self.session.close()
+        for future in self.facts.values():
+            future.cancel()  # on one that has failed, this stops asyncio from logging it
+        self.facts.clear()
+        self._works.clear()
+
+
+async def _load_apart(world: World, load: Load[K, T], key: K) -> tuple[T, float]:
+    with closing(Zone(world, ROOT, shared=True)) as zone:
+        return await load(zone, key)

@@ -1,0 +1,250 @@
+"""One domain in, one result out."""
+
+import asyncio
+import importlib
+from collections.abc import AsyncIterator, Collection, Sequence
+from contextlib import asynccontextmanager, closing, suppress
+from functools import cache, cached_property
+from math import inf
+from time import time
+from typing import NoReturn
+
+from msgspec import convert
+from msgspec.structs import replace
+
+from healthcheck import doubt
+from healthcheck.cache import Cache
+from healthcheck.config import Settings
+from healthcheck.config.dns import Checks
+from healthcheck.doubt import Doubt, Recheck, Work
+from healthcheck.engine import looks
+from healthcheck.engine.checks import rules
+from healthcheck.engine.checks.impact import impact_of
+from healthcheck.engine.checks.rules import rule_version
+from healthcheck.engine.checks.runner import UNTESTABLE, Runner, reason_for
+from healthcheck.engine.collect.collector import Collector, Kit
+from healthcheck.engine.collect.dns import dns_section
+from healthcheck.engine.dns.facts.status import status
+from healthcheck.engine.dns.facts.world import World
+from healthcheck.engine.dns.facts.zone import Proposal, Zone
+from healthcheck.engine.net.policy import OPTED_OUT
+from healthcheck.engine.net.sharing import Quota, Visits
+from healthcheck.errors import NetworkLost, NotMeasured
+from healthcheck.model.catalogue import Catalogue
+from healthcheck.model.look import Look
+from healthcheck.model.optout import OptOut
+from healthcheck.model.result import Result
+from healthcheck.model.run import Run
+
+__all__ = ["Gatherer", "case_versions", "catalogue", "open_gatherer", "rule_version", "version"]
+
+RUNS_REMEMBERED = 100
+
+
+class Gatherer:
+    def __init__(self, kit: Kit, runner: Runner) -> None:
+        self._kit = kit
+        self._world = kit.world
+        self._runner = runner
+        self._runners: Cache[tuple[int, float], Runner] = Cache(RUNS_REMEMBERED)
+        self._collectors: dict[str, Collector] = {}
+
+    async def ready(self) -> None:
+        """Wait until the network is there and this process can take on another domain."""
+        await self._world.watch.ready()
+
+    def gaps(self) -> list[str]:
+        """What this host cannot measure."""
+        return self._world.watch.gaps()
+
+    def trouble(self) -> str | None:
+        """Why new domains wait, if our own network or clock is the cause."""
+        return self._world.watch.cause
+
+    async def give_up(self) -> NoReturn:
+        """Raises Unavailable once trouble that leaves nothing to measure has lasted too long."""
+        await self._world.watch.give_up()
+
+    def obey(self, optouts: list[OptOut]) -> None:
+        """An opt-out's reason is private, so results get its level instead."""
+        self._world.obey([replace(optout, reason=optout.level) for optout in optouts])
+
+    def prepare(self, collectors: Collection[str]) -> None:
+        """Load the collectors now, so that a wrong setting stops the crawl and not each domain."""
+        for name in collectors:
+            if name != "dnscheck" and name not in self._collectors:
+                module = importlib.import_module(f"healthcheck.engine.collect.{name}")
+                self._collectors[name] = self._kit.get(module.COLLECTOR)
+
+    def objection(self, run: Run) -> str | None:
+        """Why this program cannot judge the run by the rules that it records."""
+        if run.version not in (None, version()):
+            return f"it was queued by healthcheck {run.version}, and this is {version()}"
+        if run.rule_version not in (None, self._rule_version):
+            return f"it was queued with the rules {run.rule_version}, and these are {self._rule_version}"
+        return None
+
+    async def gather(
+        self, domain: str, testrun: int, collectors: Collection[str], proposal: Proposal | None = None
+    ) -> Result:
+        """One look, whatever it leaves in doubt. Raises NetworkLost if our own network failed meanwhile."""
+        look = await self._look(Result(domain, testrun, 0, 0), collectors, self._runner, proposal)
+        return replace(look.result, looked_again={})
+
+    async def examine(
+        self, domain: str, testrun: int, collectors: Collection[str], proposal: Proposal | None = None
+    ) -> Result:
+        """Like `gather`, but what is in doubt is looked at again at once, as is what a freeze has spoilt."""
+        look, spoilt = None, False
+        while look is None or look.doubts:
+            try:
+                if look:
+                    look = await self._look_again(look, 0, self._runner, proposal)
+                else:
+                    look = await self._look(Result(domain, testrun, 0, 0), collectors, self._runner, proposal)
+            except NetworkLost:
+                if spoilt or self.trouble():
+                    raise
+                spoilt = True
+        return look.result
+
+    async def look(self, domain: str, run: Run, earlier: Look | None = None) -> Look:
+        """The first or the next look at one of a run's domains, by the run's rules."""
+        crawl, runner = self._world.settings.crawl, self._runner_for(run)
+        if earlier:
+            return await self._look_again(earlier, crawl.second_look, runner)
+        return await self._look(Result(domain, run.testrun, 0, 0), run.collect or crawl.collect, runner)
+
+    @cached_property
+    def _rule_version(self) -> str:
+        return rule_version()
+
+    def _runner_for(self, run: Run) -> Runner:
+        if (runner := self._runners.get((run.testrun, run.queued_at))) is None:
+            own = self._world.settings.checks
+            checks = convert(run.settings["checks"], Checks) if "checks" in run.settings else own
+            runner = self._runner if checks == own else Runner(checks, shares=False)
+            self._runners.put((run.testrun, run.queued_at), runner, inf)
+        return runner
+
+    async def _look_again(
+        self, earlier: Look, pause: float, runner: Runner, proposal: Proposal | None = None
+    ) -> Look:
+        settled = looks.without(earlier.result, earlier.doubts)
+        recheck = Recheck(min(earlier.result.finish + pause, time()) if pause else time(), pause)
+        later = await self._look(settled, list(earlier.doubts), runner, proposal, recheck)
+        later.number = earlier.number + 1
+        later.skipped = {collector: later.skipped.get(collector, []) for collector in earlier.doubts}
+        later.result.looked_again = earlier.result.looked_again
+        return looks.merge(earlier, later)
+
+    async def _look(
+        self,
+        result: Result,
+        collectors: Collection[str],
+        runner: Runner,
+        proposal: Proposal | None = None,
+        recheck: Recheck | None = None,
+    ) -> Look:
+        """Add what the collectors find to the result."""
+        self.prepare(collectors)
+        await self.ready()
+        result.start = result.start or round(time(), 3)
+        works = {name: Work(recheck) for name in collectors}
+        if refusal := self._world.policy.name_refusal(result.domain, dns=True):
+            result.unmeasured[refusal] = list(collectors)
+        else:
+            traced = list(works) != ["dnscheck"]
+            zone = Zone(self._world, result.domain, proposal, traced=traced, recheck=recheck)
+            async with self._world.watch.examining():
+                with doubt.within(works.get("dnscheck")), closing(zone):
+                    await self._fill(result, zone, works, runner)
+            result.partial, result.skipped = zone.budget.exhausted or result.partial, sorted(zone.skipped)
+        for reason in [*result.unmeasured, *result.skipped]:
+            if reason.startswith(OPTED_OUT):
+                result.excluded = reason.removeprefix(OPTED_OUT)
+        result.impact = impact_of(result)
+        result.finish = round(time(), 3)
+        return _with_doubts(result, works)
+
+    async def _fill(self, result: Result, zone: Zone, works: dict[str, Work], runner: Runner) -> None:
+        others = {}
+        for name in works:
+            if name != "dnscheck":
+                with doubt.within(works[name]):
+                    others[name] = asyncio.create_task(self._collect(name, zone, result))
+        try:
+            if "dnscheck" in works:
+                section = zone.get(dns_section) if runner.runs_all else None
+                result.dnscheck = await runner.examine(zone, result)
+                if section and await zone.budget.wait(section, zone.budget.seconds):
+                    result.dns = section.result()
+            for name, task in others.items():
+                seconds = self._collectors[name].seconds
+                if not await zone.budget.wait(task, seconds):
+                    works[name].noted.append(Doubt.SILENCE)
+                    _not_measured(name, f"the collector's {seconds:g} seconds ran out", result, runner)
+                elif failure := task.exception():
+                    _not_measured(name, reason_for(failure, name, zone.name), result, runner)
+                elif field := self._collectors[name].findings:
+                    setattr(result, field, (getattr(result, field) or []) + runner.judge(name, result))
+        finally:
+            for task in others.values():
+                task.cancel()
+
+    async def _collect(self, name: str, zone: Zone, result: Result) -> None:
+        collector = self._collectors[name]
+        if collector.visits_hosts and (refusal := self._world.policy.name_refusal(zone.name)):
+            raise NotMeasured(refusal)
+        state = None
+        with doubt.within(None), suppress(NotMeasured):  # one dead server of several repeats no visit
+            state = await zone.get(status)
+        if state in (None, "undelegated", "unserved"):
+            raise NotMeasured(UNTESTABLE[await zone.get(status)])  # which now passes on its doubts
+        await collector.collect(zone, result)
+
+
+def _with_doubts(result: Result, works: dict[str, Work]) -> Look:
+    look, kinds = Look(result), {}
+    for name, work in works.items():
+        if doubts := work.doubts():
+            look.doubts[name], kinds[name] = len(doubts), sorted({one.value for one in doubts})
+        if result.skipped:
+            look.skipped[name] = sorted({reason for one in work.with_sources() for reason in one.skipped})
+    result.looked_again = kinds
+    return look
+
+
+def _not_measured(collector: str, reason: str, result: Result, runner: Runner) -> None:
+    cases = [case.id for case in runner.cases_of(collector)]
+    result.unmeasured.setdefault(reason, []).extend([collector, *cases])
+
+
+@asynccontextmanager
+async def open_gatherer(
+    settings: Settings, quota: Quota | None = None, visits: Visits | None = None, tests: Sequence[str] = ()
+) -> AsyncIterator[Gatherer]:
+    """Raises Unavailable if no root server answers, or something answers in their place."""
+    runner = Runner(settings.checks, tests)
+    with closing(World(settings, quota)) as world:
+        await world.reach.start()
+        kit = Kit(world, visits)
+        try:
+            yield Gatherer(kit, runner)
+        finally:
+            await kit.close()
+
+
+@cache
+def version() -> str:
+    from importlib import metadata
+
+    return metadata.version("healthcheck")
+
+
+def catalogue(settings: Settings) -> Catalogue:
+    return rules.catalogue(settings.checks)
+
+
+def case_versions(settings: Settings) -> dict[str, str]:
+    return rules.case_versions(settings.checks)

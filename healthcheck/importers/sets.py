@@ -1,0 +1,153 @@
+"""Filling, thinning and sampling sets."""
+
+import random
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import TypeVar
+
+from healthcheck.config.prepare import Input
+from healthcheck.errors import BadInput
+from healthcheck.importers.lists import ListFormat, Tally, read_lists
+from healthcheck.importers.spool import Spool
+from healthcheck.importers.watcher import Watcher
+from healthcheck.names import is_within
+from healthcheck.store import Store
+from healthcheck.store.snapshot import Changes, paired
+from healthcheck.store.zones import ImportedZone
+
+BATCH = 2000
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """`changed`, `unchanged` and `repeated` add up to the tally's names."""
+
+    changed: int
+    unchanged: int
+    tally: Tally
+
+    @property
+    def repeated(self) -> int:
+        return self.tally.names - self.changed - self.unchanged
+
+
+async def add_to_set(
+    store: Store, name: str, arguments: Sequence[str], limits: Input, form: ListFormat, watcher: Watcher
+) -> Outcome:
+    """A domain that is already there keeps those of its labels that the list does not give anew."""
+    is_new = not await store.sets.size(name)
+    with read_lists(arguments, limits, form, watcher) as (spool, tally):
+        total, known = len(spool), 0
+        with watcher.progress(f"Adding to {name}", total, "domains") as advance:
+            for batch in map(dict, _batches(spool)):
+                advance(len(batch))
+                members = {} if is_new else await store.sets.labels(name, batch)
+                for domain, labels in members.items():
+                    known += 1
+                    if (merged := labels | batch.pop(domain)) != labels:
+                        batch[domain] = merged
+                await store.sets.add(name, batch)
+    return Outcome(total - known, known, tally)
+
+
+async def replace_set(
+    store: Store, name: str, arguments: Sequence[str], limits: Input, form: ListFormat, watcher: Watcher
+) -> Outcome:
+    """Afterwards the set holds just these domains, with just these labels."""
+    members = ([(m.domain, m.labels) for m in page] async for page in store.sets.members(name))
+    with read_lists(arguments, limits, form, watcher) as (spool, tally):
+        total, added = len(spool), 0
+        with watcher.progress(f"Adding to {name}", total, "domains") as advance:
+            async for pairs in paired(members, spool):
+                await store.sets.add(
+                    name, {d: new for d, old, new in pairs if new is not None and new != old}
+                )
+                await store.sets.remove(name, [domain for domain, _, new in pairs if new is None])
+                added += sum(old is None for _, old, _ in pairs)
+                advance(sum(new is not None for _, _, new in pairs))
+    return Outcome(added, total - added, tally)
+
+
+async def remove_from_set(
+    store: Store, name: str, arguments: Sequence[str], limits: Input, form: ListFormat, watcher: Watcher
+) -> Outcome:
+    await size_of(store, name)
+    with read_lists(arguments, limits, form, watcher) as (spool, tally):
+        total, removed = len(spool), 0
+        with watcher.progress(f"Removing from {name}", total, "domains") as advance:
+            for batch in map(dict, _batches(spool)):
+                members = await store.sets.labels(name, batch)
+                await store.sets.remove(name, members)
+                removed += len(members)
+                advance(len(batch))
+    return Outcome(removed, total - removed, tally)
+
+
+async def size_of(store: Store, name: str) -> int:
+    """Raises BadInput if there is no such set."""
+    if size := await store.sets.size(name):
+        return size
+    raise BadInput(f"there is no set {name!r}; `healthcheck set list` shows those there are")
+
+
+async def follow_zone(store: Store, name: str, apex: str, delegations: Spool, watcher: Watcher) -> Changes:
+    """Make the set's members below the apex those of the zone. Others, and all labels, stay as they are."""
+    changes = Changes()
+    members = ([(domain, True) for domain in page] async for page in store.sets.domains(name))
+    with watcher.progress(f"Updating {name}", len(delegations), "domains") as advance:
+        async for pairs in paired(members, delegations):
+            came = [domain for domain, old, _ in pairs if old is None]
+            went = [d for d, _, new in pairs if new is None and d != apex and is_within(d, apex)]
+            await store.sets.add(name, {domain: {} for domain in came})
+            await store.sets.remove(name, went)
+            changes.came += len(came)
+            changes.went += len(went)
+            advance(sum(new is not None for _, _, new in pairs))
+    return changes
+
+
+async def sample(
+    store: Store, name: str, amount: str, source: str | None, seed: str, watcher: Watcher
+) -> tuple[int, int]:
+    """Make a new set from the set `source`, or with None from the imported zone. Returns both sizes."""
+    if await store.sets.size(name):
+        raise BadInput(f"the set {name!r} exists. Delete it, or give the sample another name")
+    total = await ImportedZone(store).size() if source is None else await size_of(store, source)
+    if not total:
+        raise BadInput("no zone has been imported; see `healthcheck zone import`")
+    count = wanted = _count(amount, total)
+    left, chance = total, random.Random(seed).random
+    with watcher.progress("Sampling", total, "domains") as advance:
+        async for page in ImportedZone(store).domains() if source is None else store.sets.domains(source):
+            chosen: dict[str, dict[str, str]] = {}
+            for domain in page:  # Knuth's Algorithm S: an exact count, in one pass and flat memory
+                if wanted and chance() * left < wanted:
+                    chosen[domain] = {}
+                    wanted -= 1
+                left -= 1
+            if source is not None:
+                chosen |= await store.sets.labels(source, chosen)
+            await store.sets.add(name, chosen)
+            advance(len(page))
+    return count - wanted, total
+
+
+def _count(amount: str, total: int) -> int:
+    if re.fullmatch(r"[0-9]{1,12}", amount):
+        count = int(amount)
+    elif re.fullmatch(r"[0-9]{0,3}\.?[0-9]+ ?%", amount) and float(amount[:-1]) <= 100:
+        count = round(total * float(amount[:-1]) / 100)
+    else:
+        raise BadInput(f"a sample's size is a count such as 1000, or a share such as 2.5%, not {amount!r}")
+    if not 0 < count <= total:
+        raise BadInput(f"cannot take a sample of {count:,} from {total:,} domains")
+    return count
+
+
+def _batches(items: Iterable[T]) -> Iterator[list[T]]:
+    iterator = iter(items)
+    while batch := list(islice(iterator, BATCH)):
+        yield batch

@@ -1,0 +1,197 @@
+"""Builds everything from the settings, and alone picks the broker. Redis is imported only when it is used."""
+
+import secrets
+from collections.abc import AsyncIterator, Callable
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
+from typing import TYPE_CHECKING, NamedTuple
+
+from msgspec import json
+
+from healthcheck.config import Settings
+from healthcheck.crawl import process
+from healthcheck.crawl.broker import Broker, Roster
+from healthcheck.crawl.crawler import Crawler
+from healthcheck.crawl.gatherer import Gatherer
+from healthcheck.crawl.local import LocalBroker
+from healthcheck.crawl.seats import Seat, Seats
+from healthcheck.crawl.status import read_status
+from healthcheck.crawl.tasks import alongside
+from healthcheck.engine.net.sharing import Quota, Visits
+from healthcheck.errors import BadInput, HealthcheckError
+from healthcheck.model.run import DEFAULT_PRIORITY, Run
+from healthcheck.model.status import Status
+from healthcheck.store import Store, lifecycle, open_store
+from healthcheck.store.documents import GarblesText, update
+
+if TYPE_CHECKING:
+    from healthcheck.crawl.doctor import Diagnosis
+    from healthcheck.crawl.redis.connection import Connection
+
+Progress = Callable[[int], object]
+
+SECOND_DAEMON = (
+    "a daemon already works on this store: {}. Several daemons must all have --redis. "
+    "If that one has died, its place is free within crawl.lease seconds"
+)
+
+
+class Shared(NamedTuple):
+    broker: Broker
+    quota: Quota | None = None
+    visits: Visits | None = None
+
+
+async def create_run(
+    store: Store, settings: Settings, domainset: str, priority: int = DEFAULT_PRIORITY
+) -> Run:
+    """A run whose domains are still to be queued, by `lifecycle.fill` or else by a daemon."""
+    from healthcheck.engine import gather
+
+    rules, cases = gather.rule_version(), gather.case_versions(settings)
+    return await lifecycle.create(store, domainset, settings, rules, priority, cases, gather.version())
+
+
+async def enqueue(store: Store, settings: Settings, domainset: str, priority: int = DEFAULT_PRIORITY) -> Run:
+    run = await create_run(store, settings, domainset, priority)
+    return await lifecycle.fill(store, run.testrun)
+
+
+@asynccontextmanager
+async def open_scanner(settings: Settings) -> AsyncIterator[Gatherer]:
+    """A gatherer for a scan. With Redis, it shares the fleet's rate limit."""
+    async with open_redis(settings) as redis:
+        quota = None
+        if redis:
+            from healthcheck.crawl.redis.quota import RedisQuota
+
+            await redis.version()
+            quota = RedisQuota(redis, lambda: 1)
+        async with open_gatherer(settings, quota) as gatherer:
+            yield gatherer
+
+
+async def scan(store: Store, settings: Settings, domainset: str, progress: Progress | None = None) -> Run:
+    """Make a run of the set, and crawl it in this process."""
+    async with open_scanner(settings) as gatherer:
+        run = await enqueue(store, settings, domainset)
+        return await crawl(store, settings, gatherer, run.testrun, progress)
+
+
+async def crawl(
+    store: Store,
+    settings: Settings,
+    gatherer: Gatherer,
+    number: int,
+    progress: Progress | None = None,
+    waiting: Progress | None = None,
+) -> Run:
+    """Crawl what one run has in the queue, in this process."""
+    if objection := gatherer.objection(await store.runs.find(str(number))):
+        raise BadInput(
+            f"run {number} cannot be crawled here: {objection}. "
+            f"Use the program that queued it, or `healthcheck run cancel {number}` and scan again"
+        )
+    refusal = f"run {number} is already being scanned, by {{}}"
+    broker = await _local_broker(Seat(store, f"scan-{number}", settings.crawl.lease, refusal), settings)
+    return await Crawler(store, broker, gatherer, settings.crawl, number, progress).finish(number, waiting)
+
+
+@asynccontextmanager
+async def open_crawler(settings: Settings) -> AsyncIterator[Crawler]:
+    """What each worker process of a daemon runs."""
+    async with open_store(settings.store) as store, open_redis(settings) as redis:
+        # A daemon without Redis beside those with it would ask every server twice as fast as is allowed.
+        alone, fleet = (
+            Seat(store, name, settings.crawl.lease, SECOND_DAEMON) for name in ("daemon", "fleet")
+        )
+        await (alone if redis else fleet).require_free()
+        shared = (
+            await _share(store, settings, redis) if redis else Shared(await _local_broker(alone, settings))
+        )
+        async with open_gatherer(settings, shared.quota, shared.visits) as gatherer:
+            crawler = Crawler(store, shared.broker, gatherer, settings.crawl)
+            async with alongside(fleet.keep_for_all(lambda: crawler.leading)) if redis else nullcontext():
+                yield crawler
+
+
+async def status(store: Store, settings: Settings) -> Status:
+    async with open_redis(settings) as redis:
+        rosters: list[Roster] = [Seats(store)]
+        if redis:
+            from healthcheck.crawl.redis.roster import RedisRoster
+
+            rosters.append(RedisRoster(redis))
+        return await read_status(store, rosters)
+
+
+async def diagnose(settings: Settings) -> AsyncIterator["Diagnosis"]:
+    from healthcheck.crawl import doctor
+
+    for diagnosis in await doctor.of_network(settings):
+        yield diagnosis
+    yield doctor.of_open_files()
+    try:
+        async with open_store(settings.store) as store:
+            yield await doctor.of_store(store)
+    except GarblesText as error:
+        yield doctor.Diagnosis("problem", "Store", error.fault, error.remedy)
+    except HealthcheckError as error:
+        yield doctor.Diagnosis(
+            "problem", "Store", str(error), "Check store.url (--store), and what it names."
+        )
+    try:
+        async with open_redis(settings) as redis:
+            if redis:
+                yield doctor.Diagnosis("ok", "Redis", f"{redis.where}, version {await redis.version()}")
+                yield doctor.of_skew(await redis.time())
+            else:
+                yield doctor.Diagnosis("ok", "Redis", "not set, so one daemon can work on the store")
+    except HealthcheckError as error:
+        yield doctor.Diagnosis("problem", "Redis", str(error), "Check redis.url (--redis), and the server.")
+    for diagnosis in doctor.of_settings(settings):
+        yield diagnosis
+
+
+@asynccontextmanager
+async def open_gatherer(
+    settings: Settings, quota: Quota | None = None, visits: Visits | None = None
+) -> AsyncIterator[Gatherer]:
+    from healthcheck.engine import gather
+
+    process.raise_open_file_limit()
+    async with gather.open_gatherer(settings, quota=quota, visits=visits) as gatherer:
+        gatherer.prepare(settings.crawl.collect)
+        with process.garbage_collected_seldom():
+            yield gatherer
+
+
+def open_redis(settings: Settings) -> AbstractAsyncContextManager["Connection | None"]:
+    if not settings.redis.url:
+        return nullcontext()
+    from healthcheck.crawl.redis.connection import connect
+
+    return connect(settings.redis.url, settings.store.prefix)
+
+
+async def _share(store: Store, settings: Settings, redis: "Connection") -> Shared:
+    from healthcheck.crawl.redis.broker import RedisBroker
+    from healthcheck.crawl.redis.quota import RedisQuota
+    from healthcheck.crawl.redis.visits import RedisVisits
+
+    await redis.version()
+    broker = RedisBroker(redis, process.name(), await _identity(store), settings.crawl.lease)
+    await broker.join()
+    return Shared(
+        broker, RedisQuota(redis, lambda: broker.fleet_size), RedisVisits(redis, settings.crawl.lease)
+    )
+
+
+async def _local_broker(seat: Seat, settings: Settings) -> Broker:
+    return LocalBroker(seat, await seat.take(), settings.crawl.concurrency)
+
+
+async def _identity(store: Store) -> str:
+    """The same for every process on this store, by whatever URL it gets there."""
+    fresh = json.encode({"identity": secrets.token_hex(8)})
+    body = await update(store.database("misc"), "identity", lambda old: None if old else fresh)
+    return json.decode(body or fresh, type=dict[str, str])["identity"]

@@ -1,0 +1,86 @@
+import gzip
+import json
+
+import pytest
+
+from healthcheck.config import Settings, override
+from healthcheck.errors import BadInput
+from healthcheck.importers import zones
+from healthcheck.importers.watcher import Watcher
+from healthcheck.store.snapshot import Changes
+from healthcheck.store.zones import ImportedZone
+
+SOA = "example.\t60\tIN\tSOA\tns.example. host.example. 1 2 3 4 5\n"
+DIG = "\n; <<>> DiG 9.18 <<>> example AXFR\n"
+TSIG = "key.\t0\tANY\tTSIG\thmac-sha256. 1 300 32 AAAA 1 NOERROR 0\n"
+
+
+def zone_of(labels):
+    return SOA + "".join(f"{label}.example.\t60\tIN\tNS\tns.test.\n" for label in labels)
+
+
+async def domains(store):
+    return [domain async for page in ImportedZone(store).domains() for domain in page]
+
+
+@pytest.fixture
+def load(store, tmp_path):
+    async def load(content, flags=(), **options):
+        (file := tmp_path / "zone").write_bytes(content.encode() if isinstance(content, str) else content)
+        settings = override(Settings(), {"zone.flag_domains": flags})
+        return await zones.import_file(store, settings, str(file), Watcher(), **options)
+
+    return load
+
+
+async def test_the_stored_documents(store, load):
+    await load(DIG + zone_of("ab") + 'example. TXT "(EPOCH 17)"\nns.a.example. A 192.0.2.1\n' + SOA + TSIG)
+    stored = {
+        id: {key: value for key, value in json.loads(body).items() if key[0] != "_"}
+        for id, body in await store.database("zone").page()
+    }
+    assert stored == {"a.example": {}, "b.example": {}, "example": {"time_t": 17}}
+    assert (await load(zone_of("ab"))).in_zone == Changes(0, 0)
+    assert await store.database("zone").ids() == ["a.example", "b.example"]
+
+
+async def test_a_new_import_updates_the_set_and_spares_labels_and_strangers(store, load):
+    await store.sets.add("s", {"b.example": {"sector": "Bank"}, "x.test": {}})
+    await load(zone_of("ab"), set_name="s")
+    imported = await load(zone_of("bcd"), set_name="s")
+    assert imported.in_zone == imported.in_set == Changes(came=2, went=1)
+    assert {m.domain: m.labels async for page in store.sets.members("s") for m in page} == {
+        "b.example": {"sector": "Bank"},
+        "c.example": {},
+        "d.example": {},
+        "x.test": {},
+    }
+
+
+async def test_a_file_that_seems_cut_leaves_the_last_import(store, load):
+    whole = zone_of(range(300))
+    await load(whole, set_name="s")
+    before = await domains(store)
+    for content, flags, cause in [
+        (gzip.compress(whole.encode())[:-20], (), "cut short, damaged"),
+        (DIG + zone_of(range(299)), (), "ends with its SOA"),
+        (zone_of(range(299)).lower(), (), "ends with its SOA"),
+        (zone_of(range(299))[:-3], (), "middle of a line"),
+        (zone_of(range(150)), (), "150 entries where the last import had 300"),
+        (whole + SOA, ("x.test", "flag.example"), "lacks the flag domain flag.example,"),
+    ]:
+        with pytest.raises(BadInput, match=cause):
+            await load(content, flags, set_name="s")
+    assert await domains(store) == before
+    assert await store.sets.size("s") == 300
+    assert (await load(zone_of(range(150)), force=True)).in_zone == Changes(went=150)
+    assert (await load(zone_of([1]) + SOA)).in_zone == Changes(went=149)
+
+
+def test_import_and_sample_from_the_command_line(healthcheck, tmp_path):
+    (file := tmp_path / "zone.gz").write_bytes(gzip.compress(b"; caf\xe9\n" + zone_of("abc").encode()))
+    assert "no zone has been imported" in healthcheck("set", "sample", "x", "1", "--zone", status=2).stderr
+    said = healthcheck("zone", "import", file, "--set", "all").stderr
+    assert said == "Zone example: 3 delegations; 3 came, 0 went.\nSet all: 3 came, 0 went.\n"
+    healthcheck("set", "sample", "some", "2", "--zone")
+    assert healthcheck("set", "list").stdout == "all\t3\nsome\t2\n"
