@@ -1,3 +1,4 @@
+import os
 import re
 
 import pytest
@@ -12,7 +13,8 @@ def test_generated_files_are_current(file):
 
 
 def test_the_settings_file_holds_the_defaults(monkeypatch):
-    monkeypatch.delenv("HEALTHCHECK_NET__ALLOW")
+    for name in [name for name in os.environ if name.startswith("HEALTHCHECK_")]:
+        monkeypatch.delenv(name)
     assert load(str(PROJECT / "config/healthcheck.yaml")) == Settings()
 
 
