@@ -21,7 +21,7 @@ from healthcheck.dashboard.site import Site
 from healthcheck.dashboard.summaries import Summarising
 from healthcheck.dashboard.views import ROUTES
 from healthcheck.errors import BadInput, HealthcheckError, Unavailable
-from healthcheck.report.pieces import Incomplete
+from healthcheck.report.chunked import Incomplete
 from healthcheck.store.users import Users
 
 PREPARE_SECONDS = 15

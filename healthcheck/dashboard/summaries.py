@@ -5,15 +5,16 @@ import time
 from typing import NamedTuple
 
 from healthcheck.dashboard.background import Background
-from healthcheck.dashboard.folding import fold_elsewhere
 from healthcheck.dashboard.refusal import Refusal
 from healthcheck.dashboard.services import Services
+from healthcheck.dashboard.summary_process import fold_elsewhere
 from healthcheck.model.run import Run
 from healthcheck.report.reports import Point, Reports
 from healthcheck.report.run_report import RunReport
 
 SMALL = 1000  # results that are quicker to fold than a process is to start
-PATIENCE, HURRY = 1, 0.15  # seconds that a page waits for a fold, if it is about one run or about many
+# Seconds that a page waits for a fold, if it is about one run or about many.
+LONG_WAIT, SHORT_WAIT = 1, 0.15
 SNAPSHOT_LIFE = 5  # times what it took to make, so that a watched run costs at most a sixth of a core
 
 
@@ -43,7 +44,7 @@ class Summaries:
             return report
         fold = self._folding(run)
         if fold.done() or not report or await self._is_small(run):
-            await self._wait({run.testrun: fold}, HURRY if hurried else PATIENCE)
+            await self._wait({run.testrun: fold}, SHORT_WAIT if hurried else LONG_WAIT)
         if report := await self._ready(run):
             return report
         raise Summarising(run)
@@ -53,7 +54,7 @@ class Summaries:
         points = await self._reports.trend(domainset)
         known = {point.run.testrun for point in points}
         if lacking := [run for run in runs if run.state == "finished" and run.testrun not in known]:
-            await self._wait({run.testrun: self._folding(run) for run in lacking}, PATIENCE)
+            await self._wait({run.testrun: self._folding(run) for run in lacking}, LONG_WAIT)
             points = await self._reports.trend(domainset)
             known = {point.run.testrun for point in points}
         return points, [run.testrun for run in lacking if run.testrun not in known]

@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from healthcheck.report.pieces import StoredList, StoredSets
+from healthcheck.report.chunked import StoredList, StoredSets
 from healthcheck.report.ranking import Entry
 from healthcheck.report.summary import Summary
 from healthcheck.store.summaries import Parts

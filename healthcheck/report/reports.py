@@ -13,12 +13,12 @@ from msgspec import ValidationError, msgpack
 from healthcheck.errors import BadInput
 from healthcheck.model.catalogue import Catalogue
 from healthcheck.model.run import Run
+from healthcheck.report.chunked import Incomplete
 from healthcheck.report.families import FAMILIES
 from healthcheck.report.figures.all import QUESTIONS
 from healthcheck.report.fold import Progress, fold
 from healthcheck.report.index import VERSION, Head, Index, Layout, head_id
 from healthcheck.report.locations import annotate, locate
-from healthcheck.report.pieces import Incomplete
 from healthcheck.report.run_report import RunReport
 from healthcheck.report.summary import Summary
 from healthcheck.store import Store

@@ -5,7 +5,7 @@ from msgspec import json
 from healthcheck.dashboard.refusal import NotExamined, Refusal
 from healthcheck.dashboard.routing import Data, Limit, Offset, Routes, Text, page_of
 from healthcheck.dashboard.site import Visit
-from healthcheck.dashboard.views.shapes import info
+from healthcheck.dashboard.views.common import info
 from healthcheck.model.catalogue import Catalogue
 from healthcheck.model.finding import Finding
 from healthcheck.model.impact import Impact

@@ -8,7 +8,7 @@ from msgspec import Meta
 from healthcheck.dashboard.refusal import missing
 from healthcheck.dashboard.routing import RUN, Data, Limit, Offset, Routes, Text
 from healthcheck.dashboard.site import Visit
-from healthcheck.dashboard.views.shapes import heading, with_verdicts
+from healthcheck.dashboard.views.common import heading, with_verdicts
 
 routes = Routes()
 

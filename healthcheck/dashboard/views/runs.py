@@ -4,8 +4,8 @@ from healthcheck.dashboard.refusal import Refusal, missing
 from healthcheck.dashboard.rendering import url
 from healthcheck.dashboard.routing import RUN, Data, Done, Limit, Offset, Routes, Text, page_of
 from healthcheck.dashboard.site import Visit
+from healthcheck.dashboard.views.common import heading, info, with_verdicts
 from healthcheck.dashboard.views.sets import one_set
-from healthcheck.dashboard.views.shapes import heading, info, with_verdicts
 from healthcheck.dashboard.views.status import status
 from healthcheck.model.run import DEFAULT_PRIORITY
 from healthcheck.store import lifecycle

@@ -10,7 +10,7 @@ from msgspec import Meta
 from healthcheck.dashboard.routing import Data, Offset, Routes, Text, page_of
 from healthcheck.dashboard.site import Visit
 from healthcheck.dashboard.summaries import Summarising
-from healthcheck.dashboard.views.shapes import info, latest_of, with_verdicts
+from healthcheck.dashboard.views.common import info, latest_of, with_verdicts
 from healthcheck.errors import BadInput
 from healthcheck.model.run import Run
 from healthcheck.report.run_report import Page

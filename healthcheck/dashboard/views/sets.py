@@ -9,7 +9,7 @@ from msgspec import Meta
 from healthcheck.dashboard.routing import Data, Limit, Offset, Routes, Text, page_of
 from healthcheck.dashboard.site import Visit
 from healthcheck.dashboard.summaries import Summarising
-from healthcheck.dashboard.views.shapes import heading, info, latest_of
+from healthcheck.dashboard.views.common import heading, info, latest_of
 from healthcheck.errors import BadInput
 from healthcheck.model.run import Run
 from healthcheck.report.render.charts import headlines

@@ -1,6 +1,6 @@
 from healthcheck.dashboard.routing import Data, Routes
 from healthcheck.dashboard.site import Visit
-from healthcheck.dashboard.views.shapes import info
+from healthcheck.dashboard.views.common import info
 
 RECENT_RUNS = 5
 

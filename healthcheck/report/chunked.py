@@ -1,4 +1,4 @@
-"""Large lists and tables, stored in pieces so that a page reads little of them."""
+"""Large lists and tables, stored in chunks so that a page reads little of them."""
 
 import zlib
 from collections import defaultdict
@@ -21,9 +21,9 @@ class Incomplete(Unavailable):
         super().__init__("the run's summary was replaced or removed while it was read; try again")
 
 
-class _Pieces:
-    def __init__(self, parts: Parts, prefix: str, piece: Any) -> None:
-        self._parts, self._prefix, self._decode = parts, prefix, msgpack.Decoder(piece).decode
+class _Chunked:
+    def __init__(self, parts: Parts, prefix: str, chunk_type: Any) -> None:
+        self._parts, self._prefix, self._decode = parts, prefix, msgpack.Decoder(chunk_type).decode
 
     async def _read(self, numbers: Iterable[int]) -> AsyncIterator[tuple[int, Any]]:
         remaining = iter(numbers)
@@ -34,13 +34,13 @@ class _Pieces:
             for id, number in ids.items():
                 yield number, self._decode(found[id])
 
-    async def _write(self, pieces: Iterable[object], first: int = 0) -> None:
-        encoded = ((f"{self._prefix}-{n}", msgpack.encode(piece)) for n, piece in enumerate(pieces, first))
+    async def _write(self, chunks: Iterable[object], first: int = 0) -> None:
+        encoded = ((f"{self._prefix}-{n}", msgpack.encode(chunk)) for n, chunk in enumerate(chunks, first))
         while batch := dict(islice(encoded, BATCH)):
             await self._parts.put(batch)
 
 
-class StoredList(_Pieces, Generic[T]):
+class StoredList(_Chunked, Generic[T]):
     def __init__(self, parts: Parts, prefix: str, item: Any, chunk: int, size: int = 0) -> None:
         super().__init__(parts, prefix, list[item])
         self._chunk, self.size = chunk, size
@@ -59,7 +59,7 @@ class StoredList(_Pieces, Generic[T]):
 
     async def at(self, positions: Collection[int]) -> list[T]:
         missing = {position // self._chunk for position in positions} - self._known.keys()
-        self._known.update([piece async for piece in self._read(missing)])
+        self._known.update([chunk async for chunk in self._read(missing)])
         return [self._known[position // self._chunk][position % self._chunk] for position in positions]
 
     async def chunks(self) -> AsyncIterator[tuple[int, list[T]]]:
@@ -68,7 +68,7 @@ class StoredList(_Pieces, Generic[T]):
             yield number * self._chunk, chunk
 
 
-class StoredSets(_Pieces):
+class StoredSets(_Chunked):
     """Sets of positions by key, spread over buckets by the key's hash."""
 
     def __init__(self, parts: Parts, prefix: str, buckets: int) -> None:
