@@ -16,7 +16,7 @@ from benchmarks.commands import fill, in_another_process
 from benchmarks.timing import print_table
 from healthcheck.config.store import Store as StoreSettings
 from healthcheck.store import open_store
-from healthcheck.store.users import User, Users
+from healthcheck.store.repositories.users import User, Users
 from tests.support.dashboard import Serve
 from tests.support.services import CouchDB
 

@@ -34,7 +34,7 @@ def _zipped(content: bytes) -> bytes:
 
 
 def _source(data: bytes):
-    from healthcheck.config.prepare import Input
+    from healthcheck.config.importers import Input
     from healthcheck.importers.source import Source
 
     return Source("input", io.BytesIO(data), Input())
@@ -51,12 +51,12 @@ def _source(data: bytes):
 def lists(data: bytes) -> None:
     from healthcheck.errors import BadInput
     from healthcheck.importers.lists import ListFormat, Tally, members_of
-    from healthcheck.importers.watcher import Watcher
+    from healthcheck.importers.progress import ProgressReporter
     from healthcheck.names import normalise
 
     tally, said = Tally(), []
     try:
-        members = list(members_of(_source(data), ListFormat(), tally, Watcher(said.append)))
+        members = list(members_of(_source(data), ListFormat(), tally, ProgressReporter(said.append)))
     except BadInput:
         return
     assert (len(members), len(said)) == (tally.names, tally.rejected)
@@ -74,14 +74,14 @@ def zones(data: bytes) -> None:
     from healthcheck.errors import BadInput
     from healthcheck.importers.delegations import copy_of
     from healthcheck.importers.masterfile import MasterFile
+    from healthcheck.importers.progress import ProgressReporter
     from healthcheck.importers.spool import Spool
-    from healthcheck.importers.watcher import Watcher
     from healthcheck.names import is_within, normalise
 
     with Spool() as spool:
         try:
             copy = copy_of(
-                MasterFile("input", _source(data).lines(errors="replace")), "input", spool, Watcher()
+                MasterFile("input", _source(data).lines(errors="replace")), "input", spool, ProgressReporter()
             )
         except BadInput:
             return
@@ -96,10 +96,10 @@ def zones(data: bytes) -> None:
 def asnames(data: bytes) -> None:
     from healthcheck.errors import BadInput
     from healthcheck.importers.asnames import documents_in
-    from healthcheck.importers.watcher import Watcher
+    from healthcheck.importers.progress import ProgressReporter
 
     with suppress(BadInput):
-        for id, document in documents_in(_source(data), "utf-8", Watcher()):
+        for id, document in documents_in(_source(data), "utf-8", ProgressReporter()):
             assert id == str(document["asn"])
 
 

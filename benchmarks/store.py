@@ -18,7 +18,8 @@ from healthcheck.config import load
 from healthcheck.model.dns import Dns, Dnssec, NameServer
 from healthcheck.model.finding import Finding, Level
 from healthcheck.model.result import Result
-from healthcheck.store import lifecycle, open_store, retention
+from healthcheck.store import open_store
+from healthcheck.store.maintenance import lifecycle, retention
 from tests.support.services import CouchDB
 
 BATCH, WINDOW, PULLS = 100, 500, 20

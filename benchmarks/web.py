@@ -16,7 +16,7 @@ from pathlib import Path
 from benchmarks.timing import HEALTHCHECK, print_table, timed
 from healthcheck.demo.dns import Tree
 from healthcheck.demo.pki import Authority
-from healthcheck.demo.smtp import Mailer, serve_smtp
+from healthcheck.demo.smtp import SmtpServer, serve_smtp
 from healthcheck.demo.web import SECURITY_HEADERS
 from tests.support import isolation
 
@@ -59,7 +59,9 @@ def populate(tree: Tree, folder: Path, count: int) -> dict[str, str]:
     for number in range(PROVIDERS):
         provider = f"provider{number}.test"
         tree.zone(provider, '_spf TXT "v=spf1 ip4:192.0.2.0/24 -all"')
-        mailers[tree.host(f"mx.{provider}")[0]] = Mailer(provider, issuing.issue(f"mx.{provider}").context())
+        mailers[tree.host(f"mx.{provider}")[0]] = SmtpServer(
+            provider, issuing.issue(f"mx.{provider}").context()
+        )
     addresses = [tree.host(f"web{number}.provider0.test")[0] for number in range(WEB_ADDRESSES)]
     for number in range(count):
         name, provider = f"site{number}.test", f"provider{number % PROVIDERS}.test"

@@ -45,7 +45,7 @@ async def _supervise(settings: "Settings") -> None:
 async def _work() -> None:
     from healthcheck.crawl.daemon import child
     from healthcheck.services import app
-    from healthcheck.store.documents import AccessDenied
+    from healthcheck.store.backends.documents import AccessDenied
 
     settings = child.receive_settings()
     try:

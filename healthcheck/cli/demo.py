@@ -35,25 +35,25 @@ def command(**flags: object) -> None:
 async def _demonstrate(values: dict[str, object], own_store: bool) -> None:
     from healthcheck.cli.report import print_overview
     from healthcheck.config import override
-    from healthcheck.demo import story
-    from healthcheck.demo.world import open_world
+    from healthcheck.demo import scenario
+    from healthcheck.demo.internet import open_demo_internet
     from healthcheck.engine import gather
     from healthcheck.services import app
     from healthcheck.store import open_store
-    from healthcheck.store.asdata import AsData
+    from healthcheck.store.repositories.imported import AsData
 
-    with open_world() as world:
-        labels = story.populate(world)
+    with open_demo_internet() as world:
+        labels = scenario.populate(world)
         settings = override(world.settings(), values)
         async with open_store(settings.store) as store:
             await store.sets.add(SET, labels)
             if own_store:  # another may hold the real names
                 systems = [
-                    (str(asn), {"asn": asn, "asname": name}) for asn, name in story.system_names().items()
+                    (str(asn), {"asn": asn, "asname": name}) for asn, name in scenario.system_names().items()
                 ]
                 await AsData(store).replace(systems, lambda _: None)
             runs = []
-            for news in story.unfold(world):
+            for news in scenario.stages(world):
                 runs.append((await app.scan(store, settings, SET)).testrun)
                 say(f"Run {runs[-1]}: {news}")
             say("")

@@ -39,7 +39,7 @@ async def command(settings: "Settings", domainset: str, priority: int, wait: boo
 
 
 async def fill(store: "Store", run: "Run") -> "Run":
-    from healthcheck.store import lifecycle
+    from healthcheck.store.maintenance import lifecycle
 
     with progress(f"Queueing run {run.testrun}", run.total) as advance:
         return await lifecycle.fill(store, run.testrun, advance)
@@ -56,8 +56,8 @@ async def _wait(store: "Store", run: "Run") -> None:
     import asyncio
 
     from healthcheck.cli.logs import log_to_stderr
-    from healthcheck.crawl.backoff import Backoff
     from healthcheck.crawl.status import count_done
+    from healthcheck.crawl.tasks import Backoff
 
     async def look() -> tuple["Run", int]:
         now = await store.runs.find(str(run.testrun))

@@ -47,8 +47,8 @@ async def add(
     """
     from healthcheck.model.optout import OptOut
     from healthcheck.store import open_store
-    from healthcheck.store.expiry import parse_expiry
-    from healthcheck.store.optouts import parse_target
+    from healthcheck.store.repositories.expiry import parse_expiry
+    from healthcheck.store.repositories.optouts import parse_target
 
     kind, target = parse_target(target)
     optout = OptOut(kind, target, level, reason.strip(), time.time(), parse_expiry(expires))
@@ -67,7 +67,7 @@ async def add(
 async def remove(settings: Settings, target: str) -> None:
     """Remove an opt-out."""
     from healthcheck.store import open_store
-    from healthcheck.store.optouts import parse_target
+    from healthcheck.store.repositories.optouts import parse_target
 
     _, target = parse_target(target)
     async with open_store(settings.store) as store:

@@ -13,7 +13,7 @@ from healthcheck.cli.terminal import printable, say
 if TYPE_CHECKING:
     from rich.progress import Progress
 
-    from healthcheck.importers.watcher import Watcher
+    from healthcheck.importers.progress import ProgressReporter
 
 QUIET_SECONDS, BAR_SECONDS, LINE_SECONDS = 0.5, 0.2, 10.0
 
@@ -103,8 +103,8 @@ def interruptible() -> Iterator[None]:
 
 
 @contextmanager
-def watching() -> Iterator["Watcher"]:
-    from healthcheck.importers.watcher import Watcher
+def watching() -> Iterator["ProgressReporter"]:
+    from healthcheck.importers.progress import ProgressReporter
 
     with interruptible():
-        yield Watcher(lambda message: say(printable(message)), progress)
+        yield ProgressReporter(lambda message: say(printable(message)), progress)

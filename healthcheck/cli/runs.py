@@ -92,8 +92,8 @@ async def show(settings: Settings, which: str, domainset: str | None, as_json: b
 @with_settings("store")
 async def cancel(settings: Settings, which: str, domainset: str | None) -> None:
     """Take a run off the queue, and keep the results that it has."""
-    from healthcheck.store import lifecycle
-    from healthcheck.store.runs import IN_PROGRESS
+    from healthcheck.store.maintenance import lifecycle
+    from healthcheck.store.repositories.runs import IN_PROGRESS
 
     async with open_run(settings, which, domainset, prefer=IN_PROGRESS) as (store, run):
         await lifecycle.cancel(store, run.testrun)
@@ -105,7 +105,7 @@ async def cancel(settings: Settings, which: str, domainset: str | None) -> None:
 @with_settings("store")
 async def retry(settings: Settings, which: str, domainset: str | None) -> None:
     """Queue a run's failed domains again, and those that a cancelled run never reached."""
-    from healthcheck.store import lifecycle
+    from healthcheck.store.maintenance import lifecycle
 
     async with open_run(settings, which, domainset, prefer=("finished", "cancelled")) as (store, run):
         with progress("Enqueueing", run.total) as advance:
@@ -123,7 +123,7 @@ async def retry(settings: Settings, which: str, domainset: str | None) -> None:
 @with_settings("store")
 async def archive(settings: Settings, which: str, domainset: str | None, yes: bool) -> None:
     """Keep a run's summary for trends, and drop its results."""
-    from healthcheck.store import retention
+    from healthcheck.store.maintenance import retention
 
     async with open_run(settings, which, domainset) as (store, run):
         if not run.has_results:
@@ -142,7 +142,7 @@ async def archive(settings: Settings, which: str, domainset: str | None, yes: bo
 @with_settings("store")
 async def delete(settings: Settings, which: str, domainset: str | None, yes: bool) -> None:
     """Drop a run with its results and its summary."""
-    from healthcheck.store import retention
+    from healthcheck.store.maintenance import retention
 
     async with open_run(settings, which, domainset) as (store, run):
         results = await _agree_to_drop(store, run, "Delete {run}, with its summary and {results}?", yes)
@@ -153,7 +153,7 @@ async def delete(settings: Settings, which: str, domainset: str | None, yes: boo
 
 async def _agree_to_drop(store: Store, run: Run, question: str, yes: bool) -> int:
     """The number of results that will go."""
-    from healthcheck.store.retention import require_ended
+    from healthcheck.store.maintenance.retention import require_ended
 
     require_ended(run)
     results = await store.results.count(run.testrun)

@@ -43,8 +43,8 @@ async def command(
     """
     from healthcheck.importers.sets import size_of
     from healthcheck.store import open_store
-    from healthcheck.store.runs import IN_PROGRESS
-    from healthcheck.store.set_names import take_name
+    from healthcheck.store.maintenance.set_names import take_name
+    from healthcheck.store.repositories.runs import IN_PROGRESS
 
     if bool(arguments) == (resume is not None or domainset is not None):
         raise click.UsageError("Give either FILE|DOMAIN..., --set NAME or --resume RUN.")

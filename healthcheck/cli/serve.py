@@ -28,7 +28,7 @@ async def command(settings: "Settings", host: str | None, port: int | None) -> N
     from healthcheck.dashboard.access import is_loopback
     from healthcheck.dashboard.server import serving
     from healthcheck.store import open_store
-    from healthcheck.store.users import Users
+    from healthcheck.store.repositories.users import Users
 
     given = {"dashboard.host": host, "dashboard.port": port}
     settings = override(settings, {name: value for name, value in given.items() if value is not None})

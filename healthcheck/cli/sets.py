@@ -29,7 +29,7 @@ async def add(settings: "Settings", name: str, arguments: tuple[str, ...], form:
     Its other columns are kept as labels.
     """
     from healthcheck.store import open_store
-    from healthcheck.store.set_names import take_name
+    from healthcheck.store.maintenance.set_names import take_name
 
     async with open_store(settings.store) as store:
         await add_lists(store, settings, await take_name(store, name, say), arguments, form)
@@ -99,7 +99,7 @@ async def sample(
     """Make the set NAME from a random part of another set, or of the imported zone."""
     from healthcheck.importers import sets
     from healthcheck.store import open_store
-    from healthcheck.store.set_names import take_name
+    from healthcheck.store.maintenance.set_names import take_name
 
     if zone == (source is not None):
         raise click.UsageError("Give either --from SET or --zone.")
@@ -122,7 +122,7 @@ async def delete(settings: "Settings", name: str, yes: bool) -> None:
     from healthcheck.errors import BadInput
     from healthcheck.importers.sets import size_of
     from healthcheck.store import open_store
-    from healthcheck.store.set_names import delete_set
+    from healthcheck.store.maintenance.set_names import delete_set
 
     async with open_store(settings.store, seeking=f"set {name!r}") as store:
         size = await size_of(store, name)

@@ -28,7 +28,8 @@ async def copy(settings: Settings, target: str) -> None:
     """
     from msgspec.structs import replace
 
-    from healthcheck.store import copying, open_store
+    from healthcheck.store import open_store
+    from healthcheck.store.maintenance import copying
 
     async with (
         open_store(settings.store, seeking="data to copy") as source,

@@ -14,7 +14,7 @@ from healthcheck.errors import BadInput
 
 if TYPE_CHECKING:
     from healthcheck.config import Settings
-    from healthcheck.store.users import Role, User, Users
+    from healthcheck.store.repositories.users import Role, User, Users
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 _ROLE_OPTIONS = (
@@ -52,7 +52,7 @@ async def add(
 
     --viewer and --operator repeat.
     """
-    from healthcheck.store.users import User
+    from healthcheck.store.repositories.users import User
 
     roles = await _roles(settings, views, operates)
     async with _open_users(settings) as users:
@@ -156,7 +156,7 @@ def token() -> None:
 @with_settings("store")
 async def add_token(settings: Settings, name: str, label: str, expires: str | None) -> None:
     """Make a token and print it. It cannot be shown again."""
-    from healthcheck.store.expiry import parse_expiry
+    from healthcheck.store.repositories.expiry import parse_expiry
 
     async with _open_users(settings) as users:
         click.echo(await users.issue(await users.find(name), "token", parse_expiry(expires), label))
@@ -193,7 +193,7 @@ async def revoke_token(settings: Settings, id: str) -> None:
 @asynccontextmanager
 async def _open_users(settings: Settings, reading: bool = False) -> AsyncIterator[Users]:
     from healthcheck.store import open_store
-    from healthcheck.store.users import Users
+    from healthcheck.store.repositories.users import Users
 
     async with open_store(settings.store, reading=reading) as store:
         yield Users(store)
@@ -201,7 +201,7 @@ async def _open_users(settings: Settings, reading: bool = False) -> AsyncIterato
 
 async def _roles(settings: Settings, views: tuple[str, ...], operates: tuple[str, ...]) -> dict[str, Role]:
     from healthcheck.store import open_store
-    from healthcheck.store.set_names import take_name
+    from healthcheck.store.maintenance.set_names import take_name
 
     roles: dict[str, Role] = {}
     async with open_store(settings.store) as store:
@@ -215,7 +215,7 @@ async def _roles(settings: Settings, views: tuple[str, ...], operates: tuple[str
 
 def _new_password() -> str:
     """Its hash."""
-    from healthcheck.store.users import hash_password
+    from healthcheck.store.repositories.users import hash_password
 
     if sys.stdin.isatty():
         return hash_password(click.prompt("Password", hide_input=True, confirmation_prompt=True, err=True))

@@ -34,7 +34,7 @@ async def import_file(
     """
     from healthcheck.importers import zones
     from healthcheck.store import open_store
-    from healthcheck.store.set_names import take_name
+    from healthcheck.store.maintenance.set_names import take_name
 
     async with open_store(settings.store) as store:
         set_name = set_name and await take_name(store, set_name, say)
@@ -52,7 +52,7 @@ async def fetch(settings: "Settings", set_name: str | None) -> None:
     """Transfer the zone by AXFR, as the `zone` settings say."""
     from healthcheck.importers import zones
     from healthcheck.store import open_store
-    from healthcheck.store.set_names import take_name
+    from healthcheck.store.maintenance.set_names import take_name
 
     async with open_store(settings.store) as store:
         set_name = set_name and await take_name(store, set_name, say)

@@ -8,11 +8,11 @@ from typing import Any
 
 import msgspec
 
+from healthcheck.config.crawl import COLLECTORS, Crawl, Daemon, Redis
 from healthcheck.config.dashboard import Dashboard
 from healthcheck.config.dns import Asn, Budget, Checks, Dns, Net
-from healthcheck.config.fleet import COLLECTORS, Crawl, Daemon, Redis
+from healthcheck.config.importers import Input, Zone
 from healthcheck.config.mail import Geoip, Mail, Smtp
-from healthcheck.config.prepare import Input, Zone
 from healthcheck.config.section import Section
 from healthcheck.config.store import Store
 from healthcheck.config.web import Page, Tls, Web

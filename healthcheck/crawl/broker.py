@@ -19,7 +19,7 @@ class Load(NamedTuple):
     taken: int
 
 
-class Roster(Protocol):
+class Heartbeats(Protocol):
     """What `status` reads."""
 
     async def workers(self) -> list[WorkerStatus]: ...

@@ -6,19 +6,19 @@ import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 
-from healthcheck.config.fleet import Crawl
+from healthcheck.config.crawl import Crawl
 from healthcheck.crawl import process
-from healthcheck.crawl.backoff import Backoff
 from healthcheck.crawl.broker import BEATS_PER_LEASE, Broker
 from healthcheck.crawl.dispatcher import Dispatcher
-from healthcheck.crawl.gatherer import Gatherer
-from healthcheck.crawl.meter import Meter
-from healthcheck.crawl.tasks import alongside
+from healthcheck.crawl.status import Meter
+from healthcheck.crawl.tasks import Backoff, alongside
 from healthcheck.crawl.worker import Worker
+from healthcheck.crawl.worker.gatherer import Gatherer
 from healthcheck.errors import Unavailable
 from healthcheck.model.run import Run
 from healthcheck.model.status import WorkerStatus
-from healthcheck.store import Store, lifecycle
+from healthcheck.store import Store
+from healthcheck.store.maintenance import lifecycle
 
 log = logging.getLogger(__name__)
 

@@ -6,12 +6,12 @@ import math
 from time import monotonic
 
 from healthcheck.crawl import outcomes
-from healthcheck.crawl.backoff import Backoff
 from healthcheck.crawl.broker import BEATS_PER_LEASE, Broker, Load
-from healthcheck.crawl.meter import Meter
-from healthcheck.crawl.tasks import set_within
+from healthcheck.crawl.status import Meter
+from healthcheck.crawl.tasks import Backoff, set_within
 from healthcheck.model.run import Item
-from healthcheck.store import Store, lifecycle
+from healthcheck.store import Store
+from healthcheck.store.maintenance import lifecycle
 
 log = logging.getLogger(__name__)
 

@@ -1,23 +1,26 @@
-from collections import Counter
-from collections.abc import Sequence
+"""How far a crawl has come: the counts of one process, and the status of all runs and workers."""
 
-from healthcheck.crawl.broker import Roster
+from collections import Counter, defaultdict, deque
+from collections.abc import Callable, Mapping, Sequence
+from time import monotonic
+
+from healthcheck.crawl.broker import Heartbeats
 from healthcheck.model.run import Run
 from healthcheck.model.status import RunProgress, Status, Tally
 from healthcheck.store import Store
 
 
-async def read_status(store: Store, rosters: Sequence[Roster]) -> Status:
+async def read_status(store: Store, heartbeats: Sequence[Heartbeats]) -> Status:
     """Progress comes from the store; rates and failures come from the workers."""
     by_priority, by_run = Counter[int](), Counter[int]()
     for (priority, number), count in (await store.queue.counts()).items():
         by_priority[priority] += count
         by_run[number] += count
     runs = [run for run in await store.runs.all() if run.in_progress]
-    workers = [worker for roster in rosters for worker in await roster.workers()]
+    workers = [worker for source in heartbeats for worker in await source.workers()]
     tallies = {run.testrun: Tally() for run in runs}
-    for roster in rosters:
-        for number, tally in (await roster.tallies(list(tallies))).items():
+    for source in heartbeats:
+        for number, tally in (await source.tallies(list(tallies))).items():
             tallies[number].add(tally)
 
     progress = []
@@ -50,3 +53,41 @@ async def count_done(store: Store, run: Run, queued: int | None = None) -> int:
     if queued is None:
         queued = await store.queue.count(run.testrun)
     return max(0, (run.total or 0) - queued)
+
+
+RECENT_SECONDS = 30
+
+
+class Meter:
+    """Counts what this process has stored."""
+
+    def __init__(self, progress: Callable[[int], object] | None = None) -> None:
+        self._progress = progress
+        self._news: dict[int, Tally] = defaultdict(Tally)
+        self._recent: dict[int, deque[tuple[float, int]]] = defaultdict(deque)
+        self.total = Tally()
+
+    def count(self, tallies: Mapping[int, Tally]) -> None:
+        for run, tally in tallies.items():
+            self.total.add(tally)
+            self._news[run].add(tally)
+            self._recent[run].append((monotonic(), tally.done))
+            if self._progress:
+                self._progress(tally.done)
+
+    def take_news(self) -> dict[int, Tally]:
+        news, self._news = self._news, defaultdict(Tally)
+        return news
+
+    def rates(self) -> dict[int, float]:
+        """Domains a second in each run, lately."""
+        now, rates = monotonic(), {}
+        for run, batches in list(self._recent.items()):
+            if batches[-1][0] < now - RECENT_SECONDS:
+                del self._recent[run]
+            elif len(batches) > 1:
+                while batches[1][0] < now - RECENT_SECONDS:
+                    batches.popleft()
+                since, earlier = batches[0]
+                rates[run] = (sum(done for _, done in batches) - earlier) / (now - since)
+        return rates

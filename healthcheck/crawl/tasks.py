@@ -1,7 +1,13 @@
+"""Background tasks of a crawling process: running them together, and retrying them through outages."""
+
 import asyncio
-from collections.abc import AsyncIterator, Coroutine
+import logging
+import random
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
 from contextlib import asynccontextmanager
-from typing import Any
+from typing import Any, TypeVar
+
+from healthcheck.errors import Unavailable
 
 
 @asynccontextmanager
@@ -23,3 +29,42 @@ async def set_within(event: asyncio.Event, seconds: float) -> bool:
             return await event.wait()
     except TimeoutError:
         return False
+
+
+log = logging.getLogger(__name__)
+T = TypeVar("T")
+
+FIRST_PAUSE, LONGEST_PAUSE = 0.2, 5.0
+
+
+class Backoff:
+    """Sits out outages of the store and Redis, and logs each once however many tasks run into it."""
+
+    def __init__(self, patient: bool = True) -> None:
+        self._patient = patient
+        self._troubles: dict[object, str] = {}
+
+    @property
+    def trouble(self) -> str | None:
+        return next(iter(self._troubles.values()), None)
+
+    async def persist(self, attempt: Callable[[], Awaitable[T]]) -> T:
+        this, pause = object(), FIRST_PAUSE
+        try:
+            while True:
+                try:
+                    value = await attempt()
+                except Unavailable as error:
+                    if not self._patient:
+                        raise
+                    if not self._troubles:
+                        log.warning("%s; trying again until it is back", error)
+                    self._troubles[this] = str(error)
+                else:
+                    if list(self._troubles) == [this]:
+                        log.warning("carrying on after the outage")
+                    return value
+                await asyncio.sleep(pause * random.uniform(0.5, 1))
+                pause = min(2 * pause, LONGEST_PAUSE)
+        finally:
+            self._troubles.pop(this, None)

@@ -8,7 +8,7 @@ from ipaddress import ip_address
 from aiohttp import web
 
 from healthcheck.dashboard.refusal import Refusal
-from healthcheck.store.users import User, Users, digest_of
+from healthcheck.store.repositories.users import User, Users, digest_of
 
 API = "/api/v1"
 SESSION_COOKIE = "healthcheck_session"

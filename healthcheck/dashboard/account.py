@@ -14,7 +14,7 @@ from healthcheck.dashboard.refusal import Refusal, missing
 from healthcheck.dashboard.rendering import VISITOR, html_page, redirect, url
 from healthcheck.dashboard.routing import SITE, Data, Done, View, go_on, posted
 from healthcheck.errors import BadInput
-from healthcheck.store.users import User
+from healthcheck.store.repositories.users import User
 
 LOGIN, LOGIN_COOKIE = "/login", "healthcheck_login"
 _OWN_PATH = re.compile(r"/(?![/\\])[!-~]*")

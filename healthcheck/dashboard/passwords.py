@@ -13,7 +13,7 @@ from aiohttp import web
 from healthcheck.cache import Cache
 from healthcheck.dashboard.refusal import Refusal
 from healthcheck.errors import BadInput
-from healthcheck.store.users import User, Users, digest_of, hash_password, is_password
+from healthcheck.store.repositories.users import User, Users, digest_of, hash_password, is_password
 
 T = TypeVar("T")
 WINDOW = 900  # seconds

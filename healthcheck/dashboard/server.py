@@ -22,7 +22,7 @@ from healthcheck.dashboard.summaries import Summarising
 from healthcheck.dashboard.views import ROUTES
 from healthcheck.errors import BadInput, HealthcheckError, Unavailable
 from healthcheck.report.chunked import Incomplete
-from healthcheck.store.users import Users
+from healthcheck.store.repositories.users import Users
 
 PREPARE_SECONDS = 15
 MAX_BODY = 4 << 20

@@ -12,8 +12,8 @@ from healthcheck.dashboard.services import Services
 from healthcheck.dashboard.summaries import Summaries
 from healthcheck.model.run import Run, State
 from healthcheck.report.run_report import RunReport
-from healthcheck.store.runs import latest
-from healthcheck.store.users import Users
+from healthcheck.store.repositories.runs import latest
+from healthcheck.store.repositories.users import Users
 
 
 class Site:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 
 @dataclass
-class Mailer:
+class SmtpServer:
     """Without `tls`, it offers no STARTTLS. `replies` replaces those to commands; "" is the greeting."""
 
     name: str
@@ -47,7 +47,7 @@ class Mailer:
 
 
 @asynccontextmanager
-async def serve_smtp(mailers: Mapping[str, Mailer], port: int = 0) -> AsyncIterator[int]:
+async def serve_smtp(mailers: Mapping[str, SmtpServer], port: int = 0) -> AsyncIterator[int]:
     """Run each mailer on its address, all at one port, which is yielded."""
     async with AsyncExitStack() as stack:
         for address, mailer in mailers.items():

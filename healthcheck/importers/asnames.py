@@ -5,16 +5,15 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import Any
 
-from healthcheck.config.prepare import Input
+from healthcheck.config.importers import Input
 from healthcheck.errors import BadInput
 from healthcheck.importers.layout import look_ahead
-from healthcheck.importers.shrinking import refuse_if_cut
-from healthcheck.importers.source import Source, open_source
+from healthcheck.importers.progress import ProgressReporter
+from healthcheck.importers.source import Source, open_source, refuse_if_cut
 from healthcheck.importers.spool import Spool
-from healthcheck.importers.watcher import Watcher
 from healthcheck.store import Store
-from healthcheck.store.asdata import AsData
-from healthcheck.store.snapshot import Changes, Pair
+from healthcheck.store.repositories.imported import AsData
+from healthcheck.store.repositories.snapshot import Changes, Pair
 
 MAX_ASN, MAX_TEXT = 2**32 - 1, 1000
 _LISTED = re.compile(r"(?:AS)?([0-9]{1,10})(?:\s+(.*))?")
@@ -25,7 +24,12 @@ Entry = tuple[int, str, str]  # number, name, description
 
 
 async def update(
-    store: Store, limits: Input, place: str, watcher: Watcher, encoding: str = "utf-8", force: bool = False
+    store: Store,
+    limits: Input,
+    place: str,
+    reporter: ProgressReporter,
+    encoding: str = "utf-8",
+    force: bool = False,
 ) -> tuple[int, Changes]:
     """`place` is a file or a URL. Returns the new table's size, and how it differs from the last."""
     table, changes = AsData(store), Changes()
@@ -33,14 +37,14 @@ async def update(
         if place.lower().startswith(("http://", "https://")):
             from healthcheck.importers.download import downloaded
 
-            async with downloaded(place, limits, watcher) as source:
-                size = spool.add(documents_in(source, encoding, watcher))
+            async with downloaded(place, limits, reporter) as source:
+                size = spool.add(documents_in(source, encoding, reporter))
         else:
-            with open_source(place, limits, watcher) as source:
-                size = spool.add(documents_in(source, encoding, watcher))
+            with open_source(place, limits, reporter) as source:
+                size = spool.add(documents_in(source, encoding, reporter))
         if not (source.is_gzip or force):
             refuse_if_cut(source, sum([len(rows) async for rows in table.pages()]), size, limits)
-        with watcher.progress("Storing AS names", size, "names") as advance:
+        with reporter.progress("Storing AS names", size, "names") as advance:
 
             def count(pairs: list[Pair]) -> None:
                 changes.count(pairs)
@@ -50,7 +54,9 @@ async def update(
     return size, changes
 
 
-def documents_in(source: Source, encoding: str, watcher: Watcher) -> Iterator[tuple[str, dict[str, Any]]]:
+def documents_in(
+    source: Source, encoding: str, reporter: ProgressReporter
+) -> Iterator[tuple[str, dict[str, Any]]]:
     # The registries' texts come in several encodings, and one odd letter must not cost the whole table.
     lines = source.lines(encoding, errors="replace")
     start = look_ahead(lines, _has_content)
@@ -58,7 +64,7 @@ def documents_in(source: Source, encoding: str, watcher: Watcher) -> Iterator[tu
     if any(line.lower().startswith("aut-num:") for line in content):
         entries = _aut_nums(chain(start, lines))
     elif 2 * sum(bool(_LISTED.fullmatch(line.strip())) for line in content) > len(content):
-        entries = _listed(chain(start, lines), source.name, watcher)
+        entries = _listed(chain(start, lines), source.name, reporter)
     else:
         entries = iter(())
     count = garbled = 0
@@ -70,7 +76,7 @@ def documents_in(source: Source, encoding: str, watcher: Watcher) -> Iterator[tu
     if not count:
         raise BadInput(f"{source.name} is neither an asn.txt nor a file of aut-num objects")
     if garbled:
-        watcher.say(
+        reporter.say(
             f"{source.name}: {garbled:,} of the names are not {encoding} text, and lost some letters. "
             "If the file is Latin-1, repeat with --encoding latin1"
         )
@@ -80,7 +86,7 @@ def _has_content(line: str) -> bool:
     return bool(line.strip()) and line[0] not in "#%"
 
 
-def _listed(lines: Iterable[str], where: str, watcher: Watcher) -> Iterator[Entry]:
+def _listed(lines: Iterable[str], where: str, reporter: ProgressReporter) -> Iterator[Entry]:
     """Lines such as `1 LVLT-1 - Level 3 Parent, LLC, US`."""
     for number, line in enumerate(lines, 1):
         if entry := _LISTED.fullmatch(line.strip()):
@@ -89,7 +95,7 @@ def _listed(lines: Iterable[str], where: str, watcher: Watcher) -> Iterator[Entr
             name, holder = (parts[1] or parts[3], parts[2] or parts[4] or "") if parts else (text, "")
             yield int(entry[1]), name, holder.strip()
         elif _has_content(line):
-            watcher.say(
+            reporter.say(
                 f"{where}, line {number}: rejected {line[:80]!r}: it does not start with an AS number"
             )
 

@@ -18,7 +18,7 @@ from healthcheck.engine.dns.wire.labels import HEADER_SIZE, KnownNames, read_nam
 from healthcheck.engine.dns.wire.rdata import BAD_DATA
 from healthcheck.errors import Unavailable
 from healthcheck.importers.masterfile import Record
-from healthcheck.importers.watcher import Advance
+from healthcheck.importers.progress import Advance
 
 _HEADER = struct.Struct("!6H").unpack_from
 _RECORD_HEAD = struct.Struct("!HH4xH").unpack_from

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from healthcheck.errors import BadInput
 from healthcheck.importers.masterfile import Record
+from healthcheck.importers.progress import ProgressReporter
 from healthcheck.importers.spool import Spool
-from healthcheck.importers.watcher import Watcher
 from healthcheck.names import is_within, lineage, normalise, parent_of
 
 _EPOCH = re.compile(r"\bEPOCH ([0-9]{1,12})\b")
@@ -24,7 +24,7 @@ class ZoneCopy:
             raise BadInput(f"{where} lacks the flag domain {', '.join(missing)}, so it may not be whole")
 
 
-def copy_of(records: Iterable[Record], where: str, spool: Spool, watcher: Watcher) -> ZoneCopy:
+def copy_of(records: Iterable[Record], where: str, spool: Spool, reporter: ProgressReporter) -> ZoneCopy:
     apex: str | None = None
     generated: int | None = None
 
@@ -37,7 +37,7 @@ def copy_of(records: Iterable[Record], where: str, spool: Spool, watcher: Watche
                 try:
                     yield _domain(owner), {}
                 except BadInput as cause:
-                    watcher.say(f"{where}: left out {owner[:80]!r}: {cause}")
+                    reporter.say(f"{where}: left out {owner[:80]!r}: {cause}")
             elif kind == "SOA":
                 try:
                     name = normalise(owner)
@@ -56,7 +56,7 @@ def copy_of(records: Iterable[Record], where: str, spool: Spool, watcher: Watche
     for name, _ in spool:
         if parent_of(name) != apex and (cause := _why_not_delegated(name, apex, spool)):
             spool.discard(name)
-            watcher.say(f"{where}: left out {name!r}: {cause}")
+            reporter.say(f"{where}: left out {name!r}: {cause}")
     if not len(spool):
         raise BadInput(f"{where} has no delegations below {apex}")
     return ZoneCopy(apex, generated, spool)

@@ -8,21 +8,21 @@ from typing import IO
 
 import aiohttp
 
-from healthcheck.config.prepare import Input
+from healthcheck.config.importers import Input
 from healthcheck.errors import BadInput, Unavailable
+from healthcheck.importers.progress import ProgressReporter
 from healthcheck.importers.source import CHUNK, MEGABYTE, Source
-from healthcheck.importers.watcher import Watcher
 
 MAX_MEGABYTES = 500
 TIMEOUT = aiohttp.ClientTimeout(total=1800, sock_connect=30, sock_read=60)
 
 
 @asynccontextmanager
-async def downloaded(url: str, limits: Input, watcher: Watcher) -> AsyncIterator[Source]:
+async def downloaded(url: str, limits: Input, reporter: ProgressReporter) -> AsyncIterator[Source]:
     name = re.sub(r"(?<=//).*@|\?.*", "", url)  # without a password or token
     with tempfile.TemporaryFile() as file:
         try:
-            await _save(url, name, file, watcher)
+            await _save(url, name, file, reporter)
         except aiohttp.InvalidURL:
             raise BadInput(f"{name} is not a valid URL") from None
         except aiohttp.ClientPayloadError:
@@ -37,13 +37,13 @@ async def downloaded(url: str, limits: Input, watcher: Watcher) -> AsyncIterator
         yield Source(name, file, limits)
 
 
-async def _save(url: str, name: str, file: IO[bytes], watcher: Watcher) -> None:
+async def _save(url: str, name: str, file: IO[bytes], reporter: ProgressReporter) -> None:
     """Gzip is left packed, so that it is unpacked within the limits and its checksum shows it whole."""
     async with (
         aiohttp.ClientSession(timeout=TIMEOUT, trust_env=True, auto_decompress=False) as session,
         session.get(url, headers={"Accept-Encoding": "gzip"}, raise_for_status=True) as response,
     ):
-        with watcher.progress(f"Downloading {name}", response.content_length, "bytes") as advance:
+        with reporter.progress(f"Downloading {name}", response.content_length, "bytes") as advance:
             async for chunk in response.content.iter_chunked(CHUNK):
                 advance(file.write(chunk))
                 if file.tell() > MAX_MEGABYTES * MEGABYTE:

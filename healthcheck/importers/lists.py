@@ -8,14 +8,14 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 from itertools import chain
 
-from healthcheck.config.prepare import Input
+from healthcheck.config.importers import Input
 from healthcheck.errors import BadInput
 from healthcheck.importers.cells import COMMENT, domain_in, is_domain
 from healthcheck.importers.layout import Layout, Row, holds_domains, is_comment, layout_of, look_ahead
+from healthcheck.importers.progress import ProgressReporter
 from healthcheck.importers.rows import rows_of
 from healthcheck.importers.source import STDIN, Source, open_source
 from healthcheck.importers.spool import Spool
-from healthcheck.importers.watcher import Watcher
 
 Member = tuple[str, dict[str, str]]
 _FILE_ENDING = re.compile(
@@ -47,23 +47,25 @@ class Tally:
 
 @contextmanager
 def read_lists(
-    arguments: Sequence[str], limits: Input, form: ListFormat, watcher: Watcher
+    arguments: Sequence[str], limits: Input, form: ListFormat, reporter: ProgressReporter
 ) -> Iterator[tuple[Spool, Tally]]:
     """Read all of them to the end. The spool holds each domain once, with the labels of its first row."""
     files = [argument for argument in arguments if _is_file(argument)]
     given = [_domain_argument(argument) for argument in arguments if not _is_file(argument)]
     tally = Tally(names=len(given))
     if given:
-        watcher.say(f"Taken as domains, not files: {', '.join(given[:5])}{', ...' * (len(given) > 5)}")
+        reporter.say(f"Taken as domains, not files: {', '.join(given[:5])}{', ...' * (len(given) > 5)}")
     with Spool() as spool:
         for path in files:
-            with open_source(path, limits, watcher) as source:
-                spool.add(members_of(source, form, tally, watcher))
+            with open_source(path, limits, reporter) as source:
+                spool.add(members_of(source, form, tally, reporter))
         spool.add((domain, {}) for domain in given)
         yield spool, tally
 
 
-def members_of(source: Source, form: ListFormat, tally: Tally, watcher: Watcher) -> Iterator[Member]:
+def members_of(
+    source: Source, form: ListFormat, tally: Tally, reporter: ProgressReporter
+) -> Iterator[Member]:
     if source.archive and source.is_workbook:
         from healthcheck.importers.workbook import workbook_rows
 
@@ -84,11 +86,11 @@ def members_of(source: Source, form: ListFormat, tally: Tally, watcher: Watcher)
         except BadInput as cause:
             tally.rejected += 1
             text = row.cell(0 if row.fault else layout.column).strip()
-            watcher.say(f"{source.name}, line {row.line}: rejected {text[:80]!r}: {cause}")
+            reporter.say(f"{source.name}, line {row.line}: rejected {text[:80]!r}: {cause}")
         else:
             tally.names += 1
             if form.column is None and (stray := _stray_domain(row, layout)):
-                watcher.say(f"{source.name}, line {row.line}: {stray[:80]!r} is taken only as a label")
+                reporter.say(f"{source.name}, line {row.line}: {stray[:80]!r} is taken only as a label")
             yield member
     if tally.names == names_before:
         raise BadInput(f"{source.name} holds no domain names")

@@ -7,12 +7,12 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
-from healthcheck.config.prepare import Input
+from healthcheck.config.importers import Input
 from healthcheck.errors import BadInput
 from healthcheck.importers.cells import domain_in, split_entries
 from healthcheck.importers.lists import ListFormat, Member, Tally, members_of
+from healthcheck.importers.progress import ProgressReporter
 from healthcheck.importers.source import Source
-from healthcheck.importers.watcher import Watcher
 
 MAX_DOMAINS, MAX_MEGABYTES, MAX_FAULTS = 10_000, 20, 20
 _OPTION = re.compile(r"(?<= )--(column|sheet|encoding)\b")
@@ -37,7 +37,7 @@ def read_list(
 
     def imported(name: str, data: bytes, encoding: str) -> Iterator[Member]:
         form = ListFormat(column or None, sheet or None, encoding)
-        return members_of(Source(name, io.BytesIO(data), limits), form, Tally(), Watcher(reject))
+        return members_of(Source(name, io.BytesIO(data), limits), form, Tally(), ProgressReporter(reject))
 
     def listed(items: list[str]) -> Iterator[Member]:
         for number, item in enumerate(items, 1):

@@ -7,15 +7,15 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import TypeVar
 
-from healthcheck.config.prepare import Input
+from healthcheck.config.importers import Input
 from healthcheck.errors import BadInput
 from healthcheck.importers.lists import ListFormat, Tally, read_lists
+from healthcheck.importers.progress import ProgressReporter
 from healthcheck.importers.spool import Spool
-from healthcheck.importers.watcher import Watcher
 from healthcheck.names import is_within
 from healthcheck.store import Store
-from healthcheck.store.snapshot import Changes, paired
-from healthcheck.store.zones import ImportedZone
+from healthcheck.store.repositories.imported import ImportedZone
+from healthcheck.store.repositories.snapshot import Changes, paired
 
 BATCH = 2000
 T = TypeVar("T")
@@ -35,13 +35,18 @@ class Outcome:
 
 
 async def add_to_set(
-    store: Store, name: str, arguments: Sequence[str], limits: Input, form: ListFormat, watcher: Watcher
+    store: Store,
+    name: str,
+    arguments: Sequence[str],
+    limits: Input,
+    form: ListFormat,
+    reporter: ProgressReporter,
 ) -> Outcome:
     """A domain that is already there keeps those of its labels that the list does not give anew."""
     is_new = not await store.sets.size(name)
-    with read_lists(arguments, limits, form, watcher) as (spool, tally):
+    with read_lists(arguments, limits, form, reporter) as (spool, tally):
         total, known = len(spool), 0
-        with watcher.progress(f"Adding to {name}", total, "domains") as advance:
+        with reporter.progress(f"Adding to {name}", total, "domains") as advance:
             for batch in map(dict, _batches(spool)):
                 advance(len(batch))
                 members = {} if is_new else await store.sets.labels(name, batch)
@@ -54,13 +59,18 @@ async def add_to_set(
 
 
 async def replace_set(
-    store: Store, name: str, arguments: Sequence[str], limits: Input, form: ListFormat, watcher: Watcher
+    store: Store,
+    name: str,
+    arguments: Sequence[str],
+    limits: Input,
+    form: ListFormat,
+    reporter: ProgressReporter,
 ) -> Outcome:
     """Afterwards the set holds just these domains, with just these labels."""
     members = ([(m.domain, m.labels) for m in page] async for page in store.sets.members(name))
-    with read_lists(arguments, limits, form, watcher) as (spool, tally):
+    with read_lists(arguments, limits, form, reporter) as (spool, tally):
         total, added = len(spool), 0
-        with watcher.progress(f"Adding to {name}", total, "domains") as advance:
+        with reporter.progress(f"Adding to {name}", total, "domains") as advance:
             async for pairs in paired(members, spool):
                 await store.sets.add(
                     name, {d: new for d, old, new in pairs if new is not None and new != old}
@@ -72,12 +82,17 @@ async def replace_set(
 
 
 async def remove_from_set(
-    store: Store, name: str, arguments: Sequence[str], limits: Input, form: ListFormat, watcher: Watcher
+    store: Store,
+    name: str,
+    arguments: Sequence[str],
+    limits: Input,
+    form: ListFormat,
+    reporter: ProgressReporter,
 ) -> Outcome:
     await size_of(store, name)
-    with read_lists(arguments, limits, form, watcher) as (spool, tally):
+    with read_lists(arguments, limits, form, reporter) as (spool, tally):
         total, removed = len(spool), 0
-        with watcher.progress(f"Removing from {name}", total, "domains") as advance:
+        with reporter.progress(f"Removing from {name}", total, "domains") as advance:
             for batch in map(dict, _batches(spool)):
                 members = await store.sets.labels(name, batch)
                 await store.sets.remove(name, members)
@@ -93,11 +108,13 @@ async def size_of(store: Store, name: str) -> int:
     raise BadInput(f"there is no set {name!r}; `healthcheck set list` shows those there are")
 
 
-async def follow_zone(store: Store, name: str, apex: str, delegations: Spool, watcher: Watcher) -> Changes:
+async def follow_zone(
+    store: Store, name: str, apex: str, delegations: Spool, reporter: ProgressReporter
+) -> Changes:
     """Make the set's members below the apex those of the zone. Others, and all labels, stay as they are."""
     changes = Changes()
     members = ([(domain, True) for domain in page] async for page in store.sets.domains(name))
-    with watcher.progress(f"Updating {name}", len(delegations), "domains") as advance:
+    with reporter.progress(f"Updating {name}", len(delegations), "domains") as advance:
         async for pairs in paired(members, delegations):
             came = [domain for domain, old, _ in pairs if old is None]
             went = [d for d, _, new in pairs if new is None and d != apex and is_within(d, apex)]
@@ -110,7 +127,7 @@ async def follow_zone(store: Store, name: str, apex: str, delegations: Spool, wa
 
 
 async def sample(
-    store: Store, name: str, amount: str, source: str | None, seed: str, watcher: Watcher
+    store: Store, name: str, amount: str, source: str | None, seed: str, reporter: ProgressReporter
 ) -> tuple[int, int]:
     """Make a new set from the set `source`, or with None from the imported zone. Returns both sizes."""
     if await store.sets.size(name):
@@ -120,7 +137,7 @@ async def sample(
         raise BadInput("no zone has been imported; see `healthcheck zone import`")
     count = wanted = _count(amount, total)
     left, chance = total, random.Random(seed).random
-    with watcher.progress("Sampling", total, "domains") as advance:
+    with reporter.progress("Sampling", total, "domains") as advance:
         async for page in ImportedZone(store).domains() if source is None else store.sets.domains(source):
             chosen: dict[str, dict[str, str]] = {}
             for domain in page:  # Knuth's Algorithm S: an exact count, in one pass and flat memory

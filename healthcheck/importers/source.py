@@ -15,9 +15,9 @@ from typing import IO
 
 import webencodings
 
-from healthcheck.config.prepare import Input
+from healthcheck.config.importers import Input
 from healthcheck.errors import BadInput
-from healthcheck.importers.watcher import Advance, Watcher
+from healthcheck.importers.progress import Advance, ProgressReporter
 
 STDIN = "-"
 MEGABYTE = 1_000_000
@@ -31,7 +31,7 @@ DAMAGE = (OSError, EOFError, zlib.error, zipfile.BadZipFile, RuntimeError, Value
 
 
 @contextmanager
-def open_source(path: str, limits: Input, watcher: Watcher) -> Iterator["Source"]:
+def open_source(path: str, limits: Input, reporter: ProgressReporter) -> Iterator["Source"]:
     name = "standard input" if path == STDIN else path
     with ExitStack() as stack:
         try:
@@ -43,7 +43,7 @@ def open_source(path: str, limits: Input, watcher: Watcher) -> Iterator["Source"
                 file.seek(0)
         except OSError as error:
             raise BadInput(f"cannot read {name}: {error.strerror}") from None
-        with watcher.progress(f"Reading {name}", os.fstat(file.fileno()).st_size, "bytes") as advance:
+        with reporter.progress(f"Reading {name}", os.fstat(file.fileno()).st_size, "bytes") as advance:
             yield Source(name, file, limits, advance)
 
 
@@ -167,3 +167,17 @@ class Source:
 
 def _is_clutter(member: str) -> bool:
     return member.endswith(("/", ".DS_Store")) or member.startswith("__MACOSX/")
+
+
+ALWAYS_MAY_GO = 100
+
+
+def refuse_if_cut(source: Source, before: int, now: int, limits: Input) -> None:
+    lost = before - now
+    is_steep = lost > max(ALWAYS_MAY_GO, before * limits.max_shrink / 100)
+    if is_steep or (lost > 0 and source.ends_mid_line):
+        ending = "ends in the middle of a line, and " * source.ends_mid_line
+        raise BadInput(
+            f"{source.name} seems cut short: it {ending}has {now:,} entries where the last import had "
+            f"{before:,}. Nothing was changed. If it is whole, repeat with --force"
+        )

@@ -8,19 +8,19 @@ from contextlib import contextmanager
 import dns.exception
 import dns.tsig
 
-from healthcheck.config.prepare import Zone
+from healthcheck.config.importers import Zone
 from healthcheck.errors import BadInput, Unavailable
 from healthcheck.importers.axfr import transfer
 from healthcheck.importers.delegations import ZoneCopy, copy_of
+from healthcheck.importers.progress import ProgressReporter
 from healthcheck.importers.spool import Spool
-from healthcheck.importers.watcher import Watcher
 from healthcheck.names import is_within, normalise
 
 _FAILURES = (OSError, EOFError, UnicodeError, dns.exception.DNSException, BadInput, Unavailable)
 
 
 @contextmanager
-def transferred(settings: Zone, watcher: Watcher) -> Iterator[ZoneCopy]:
+def transferred(settings: Zone, reporter: ProgressReporter) -> Iterator[ZoneCopy]:
     """The zone from the first server that gives all of it, flag domains included."""
     if not settings.name or not settings.servers:
         raise BadInput("name the zone and its servers in the settings zone.name and zone.servers")
@@ -28,16 +28,16 @@ def transferred(settings: Zone, watcher: Watcher) -> Iterator[ZoneCopy]:
     if strangers := [flag for flag in flags if flag == zone or not is_within(flag, zone)]:
         raise BadInput(f"setting zone.flag_domains: {strangers[0]} is not below {zone}")
     servers = [_host_and_port(server, settings.port) for server in settings.servers]
-    for address, port in _addresses(servers, watcher):
+    for address, port in _addresses(servers, reporter):
         where = f"{zone} from {address}@{port}"
         with Spool() as spool:
             try:
-                with watcher.progress(f"Transferring {where}", None, "records") as advance:
+                with reporter.progress(f"Transferring {where}", None, "records") as advance:
                     records = transfer(zone, address, port, key, settings.timeout, advance)
-                    copy = copy_of(records, "the transfer", spool, watcher)
+                    copy = copy_of(records, "the transfer", spool, reporter)
                 copy.require(flags, "the transfer")
             except _FAILURES as error:
-                watcher.say(f"{where}: {_cause(error)}")
+                reporter.say(f"{where}: {_cause(error)}")
                 continue
             yield copy
             return
@@ -75,12 +75,12 @@ def _host_and_port(server: str, default: int) -> tuple[str, int]:
     return host, int(port) if has_port else default
 
 
-def _addresses(servers: list[tuple[str, int]], watcher: Watcher) -> Iterator[tuple[str, int]]:
+def _addresses(servers: list[tuple[str, int]], reporter: ProgressReporter) -> Iterator[tuple[str, int]]:
     for host, port in servers:
         try:
             found = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
         except (OSError, UnicodeError) as error:
-            watcher.say(f"cannot find the server {host} (a port is written HOST@PORT): {error}")
+            reporter.say(f"cannot find the server {host} (a port is written HOST@PORT): {error}")
         else:
             yield from dict.fromkeys((str(entry[4][0]), port) for entry in found)
 

@@ -7,17 +7,16 @@ from healthcheck.config import Settings
 from healthcheck.errors import BadInput
 from healthcheck.importers.delegations import ZoneCopy, copy_of
 from healthcheck.importers.masterfile import MasterFile
+from healthcheck.importers.progress import ProgressReporter
 from healthcheck.importers.sets import follow_zone
-from healthcheck.importers.shrinking import refuse_if_cut
-from healthcheck.importers.source import open_source
+from healthcheck.importers.source import open_source, refuse_if_cut
 from healthcheck.importers.spool import Spool
 from healthcheck.importers.transfer import flag_domains, transferred
-from healthcheck.importers.watcher import Watcher
 from healthcheck.names import is_within, normalise
 from healthcheck.store import Store
-from healthcheck.store.sets import prefix_of
-from healthcheck.store.snapshot import Changes, Pair
-from healthcheck.store.zones import GENERATED, ImportedZone
+from healthcheck.store.repositories.imported import GENERATED, ImportedZone
+from healthcheck.store.repositories.sets import prefix_of
+from healthcheck.store.repositories.snapshot import Changes, Pair
 
 
 @dataclass(frozen=True)
@@ -32,7 +31,7 @@ async def import_file(
     store: Store,
     settings: Settings,
     path: str,
-    watcher: Watcher,
+    reporter: ProgressReporter,
     *,
     set_name: str | None = None,
     origin: str | None = None,
@@ -41,10 +40,10 @@ async def import_file(
     _check_name(set_name)
     flags = flag_domains(settings.zone)
     with Spool() as spool:
-        with open_source(path, settings.input, watcher) as source:
+        with open_source(path, settings.input, reporter) as source:
             # Comments and TXT data may be in any encoding, and are not kept.
             file = MasterFile(source.name, source.lines(errors="replace"), origin and normalise(origin))
-            copy = copy_of(file, source.name, spool, watcher)
+            copy = copy_of(file, source.name, spool, reporter)
         copy.require([flag for flag in flags if is_within(flag, copy.apex)], source.name)
         if not (file.is_closed or force):
             if file.should_close:
@@ -54,14 +53,16 @@ async def import_file(
                 )
             refuse_if_cut(source, await _count_below(store, copy.apex), len(spool), settings.input)
             if source.ends_mid_line:
-                watcher.say(f"{source.name} ends in the middle of a line. Check that it is whole.")
-        return await _keep(store, copy, set_name, watcher)
+                reporter.say(f"{source.name} ends in the middle of a line. Check that it is whole.")
+        return await _keep(store, copy, set_name, reporter)
 
 
-async def fetch(store: Store, settings: Settings, watcher: Watcher, set_name: str | None = None) -> Imported:
+async def fetch(
+    store: Store, settings: Settings, reporter: ProgressReporter, set_name: str | None = None
+) -> Imported:
     _check_name(set_name)
-    with transferred(settings.zone, watcher) as copy:
-        return await _keep(store, copy, set_name, watcher)
+    with transferred(settings.zone, reporter) as copy:
+        return await _keep(store, copy, set_name, reporter)
 
 
 def _check_name(set_name: str | None) -> None:
@@ -74,15 +75,15 @@ async def _count_below(store: Store, apex: str) -> int:
     return sum([sum(is_within(domain, apex) for domain in page) async for page in pages])
 
 
-async def _keep(store: Store, copy: ZoneCopy, set_name: str | None, watcher: Watcher) -> Imported:
+async def _keep(store: Store, copy: ZoneCopy, set_name: str | None, reporter: ProgressReporter) -> Imported:
     size, changes = len(copy.delegations), Changes()
     apex = [] if copy.generated is None else [(copy.apex, {GENERATED: copy.generated})]
-    with watcher.progress(f"Storing {copy.apex}", size, "delegations") as advance:
+    with reporter.progress(f"Storing {copy.apex}", size, "delegations") as advance:
 
         def count(pairs: list[Pair]) -> None:
             changes.count(pair for pair in pairs if GENERATED not in (pair[1] or pair[2] or ()))
             advance(sum(new is not None for _, _, new in pairs))
 
         await ImportedZone(store).replace(heapq.merge(apex, copy.delegations), count)
-    in_set = await follow_zone(store, set_name, copy.apex, copy.delegations, watcher) if set_name else None
+    in_set = await follow_zone(store, set_name, copy.apex, copy.delegations, reporter) if set_name else None
     return Imported(copy.apex, size, changes, in_set)

@@ -10,7 +10,7 @@ from msgspec import msgpack
 from pyroaring import BitMap
 
 from healthcheck.errors import Unavailable
-from healthcheck.store.summaries import Parts
+from healthcheck.store.repositories.summaries import Parts
 
 T = TypeVar("T")
 BATCH = 16  # parts in one request

@@ -16,7 +16,7 @@ from healthcheck.report.labels import label_names
 from healthcheck.report.private import without_optout_reasons
 from healthcheck.report.reading import batches
 from healthcheck.store import Store
-from healthcheck.store.results import decode
+from healthcheck.store.repositories.results import decode
 
 COLUMNS = (
     *("domain", "testrun", "outcome", "worst_level", "level", "testcase", "tag", "servers", "message"),

@@ -18,7 +18,7 @@ from healthcheck.report.reading import batches
 from healthcheck.report.summary import Summary
 from healthcheck.report.tally import Tally
 from healthcheck.store import Store
-from healthcheck.store.results import decode
+from healthcheck.store.repositories.results import decode
 
 Progress = Callable[[int], object]
 

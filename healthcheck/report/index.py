@@ -5,7 +5,7 @@ from msgspec import Struct
 from healthcheck.report.chunked import StoredList, StoredSets
 from healthcheck.report.ranking import Entry
 from healthcheck.report.summary import Summary
-from healthcheck.store.summaries import Parts
+from healthcheck.store.repositories.summaries import Parts
 
 # Raise it when a fold would keep anything else of the same results.
 VERSION = 2

@@ -6,7 +6,7 @@ from healthcheck.model.result import Result
 from healthcheck.report.index import SERVER_FIGURES, Index
 from healthcheck.report.summary import Location, Row, Summary
 from healthcheck.store import Store
-from healthcheck.store.asdata import AsData
+from healthcheck.store.repositories.imported import AsData
 
 
 def _rows(summaries: Iterable[Summary], *figures: str) -> list[Row]:

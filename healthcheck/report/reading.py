@@ -7,7 +7,7 @@ from healthcheck.errors import BadInput
 from healthcheck.model.result import Result
 from healthcheck.model.run import Run
 from healthcheck.store import Store
-from healthcheck.store.results import decode
+from healthcheck.store.repositories.results import decode
 
 BATCH = 50  # so few that their decoded results stay in the processor's cache
 

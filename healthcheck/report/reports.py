@@ -22,7 +22,7 @@ from healthcheck.report.locations import annotate, locate
 from healthcheck.report.run_report import RunReport
 from healthcheck.report.summary import Summary
 from healthcheck.store import Store
-from healthcheck.store.summaries import PartsInMemory, Summaries
+from healthcheck.store.repositories.summaries import PartsInMemory, Summaries
 
 ShowProgress = Callable[[Run], AbstractContextManager[Progress]]
 

@@ -9,19 +9,20 @@ from msgspec import json
 
 from healthcheck.config import Settings
 from healthcheck.crawl import process
-from healthcheck.crawl.broker import Broker, Roster
+from healthcheck.crawl.broker import Broker, Heartbeats
 from healthcheck.crawl.crawler import Crawler
-from healthcheck.crawl.gatherer import Gatherer
-from healthcheck.crawl.local import LocalBroker
-from healthcheck.crawl.seats import Seat, Seats
+from healthcheck.crawl.local.broker import LocalBroker
+from healthcheck.crawl.local.lock import LocalHeartbeats, WorkerLock
 from healthcheck.crawl.status import read_status
 from healthcheck.crawl.tasks import alongside
+from healthcheck.crawl.worker.gatherer import Gatherer
 from healthcheck.engine.net.sharing import Quota, Visits
 from healthcheck.errors import BadInput, HealthcheckError
 from healthcheck.model.run import DEFAULT_PRIORITY, Run
 from healthcheck.model.status import Status
-from healthcheck.store import Store, lifecycle, open_store
-from healthcheck.store.documents import GarblesText, update
+from healthcheck.store import Store, open_store
+from healthcheck.store.backends.documents import GarblesText, update
+from healthcheck.store.maintenance import lifecycle
 
 if TYPE_CHECKING:
     from healthcheck.crawl.doctor import Diagnosis
@@ -92,7 +93,7 @@ async def crawl(
             f"Use the program that queued it, or `healthcheck run cancel {number}` and scan again"
         )
     refusal = f"run {number} is already being scanned, by {{}}"
-    broker = await _local_broker(Seat(store, f"scan-{number}", settings.crawl.lease, refusal), settings)
+    broker = await _local_broker(WorkerLock(store, f"scan-{number}", settings.crawl.lease, refusal), settings)
     return await Crawler(store, broker, gatherer, settings.crawl, number, progress).finish(number, waiting)
 
 
@@ -102,7 +103,7 @@ async def open_crawler(settings: Settings) -> AsyncIterator[Crawler]:
     async with open_store(settings.store) as store, open_redis(settings) as redis:
         # A daemon without Redis beside those with it would ask every server twice as fast as is allowed.
         alone, fleet = (
-            Seat(store, name, settings.crawl.lease, SECOND_DAEMON) for name in ("daemon", "fleet")
+            WorkerLock(store, name, settings.crawl.lease, SECOND_DAEMON) for name in ("daemon", "fleet")
         )
         await (alone if redis else fleet).require_free()
         shared = (
@@ -116,12 +117,12 @@ async def open_crawler(settings: Settings) -> AsyncIterator[Crawler]:
 
 async def status(store: Store, settings: Settings) -> Status:
     async with open_redis(settings) as redis:
-        rosters: list[Roster] = [Seats(store)]
+        heartbeats: list[Heartbeats] = [LocalHeartbeats(store)]
         if redis:
-            from healthcheck.crawl.redis.roster import RedisRoster
+            from healthcheck.crawl.redis.broker import RedisHeartbeats
 
-            rosters.append(RedisRoster(redis))
-        return await read_status(store, rosters)
+            heartbeats.append(RedisHeartbeats(redis))
+        return await read_status(store, heartbeats)
 
 
 async def diagnose(settings: Settings) -> AsyncIterator["Diagnosis"]:
@@ -186,8 +187,8 @@ async def _share(store: Store, settings: Settings, redis: "Connection") -> Share
     )
 
 
-async def _local_broker(seat: Seat, settings: Settings) -> Broker:
-    return LocalBroker(seat, await seat.take(), settings.crawl.concurrency)
+async def _local_broker(lock: WorkerLock, settings: Settings) -> Broker:
+    return LocalBroker(lock, await lock.take(), settings.crawl.concurrency)
 
 
 async def _identity(store: Store) -> str:

@@ -10,10 +10,11 @@ from platformdirs import user_data_path
 
 from healthcheck.config.store import Store as StoreSettings
 from healthcheck.errors import BadInput
-from healthcheck.store import adoption, copying, retention
-from healthcheck.store.documents import Backend
+from healthcheck.store.backends.documents import Backend
+from healthcheck.store.backends.sqlite import open_sqlite
+from healthcheck.store.maintenance import copying, retention
+from healthcheck.store.perl import adoption
 from healthcheck.store.repositories import Store
-from healthcheck.store.sqlite import open_sqlite
 
 __all__ = ["Store", "file_of", "open_store"]
 
@@ -57,6 +58,6 @@ def file_of(settings: StoreSettings) -> Path | None:
 def _open_backend(settings: StoreSettings, reading: bool) -> AbstractAsyncContextManager[Backend]:
     if path := file_of(settings):
         return open_sqlite(path, settings.prefix, settings.timeout)
-    from healthcheck.store.couchdb import open_couchdb  # aiohttp is slow to import
+    from healthcheck.store.backends.couchdb import open_couchdb  # aiohttp is slow to import
 
     return open_couchdb(str(settings.url), settings.prefix, settings.timeout, reading)

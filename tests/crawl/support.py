@@ -11,7 +11,7 @@ from pathlib import Path
 from healthcheck.config import Settings, override
 from healthcheck.engine.gather import rule_version
 from healthcheck.services import app
-from healthcheck.store import lifecycle
+from healthcheck.store.maintenance import lifecycle
 from tests.crawl.rigged import StandIn
 
 RIGGED = [sys.executable, str(Path(__file__).with_name("rigged.py"))]

@@ -6,7 +6,7 @@ import signal
 import pytest
 
 from healthcheck.model.optout import OptOut
-from healthcheck.store import lifecycle
+from healthcheck.store.maintenance import lifecycle
 from tests.crawl.support import REAL, ends_whole, exit_status, names, queue, results_of, until
 from tests.support.services import free_port
 

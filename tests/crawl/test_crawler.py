@@ -11,15 +11,15 @@ import pytest
 from healthcheck.config import override
 from healthcheck.crawl import outcomes
 from healthcheck.crawl.broker import Delivery
-from healthcheck.crawl.runs import CANCEL_NOTICED_WITHIN
 from healthcheck.crawl.tasks import alongside
+from healthcheck.crawl.worker.runs import CANCEL_NOTICED_WITHIN
 from healthcheck.errors import BadInput
 from healthcheck.model.look import Look
 from healthcheck.model.optout import OptOut
 from healthcheck.model.result import Result
 from healthcheck.model.run import Item
 from healthcheck.services import app
-from healthcheck.store import lifecycle
+from healthcheck.store.maintenance import lifecycle
 from tests.crawl.support import ends_whole, has_counts, names, queue, results_of, until
 
 

@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from healthcheck.config import load
-from healthcheck.config.fleet import Daemon
+from healthcheck.config.crawl import Daemon
 from healthcheck.crawl.daemon.supervisor import EXIT_SECONDS
 
 ROOT = Path(__file__).parents[2]

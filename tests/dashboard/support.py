@@ -14,7 +14,7 @@ from healthcheck.config import Settings, override
 from healthcheck.dashboard.server import serving
 from healthcheck.model import mail, web
 from healthcheck.store import open_store
-from healthcheck.store.users import User, Users
+from healthcheck.store.repositories.users import User, Users
 from tests.report.support import CATALOGUE, add_run, failed, finding, lame, ns, result
 from tests.support.services import free_port
 

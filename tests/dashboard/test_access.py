@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from healthcheck.dashboard import passwords
 from healthcheck.dashboard.views import ROUTES
 from healthcheck.errors import BadInput
-from healthcheck.store.users import User, Users
+from healthcheck.store.repositories.users import User, Users
 from tests.dashboard.support import PASSWORD, QUICK_HASH, USERS, add_users, dashboard
 
 PATHS = {(route.method, route.path.replace("{run:latest|[0-9]{1,18}}", "2")) for route in ROUTES}

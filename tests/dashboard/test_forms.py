@@ -9,12 +9,13 @@ import pytest_asyncio
 from msgspec.structs import replace
 from playwright.async_api import expect
 
-from healthcheck.crawl.seats import Seat
+from healthcheck.crawl.local.lock import WorkerLock
 from healthcheck.model.impact import Impact
 from healthcheck.model.optout import OptOut
 from healthcheck.model.status import Tally, WorkerStatus
-from healthcheck.store import lifecycle, open_store
-from healthcheck.store.users import Users, hash_password
+from healthcheck.store import open_store
+from healthcheck.store.maintenance import lifecycle
+from healthcheck.store.repositories.users import Users, hash_password
 from tests.dashboard.browsing import chromium, heading, press, program, sign_in
 from tests.dashboard.support import PASSWORD, add_alder, add_users, dashboard
 from tests.report.support import add_run, result
@@ -186,7 +187,7 @@ async def test_a_run_starts_once_and_its_status_stays_true(visit):
 
         await expect(page.locator(".progress")).to_contain_text("Waiting for a worker")
         worker = WorkerStatus("crawler:1", 0, time.time(), 200, 6, 0, True, Tally(), {}, None, [])
-        await Seat(store, "daemon", 200, "").renew([], worker, {})
+        await WorkerLock(store, "daemon", 200, "").renew([], worker, {})
         await expect(page.locator(".progress")).to_contain_text("not known yet")
         await lifecycle.cancel(store, 3)
         await expect(page.locator("main")).to_contain_text("No run is in progress")

@@ -6,12 +6,12 @@ import time
 import pytest
 from msgspec.structs import replace
 
-from healthcheck.crawl.seats import Seat
+from healthcheck.crawl.local.lock import WorkerLock
 from healthcheck.dashboard.views import ROUTES
 from healthcheck.model.optout import OptOut
 from healthcheck.model.run import Item
 from healthcheck.model.status import Tally, WorkerStatus
-from healthcheck.store.users import Users
+from healthcheck.store.repositories.users import Users
 from tests.dashboard.support import LAME, add_alder, add_birch, add_users, dashboard
 
 QUERIES = {
@@ -68,7 +68,7 @@ async def test_no_answer_changes_when_another_set_appears(store, store_settings)
         worker = WorkerStatus(
             "crawler:1", 0, time.time(), 200, 1, 0, True, Tally(2), {4: 1.5}, "slow", ["no IPv6"]
         )
-        await Seat(store, "daemon", 200, "").renew([], worker, {4: Tally(2)})
+        await WorkerLock(store, "daemon", 200, "").renew([], worker, {4: Tally(2)})
         after = await all_that_is_told(client)
         assert {url: told for url, told in after.items() if told != before[url]} == {}
         assert {status for status, _ in after.values()} == {200, 403, 404}

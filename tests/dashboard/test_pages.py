@@ -16,7 +16,7 @@ from healthcheck.dashboard import summaries
 from healthcheck.dashboard.views import ROUTES, export
 from healthcheck.report.export import table
 from healthcheck.report.reports import Reports
-from healthcheck.store import retention
+from healthcheck.store.maintenance import retention
 from tests.dashboard.support import LAME, add_alder, add_birch, add_users, dashboard
 from tests.report.support import CATALOGUE, add_run, result, save
 

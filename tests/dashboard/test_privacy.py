@@ -6,8 +6,8 @@ import ssl
 import aiohttp
 
 from healthcheck.model.mail import MailServer
-from healthcheck.store.set_names import delete_set, take_name
-from healthcheck.store.users import User, Users
+from healthcheck.store.maintenance.set_names import delete_set, take_name
+from healthcheck.store.repositories.users import User, Users
 from tests.dashboard.browsing import program
 from tests.dashboard.support import QUICK_HASH, Client, add_alder, add_users, dashboard
 from tests.report.support import add_run, result

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import pytest
 
-from healthcheck.demo.story import HEALTHY
+from healthcheck.demo.scenario import HEALTHY
 from tests.support.cli import HEALTHCHECK
 
 QUICKDNS_CUSTOMERS = {

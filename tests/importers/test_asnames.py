@@ -4,11 +4,11 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from healthcheck.config.prepare import Input
+from healthcheck.config.importers import Input
 from healthcheck.errors import BadInput, Unavailable
 from healthcheck.importers import asnames
-from healthcheck.importers.watcher import Watcher
-from healthcheck.store.asdata import AsData, AutonomousSystem
+from healthcheck.importers.progress import ProgressReporter
+from healthcheck.store.repositories.imported import AsData, AutonomousSystem
 
 LISTED = """\
 1 LVLT-1 - Level 3 Parent, LLC, US
@@ -71,7 +71,7 @@ async def test_a_failed_download_leaves_the_table(healthcheck, store, store_env,
         ("/down", "503"),
     ]:
         with pytest.raises((BadInput, Unavailable), match=cause) as failure:
-            await asnames.update(store, Input(), site + path, Watcher())
+            await asnames.update(store, Input(), site + path, ProgressReporter())
         assert "hunter2" not in str(failure.value)
     assert await AsData(store).names([1, 2, 3301, 13335, 23456, 28573]) == {
         1: "LVLT-1 - Level 3 Parent, LLC",
@@ -85,9 +85,9 @@ async def test_a_failed_download_leaves_the_table(healthcheck, store, store_env,
 async def test_aut_num_objects(store, tmp_path):
     (file := tmp_path / "ripe.db.aut-num.gz").write_bytes(gzip.compress(AUT_NUMS))
     said = []
-    await asnames.update(store, Input(), str(file), Watcher(said.append))
+    await asnames.update(store, Input(), str(file), ProgressReporter(said.append))
     assert "--encoding latin1" in said[0]
-    await asnames.update(store, Input(), str(file), Watcher(), encoding="latin1")
+    await asnames.update(store, Input(), str(file), ProgressReporter(), encoding="latin1")
     assert await AsData(store).lookup([64500, 64501]) == {
         64500: AutonomousSystem(64500, "EXAMPLE-AS", "Göteborg Net\nSecond line"),
         64501: AutonomousSystem(64501, "LAST", ""),

@@ -8,12 +8,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from healthcheck.config.prepare import Input
+from healthcheck.config.importers import Input
 from healthcheck.errors import BadInput
 from healthcheck.importers.cells import domain_in, split_entries
 from healthcheck.importers.lists import ListFormat, Tally, members_of, read_lists
+from healthcheck.importers.progress import ProgressReporter
 from healthcheck.importers.source import Source
-from healthcheck.importers.watcher import Watcher
 
 TABLE = 'Holder,Domain,Sector\n"Acme, Inc.",a.example,Health\nMüller,straße.example,\n'
 MEMBERS = {
@@ -26,7 +26,7 @@ def read(content, limits=None, **form):
     data = content.encode() if isinstance(content, str) else content
     tally, said = Tally(), []
     source = Source("list", io.BytesIO(data), limits or Input())
-    return dict(members_of(source, ListFormat(**form), tally, Watcher(said.append))), tally, said
+    return dict(members_of(source, ListFormat(**form), tally, ProgressReporter(said.append))), tally, said
 
 
 def zipped(**files):
@@ -244,7 +244,7 @@ def test_limits(content, limits, setting):
 
 
 def domains_of(*arguments):
-    with read_lists(arguments, Input(), ListFormat(), Watcher()) as (spool, _):
+    with read_lists(arguments, Input(), ListFormat(), ProgressReporter()) as (spool, _):
         return [domain for domain, _ in spool]
 
 

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 from healthcheck.errors import BadInput
 from healthcheck.importers.delegations import copy_of
 from healthcheck.importers.masterfile import MasterFile
+from healthcheck.importers.progress import ProgressReporter
 from healthcheck.importers.spool import Spool
-from healthcheck.importers.watcher import Watcher
 
 SOA = "example. 60 IN SOA ns.example. host.example. 1 2 3 4 5\n"
 MASTER = """\
@@ -50,7 +50,9 @@ shop [Aging:3712345] NS ns.hoster.test.
 def read(text, origin=None):
     said = []
     with Spool() as spool:
-        copy = copy_of(MasterFile("zone", text.split("\n"), origin), "zone", spool, Watcher(said.append))
+        copy = copy_of(
+            MasterFile("zone", text.split("\n"), origin), "zone", spool, ProgressReporter(said.append)
+        )
         return copy, [name for name, _ in spool], said
 
 

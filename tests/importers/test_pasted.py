@@ -1,6 +1,6 @@
 import pytest
 
-from healthcheck.config.prepare import Input
+from healthcheck.config.importers import Input
 from healthcheck.errors import BadInput
 from healthcheck.importers.pasted import read_list
 

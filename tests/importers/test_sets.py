@@ -3,11 +3,11 @@ import zipfile
 
 import pytest
 
-from healthcheck.config.prepare import Input
+from healthcheck.config.importers import Input
 from healthcheck.errors import BadInput
 from healthcheck.importers import sets
 from healthcheck.importers.lists import ListFormat
-from healthcheck.importers.watcher import Watcher
+from healthcheck.importers.progress import ProgressReporter
 from tests.support.cli import HEALTHCHECK
 
 
@@ -37,7 +37,7 @@ def test_a_set_from_start_to_end(healthcheck, store_env):
 async def test_adding_again_keeps_other_labels(store, tmp_path):
     await store.sets.add("s", {"a.example": {"x": "1", "y": "1"}, "b.example": {"x": "1"}})
     (file := tmp_path / "list").write_text("domain,y\na.example,2\nb.example,\nc.example,3\n")
-    outcome = await sets.add_to_set(store, "s", [str(file)], Input(), ListFormat(), Watcher())
+    outcome = await sets.add_to_set(store, "s", [str(file)], Input(), ListFormat(), ProgressReporter())
     assert (outcome.changed, outcome.unchanged, outcome.repeated) == (1, 2, 0)
     assert await members(store, "s") == {
         "a.example": {"x": "1", "y": "2"},
@@ -48,7 +48,9 @@ async def test_adding_again_keeps_other_labels(store, tmp_path):
 
 async def test_replacing_keeps_nothing_else(store):
     await store.sets.add("s", {"a.example": {"x": "1"}, "b.example": {}})
-    outcome = await sets.replace_set(store, "s", ["a.example", "c.example"], Input(), ListFormat(), Watcher())
+    outcome = await sets.replace_set(
+        store, "s", ["a.example", "c.example"], Input(), ListFormat(), ProgressReporter()
+    )
     assert (outcome.changed, outcome.unchanged) == (1, 1)
     assert await members(store, "s") == {"a.example": {}, "c.example": {}}
 
@@ -58,7 +60,7 @@ async def test_a_file_that_fails_late_adds_nothing(store, tmp_path):
         b"".join(b"d%d.example\n" % n for n in range(9000)) + b"\xe5.se\n"
     )
     with pytest.raises(BadInput, match="line 9001"):
-        await sets.add_to_set(store, "s", [str(file)], Input(), ListFormat(), Watcher())
+        await sets.add_to_set(store, "s", [str(file)], Input(), ListFormat(), ProgressReporter())
     assert await store.sets.sizes() == {}
 
 
@@ -66,7 +68,7 @@ async def test_samples_are_exact_spread_and_repeatable(store):
     await store.sets.add("all", {f"d{n:04}.example": {"n": str(n)} for n in range(1200)})
 
     async def draw(name, amount, seed):
-        await sets.sample(store, name, amount, "all", seed, Watcher())
+        await sets.sample(store, name, amount, "all", seed, ProgressReporter())
         return await members(store, name)
 
     first = await draw("a", "120", "1")

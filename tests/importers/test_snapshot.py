@@ -5,8 +5,8 @@ import sys
 import pytest
 
 from healthcheck.errors import Unavailable
-from healthcheck.store import snapshot
-from healthcheck.store.snapshot import Snapshot
+from healthcheck.store.repositories import snapshot
+from healthcheck.store.repositories.snapshot import Snapshot
 
 
 def table(numbers, version):
@@ -73,7 +73,7 @@ async def test_a_replacement_gives_way_to_a_later_one(target, healthcheck, store
 
 KILLED_AFTER_ITS_FIRST_WRITE = """
 import os, runpy
-from healthcheck.store.snapshot import Snapshot
+from healthcheck.store.repositories.snapshot import Snapshot
 
 replace = Snapshot.replace
 Snapshot.replace = lambda self, documents, _: replace(self, documents, lambda _: os.kill(os.getpid(), 9))

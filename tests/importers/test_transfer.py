@@ -19,7 +19,7 @@ import pytest
 
 from healthcheck.errors import Unavailable
 from healthcheck.importers.axfr import transfer
-from healthcheck.store.documents import pages
+from healthcheck.store.backends.documents import pages
 from tests.support.services import free_port
 
 SECRET = base64.b64encode(b"the right key, 32 bytes in all..").decode()

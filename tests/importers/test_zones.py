@@ -6,9 +6,9 @@ import pytest
 from healthcheck.config import Settings, override
 from healthcheck.errors import BadInput
 from healthcheck.importers import zones
-from healthcheck.importers.watcher import Watcher
-from healthcheck.store.snapshot import Changes
-from healthcheck.store.zones import ImportedZone
+from healthcheck.importers.progress import ProgressReporter
+from healthcheck.store.repositories.imported import ImportedZone
+from healthcheck.store.repositories.snapshot import Changes
 
 SOA = "example.\t60\tIN\tSOA\tns.example. host.example. 1 2 3 4 5\n"
 DIG = "\n; <<>> DiG 9.18 <<>> example AXFR\n"
@@ -28,7 +28,7 @@ def load(store, tmp_path):
     async def load(content, flags=(), **options):
         (file := tmp_path / "zone").write_bytes(content.encode() if isinstance(content, str) else content)
         settings = override(Settings(), {"zone.flag_domains": flags})
-        return await zones.import_file(store, settings, str(file), Watcher(), **options)
+        return await zones.import_file(store, settings, str(file), ProgressReporter(), **options)
 
     return load
 

@@ -5,7 +5,7 @@ from contextlib import AsyncExitStack
 import pytest
 
 from healthcheck.demo.pki import Authority
-from healthcheck.demo.smtp import Mailer, serve_smtp
+from healthcheck.demo.smtp import SmtpServer, serve_smtp
 from healthcheck.demo.web import WebServer, text
 from healthcheck.engine import gather
 
@@ -14,7 +14,7 @@ class Lab:
     def __init__(self, tree, folder):
         self.tree, self.ca, self.stack = tree, Authority(), AsyncExitStack()
         self.web = self.enter(WebServer(self.ca))
-        self.port = self.enter(serve_smtp({"127.0.0.1": Mailer("holds.the.port")}))
+        self.port = self.enter(serve_smtp({"127.0.0.1": SmtpServer("holds.the.port")}))
         (folder / "ca.pem").write_bytes(self.ca.pem)
         (folder / "anchor").write_text(f". DS {tree.root.signer.keys[0].ds('.')}")
         self.values = {
@@ -30,7 +30,7 @@ class Lab:
 
     def mailer(self, name, mailer=None):
         """Give the name an address with a mail server on it, by default a healthy one."""
-        mailer = mailer or Mailer(name, self.ca.issue(name).context())
+        mailer = mailer or SmtpServer(name, self.ca.issue(name).context())
         (mailer.address,) = self.tree.host(name)
         self.enter(serve_smtp({mailer.address: mailer}, self.port))
         return mailer

@@ -9,7 +9,7 @@ import pytest
 from healthcheck.crawl.redis.connection import connect
 from healthcheck.crawl.redis.visits import RedisVisits
 from healthcheck.demo.pki import self_signed
-from healthcheck.demo.smtp import Mailer
+from healthcheck.demo.smtp import SmtpServer
 from healthcheck.model.optout import OptOut
 
 HOST = "mail.a.test"
@@ -21,7 +21,7 @@ def zone(lab):
 
 
 def scripted(converse):
-    mailer = Mailer(HOST)
+    mailer = SmtpServer(HOST)
     mailer.converse = converse
     return mailer
 
@@ -146,13 +146,13 @@ def resetting(*replies):
 
 OFFER = "250-x\r\n250 STARTTLS"
 NOT_MEASURED = {
-    "421": Mailer(HOST, replies={"": "421 Too many connections"}),
-    "554": Mailer(HOST, replies={"": "554 Your address is listed"}),
-    "421 to EHLO": Mailer(HOST, replies={"EHLO": "421 Later"}),
-    "our name refused": Mailer(HOST, replies={"EHLO": "550 Bad EHLO name"}),
-    "454 to STARTTLS": Mailer(HOST, replies={"EHLO": OFFER, "STARTTLS": "454 Later"}),
-    "not SMTP": Mailer(HOST, replies={"": "SSH-2.0"}),
-    "no greeting": Mailer(HOST, delay=60),
+    "421": SmtpServer(HOST, replies={"": "421 Too many connections"}),
+    "554": SmtpServer(HOST, replies={"": "554 Your address is listed"}),
+    "421 to EHLO": SmtpServer(HOST, replies={"EHLO": "421 Later"}),
+    "our name refused": SmtpServer(HOST, replies={"EHLO": "550 Bad EHLO name"}),
+    "454 to STARTTLS": SmtpServer(HOST, replies={"EHLO": OFFER, "STARTTLS": "454 Later"}),
+    "not SMTP": SmtpServer(HOST, replies={"": "SSH-2.0"}),
+    "no greeting": SmtpServer(HOST, delay=60),
     "endless line": endless(b"220 ", b"x" * 1000),
     "endless lines": endless(b"", b"220-\xff\0more\r\n"),
     "endless trickle": endless(b"220 ", b"x", 0.05),

@@ -13,7 +13,7 @@ from healthcheck.report.gist import gist
 from healthcheck.report.labels import positions_of
 from healthcheck.report.reports import Reports
 from healthcheck.report.run_report import within
-from healthcheck.store import retention
+from healthcheck.store.maintenance import retention
 from tests.report.support import CATALOGUE, add_run, finding, lame, ns, report_on, result
 
 

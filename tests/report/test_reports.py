@@ -12,8 +12,8 @@ from healthcheck.model.catalogue import Catalogue
 from healthcheck.report import reports
 from healthcheck.report.render.html import environment
 from healthcheck.report.reports import Reports
-from healthcheck.store import retention
-from healthcheck.store.summaries import Summaries
+from healthcheck.store.maintenance import retention
+from healthcheck.store.repositories.summaries import Summaries
 from tests.report.support import CATALOGUE, add_run, counts, failed, finding, report_on, result, save
 
 

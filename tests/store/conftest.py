@@ -3,7 +3,7 @@ import pytest
 from healthcheck.config import Settings
 from healthcheck.model.dns import Dns, NameServer
 from healthcheck.model.result import Result
-from healthcheck.store import lifecycle
+from healthcheck.store.maintenance import lifecycle
 
 
 class Crawler:

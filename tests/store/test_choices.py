@@ -7,9 +7,9 @@ import pytest
 
 from healthcheck.errors import BadInput
 from healthcheck.model.optout import OptOut
-from healthcheck.store.runs import IN_PROGRESS
-from healthcheck.store.set_names import delete_set, take_name
-from healthcheck.store.users import User, Users
+from healthcheck.store.maintenance.set_names import delete_set, take_name
+from healthcheck.store.repositories.runs import IN_PROGRESS
+from healthcheck.store.repositories.users import User, Users
 from tests.report.support import add_run, result
 
 

@@ -13,8 +13,8 @@ from msgspec.structs import replace
 from healthcheck.config.store import Store as StoreSettings
 from healthcheck.errors import Unavailable
 from healthcheck.store import open_store
-from healthcheck.store.documents import GarblesText
-from healthcheck.store.summaries import Summaries
+from healthcheck.store.backends.documents import GarblesText
+from healthcheck.store.repositories.summaries import Summaries
 from tests.support.services import CouchDB, require_installed
 
 UNREADABLE = {"_id": "1-b.se", "list": ["ab"] * 20, "text": "and then some text that does not repeat"}

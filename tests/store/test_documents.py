@@ -3,7 +3,8 @@
 import asyncio
 import json
 
-from healthcheck.store import documents, open_store
+from healthcheck.store import open_store
+from healthcheck.store.backends import documents
 
 ODD_IDS = [".", "..", "A", "^", "^_x", "_design/x", "_dmarc.se", 'a b+c/d%e?f#g\\h"', "å", "😀", "1-😀"]
 

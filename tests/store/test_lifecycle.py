@@ -8,8 +8,9 @@ from msgspec.structs import replace
 from healthcheck import config
 from healthcheck.errors import BadInput
 from healthcheck.model.result import Result
-from healthcheck.store import copying, lifecycle, open_store, retention
-from healthcheck.store.documents import PAGE
+from healthcheck.store import open_store
+from healthcheck.store.backends.documents import PAGE
+from healthcheck.store.maintenance import copying, lifecycle, retention
 
 MANY = [f"d{n:04}.se" for n in range(PAGE + 10)]
 

@@ -5,9 +5,10 @@ import json
 
 import pytest
 
-from healthcheck.store import lifecycle, open_store
-from healthcheck.store.summaries import Summaries
-from healthcheck.store.users import Users
+from healthcheck.store import open_store
+from healthcheck.store.maintenance import lifecycle
+from healthcheck.store.repositories.summaries import Summaries
+from healthcheck.store.repositories.users import Users
 from tests.support import released
 
 

@@ -9,7 +9,7 @@ from healthcheck.model.finding import Finding, Level
 from healthcheck.model.optout import OptOut
 from healthcheck.model.result import Result
 from healthcheck.model.run import Item
-from healthcheck.store.optouts import parse_target
+from healthcheck.store.repositories.optouts import parse_target
 
 
 async def test_sets_with_hyphens_do_not_share_ids(store):

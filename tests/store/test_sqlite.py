@@ -8,13 +8,15 @@ import pytest
 from msgspec.structs import replace
 
 from healthcheck.errors import BadInput, Unavailable
-from healthcheck.store import lifecycle, open_store
+from healthcheck.store import open_store
+from healthcheck.store.maintenance import lifecycle
 
 WORKER = """
 import asyncio, sys
 from healthcheck.config.store import Store
 from healthcheck.model.result import Result
-from healthcheck.store import lifecycle, open_store
+from healthcheck.store.maintenance import lifecycle
+from healthcheck.store import open_store
 
 async def main():
     async with open_store(Store(url=sys.argv[1])) as store:

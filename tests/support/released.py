@@ -8,7 +8,7 @@ from pathlib import Path
 import apsw
 
 from healthcheck.store import file_of, open_store
-from healthcheck.store.documents import write
+from healthcheck.store.backends.documents import write
 
 FOLDER = Path(__file__).resolve().parents[1] / "fixtures/format1"
 

@@ -9,7 +9,7 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from healthcheck.config.fleet import Daemon
+from healthcheck.config.crawl import Daemon
 from healthcheck.crawl.daemon.supervisor import Supervisor
 from healthcheck.model.status import WorkerStatus
 

@@ -12,7 +12,7 @@ from time import monotonic
 from msgspec import json
 
 from healthcheck.config import Settings
-from healthcheck.crawl.daemon.notify import notify, watchdog_seconds
+from healthcheck.crawl.daemon.systemd import notify, watchdog_seconds
 from healthcheck.crawl.tasks import alongside, set_within
 from healthcheck.errors import BadInput, Unavailable
 from healthcheck.model.status import WorkerStatus

@@ -7,13 +7,12 @@ from contextlib import contextmanager
 from time import monotonic
 from typing import Any
 
-from msgspec import json
+from msgspec import convert, json
 from msgspec.structs import asdict
 from redis import ResponseError
 
 from healthcheck.crawl.broker import BEATS_PER_LEASE, Delivery, Load
 from healthcheck.crawl.redis.connection import Connection
-from healthcheck.crawl.redis.roster import RedisRoster
 from healthcheck.errors import BadInput
 from healthcheck.model.run import Item
 from healthcheck.model.status import Tally, WorkerStatus
@@ -97,7 +96,7 @@ class RedisBroker:
         return sum(worker.concurrency for worker in await self.workers())
 
     async def workers(self) -> list[WorkerStatus]:
-        return await RedisRoster(self._redis).workers()
+        return await RedisHeartbeats(self._redis).workers()
 
     async def held(self) -> list[Item]:
         return [Item.from_id(id.decode()) for id in await self._script(_HELD)]
@@ -173,3 +172,29 @@ def _unless_flushed() -> Iterator[None]:
     except ResponseError as error:
         if not str(error).startswith(("NOGROUP", "UNBLOCKED")):
             raise
+
+
+_decode = json.Decoder(WorkerStatus).decode
+
+
+class RedisHeartbeats:
+    def __init__(self, redis: Connection) -> None:
+        self._redis = redis
+
+    async def workers(self) -> list[WorkerStatus]:
+        redis = self._redis
+        with redis.as_unavailable():
+            names = [name.decode() for name in await redis.client.smembers(redis.workers)]
+            beats = await redis.client.mget([redis.worker + name for name in names]) if names else []
+            if dead := [name for name, beat in zip(names, beats, strict=True) if beat is None]:
+                await redis.client.srem(redis.workers, *dead)
+        return [_decode(beat) for beat in beats if beat]
+
+    async def tallies(self, runs: Collection[int]) -> dict[int, Tally]:
+        redis = self._redis
+        with redis.as_unavailable():
+            hashes = {run: await redis.client.hgetall(f"{redis.run}{run}") for run in runs}
+        return {
+            run: convert({name.decode(): int(count) for name, count in counts.items()}, Tally)
+            for run, counts in hashes.items()
+        }

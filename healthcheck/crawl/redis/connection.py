@@ -8,7 +8,7 @@ from redis import AuthenticationError, RedisError
 from redis.asyncio import BlockingConnectionPool, Redis
 
 from healthcheck.errors import BadInput, Unavailable
-from healthcheck.store.documents import AccessDenied
+from healthcheck.store.backends.documents import AccessDenied
 
 TIMEOUT = 5
 CONNECTIONS = 20

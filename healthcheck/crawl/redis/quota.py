@@ -11,7 +11,7 @@ from healthcheck.engine.net.pacing import LocalQuota
 from healthcheck.engine.net.sharing import Demand
 from healthcheck.errors import Unavailable
 
-PATIENCE = 2.0
+SLOT_SECONDS = 2.0
 RETRY_SECONDS = 2.0
 
 # A bucket is kept as the time at which it will be full again, so a full one needs no key.
@@ -44,7 +44,7 @@ class RedisQuota:
     async def lease(self, demands: Mapping[str, Demand]) -> Mapping[str, int]:
         if monotonic() >= self._retry_at:
             try:
-                async with asyncio.timeout(PATIENCE):
+                async with asyncio.timeout(SLOT_SECONDS):
                     with self._redis.as_unavailable():
                         granted = await self._script(
                             args=[self._redis.quota, json.encode([*demands.items()])]

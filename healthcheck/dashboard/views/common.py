@@ -10,7 +10,7 @@ from healthcheck.report.coverage import Scope
 from healthcheck.report.history import Verdict, verdict_of
 from healthcheck.report.render.words import caveat
 from healthcheck.report.run_report import Page, RunReport
-from healthcheck.store.runs import latest
+from healthcheck.store.repositories.runs import latest
 
 
 class RunInfo(Struct):

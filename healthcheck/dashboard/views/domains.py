@@ -17,7 +17,7 @@ from healthcheck.report.fixes import ROLES, reproduce, title_of
 from healthcheck.report.history import history, verdict_of
 from healthcheck.report.private import without_optout_reasons
 from healthcheck.report.questions import problems_of
-from healthcheck.store.results import decode
+from healthcheck.store.repositories.results import decode
 
 routes = Routes()
 

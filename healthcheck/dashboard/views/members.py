@@ -12,7 +12,7 @@ from healthcheck.dashboard.services import Members
 from healthcheck.dashboard.site import Visit
 from healthcheck.dashboard.views.sets import one_set, sets
 from healthcheck.report.render.words import plural
-from healthcheck.store.set_names import take_name, tidy_name
+from healthcheck.store.maintenance.set_names import take_name, tidy_name
 
 NAMED = 5  # of the domains, in a question
 

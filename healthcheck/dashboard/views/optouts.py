@@ -7,8 +7,8 @@ from healthcheck.dashboard.refusal import Question, missing
 from healthcheck.dashboard.routing import Data, Done, Limit, Offset, Routes, Text, page_of
 from healthcheck.dashboard.site import Visit
 from healthcheck.model.optout import OptOut
-from healthcheck.store.expiry import parse_expiry
-from healthcheck.store.optouts import parse_target
+from healthcheck.store.repositories.expiry import parse_expiry
+from healthcheck.store.repositories.optouts import parse_target
 
 routes = Routes()
 

@@ -8,8 +8,8 @@ from healthcheck.dashboard.views.common import heading, info, with_verdicts
 from healthcheck.dashboard.views.sets import one_set
 from healthcheck.dashboard.views.status import status
 from healthcheck.model.run import DEFAULT_PRIORITY
-from healthcheck.store import lifecycle
-from healthcheck.store.runs import IN_PROGRESS, latest
+from healthcheck.store.maintenance import lifecycle
+from healthcheck.store.repositories.runs import IN_PROGRESS, latest
 
 routes = Routes()
 

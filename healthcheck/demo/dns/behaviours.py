@@ -1,4 +1,4 @@
-"""Ordinary ways for a name server to go wrong. Give them to `Server.behave`."""
+"""Ordinary ways for a name server to go wrong. Give them to `AuthoritativeServer.behave`."""
 
 from collections.abc import Callable
 

@@ -14,7 +14,7 @@ from dns.flags import TC
 from dns.message import Message
 from dns.rdatatype import RdataType
 
-from healthcheck.demo.background import Background
+from healthcheck.demo.background import BackgroundLoop
 from healthcheck.demo.dns.answer import PAYLOAD, reply_to
 from healthcheck.demo.dns.zone import Zone
 from healthcheck.names import lineage
@@ -38,8 +38,8 @@ Behaviour = Callable[[Query, Message], Message | bytes | None]
 """From a query and the reply so far to another reply, bytes that are sent as they are, or silence."""
 
 
-class Server:
-    def __init__(self, address: str, port: int, background: Background) -> None:
+class AuthoritativeServer:
+    def __init__(self, address: str, port: int, background: BackgroundLoop) -> None:
         self.address, self.port = address, port
         self.zones: dict[str, Zone] = {}
         self.queries: list[Query] = []

@@ -7,8 +7,8 @@ from itertools import count
 from typing import Self
 
 from healthcheck.config.dns import Asn
-from healthcheck.demo.background import Background
-from healthcheck.demo.dns.server import Server
+from healthcheck.demo.background import BackgroundLoop
+from healthcheck.demo.dns.server import AuthoritativeServer
 from healthcheck.demo.dns.signing import Signer
 from healthcheck.demo.dns.zone import Zone
 from healthcheck.names import ROOT, child_of, is_within, lineage, parent_of
@@ -22,9 +22,9 @@ class Tree:
     """Serves from the moment it is made until it is closed. Names have no final dot."""
 
     def __init__(self) -> None:
-        self.background = Background()
+        self.background = BackgroundLoop()
         self.zones: dict[str, Zone] = {}
-        self.servers: dict[str, Server] = {}
+        self.servers: dict[str, AuthoritativeServer] = {}
         self.hosts: dict[str, list[str]] = {}
         self.port = self._claim_port(ROOT_SERVERS["a.root-servers"])
         self._networks = count(1)
@@ -80,17 +80,17 @@ class Tree:
                 self._describe(address, name, asn)
         return self.hosts[name]
 
-    def server(self, host: str) -> Server:
+    def server(self, host: str) -> AuthoritativeServer:
         """The name server at an address, or at a host's first. It is started if need be."""
         address = self.hosts[host][0] if host in self.hosts else host
         if address not in self.servers:
             if not ip_address(address).is_loopback:
                 raise ValueError(f"{address} is not a loopback address")
-            self.servers[address] = Server(address, self.port, self.background)
+            self.servers[address] = AuthoritativeServer(address, self.port, self.background)
             self.servers[address].listen()
         return self.servers[address]
 
-    def servers_of(self, zone: str) -> list[Server]:
+    def servers_of(self, zone: str) -> list[AuthoritativeServer]:
         return [server for server in self.servers.values() if zone in server.zones]
 
     def zone_of(self, name: str) -> Zone:
@@ -104,7 +104,7 @@ class Tree:
     def _claim_port(self, address: str) -> int:
         """Any that is free for both TCP and UDP. Holding it on one address keeps other trees off it."""
         while True:
-            server = Server(address, 0, self.background)
+            server = AuthoritativeServer(address, 0, self.background)
             try:
                 server.listen()
             except OSError as error:

@@ -1,0 +1,1 @@
+"""Delivery and heartbeats for a process that works without Redis."""

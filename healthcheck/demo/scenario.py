@@ -1,0 +1,89 @@
+"""Who is in the demo's world, what is wrong with them, and what changes from one run to the next."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import cycle
+
+from healthcheck.demo.dns import Key, Signer, behaviours
+from healthcheck.demo.dns.signing import DAY
+from healthcheck.demo.internet import ED25519, DemoInternet, Operator
+from healthcheck.demo.pki import self_signed
+from healthcheck.demo.web import healthy_pages, reply
+
+TLD = "example"
+NORTHHOST = Operator(f"northhost.{TLD}", (64496, 64497), "nginx", dane=True)
+QUICKDNS = Operator(f"quickdns.{TLD}", (64498, 64499), "Caddy")
+OLDIRON = Operator(f"oldiron.{TLD}", (64500, 64500), "Apache/2.2.15", starttls=False)
+
+CUSTOMERS = {
+    NORTHHOST: "bakery bank clinic library museum university airline brewery cinema dairy florist garage",
+    QUICKDNS: "ferry hotel newspaper pharmacy theatre zoo",
+    OLDIRON: "foundry harbour quarry sawmill",
+}
+UNSIGNED = ("cinema", "garage", "zoo", "harbour", "quarry", "sawmill")
+PUBLIC_SECTOR = ("clinic", "library", "museum", "university", "ferry", "theatre", "harbour")
+REGISTRARS = ("Alder Names", "Birch Domains", "Cedar Registrar")
+LAPSED = f"lapsed.{TLD}"
+HEALTHY = [f"{label}.{TLD}" for label in ("bakery", "bank", "clinic", "library", "museum", "university")]
+
+
+def system_names() -> dict[int, str]:
+    return {
+        system: operator.domain.partition(".")[0].upper()
+        for operator in CUSTOMERS
+        for system in operator.systems
+    }
+
+
+def populate(world: DemoInternet) -> dict[str, dict[str, str]]:
+    """Gives each domain's labels."""
+    labels, registrars = {}, cycle(REGISTRARS)
+    for operator, customers in CUSTOMERS.items():
+        world.add_operator(operator)
+        signer = Signer([Key(ED25519)], nsec3=True) if operator is QUICKDNS else Signer()
+        for customer in customers.split():
+            name = f"{customer}.{TLD}"
+            world.add_domain(name, operator, None if customer in UNSIGNED else signer)
+            sector = "public" if customer in PUBLIC_SECTOR else "private"
+            labels[name] = {"registrar": next(registrars), "sector": sector}
+    for name in HEALTHY[:3]:
+        world.add_mta_sts(name, NORTHHOST)
+    world.tree.zones[TLD].add("".join(f"{LAPSED}. NS {host}.\n" for host in OLDIRON.nameservers))
+    return labels | {LAPSED: {"registrar": REGISTRARS[0], "sector": "private"}}
+
+
+def stages(world: DemoInternet) -> Iterator[str]:
+    """Brings the world into the state for each run in turn, and says what has happened."""
+    tree, authority = world.tree, world.authority
+    zones = {name.partition(".")[0]: zone for name, zone in tree.zones.items()}
+    sites = {host.split(".")[1]: site for host, site in world.web.sites.items() if host.startswith("www.")}
+    old_servers = [tree.server(host) for host in OLDIRON.nameservers]
+    version = behaviours.reveals_version(b"9.4.2")
+
+    old_servers[0].behave(version, behaviours.open_recursion)
+    old_servers[1].behave(version, behaviours.open_axfr)
+    airline_signer = zones["airline"].signer
+    assert airline_signer
+    zones["airline"].sign(replace(airline_signer, inception=-30 * DAY, expiration=-2 * DAY))
+    zones["brewery"].add('@ TXT "v=spf1 a ~all"')
+    for customer in "cinema", "foundry", "quarry", "sawmill":
+        zones[customer].remove("_dmarc")
+    zones["hotel"].replace('_dmarc TXT "v=DMARC1; p=none"')
+    tree.fork(f"dairy.{TLD}", NORTHHOST.nameservers[1]).replace(
+        f"@ SOA {NORTHHOST.nameservers[0]}. hostmaster.{NORTHHOST.domain}. 0 14400 3600 1209600 3600"
+    )
+    sites["quarry"].tls = self_signed(f"www.quarry.{TLD}", f"quarry.{TLD}").context()
+    sites["garage"].http = healthy_pages(f"www.garage.{TLD}")
+    sites["sawmill"].https = {"/": reply("<title>Sawmill</title>", headers={"Server": OLDIRON.web_software})}
+    yield "Some domains are healthy, and others broken in ordinary ways."
+
+    zones["airline"].sign(airline_signer)
+    zones["cinema"].add('_dmarc TXT "v=DMARC1; p=quarantine"')
+    zones["foundry"].add('_dmarc TXT "v=DMARC1; p=reject"')
+    zones["pharmacy"].replace(f"@ MX 10 mx.{QUICKDNS.domain}.")
+    yield "Expired signatures are renewed, two domains adopt DMARC, and one mistypes its mail host."
+
+    old_servers[0].behave(version)
+    tree.server(QUICKDNS.nameservers[1]).behave(behaviours.lame)
+    sites["florist"].tls = authority.issue(f"www.florist.{TLD}", f"florist.{TLD}", days=(-91, -1)).context()
+    yield f"An open resolver is closed, a certificate expires, and {QUICKDNS.nameservers[1]} goes lame."

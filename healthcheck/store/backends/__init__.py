@@ -1,0 +1,1 @@
+"""The document stores, SQLite and CouchDB, behind the one protocol of `documents`."""

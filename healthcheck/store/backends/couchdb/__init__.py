@@ -1,0 +1,45 @@
+"""The fleet's store: CouchDB 3."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+from healthcheck.errors import BadInput
+from healthcheck.store.backends.couchdb.client import CouchClient, Rejected, Unreadable, connect
+from healthcheck.store.backends.couchdb.database import CouchDatabase
+from healthcheck.store.backends.couchdb.probe import GarblingProbe
+from healthcheck.store.backends.couchdb.replies import Welcome
+from healthcheck.store.backends.documents import full_name, short_names
+
+
+@asynccontextmanager
+async def open_couchdb(url: str, prefix: str, timeout: float, reading: bool) -> AsyncIterator["CouchDB"]:
+    async with connect(url, timeout) as server:
+        try:
+            welcome = await server.request("GET", "/", Welcome)
+        except (Rejected, Unreadable) as error:
+            if isinstance(error, Rejected) and error.status != 404:
+                raise
+            raise BadInput(
+                f"{server.where} is not a CouchDB server; give its URL without a database's name"
+            ) from None
+        if welcome.version.partition(".")[0] in ("1", "2"):
+            raise BadInput(f"{server.where} is CouchDB {welcome.version}, and 3.0 or later is needed")
+        probe = GarblingProbe(server, full_name(prefix, "misc"))
+        if not reading:  # or the refusal would come only with the first results
+            await probe.require_sound()
+        yield CouchDB(server, prefix, probe)
+
+
+class CouchDB:
+    path: Path | None = None
+
+    def __init__(self, server: CouchClient, prefix: str, probe: GarblingProbe) -> None:
+        self.where = server.where
+        self._server, self._prefix, self._probe = server, prefix, probe
+
+    def database(self, name: str) -> "CouchDatabase":
+        return CouchDatabase(self._server, full_name(self._prefix, name), self._probe)
+
+    async def names(self) -> list[str]:
+        return short_names(self._prefix, await self._server.databases())

@@ -1,0 +1,241 @@
+"""The embedded store: one SQLite file, with a table for each database.
+
+APSW brings its own SQLite. The system's may lack RETURNING (before 3.35), or let several writers corrupt
+a file in WAL mode (before 3.51.3).
+
+Reads never wait in WAL mode, so they run on the event loop. Writes may wait for another process, so they
+run in a thread. Each is one statement, since a thread must win back the interpreter lock after every step,
+and would hold the file's write lock meanwhile.
+"""
+
+import asyncio
+import os
+import time
+from collections.abc import AsyncIterator, Collection, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager, closing, contextmanager, suppress
+from pathlib import Path
+from typing import Any, cast
+
+import apsw
+
+from healthcheck.errors import BadInput, Unavailable
+from healthcheck.store.backends.documents import (
+    FORMAT,
+    PAGE,
+    Refusals,
+    Revision,
+    full_name,
+    id_pages,
+    past,
+    require_known_format,
+    short_names,
+)
+
+APPLICATION_ID = int.from_bytes(b"HLTH")
+MAX_PARAMETERS = 10_000
+MAX_BUSY_MILLISECONDS = 2**31 - 1
+RANGE = "id >= ? AND id < ?"
+
+Value = str | bytes | int
+
+
+@asynccontextmanager
+async def open_sqlite(path: Path, prefix: str, timeout: float) -> AsyncIterator["Sqlite"]:
+    _create_file(path)
+    with (
+        closing(_connect(path, timeout)) as writer,
+        closing(_connect(path, timeout)) as reader,
+        ThreadPoolExecutor(1, "sqlite") as thread,
+    ):
+        await asyncio.get_running_loop().run_in_executor(thread, _prepare, writer, path, timeout)
+        yield Sqlite(path, prefix, reader, writer, thread)
+
+
+def _create_file(path: Path) -> None:
+    """It will hold password hashes, so it is not for everyone to read."""
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with suppress(FileExistsError):
+            os.close(os.open(path, os.O_CREAT | os.O_EXCL, 0o660))
+    except OSError as error:
+        raise BadInput(f"cannot open the store {path}: {error.strerror}") from None
+    if not path.is_file():
+        raise BadInput(f"the store {path} is not a file")
+
+
+def _connect(path: Path, timeout: float) -> apsw.Connection:
+    with _translating_errors(path):
+        connection = apsw.Connection(str(path.absolute()))
+        connection.set_busy_timeout(min(round(timeout * 1000), MAX_BUSY_MILLISECONDS))
+        return connection
+
+
+def _prepare(connection: apsw.Connection, path: Path, timeout: float) -> None:
+    with _translating_errors(path):
+        size = path.stat().st_size
+        application, version, tables = connection.execute(
+            "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id, pragma_user_version"
+        ).fetchall()[0]
+        if application != APPLICATION_ID:
+            if application or version or tables or size == 1:  # SQLite takes one byte for an empty file
+                raise BadInput(f"{path} is not a healthcheck store")
+            connection.execute(
+                f"BEGIN IMMEDIATE; PRAGMA application_id = {APPLICATION_ID};"
+                f"PRAGMA user_version = {FORMAT}; COMMIT"
+            )
+        require_known_format(cast(int, version), str(path))
+        _enter_wal_mode(connection, time.monotonic() + timeout)
+        # A power cut may lose the last writes, but only ever in order: a result before its queue item.
+        connection.execute("PRAGMA synchronous = NORMAL")
+        connection.execute("PRAGMA secure_delete = FAST").fetchall()
+        connection.execute(f"PRAGMA journal_size_limit = {64 * 2**20}").fetchall()
+
+
+def _enter_wal_mode(connection: apsw.Connection, deadline: float) -> None:
+    """SQLite does not wait for this lock itself, and processes that start together all want it."""
+    while True:
+        try:
+            connection.execute("PRAGMA journal_mode = WAL").fetchall()
+            return
+        except apsw.BusyError:
+            if time.monotonic() > deadline:
+                raise
+            time.sleep(0.01)
+
+
+@contextmanager
+def _translating_errors(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except apsw.NotADBError:
+        raise BadInput(f"{path} is not a healthcheck store") from None
+    except apsw.Error as error:
+        denied = isinstance(error, apsw.ReadOnlyError | apsw.CantOpenError)
+        advice = "; the file and its folder must be writable" if denied else ""
+        raise Unavailable(f"cannot use the store {path}: {error}{advice}") from None
+
+
+class Sqlite:
+    def __init__(
+        self,
+        path: Path,
+        prefix: str,
+        reader: apsw.Connection,
+        writer: apsw.Connection,
+        thread: ThreadPoolExecutor,
+    ) -> None:
+        self.path: Path | None = path
+        self.where = str(path)
+        self._file, self._prefix = path, prefix
+        self._reader, self._writer, self._thread = reader, writer, thread
+
+    def database(self, name: str) -> "Table":
+        return Table(self, full_name(self._prefix, name))
+
+    async def names(self) -> list[str]:
+        rows = await self.query("SELECT name FROM sqlite_master WHERE type = 'table'")
+        return short_names(self._prefix, [name for (name,) in rows])
+
+    async def query(self, sql: str, parameters: Sequence[Value] = ()) -> list[Any]:
+        await asyncio.sleep(0)  # a long scan must let other tasks run
+        return self._execute(self._reader, sql, parameters)
+
+    async def in_thread(self, sql: str, parameters: Sequence[Value] = (), create: str = "") -> list[Any]:
+        loop = asyncio.get_running_loop()
+        return await loop.run_in_executor(self._thread, self._execute, self._writer, sql, parameters, create)
+
+    def _execute(
+        self, connection: apsw.Connection, sql: str, parameters: Sequence[Value], create: str = ""
+    ) -> list[Any]:
+        """A missing table is made with `create`, or without it taken as empty."""
+        with _translating_errors(self._file):
+            try:
+                return connection.execute(sql, parameters).fetchall()
+            except apsw.SQLError as error:
+                if not str(error).startswith("no such table"):
+                    raise
+            if not create:
+                return []
+            connection.execute(create)
+            return connection.execute(sql, parameters).fetchall()
+
+
+class Table:
+    """Bodies are kept as text, for SQLite's JSON functions. A document is its own revision."""
+
+    def __init__(self, file: Sqlite, name: str) -> None:
+        self._file = file
+        self._table = '"' + name.replace('"', '""') + '"'
+        self._create = f"CREATE TABLE IF NOT EXISTS {self._table} (id TEXT PRIMARY KEY, body TEXT NOT NULL)"
+        self._select = f"SELECT id, CAST(body AS BLOB) FROM {self._table}"
+
+    async def get(self, ids: Collection[str]) -> dict[str, bytes]:
+        found: dict[str, bytes] = {}
+        for batch in _batches(list(ids)):
+            found.update(await self._file.query(f"{self._select} WHERE {_among(batch)}", batch))
+        return found
+
+    async def put(self, documents: Mapping[str, bytes]) -> Refusals:
+        return await self._insert(documents, "UPDATE SET body = excluded.body")
+
+    async def add(self, documents: Mapping[str, bytes]) -> Refusals:
+        return await self._insert(documents, "NOTHING")
+
+    async def _insert(self, documents: Mapping[str, bytes], on_conflict: str) -> Refusals:
+        for batch in _batches([value for row in documents.items() for value in row]):
+            rows = ",".join(["(?,?)"] * (len(batch) // 2))
+            sql = (
+                f"INSERT INTO {self._table} SELECT column1, CAST(column2 AS TEXT) FROM (VALUES {rows}) "
+                f"WHERE true ON CONFLICT (id) DO {on_conflict}"
+            )
+            await self._file.in_thread(sql, batch, self._create)
+        return {}
+
+    async def read(self, id: str) -> tuple[bytes, Revision] | None:
+        body = (await self.get([id])).get(id)
+        return None if body is None else (body, body)
+
+    async def swap(self, id: str, body: bytes, revision: Revision | None) -> bool:
+        if revision is None:
+            sql = f"INSERT OR IGNORE INTO {self._table} VALUES (?, CAST(? AS TEXT)) RETURNING 1"
+            return bool(await self._file.in_thread(sql, (id, body), self._create))
+        sql = f"UPDATE {self._table} SET body = CAST(? AS TEXT) WHERE id = ? AND body = CAST(? AS TEXT)"
+        return bool(await self._file.in_thread(f"{sql} RETURNING 1", (body, id, revision)))
+
+    async def page(self, prefix: str = "", after: str = "", limit: int = PAGE) -> list[tuple[str, bytes]]:
+        sql = f"{self._select} WHERE {RANGE} ORDER BY id LIMIT ?"
+        return await self._file.query(sql, (*_range(prefix, after), limit))
+
+    async def ids(self, prefix: str = "", after: str = "", limit: int = PAGE) -> list[str]:
+        sql = f"SELECT id FROM {self._table} WHERE {RANGE} ORDER BY id LIMIT ?"
+        return [id for (id,) in await self._file.query(sql, (*_range(prefix, after), limit))]
+
+    async def count(self, prefix: str = "") -> int:
+        # Counting a million ids would hold up the event loop.
+        rows = await self._file.in_thread(f"SELECT count(*) FROM {self._table} WHERE {RANGE}", _range(prefix))
+        return int(rows[0][0]) if rows else 0
+
+    async def delete(self, ids: Collection[str]) -> None:
+        for batch in _batches(list(ids)):
+            await self._file.in_thread(f"DELETE FROM {self._table} WHERE {_among(batch)}", batch)
+
+    async def delete_range(self, prefix: str) -> AsyncIterator[int]:
+        async for ids in id_pages(self, prefix):
+            await self.delete(ids)
+            yield len(ids)
+
+    async def drop(self) -> None:
+        await self._file.in_thread(f"DROP TABLE IF EXISTS {self._table}")
+
+
+def _range(prefix: str, after: str = "") -> tuple[str, str]:
+    return max(prefix, after + "\0"), past(prefix)
+
+
+def _among(ids: Sequence[Value]) -> str:
+    return f"id IN ({','.join('?' * len(ids))})"
+
+
+def _batches(values: Sequence[Value]) -> Iterator[Sequence[Value]]:
+    return (values[start : start + MAX_PARAMETERS] for start in range(0, len(values), MAX_PARAMETERS))

@@ -1,0 +1,1 @@
+"""The layout of the Perl Healthcheck, whose CouchDB databases are taken over as they are."""

@@ -1,0 +1,35 @@
+from collections.abc import Collection
+
+from healthcheck.model.result import Result
+from healthcheck.model.run import Item
+from healthcheck.store.backends.documents import Backend
+from healthcheck.store.repositories.nameservers import NameServers
+from healthcheck.store.repositories.optouts import OptOuts
+from healthcheck.store.repositories.queue import Queue
+from healthcheck.store.repositories.results import Results
+from healthcheck.store.repositories.runs import Runs
+from healthcheck.store.repositories.sets import Sets
+
+
+class Store:
+    """The repositories that a crawl needs. Others are built on `database`."""
+
+    def __init__(self, backend: Backend) -> None:
+        self.backend = backend
+        self.where, self.path, self.database = backend.where, backend.path, backend.database
+        self.sets = Sets(self.database("dset"))
+        self.runs = Runs(self.database("testrun"), self.database("misc"))
+        self.queue = Queue(self.database("queue"))
+        self.nameservers = NameServers(self.database("nameserver"))
+        self.results = Results(self.database(""), self.nameservers)
+        self.optouts = OptOuts(self.database("optout"))
+
+    async def complete(self, items: Collection[Item], results: Collection[Result]) -> None:
+        """Store the results, and only then take their items off the queue.
+
+        A result that comes after its run has ended is dropped, so that an ended run stays as it is.
+        """
+        runs = await self.runs.get_many({result.testrun for result in results})
+        wanted = {number for number, run in runs.items() if run.in_progress}
+        await self.results.save([result for result in results if result.testrun in wanted])
+        await self.queue.remove(items)

@@ -1,0 +1,101 @@
+"""One result for each run and domain."""
+
+from collections.abc import AsyncIterator, Collection, Iterable
+from contextlib import suppress
+
+from msgspec import DecodeError, Struct, json
+
+from healthcheck.errors import Unavailable
+from healthcheck.model.result import Result
+from healthcheck.store.backends.documents import Database, pages, require_stored
+from healthcheck.store.perl import results as perl
+from healthcheck.store.repositories.nameservers import NameServers
+
+_encode = json.Encoder().encode
+_decode = json.Decoder(Result).decode
+
+
+class _Heading(Struct):
+    domain: str
+    testrun: int
+
+
+def decode(body: bytes) -> Result:
+    """One document that makes no sense must not stop a report on a million, so it reads as a failure."""
+    try:
+        return _decode(body)
+    except (DecodeError, UnicodeDecodeError) as error:
+        with suppress(DecodeError, UnicodeDecodeError):
+            return perl.read_result(body)
+        heading = _heading_of(body)
+        return Result(heading.domain, heading.testrun, 0, 0, failed=f"the result cannot be read: {error}")
+
+
+def _heading_of(body: bytes) -> _Heading:
+    try:
+        return json.decode(body, type=_Heading, strict=False)
+    except (DecodeError, UnicodeDecodeError):
+        raise Unavailable(f"the store holds a result that cannot be read: {body[:80]!r}") from None
+
+
+def _id(run: int, domain: str) -> str:
+    return f"{run}-{domain}"
+
+
+def _unstorable(result: Result, reason: object) -> bytes:
+    failed = f"the result could not be stored: {reason}"
+    return _encode(Result(result.domain, result.testrun, result.start, result.finish, failed=failed))
+
+
+class Results:
+    def __init__(self, database: Database, nameservers: NameServers) -> None:
+        self._database, self._nameservers = database, nameservers
+
+    async def save(self, results: Collection[Result]) -> None:
+        """Work may arrive twice, so a result replaces an earlier one, unless it is only a failure."""
+        gathered, bodies, failures = {}, {}, {}
+        for result in results:
+            id = _id(result.testrun, result.domain)
+            try:
+                body = _encode(result)
+            except (TypeError, ValueError, OverflowError, RecursionError) as error:
+                failures[id] = _unstorable(result, error)
+                continue
+            if result.failed is None:
+                gathered[id], bodies[id] = result, body
+            else:
+                failures[id] = body
+        await self._nameservers.save(gathered.values())
+        for id, reason in (await self._database.put(bodies)).items():
+            failures[id] = _unstorable(gathered[id], reason)
+        require_stored(await self._database.add(failures))
+
+    async def get(self, run: int, domain: str) -> Result | None:
+        return (await self.get_many(run, [domain])).get(domain)
+
+    async def get_many(self, run: int, domains: Iterable[str]) -> dict[str, Result]:
+        found = await self._database.get([_id(run, domain) for domain in domains])
+        return {result.domain: result for result in map(decode, found.values())}
+
+    async def history(self, domain: str, runs: Iterable[int]) -> list[Result]:
+        """The domain's result in each of the runs that has one, oldest first."""
+        found = await self._database.get([_id(run, domain) for run in runs])
+        return sorted(map(decode, found.values()), key=lambda result: result.testrun)
+
+    async def count(self, run: int) -> int:
+        return await self._database.count(_id(run, ""))
+
+    async def raw(self, run: int, after: str = "") -> AsyncIterator[list[bytes]]:
+        """Pages of the documents as they are stored, in the order of their domains."""
+        async for rows in pages(self._database, _id(run, ""), _id(run, after)):
+            yield [body for _, body in rows]
+
+    async def scan(self, run: int, after: str = "") -> AsyncIterator[list[Result]]:
+        async for bodies in self.raw(run, after):
+            yield [decode(body) for body in bodies]
+
+    async def failures(self, run: int) -> AsyncIterator[list[Result]]:
+        async for bodies in self.raw(run):
+            suspects = (decode(body) for body in bodies if b'"failed":' in body)
+            if failed := [result for result in suspects if result.failed is not None]:
+                yield failed
