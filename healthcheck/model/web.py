@@ -9,6 +9,9 @@ FailureKind = Literal["refused", "silent", "broken", "handshake", "protocol", "n
 CONNECTION_FAILURES = ("refused", "silent", "broken")  # which may pass, or lie on the way to the server
 NOT_TOLD = "the server turns our crawler away"
 OBSOLETE_VERSIONS = ("SSLv3", "TLSv1", "TLSv1.1")
+DateStatus = Literal["in-date", "expiring", "expired", "not-yet-valid"]
+EXPIRING_SECONDS = 14 * 86400
+EXPIRING_SHARE = 0.1  # of its life, by when even a certificate that lives for days should have been renewed
 
 
 class Certificate(Struct, omit_defaults=True):
@@ -27,10 +30,21 @@ class Certificate(Struct, omit_defaults=True):
     signature_hash: str | None = None
     sha256: str | None = None
 
+    def dates_at(self, time: float) -> DateStatus:
+        """A certificate is expiring once it is both in its last 14 days and in the last tenth of its life."""
+        begins, ends = self.not_before or 0, self.not_after
+        if time < begins:
+            return "not-yet-valid"
+        if time > ends:
+            return "expired"
+        overdue = ends - time < min(EXPIRING_SECONDS, (ends - begins) * EXPIRING_SHARE)
+        return "expiring" if overdue else "in-date"
+
     def valid_at(self, time: float) -> bool | None:
+        """Whether clients accept the certificate for the host's name."""
         if self.trusted is False or not self.name_matches:
             return False
-        return (self.not_before or 0) <= time <= self.not_after and self.trusted
+        return self.dates_at(time) in ("in-date", "expiring") and self.trusted
 
 
 class Hsts(Struct, omit_defaults=True):

@@ -21,7 +21,7 @@ MOST_OF_A_KIND = 64
 Kind = Literal["nameserver", "mailserver", "webserver"]
 
 
-class Atlas:
+class GeoDatabase:
     """A city or country database, in the layout that MaxMind and DB-IP share."""
 
     def __init__(self, file: str) -> None:
@@ -57,14 +57,14 @@ def _within(entry: Any, *path: str) -> Any:
     return entry
 
 
-class Geoip(Collector):
+class GeoipCollector(Collector):
     def __init__(self, kit: Kit) -> None:
         super().__init__(kit)
-        self._atlas = Atlas(self.settings.geoip.file) if self.settings.geoip.file else None
+        self._places = GeoDatabase(self.settings.geoip.file) if self.settings.geoip.file else None
 
     async def close(self) -> None:
-        if self._atlas:
-            self._atlas.database.close()
+        if self._places:
+            self._places.database.close()
 
     async def collect(self, zone: Zone, result: Result) -> None:
         servers = await _servers(zone)
@@ -73,7 +73,7 @@ class Geoip(Collector):
             origins = await origins_of(zone, {address for _, _, address in servers})
         places = []
         for kind, name, address in servers:
-            where = self._atlas.locate(address) if self._atlas else {}
+            where = self._places.locate(address) if self._places else {}
             place = Place(kind, name, address, 6 if is_ipv6(address) else 4, **where)
             if origin := origins.get(address):
                 place.asn, place.asname = origin.asns, origin.name
@@ -108,4 +108,4 @@ def _skipping(zone: Zone) -> Iterator[None]:
         zone.skipped.add(str(reason))
 
 
-COLLECTOR = Geoip
+COLLECTOR = GeoipCollector

@@ -9,7 +9,7 @@ from healthcheck.engine.collect.http import Browser, Response
 from healthcheck.engine.collect.http.response import resolve, storable
 from healthcheck.engine.collect.web.markup import elements, is_html
 from healthcheck.engine.collect.web.policies import meta_policies
-from healthcheck.engine.collect.web.visitor import VisitingCollector, is_own
+from healthcheck.engine.collect.web.survey import SurveyCollector, is_own
 from healthcheck.engine.dns.facts.zone import Zone
 from healthcheck.errors import NotMeasured
 from healthcheck.model.result import Result
@@ -24,13 +24,13 @@ WITH_SOURCE = ("script", "img", "iframe", "frame", "embed", "audio", "video", "s
 LOADED_LINKS = {"stylesheet", "icon", "preload", "modulepreload"}
 
 
-class PageCollector(VisitingCollector):
+class PageCollector(SurveyCollector):
     def __init__(self, kit: Kit) -> None:
         super().__init__(kit)
         self.seconds += self.settings.page.seconds
 
     async def collect(self, zone: Zone, result: Result) -> None:
-        sites = (await zone.get_in_task(self.visitor.survey)).sites
+        sites = (await zone.get_in_task(self.surveyor.survey)).sites
         page = sites[0].front_page if sites else None
         if page and page.turned_away:
             raise NotMeasured(NOT_TOLD)
@@ -62,7 +62,7 @@ class PageCollector(VisitingCollector):
         _count(analysis, [page])
         # In order of origin, so that connections are used again.
         queue = sorted(links[: limits.resources], key=lambda url: str(url.origin()))
-        browser = Browser(self.visitor.client, zone, seconds=limits.seconds)
+        browser = Browser(self.surveyor.client, zone, seconds=limits.seconds)
         await asyncio.gather(*(self._load(browser.tab(), queue, analysis) for _ in range(CONNECTIONS)))
         analysis.broken = sorted(analysis.broken)[:MOST_LISTED]
         analysis.uncompressed = sorted(analysis.uncompressed)[:MOST_LISTED]
@@ -106,11 +106,11 @@ def _upgrades_requests(page: Response) -> bool:
     return any("upgrade-insecure-requests" in policy.lower() for policy in policies)
 
 
-def _count(analysis: PageAnalysis, trail: list[Response]) -> None:
-    url, end = storable(str(trail[0].url)), trail[-1]
-    analysis.total_requests += sum(hop.status is not None for hop in trail)
-    analysis.total_bytes += sum(hop.wire_bytes for hop in trail)
-    analysis.decoded_bytes += sum(len(hop.body) for hop in trail)
+def _count(analysis: PageAnalysis, hops: list[Response]) -> None:
+    url, end = storable(str(hops[0].url)), hops[-1]
+    analysis.total_requests += sum(hop.status is not None for hop in hops)
+    analysis.total_bytes += sum(hop.wire_bytes for hop in hops)
+    analysis.decoded_bytes += sum(len(hop.body) for hop in hops)
     if end.status is None or end.status >= 400 or end.turned_away:
         if end.unmeasured or end.turned_away:
             analysis.partial = end.unmeasured or "some resources were denied to us"

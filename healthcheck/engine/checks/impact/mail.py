@@ -1,9 +1,10 @@
 """What a sender that obeys DANE and MTA-STS meets."""
 
-from healthcheck.engine.checks.smtp.servers import OBSOLETE_VERSIONS, is_private
+from healthcheck.engine.checks.smtp.servers import is_private
 from healthcheck.model.impact import State
 from healthcheck.model.mail import NULL_MX, Exchanger, MailPolicy, MailServer
 from healthcheck.model.result import Result
+from healthcheck.model.web import OBSOLETE_VERSIONS
 
 
 def mail_impact(result: Result) -> State | None:

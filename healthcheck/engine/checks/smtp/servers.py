@@ -9,10 +9,9 @@ from healthcheck.errors import NotMeasured
 from healthcheck.model.catalogue import Party
 from healthcheck.model.mail import MailServer
 from healthcheck.model.result import Result
-from healthcheck.model.web import Certificate
+from healthcheck.model.web import OBSOLETE_VERSIONS, Certificate
 
 OPENSSL = "openssl s_client -starttls smtp -host {address} -port 25 -servername {host}"
-OBSOLETE_VERSIONS = ("SSLv3", "TLSv1", "TLSv1.1")
 TLSA_UNKNOWN = "the TLSA records could not be looked up, validated or compared"
 PUBLIC = Policy(["global"])
 

@@ -10,8 +10,6 @@ from healthcheck.model.web import Certificate, TlsScan
 
 S_CLIENT = "openssl s_client -connect {host}:443 -servername {host} </dev/null"
 SHOW = S_CLIENT + " | openssl x509 -noout -text"
-EXPIRES_SOON = 14 * 86400
-LAST_SHARE = 0.1  # of its life, by when even a certificate that lives for days should have been renewed
 FEWEST_BITS = {"RSA": 2048, "DSA": 2048, "EC": 224}
 WEAK_HASHES = ("md5", "sha1")
 
@@ -100,15 +98,13 @@ class T03(
 @check("tls03", T03, cites="RFC 5280 §4.1.2.5", reproduce=SHOW)
 def dates(result: Result) -> Observations:
     """The certificate is valid now, and not about to expire."""
+    tags = {"in-date": T03.IN_DATE, "expiring": T03.EXPIRES_SOON, "expired": T03.EXPIRED}
     for _, certificate, where in _certificates(result):
-        begins, ends, now = certificate.not_before or 0, certificate.not_after, time()
-        if now < begins:
-            yield T03.NOT_YET_VALID(**where, date=_date(begins))
-        elif now > ends:
-            yield T03.EXPIRED(**where, date=_date(ends))
+        status = certificate.dates_at(time())
+        if status == "not-yet-valid":
+            yield T03.NOT_YET_VALID(**where, date=_date(certificate.not_before or 0))
         else:
-            soon = ends - now < min(EXPIRES_SOON, (ends - begins) * LAST_SHARE)
-            yield (T03.EXPIRES_SOON if soon else T03.IN_DATE)(**where, date=_date(ends))
+            yield tags[status](**where, date=_date(certificate.not_after))
 
 
 class T04(

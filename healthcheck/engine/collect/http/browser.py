@@ -9,7 +9,7 @@ from yarl import URL
 from healthcheck import doubt
 from healthcheck.doubt import Doubt
 from healthcheck.engine.collect.hosts import Addresses, addresses_of
-from healthcheck.engine.collect.http.client import Client, Line, TooSlow
+from healthcheck.engine.collect.http.client import Client, HttpConnection, TooSlow
 from healthcheck.engine.collect.http.connection import CertificateDemanded
 from healthcheck.engine.collect.http.reader import HungUp
 from healthcheck.engine.collect.http.response import HttpFailed, Response, resolve
@@ -38,7 +38,7 @@ class Browser:
     ) -> None:
         self._client, self._zone, self._hosts = client, zone, dict(hosts or {})
         self._until = zone.budget.elapsed + (seconds or client.settings.web.seconds)
-        self._line: Line | None = None
+        self._connection: HttpConnection | None = None
         self._seen: dict[URL, Response] = {}
 
     def __enter__(self) -> Self:
@@ -50,7 +50,7 @@ class Browser:
     def tab(self) -> Self:
         """A browser with the same memory and deadline, and a connection of its own."""
         tab = copy(self)
-        tab._line = None
+        tab._connection = None
         return tab
 
     def forget(self) -> None:
@@ -79,47 +79,47 @@ class Browser:
 
         If the redirects lead nowhere, the last has no status and says why.
         """
-        trail: list[Response] = []
+        hops: list[Response] = []
         while True:
             if url not in self._seen:
                 self._seen[url] = await self.get(url, limit)
-            trail.append(response := self._seen[url])
+            hops.append(response := self._seen[url])
             if not response.is_redirect or response.turned_away:
-                return trail
+                return hops
             target = resolve(url, response.headers["Location"])
             if target is None:
-                return [*trail, _dead_end(url, "redirects to something that is no web address")]
-            if any(target == earlier.url for earlier in trail):
-                if any("Set-Cookie" in earlier.headers for earlier in trail):
+                return [*hops, _dead_end(url, "redirects to something that is no web address")]
+            if any(target == earlier.url for earlier in hops):
+                if any("Set-Cookie" in earlier.headers for earlier in hops):
                     return [
-                        *trail,
+                        *hops,
                         Response(target, unmeasured="the redirects need cookies, and we keep none"),
                     ]
-                return [*trail, _dead_end(target, "redirects in a loop")]
-            if len(trail) > self._client.settings.web.redirects:
-                return [*trail, Response(target, unmeasured="there are more redirects than we follow")]
+                return [*hops, _dead_end(target, "redirects in a loop")]
+            if len(hops) > self._client.settings.web.redirects:
+                return [*hops, Response(target, unmeasured="there are more redirects than we follow")]
             if not leave and target.origin() != url.origin():
-                return trail
+                return hops
             url = target
 
     async def _request(self, response: Response, limit: int) -> None:
         if self._zone.budget.elapsed > self._until:
             raise NotMeasured(OUT_OF_TIME)
-        origin, line = response.url.origin(), self._line
-        if line and line.origin == origin and line.reusable:
+        origin, connection = response.url.origin(), self._connection
+        if connection and connection.origin == origin and connection.reusable:
             with self._zone.budget:
-                await self._client.dialer.turn(line.link.address)
-            response.ip, response.handshake = line.link.address, line.handshake
+                await self._client.dialer.turn(connection.link.address)
+            response.ip, response.handshake = connection.link.address, connection.handshake
             try:
-                return await self._client.request(line, response, limit)
+                return await self._client.request(connection, response, limit)
             except HungUp:
                 pass
         self._hang_up()
-        line = self._line = await self._open(origin, response)
-        response.ip, response.handshake = line.link.address, line.handshake
-        return await self._client.request(line, response, limit)
+        connection = self._connection = await self._open(origin, response)
+        response.ip, response.handshake = connection.link.address, connection.handshake
+        return await self._client.request(connection, response, limit)
 
-    async def _open(self, origin: URL, response: Response) -> Line:
+    async def _open(self, origin: URL, response: Response) -> HttpConnection:
         """The first address that works. If none does, a fault that we saw outweighs what we could not try."""
         host, addresses = await self._locate(origin)
         errors: list[HttpFailed | NotMeasured] = []
@@ -162,9 +162,9 @@ class Browser:
         return str(reason)
 
     def _hang_up(self) -> None:
-        if self._line:
-            self._line.link.close()
-            self._line = None
+        if self._connection:
+            self._connection.link.close()
+            self._connection = None
 
 
 def _dead_end(url: URL, failure: str) -> Response:

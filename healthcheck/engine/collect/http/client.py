@@ -9,7 +9,7 @@ from yarl import URL
 from healthcheck.engine.collect.collector import Kit, Service
 from healthcheck.engine.collect.dialer import Dialer, Failed, Link, Refused
 from healthcheck.engine.collect.handshake import Handshake, why_failed
-from healthcheck.engine.collect.http import codings, firewalls
+from healthcheck.engine.collect.http import challenges, codings
 from healthcheck.engine.collect.http.connection import Connection, TlsConnection
 from healthcheck.engine.collect.http.reader import Reader
 from healthcheck.engine.collect.http.response import HttpFailed, Response, listed
@@ -24,7 +24,7 @@ class TooSlow(NotMeasured):
     """The server took the connection, and then kept us waiting. A browser might wait longer."""
 
 
-class Line:
+class HttpConnection:
     """A connection to the origin of a URL."""
 
     def __init__(
@@ -58,7 +58,7 @@ class Client(Service):
             raise NotMeasured("the URL names a port that we do not visit")
         return port
 
-    async def open(self, origin: URL, host: str, address: str, budget: Budget) -> Line:
+    async def open(self, origin: URL, host: str, address: str, budget: Budget) -> HttpConnection:
         """Raises HttpFailed or NotMeasured."""
         attempts: list[Connection] = []
 
@@ -72,22 +72,22 @@ class Client(Service):
             raise HttpFailed(str(failure), "refused" if isinstance(failure, Refused) else "silent") from None
         connection = attempts[-1]
         if origin.scheme == "http":
-            return Line(origin, link, connection, None)
+            return HttpConnection(origin, link, connection, None)
         try:
             secured = TlsConnection(connection, host)
-            return Line(origin, link, secured, await self._shake_hands(secured))
+            return HttpConnection(origin, link, secured, await self._shake_hands(secured))
         except BaseException:
             link.close()
             raise
 
-    async def request(self, line: Line, response: Response, limit: int) -> None:
+    async def request(self, connection: HttpConnection, response: Response, limit: int) -> None:
         """Fill in the response. Once it has a status, nothing that the body does is an error."""
         url, timeout = response.url, self.settings.web.timeout
         request = f"GET {url.raw_path_qs} HTTP/1.1\r\nHost: {url.host_port_subcomponent}\r\n"
-        line.send(f"{request}{self._headers}\r\n".encode())
+        connection.send(f"{request}{self._headers}\r\n".encode())
         try:
             async with self.dialer.patience(timeout):
-                await line.reader.read_head(response)
+                await connection.reader.read_head(response)
         except TimeoutError:
             raise TooSlow("the server did not respond within our time limit") from None
         if response.is_redirect:
@@ -95,11 +95,11 @@ class Client(Service):
         sent, ended = bytearray(), False
         with suppress(TimeoutError, NotMeasured):
             async with self.dialer.patience(timeout):
-                ended = await line.reader.read_body(response, sent, limit)
+                ended = await connection.reader.read_body(response, sent, limit)
         body = codings.decode(bytes(sent), listed(response.headers, "Content-Encoding"), limit + 1)
         response.wire_bytes, response.body = len(sent), (body or b"")[:limit]
         response.complete = ended and body is not None and len(body) <= limit
-        response.turned_away = firewalls.turns_away(response.status or 0, response.headers, response.body)
+        response.turned_away = challenges.turns_away(response.status or 0, response.headers, response.body)
 
     async def _shake_hands(self, connection: TlsConnection) -> Handshake:
         try:

@@ -26,14 +26,14 @@ async def spf(zone: Zone) -> Spf:
     found = await _published(zone, zone.name)
     if not found:
         return Spf("absent")
-    walk = _Walk(zone)
+    evaluation = _Evaluation(zone)
     try:
-        others = await walk.evaluate(found, (zone.name,))
+        others = await evaluation.evaluate(found, (zone.name,))
     except PermanentError as error:
         return Spf("invalid", found[0], str(error)[:LONGEST_REASON])
-    if walk.doubt:
-        return Spf("unmeasured", found[0], walk.doubt)
-    return Spf("valid", found[0], lookups=walk.lookups, others=others)
+    if evaluation.doubt:
+        return Spf("unmeasured", found[0], evaluation.doubt)
+    return Spf("valid", found[0], lookups=evaluation.lookups, others=others)
 
 
 async def _published(zone: Zone, name: str) -> list[str]:
@@ -44,7 +44,7 @@ def _unresolvable(name: str, fault: str) -> PermanentError:
     return PermanentError(f"{name} cannot be looked up, since {fault}")
 
 
-class _Walk:
+class _Evaluation:
     """It goes on past a failed lookup, since a fault further on is a fault whatever that would have given."""
 
     def __init__(self, zone: Zone) -> None:
@@ -53,9 +53,9 @@ class _Walk:
         self._voids = 0
         self._zone = zone
 
-    async def evaluate(self, found: list[str], trail: tuple[str, ...]) -> Outcome | None:
-        """`trail` ends with the name that has the records. None is an outcome that depends on the sender."""
-        name = trail[-1]
+    async def evaluate(self, found: list[str], includes: tuple[str, ...]) -> Outcome | None:
+        """`includes` ends with the name that has the records. None means that it depends on the sender."""
+        name = includes[-1]
         if len(found) != 1:
             raise PermanentError(f"{name} has {len(found) or 'no'} SPF records")
         policy = parse_spf(found[0])
@@ -64,26 +64,26 @@ class _Walk:
         for mechanism in policy.mechanisms:
             if mechanism.name == "all" or (mechanism.everyone and mechanism.qualifier == "+"):
                 return OUTCOMES[mechanism.qualifier]
-            if mechanism.name not in ("ip4", "ip6") and await self._look_up(mechanism, trail) == "pass":
+            if mechanism.name not in ("ip4", "ip6") and await self._look_up(mechanism, includes) == "pass":
                 return OUTCOMES[mechanism.qualifier]
         if policy.redirect:
-            return await self._look_up(Mechanism("+", "redirect", policy.redirect), trail)
+            return await self._look_up(Mechanism("+", "redirect", policy.redirect), includes)
         return "neutral"
 
-    async def _look_up(self, term: Mechanism, trail: tuple[str, ...]) -> Outcome | None:
+    async def _look_up(self, term: Mechanism, includes: tuple[str, ...]) -> Outcome | None:
         """The outcome of the policy that the term refers to, if it refers to one."""
         self.lookups += 1
         if self.lookups > MOST_LOOKUPS:
             raise PermanentError(f"it needs more than {MOST_LOOKUPS} DNS lookups")
-        target = term.target.replace("\\", "\\092") if term.target else trail[-1]
-        target = target.replace("%{d}", trail[-1]).removesuffix(".")
+        target = term.target.replace("\\", "\\092") if term.target else includes[-1]
+        target = target.replace("%{d}", includes[-1]).removesuffix(".")
         if "%" in target or term.name == "ptr":
             return None
         try:
             if term.name in ("include", "redirect"):
-                if target in trail:
-                    raise PermanentError(f"its records form a loop: {' > '.join([*trail, target])}")
-                return await self.evaluate(await self._included(target), (*trail, target))
+                if target in includes:
+                    raise PermanentError(f"its records form a loop: {' > '.join([*includes, target])}")
+                return await self.evaluate(await self._included(target), (*includes, target))
             self._voids += not await self._exists(term.name, target)
         except NotMeasured as error:
             if isinstance(error, Unanswered) and error.fault:

@@ -28,16 +28,16 @@ async def published_tlsa(zone: Zone, host: Exchanger) -> Published:
         signed = await validate(zone, host.name, rtype) is Security.SECURE
         if host.alias and signed:
             aliases = (await lookup(zone, host.name, rtype)).aliases
-            if aliases and (found := await _at(zone, aliases[-1].target)).status not in NO_DANE:
+            if aliases and (found := await _tlsa_at(zone, aliases[-1].target)).status not in NO_DANE:
                 return found
         elif host.alias:
             signed = await validate(zone, host.name, CNAME) is Security.SECURE
-        return await (_at if signed else _in_vain_at)(zone, host.name)
+        return await (_tlsa_at if signed else _tlsa_below_unsigned)(zone, host.name)
     except NotMeasured:
         return Published(None, host.name)
 
 
-async def _at(zone: Zone, base: str) -> Published:
+async def _tlsa_at(zone: Zone, base: str) -> Published:
     name = f"_25._tcp.{base}"
     answer = await lookup(zone, name, TLSA, dnssec=True)
     if answer.failure is Failure.BAD_NAME:
@@ -56,7 +56,7 @@ async def _at(zone: Zone, base: str) -> Published:
     return Published("secure" if records else "unusable", base, records)
 
 
-async def _in_vain_at(zone: Zone, base: str) -> Published:
+async def _tlsa_below_unsigned(zone: Zone, base: str) -> Published:
     """Senders do not ask below an unsigned host, so a lookup that fails there means nothing."""
     with doubt.within(None):
         answer = await lookup(zone, f"_25._tcp.{base}", TLSA)

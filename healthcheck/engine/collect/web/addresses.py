@@ -2,7 +2,7 @@
 
 from healthcheck.engine.collect.http import Response
 from healthcheck.engine.collect.http.response import resolve, storable
-from healthcheck.engine.collect.web.visitor import Comparison, Survey
+from healthcheck.engine.collect.web.survey import Comparison, Survey
 from healthcheck.engine.collect.web.whatweb import identify
 from healthcheck.engine.net.addresses import is_ipv6
 from healthcheck.model.web import NOT_TOLD, Ipv6, OtherAddress
@@ -12,14 +12,14 @@ WORST_FIRST = ("fails", "differs", "unmeasured", "works")
 
 def compare(survey: Survey, comparison: Comparison) -> OtherAddress:
     """A fault that the usual address has too is the site's, and is judged there."""
-    address, trail, usual = comparison
-    url, end, usual_end = str(trail[0].url), trail[-1], usual[-1]
-    accepted, usually_accepted = survey.accepted(trail[0]), survey.accepted(usual[0])
+    address, hops, usual = comparison
+    url, end, usual_end = str(hops[0].url), hops[-1], usual[-1]
+    accepted, usually_accepted = survey.accepted(hops[0]), survey.accepted(usual[0])
     if end.failure and not usual_end.failure:
         return OtherAddress(url, address, "fails", end.failure, end.failure_kind)
     if accepted is False and usually_accepted is not False:
         return OtherAddress(url, address, "fails", "has a certificate or TLS version that browsers refuse")
-    if accepted and usually_accepted is False and trail[0].handshake:
+    if accepted and usually_accepted is False and hops[0].handshake:
         return OtherAddress(url, address, "differs", f"has a valid certificate, unlike {usual[0].ip}")
     if end.turned_away and usual_end.turned_away:
         return OtherAddress(url, address, "works")

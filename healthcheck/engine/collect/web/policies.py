@@ -84,9 +84,9 @@ def is_served(file: Response) -> bool | None:
     return file.status == 200 and not is_html(file) and not file.body.lstrip().startswith(b"<")
 
 
-def security_txt_of(trail: list[Response]) -> SecurityTxt:
+def security_txt_of(hops: list[Response]) -> SecurityTxt:
     """RFC 9116 §2.5 and §3."""
-    file = trail[-1]
+    file = hops[-1]
     served = is_served(file)
     if served is None:
         answer = NOT_TOLD if file.turned_away else f"the server answered with status {file.status}"
@@ -111,7 +111,7 @@ def security_txt_of(trail: list[Response]) -> SecurityTxt:
         return SecurityTxt("invalid", "it has expired", expires)
     if file.content_type != "text/plain":
         return SecurityTxt("invalid", "it is not served as text/plain", expires)
-    if any(hop.url.scheme != "https" for hop in trail):
+    if any(hop.url.scheme != "https" for hop in hops):
         return SecurityTxt("invalid", "it is not served over HTTPS", expires, without_https=True)
     return SecurityTxt("valid", None, expires)
 

@@ -23,7 +23,7 @@ class Trust(NamedTuple):
     unmeasured: str | None = None
 
 
-class Verifier(Service):
+class ChainVerifier(Service):
     def __init__(self, kit: Kit) -> None:
         super().__init__(kit)
         self.certificates = kit.get(Certificates)

@@ -20,7 +20,7 @@ RUN_SECONDS = 7 * 86_400
 BRIEFLY = 60  # for what says more about this host than about the server, and outside a run
 
 
-class Visitor(Service):
+class SmtpVisits(Service):
     def __init__(self, kit: Kit) -> None:
         super().__init__(kit)
         self._dialer = kit.get(Dialer)

@@ -11,7 +11,7 @@ from healthcheck.engine.collect.handshake import Chain
 from healthcheck.engine.collect.hosts import Addresses, web_hosts
 from healthcheck.engine.collect.http import Browser, Client, Response
 from healthcheck.engine.collect.http.browser import ADDRESSES_TRIED
-from healthcheck.engine.collect.web.trust import Trust, Verifier
+from healthcheck.engine.collect.web.trust import ChainVerifier, Trust
 from healthcheck.engine.dns.facts.zone import Zone
 from healthcheck.engine.net.addresses import is_mapped
 from healthcheck.model.web import OBSOLETE_VERSIONS
@@ -21,15 +21,15 @@ ROBOTS_TXT, SECURITY_TXT = "/robots.txt", "/.well-known/security.txt"
 FILE_BYTES = 32_768
 STEPS_OF_A_REQUEST = 10  # a connection and a handshake at each of four addresses, the headers and the body
 
-Trail = list[Response]
+Hops = list[Response]
 
 
 class Comparison(NamedTuple):
     """A front page at another address, and at the usual one, as far as its redirects keep to its origin."""
 
     address: str
-    trail: Trail
-    usual: Trail
+    hops: Hops
+    usual: Hops
 
 
 class Site(NamedTuple):
@@ -37,14 +37,14 @@ class Site(NamedTuple):
 
     name: str
     addresses: Addresses
-    http: Trail
-    https: Trail
+    http: Hops
+    https: Hops
     comparisons: list[Comparison]
 
     @property
     def front_page(self) -> Response | None:
-        """Where a visitor ends up, by HTTPS if that works."""
-        answers = [trail[-1] for trail in (self.https, self.http) if trail[-1].status]
+        """Where a surveyor ends up, by HTTPS if that works."""
+        answers = [hops[-1] for hops in (self.https, self.http) if hops[-1].status]
         return min(answers, key=lambda page: page.status != 200 or page.turned_away, default=None)
 
 
@@ -57,7 +57,7 @@ class Survey(NamedTuple):
         """The responses that have a handshake: the hosts' own, along redirects, and at other addresses."""
         responses = [site.https[0] for site in self.sites]
         responses += [hop for site in self.sites for hop in (*site.https, *site.http)]
-        responses += [hop for site in self.sites for other in site.comparisons for hop in other.trail]
+        responses += [hop for site in self.sites for other in site.comparisons for hop in other.hops]
         return [response for response in responses if response.handshake]
 
     def trust(self, response: Response) -> Trust | None:
@@ -80,11 +80,11 @@ def is_own(url: URL, zone: Zone) -> bool:
     return is_within(url.raw_host or "", zone.name)
 
 
-class Visitor(Service):
+class WebSurveyor(Service):
     def __init__(self, kit: Kit) -> None:
         super().__init__(kit)
         self.client = kit.get(Client)
-        self.verifier = kit.get(Verifier)
+        self.verifier = kit.get(ChainVerifier)
 
     async def survey(self, zone: Zone) -> Survey:
         """A fact. Each origin is visited once, side by side; redirects between them then need no request."""
@@ -116,15 +116,15 @@ class Visitor(Service):
                     survey.trusts[key] = await self.verifier.verify(browser, *key)
         return survey
 
-    async def _open(self, browser: Browser, root: URL, main: bool) -> Trail:
+    async def _open(self, browser: Browser, root: URL, main: bool) -> Hops:
         with browser:
-            trail = await browser.follow(root, self.settings.web.body_bytes, leave=False)
-            if main and trail[-1].status and not trail[-1].is_redirect:
+            hops = await browser.follow(root, self.settings.web.body_bytes, leave=False)
+            if main and hops[-1].status and not hops[-1].is_redirect:
                 for path in ROBOTS_TXT, SECURITY_TXT:  # while we have the connection
                     await browser.follow(root.with_path(path), FILE_BYTES, leave=False)
-        return trail
+        return hops
 
-    async def _compare(self, zone: Zone, usual: Trail, address: str) -> Comparison:
+    async def _compare(self, zone: Zone, usual: Hops, address: str) -> Comparison:
         with Browser(self.client, zone, {usual[0].host: Addresses((address,), ())}) as browser:
             return Comparison(address, await browser.follow(usual[0].url, FILE_BYTES, leave=False), usual)
 
@@ -137,7 +137,7 @@ def _other_addresses(answer: Response, addresses: Addresses) -> list[str]:
     return [address for address in tried if address != answer.ip]
 
 
-class VisitingCollector(Collector):
+class SurveyCollector(Collector):
     """One that builds on the survey."""
 
     findings = "webcheck"
@@ -145,6 +145,6 @@ class VisitingCollector(Collector):
 
     def __init__(self, kit: Kit) -> None:
         super().__init__(kit)
-        self.visitor = kit.get(Visitor)
+        self.surveyor = kit.get(WebSurveyor)
         web = self.settings.web
         self.seconds = self.settings.budget.seconds + web.seconds + STEPS_OF_A_REQUEST * web.timeout
