@@ -70,3 +70,13 @@ def lineage(name: str) -> list[str]:
         name = parent_of(name)
         names.append(name)
     return names
+
+
+def server_named(text: str) -> str:
+    """A server's name or address, in the form that results have."""
+    from ipaddress import ip_address
+
+    try:
+        return str(ip_address(text.strip()))
+    except ValueError:
+        return normalise(text)

@@ -25,7 +25,7 @@ def command() -> None:
 async def update(settings: "Settings", place: str | None, encoding: str, force: bool) -> None:
     """Load RIPE's asn.txt, which is downloaded by default, or its ripe.db.aut-num.gz."""
     from healthcheck.importers import asnames
-    from healthcheck.store import open_store
+    from healthcheck.services.stores import open_store
 
     place = settings.input.asn_url if place is None else place
     async with open_store(settings.store) as store:

@@ -37,9 +37,9 @@ async def _demonstrate(values: dict[str, object], own_store: bool) -> None:
     from healthcheck.config import override
     from healthcheck.demo import scenario
     from healthcheck.demo.internet import open_demo_internet
-    from healthcheck.engine import gather
     from healthcheck.services import app
-    from healthcheck.store import open_store
+    from healthcheck.services.catalogue import catalogue
+    from healthcheck.services.stores import open_store
     from healthcheck.store.repositories.imported import AsData
 
     with open_demo_internet() as world:
@@ -57,7 +57,7 @@ async def _demonstrate(values: dict[str, object], own_store: bool) -> None:
                 runs.append((await app.scan(store, settings, SET)).testrun)
                 say(f"Run {runs[-1]}: {news}")
             say("")
-            await print_overview(store, runs[-1], gather.catalogue(settings))
+            await print_overview(store, runs[-1], catalogue(settings))
     _say_what_next(store, *runs[-2:])
 
 

@@ -3,11 +3,12 @@ from typing import TYPE_CHECKING
 
 import click
 
+from healthcheck.cli.garbage import garbage_collected_seldom
 from healthcheck.cli.options import with_settings
-from healthcheck.cli.output import LEVELS, Output, format_option
+from healthcheck.cli.output import Output
+from healthcheck.cli.report_options import LEVELS, format_option
 from healthcheck.cli.terminal import say
 from healthcheck.cli.which_run import find_run, set_option
-from healthcheck.crawl.process import garbage_collected_seldom
 
 if TYPE_CHECKING:
     from healthcheck.config import Settings
@@ -41,13 +42,13 @@ async def command(
     Beside a number, `latest` is of that run's set.
     """
     from healthcheck.cli.progress import progress
-    from healthcheck.engine import gather
     from healthcheck.model.finding import Level
     from healthcheck.report.changes import Kind
     from healthcheck.report.diff import HEADINGS, diff, previous
     from healthcheck.report.render import data, text
     from healthcheck.report.render.words import caveat
-    from healthcheck.store import open_store
+    from healthcheck.services.catalogue import catalogue
+    from healthcheck.services.stores import open_store
 
     async with open_store(settings.store, reading=True, seeking=f"run {later}") as store:
         if earlier == "previous":
@@ -60,7 +61,7 @@ async def command(
             before = await store.runs.find(earlier, domainset)
             after = await store.runs.find(later, before.domainset if later == "latest" else domainset)
         with progress("Comparing", after.total) as advance:
-            found = await diff(store, gather.catalogue(settings), before, after, advance)
+            found = await diff(store, catalogue(settings), before, after, advance)
     if not everything:
         for group in found.changes[Kind.PERSISTING]:
             group.domains = []

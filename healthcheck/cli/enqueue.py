@@ -25,7 +25,7 @@ async def command(settings: "Settings", domainset: str, priority: int, wait: boo
     It needs only the store. If it is interrupted, a daemon queues the rest.
     """
     from healthcheck.services import app
-    from healthcheck.store import open_store
+    from healthcheck.services.stores import open_store
 
     async with open_store(settings.store, seeking=f"set {domainset!r}") as store:
         run = await app.create_run(store, settings, domainset, priority)

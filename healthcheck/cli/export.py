@@ -2,11 +2,13 @@ from typing import TYPE_CHECKING
 
 import click
 
+from healthcheck.cli.garbage import garbage_collected_seldom
 from healthcheck.cli.options import with_settings
-from healthcheck.cli.output import LEVELS, Output, format_option, label_option, reports_of, server_named
+from healthcheck.cli.output import Output
+from healthcheck.cli.report_options import LEVELS, format_option, label_option
 from healthcheck.cli.terminal import say
-from healthcheck.cli.which_run import open_run, run_argument
-from healthcheck.crawl.process import garbage_collected_seldom
+from healthcheck.cli.which_run import open_run, reports_of, run_argument
+from healthcheck.names import server_named
 
 if TYPE_CHECKING:
     from healthcheck.config import Settings
@@ -80,10 +82,10 @@ async def _jsonl(_settings: "Settings", store: "Store", run: "Run", wanted: "Fil
 
 
 async def _csv(settings: "Settings", store: "Store", run: "Run", wanted: "Filter", out: Output) -> None:
-    from healthcheck.engine import gather
     from healthcheck.report.export import table
+    from healthcheck.services.catalogue import catalogue
 
-    async for rows in table(store, run, gather.catalogue(settings), wanted):
+    async for rows in table(store, run, catalogue(settings), wanted):
         out.rows(rows)
 
 

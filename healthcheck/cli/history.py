@@ -3,7 +3,8 @@ from typing import TYPE_CHECKING
 import click
 
 from healthcheck.cli.options import with_settings
-from healthcheck.cli.output import Output, format_option
+from healthcheck.cli.output import Output
+from healthcheck.cli.report_options import format_option
 from healthcheck.cli.which_run import set_option
 from healthcheck.errors import BadInput
 
@@ -18,16 +19,16 @@ if TYPE_CHECKING:
 @with_settings("store")
 async def command(settings: "Settings", domain: str, form: str, domainset: str | None) -> None:
     """Show a domain's health in each run, and what changed."""
-    from healthcheck.engine import gather
     from healthcheck.names import normalise
     from healthcheck.report.history import history
     from healthcheck.report.render import data, text
-    from healthcheck.store import open_store
+    from healthcheck.services.catalogue import catalogue
+    from healthcheck.services.stores import open_store
 
     domain = normalise(domain)
     async with open_store(settings.store, reading=True, seeking=f"result for {domain}") as store:
         runs = [run for run in await store.runs.all() if domainset in (None, run.domainset)]
-        steps = await history(store, gather.catalogue(settings), domain, runs)
+        steps = await history(store, catalogue(settings), domain, runs)
     if not steps:
         raise BadInput(f"no run{f' of set {domainset!r}' if domainset else ''} has a result for {domain}")
     if form == "json":

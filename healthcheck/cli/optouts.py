@@ -46,7 +46,7 @@ async def add(
     It asks first if that weakens an opt-out, or covers a top-level domain or more.
     """
     from healthcheck.model.optout import OptOut
-    from healthcheck.store import open_store
+    from healthcheck.services.stores import open_store
     from healthcheck.store.repositories.expiry import parse_expiry
     from healthcheck.store.repositories.optouts import parse_target
 
@@ -66,7 +66,7 @@ async def add(
 @with_settings("store")
 async def remove(settings: Settings, target: str) -> None:
     """Remove an opt-out."""
-    from healthcheck.store import open_store
+    from healthcheck.services.stores import open_store
     from healthcheck.store.repositories.optouts import parse_target
 
     _, target = parse_target(target)
@@ -81,7 +81,7 @@ async def remove(settings: Settings, target: str) -> None:
 @with_settings("store")
 async def list_optouts(settings: Settings, as_json: bool) -> None:
     """List the opt-outs, expired ones too."""
-    from healthcheck.store import open_store
+    from healthcheck.services.stores import open_store
 
     async with open_store(settings.store, reading=True) as store:
         optouts = await store.optouts.all()

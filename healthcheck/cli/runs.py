@@ -4,13 +4,12 @@ from typing import TYPE_CHECKING
 
 import click
 
+from healthcheck.cli.garbage import garbage_collected_seldom
 from healthcheck.cli.options import json_option, with_settings, yes_option
-from healthcheck.cli.output import reports_of
 from healthcheck.cli.progress import interruptible, progress
 from healthcheck.cli.tables import print_json, print_table, utc
 from healthcheck.cli.terminal import confirm, printable, say
-from healthcheck.cli.which_run import open_run, run_argument
-from healthcheck.crawl.process import garbage_collected_seldom
+from healthcheck.cli.which_run import open_run, reports_of, run_argument
 
 if TYPE_CHECKING:
     from healthcheck.config import Settings
@@ -34,7 +33,7 @@ async def list_runs(settings: Settings, as_json: bool) -> None:
     """List the runs, oldest first."""
     from msgspec.structs import asdict
 
-    from healthcheck.store import open_store
+    from healthcheck.services.stores import open_store
 
     async with open_store(settings.store, reading=True) as store:
         runs = [(run, await store.results.count(run.testrun)) for run in await store.runs.all()]

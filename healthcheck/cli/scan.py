@@ -42,7 +42,7 @@ async def command(
     Scans of the same file are runs of one set, so that `diff` and trends can compare them.
     """
     from healthcheck.importers.sets import size_of
-    from healthcheck.store import open_store
+    from healthcheck.services.stores import open_store
     from healthcheck.store.maintenance.set_names import take_name
     from healthcheck.store.repositories.runs import IN_PROGRESS
 
@@ -105,9 +105,9 @@ async def _crawl(store: "Store", settings: "Settings", gatherer: "Gatherer", run
 
 async def _summarise(store: "Store", settings: "Settings", run: "Run") -> None:
     from healthcheck.cli.report import print_overview
-    from healthcheck.engine import gather
+    from healthcheck.services.catalogue import catalogue
 
-    await print_overview(store, run.testrun, gather.catalogue(settings))
+    await print_overview(store, run.testrun, catalogue(settings))
 
 
 def _set_name(arguments: tuple[str, ...]) -> str:

@@ -28,7 +28,7 @@ async def add(settings: "Settings", name: str, arguments: tuple[str, ...], form:
     A FILE is a plain list, CSV, TSV or xlsx, and may be packed with gzip or zip; - is standard input.
     Its other columns are kept as labels.
     """
-    from healthcheck.store import open_store
+    from healthcheck.services.stores import open_store
     from healthcheck.store.maintenance.set_names import take_name
 
     async with open_store(settings.store) as store:
@@ -42,7 +42,7 @@ async def add(settings: "Settings", name: str, arguments: tuple[str, ...], form:
 async def remove(settings: "Settings", name: str, arguments: tuple[str, ...], form: "ListFormat") -> None:
     """Take domains out of a set."""
     from healthcheck.importers.sets import remove_from_set
-    from healthcheck.store import open_store
+    from healthcheck.services.stores import open_store
 
     async with open_store(settings.store, seeking=f"set {name!r}") as store:
         with watching() as watcher:
@@ -54,7 +54,7 @@ async def remove(settings: "Settings", name: str, arguments: tuple[str, ...], fo
 @with_settings("store")
 async def list_sets(settings: "Settings") -> None:
     """List the sets and their sizes."""
-    from healthcheck.store import open_store
+    from healthcheck.services.stores import open_store
 
     async with open_store(settings.store, reading=True) as store:
         sizes = await store.sets.sizes()
@@ -73,7 +73,7 @@ async def list_sets(settings: "Settings") -> None:
 async def show(settings: "Settings", name: str, labels: bool | None) -> None:
     """Print a set's domains, one a line."""
     from healthcheck.importers.sets import size_of
-    from healthcheck.store import open_store
+    from healthcheck.services.stores import open_store
 
     async with open_store(settings.store, reading=True, seeking=f"set {name!r}") as store:
         await size_of(store, name)
@@ -98,7 +98,7 @@ async def sample(
 ) -> None:
     """Make the set NAME from a random part of another set, or of the imported zone."""
     from healthcheck.importers import sets
-    from healthcheck.store import open_store
+    from healthcheck.services.stores import open_store
     from healthcheck.store.maintenance.set_names import take_name
 
     if zone == (source is not None):
@@ -121,7 +121,7 @@ async def delete(settings: "Settings", name: str, yes: bool) -> None:
     """
     from healthcheck.errors import BadInput
     from healthcheck.importers.sets import size_of
-    from healthcheck.store import open_store
+    from healthcheck.services.stores import open_store
     from healthcheck.store.maintenance.set_names import delete_set
 
     async with open_store(settings.store, seeking=f"set {name!r}") as store:

@@ -31,7 +31,7 @@ WORKER_HEADINGS = "Worker", "Up", "In flight", "Done", "Failed", "Requeued", "A 
 async def command(settings: "Settings", as_json: bool) -> None:
     """Show the queue, the runs in progress and the workers."""
     from healthcheck.services import app
-    from healthcheck.store import open_store
+    from healthcheck.services.stores import open_store
 
     async with open_store(settings.store, reading=True) as store:
         status = await app.status(store, settings)

@@ -28,7 +28,7 @@ async def copy(settings: Settings, target: str) -> None:
     """
     from msgspec.structs import replace
 
-    from healthcheck.store import open_store
+    from healthcheck.services.stores import open_store
     from healthcheck.store.maintenance import copying
 
     async with (

@@ -7,6 +7,9 @@ from contextlib import suppress
 import click
 
 from healthcheck.errors import BadInput
+from healthcheck.report.render.escaping import printable
+
+__all__ = ["LEVEL_COLOURS", "confirm", "printable", "say", "without_passwords"]
 
 LEVEL_COLOURS = {
     "DEBUG": "bright_black",
@@ -16,11 +19,6 @@ LEVEL_COLOURS = {
     "ERROR": "red",
     "CRITICAL": "magenta",
 }
-
-
-def printable(text: str) -> str:
-    """The text on one line, with control characters spelled out."""
-    return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
 def say(message: str) -> None:

@@ -192,7 +192,7 @@ async def revoke_token(settings: Settings, id: str) -> None:
 
 @asynccontextmanager
 async def _open_users(settings: Settings, reading: bool = False) -> AsyncIterator[Users]:
-    from healthcheck.store import open_store
+    from healthcheck.services.stores import open_store
     from healthcheck.store.repositories.users import Users
 
     async with open_store(settings.store, reading=reading) as store:
@@ -200,7 +200,7 @@ async def _open_users(settings: Settings, reading: bool = False) -> AsyncIterato
 
 
 async def _roles(settings: Settings, views: tuple[str, ...], operates: tuple[str, ...]) -> dict[str, Role]:
-    from healthcheck.store import open_store
+    from healthcheck.services.stores import open_store
     from healthcheck.store.maintenance.set_names import take_name
 
     roles: dict[str, Role] = {}

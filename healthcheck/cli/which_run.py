@@ -7,11 +7,13 @@ from typing import TYPE_CHECKING
 import click
 
 from healthcheck.cli.options import Command
+from healthcheck.cli.progress import progress
 from healthcheck.cli.terminal import say
 
 if TYPE_CHECKING:
     from healthcheck.config import Settings
     from healthcheck.model.run import Run, State
+    from healthcheck.report.reports import Reports
     from healthcheck.store import Store
 
 
@@ -33,7 +35,7 @@ async def open_run(
     reading: bool = False,
     prefer: tuple["State", ...] = (),
 ) -> AsyncIterator[tuple["Store", "Run"]]:
-    from healthcheck.store import open_store
+    from healthcheck.services.stores import open_store
 
     async with open_store(settings.store, reading=reading, seeking=f"run {which}") as store:
         yield store, await find_run(store, which, domainset, prefer)
@@ -47,3 +49,10 @@ async def find_run(
     if any(other.domainset != run.domainset for other in others):
         say(f"`latest` is run {run.testrun}, of the set {run.domainset}. --set NAME picks another set's.")
     return run
+
+
+def reports_of(store: "Store", settings: "Settings") -> "Reports":
+    """The store's reports, with a progress bar for a run that must be summarised first."""
+    from healthcheck.services.reports import open_reports
+
+    return open_reports(store, settings, lambda run: progress(f"Summarising run {run.testrun}", run.total))

@@ -33,7 +33,7 @@ async def import_file(
     It may be packed with gzip or zip; - is standard input. It replaces the zone that was imported before.
     """
     from healthcheck.importers import zones
-    from healthcheck.store import open_store
+    from healthcheck.services.stores import open_store
     from healthcheck.store.maintenance.set_names import take_name
 
     async with open_store(settings.store) as store:
@@ -51,7 +51,7 @@ async def import_file(
 async def fetch(settings: "Settings", set_name: str | None) -> None:
     """Transfer the zone by AXFR, as the `zone` settings say."""
     from healthcheck.importers import zones
-    from healthcheck.store import open_store
+    from healthcheck.services.stores import open_store
     from healthcheck.store.maintenance.set_names import take_name
 
     async with open_store(settings.store) as store:

@@ -1,1 +1,1 @@
-"""The web pages and the JSON API. What needs the crawler is handed in, as `Services`."""
+"""The web pages and the JSON API."""

@@ -83,7 +83,7 @@ async def _prove(request: web.Request, name: str, password: str) -> User:
 
 async def _with_session(request: web.Request, response: web.Response, user: User) -> web.Response:
     site = request.app[SITE]
-    session = await site.users.issue(user, "session", time.time() + site.services.settings.dashboard.session)
+    session = await site.users.issue(user, "session", time.time() + site.settings.dashboard.session)
     set_cookie(request, response, SESSION_COOKIE, session)
     return response
 

@@ -10,18 +10,20 @@ from http import HTTPStatus
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
+from healthcheck.config import Settings
 from healthcheck.config.dashboard import Dashboard
 from healthcheck.dashboard import account
 from healthcheck.dashboard.access import is_api, is_loopback
 from healthcheck.dashboard.refusal import NotExamined, Refusal, missing
 from healthcheck.dashboard.rendering import VISITOR, assets, html_page, json_reply, templates
 from healthcheck.dashboard.routing import SITE
-from healthcheck.dashboard.services import Services
 from healthcheck.dashboard.site import Site
 from healthcheck.dashboard.summaries import Summarising
 from healthcheck.dashboard.views import ROUTES
 from healthcheck.errors import BadInput, HealthcheckError, Unavailable
 from healthcheck.report.chunked import Incomplete
+from healthcheck.services.catalogue import catalogue
+from healthcheck.store import Store
 from healthcheck.store.repositories.users import Users
 
 PREPARE_SECONDS = 15
@@ -39,24 +41,24 @@ log = logging.getLogger(__name__)
 
 
 @asynccontextmanager
-async def serving(services: Services) -> AsyncIterator[str]:
-    """Gives its URL."""
-    settings, has_users = services.settings.dashboard, await Users(services.store).exist()
-    if not has_users and (settings.proxies or not is_loopback(settings.host)):
-        where = "behind a proxy" if is_loopback(settings.host) else f"on {settings.host!r}"
+async def serving(store: Store, settings: Settings) -> AsyncIterator[str]:
+    """Serves the dashboard, and gives its URL."""
+    own, has_users = settings.dashboard, await Users(store).exist()
+    if not has_users and (own.proxies or not is_loopback(own.host)):
+        where = "behind a proxy" if is_loopback(own.host) else f"on {own.host!r}"
         raise BadInput(
             f"with no users the dashboard serves only loopback, and not {where}; "
             "`healthcheck user add NAME --admin` makes the first"
         )
-    site, tls = Site(services, open=not has_users), _tls(settings)
+    site, tls = Site(store, settings, catalogue(settings), open=not has_users), _tls(own)
     runner = web.AppRunner(_application(site), access_log=None, shutdown_timeout=2)
     await runner.setup()
-    listener = web.TCPSite(runner, settings.host, settings.port, ssl_context=tls)
+    listener = web.TCPSite(runner, own.host, own.port, ssl_context=tls)
     try:
         try:
             await listener.start()
         except (OSError, UnicodeError) as error:
-            raise BadInput(f"cannot listen on {settings.host!r} port {settings.port}: {error}") from None
+            raise BadInput(f"cannot listen on {own.host!r} port {own.port}: {error}") from None
         site.background.start(_keep_prepared(site), "preparing summaries")
         yield f"{listener.name}/"
     finally:

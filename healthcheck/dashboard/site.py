@@ -3,25 +3,28 @@
 import asyncio
 from dataclasses import dataclass
 
+from healthcheck.config import Settings
 from healthcheck.dashboard.access import Gate, Visitor
 from healthcheck.dashboard.background import Background
 from healthcheck.dashboard.forms import Unsent
 from healthcheck.dashboard.passwords import Passwords
 from healthcheck.dashboard.refusal import Refusal, missing
-from healthcheck.dashboard.services import Services
 from healthcheck.dashboard.summaries import Summaries
+from healthcheck.model.catalogue import Catalogue
 from healthcheck.model.run import Run, State
 from healthcheck.report.run_report import RunReport
+from healthcheck.store import Store
 from healthcheck.store.repositories.runs import latest
 from healthcheck.store.repositories.users import Users
 
 
 class Site:
-    def __init__(self, services: Services, open: bool) -> None:
-        self.services, self.users, self.background = services, Users(services.store), Background()
+    def __init__(self, store: Store, settings: Settings, catalogue: Catalogue, open: bool) -> None:
+        self.store, self.settings, self.catalogue = store, settings, catalogue
+        self.users, self.background = Users(store), Background()
         self.gate = Gate(self.users, open)
-        self.passwords = Passwords(self.users, services.settings.dashboard.proxies)
-        self.summaries = Summaries(services, self.background)
+        self.passwords = Passwords(self.users, settings.dashboard.proxies)
+        self.summaries = Summaries(store, settings, catalogue, self.background)
         self.unsent = Unsent()
         self.enqueueing, self.naming = asyncio.Lock(), asyncio.Lock()
         self.starters: dict[str, tuple[int, str]] = {}  # set: the last run started here, and by which session
@@ -34,15 +37,23 @@ class Visit:
     domainset: str | None = None  # the set whose run is meant
 
     @property
-    def services(self) -> Services:
-        return self.site.services
+    def store(self) -> Store:
+        return self.site.store
+
+    @property
+    def settings(self) -> Settings:
+        return self.site.settings
+
+    @property
+    def catalogue(self) -> Catalogue:
+        return self.site.catalogue
 
     def _sees(self, run: Run) -> bool:
         return run.state != "deleting" and self.visitor.sees(run.domainset)
 
     async def runs(self, domainset: str | None = None) -> list[Run]:
         """Newest first."""
-        runs = await self.services.store.runs.all()
+        runs = await self.store.runs.all()
         return [run for run in reversed(runs) if self._sees(run) and domainset in (None, run.domainset)]
 
     async def run(self, which: str, prefer: tuple[State, ...] = ()) -> Run:
@@ -50,7 +61,7 @@ class Visit:
         if which == "latest":
             run = latest(await self.runs(self.domainset), prefer)
         else:
-            run = await self.services.store.runs.get(int(which))
+            run = await self.store.runs.get(int(which))
         if run is None or not self._sees(run) or self.domainset not in (None, run.domainset):
             raise missing("finished run" if which == "latest" else "run")
         return run
@@ -66,7 +77,7 @@ class Visit:
         return sets
 
     async def set_names(self) -> list[str]:
-        sets, user = self.services.store.sets, self.visitor.user
+        sets, user = self.store.sets, self.visitor.user
         if user is None or user.admin:
             return await sets.names()
         return [name for name in sorted(user.roles) if await sets.exists(name)]
@@ -74,7 +85,7 @@ class Visit:
     async def set(self, name: str) -> tuple[int, list[Run]]:
         """Its size and its runs."""
         if self.visitor.sees(name):
-            size, runs = await self.services.store.sets.size(name), await self.runs(name)
+            size, runs = await self.store.sets.size(name), await self.runs(name)
             if size or runs:
                 return size, runs
         raise missing("set")

@@ -4,13 +4,15 @@ import asyncio
 import time
 from typing import NamedTuple
 
+from healthcheck.config import Settings
 from healthcheck.dashboard.background import Background
 from healthcheck.dashboard.refusal import Refusal
-from healthcheck.dashboard.services import Services
 from healthcheck.dashboard.summary_process import fold_elsewhere
+from healthcheck.model.catalogue import Catalogue
 from healthcheck.model.run import Run
 from healthcheck.report.reports import Point, Reports
 from healthcheck.report.run_report import RunReport
+from healthcheck.store import Store
 
 SMALL = 1000  # results that are quicker to fold than a process is to start
 # Seconds that a page waits for a fold, if it is about one run or about many.
@@ -29,9 +31,12 @@ class Snapshot(NamedTuple):
 
 
 class Summaries:
-    def __init__(self, services: Services, background: Background) -> None:
-        self._services, self._background = services, background
-        self._reports = Reports(services.store, services.catalogue)
+    def __init__(
+        self, store: Store, settings: Settings, catalogue: Catalogue, background: Background
+    ) -> None:
+        self._store, self._settings, self._catalogue = store, settings, catalogue
+        self._background = background
+        self._reports = Reports(store, catalogue)
         self._folds: dict[int, asyncio.Task[None]] = {}
         self._snapshots: dict[int, Snapshot] = {}  # of runs in progress
         self._prepared: dict[int, float | None] = {}  # run: when it ended
@@ -61,7 +66,7 @@ class Summaries:
 
     async def prepare(self) -> None:
         """Summarise each set's latest finished run before anyone asks."""
-        runs = await self._services.store.runs.all()
+        runs = await self._store.runs.all()
         active = {run.testrun for run in runs if run.in_progress}
         self._snapshots = {number: kept for number, kept in self._snapshots.items() if number in active}
         for run in reversed({run.domainset: run for run in runs if run.state == "finished"}.values()):
@@ -93,7 +98,7 @@ class Summaries:
 
     async def _is_small(self, run: Run) -> bool:
         """A fold takes in those of the set's earlier runs that have had none."""
-        runs = await self._services.store.runs.all()
+        runs = await self._store.runs.all()
         earlier = [each for each in runs if each.domainset == run.domainset and each.testrun <= run.testrun]
         return all(each.total is not None and each.total <= SMALL for each in earlier)
 
@@ -104,7 +109,7 @@ class Summaries:
         else:
             async with self._one_large_fold:
                 began = time.time()
-                report = await fold_elsewhere(self._services, run)
+                report = await fold_elsewhere(self._store, self._settings.store, self._catalogue, run)
                 life = SNAPSHOT_LIFE * (time.time() - began)
         if report and run.in_progress:
             self._snapshots[run.testrun] = Snapshot(report, time.time() + life)

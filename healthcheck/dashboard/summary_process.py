@@ -6,7 +6,6 @@ import sys
 from contextlib import suppress
 
 from healthcheck.config.store import Store as StoreSettings
-from healthcheck.dashboard.services import Services
 from healthcheck.errors import HealthcheckError, Unavailable
 from healthcheck.model.catalogue import Catalogue
 from healthcheck.model.run import Run
@@ -14,20 +13,23 @@ from healthcheck.report.index import Index
 from healthcheck.report.reports import Reports
 from healthcheck.report.run_report import RunReport
 from healthcheck.report.summary import Summary
-from healthcheck.store import open_store
+from healthcheck.services.stores import open_store
+from healthcheck.store import Store
 
 # An ended run's report is left in the store, so nothing comes back.
 Outcome = tuple[Summary, Index, float] | HealthcheckError | None
 
 
-async def fold_elsewhere(services: Services, run: Run) -> RunReport | None:
+async def fold_elsewhere(
+    store: Store, settings: StoreSettings, catalogue: Catalogue, run: Run
+) -> RunReport | None:
     """Gives the report of a run in progress, and stores that of an ended one."""
     pipe = asyncio.subprocess.PIPE
     child = await asyncio.create_subprocess_exec(
         sys.executable, "-P", "-m", __name__, stdin=pipe, stdout=pipe, start_new_session=True
     )
     try:
-        output, _ = await child.communicate(pickle.dumps((services.settings.store, services.catalogue, run)))
+        output, _ = await child.communicate(pickle.dumps((settings, catalogue, run)))
     finally:
         with suppress(ProcessLookupError):
             child.kill()
@@ -39,7 +41,7 @@ async def fold_elsewhere(services: Services, run: Run) -> RunReport | None:
     outcome: Outcome = pickle.loads(output)
     if isinstance(outcome, HealthcheckError):
         raise outcome
-    return RunReport(services.store, services.catalogue, run, *outcome) if outcome else None
+    return RunReport(store, catalogue, run, *outcome) if outcome else None
 
 
 async def _fold(settings: StoreSettings, catalogue: Catalogue, run: Run) -> Outcome:

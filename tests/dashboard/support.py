@@ -1,15 +1,14 @@
 """A store with two registrars' sets, and a dashboard on it."""
 
 import re
-from contextlib import asynccontextmanager
-from dataclasses import replace
+from contextlib import AsyncExitStack, asynccontextmanager
+from unittest.mock import patch
 
 import aiohttp
 from argon2 import PasswordHasher
 from argon2.profiles import CHEAPEST
 from msgspec import structs
 
-from healthcheck.cli.serve import services_of
 from healthcheck.config import Settings, override
 from healthcheck.dashboard.server import serving
 from healthcheck.model import mail, web
@@ -78,7 +77,7 @@ async def dashboard(store_settings, others=(), **values):
     values = {f"dashboard.{name}": value for name, value in {"port": free_port(), **values}.items()}
     settings = override(structs.replace(Settings(), store=store_settings), values | dict(others))
     async with open_store(store_settings) as store:
-        services, clients = replace(services_of(store, settings), catalogue=CATALOGUE), []
+        clients = []
 
         async def client(name=None, token=False, **options):
             new = Client(aiohttp.ClientSession(url, cookie_jar=aiohttp.CookieJar(unsafe=True), **options))
@@ -90,7 +89,9 @@ async def dashboard(store_settings, others=(), **values):
                 assert (await new.login(name)).status == 303
             return new
 
-        async with serving(services) as url:
+        async with AsyncExitStack() as stack:
+            with patch("healthcheck.dashboard.server.catalogue", return_value=CATALOGUE):
+                url = await stack.enter_async_context(serving(store, settings))
             try:
                 yield client
             finally:

@@ -27,7 +27,7 @@ async def domain(
     visit: Visit, name: Text, run: int | None = None, offset: Offset = 0, limit: Limit = 20
 ) -> Data:
     """In the newest run that has it, unless another is named."""
-    store, catalogue, name = visit.services.store, visit.services.catalogue, normalise(name)
+    store, catalogue, name = visit.store, visit.catalogue, normalise(name)
     runs = {each.testrun: each for each in await visit.runs()}
     steps = (await history(store, catalogue, name, runs.values()))[::-1]
     shown = next((runs[step.run] for step in steps if run in (None, step.run)), None)

@@ -15,6 +15,7 @@ from healthcheck.report.export import Filter, table
 from healthcheck.report.private import without_optout_reasons
 from healthcheck.report.reading import require_results
 from healthcheck.report.render import html
+from healthcheck.report.render.escaping import csv_of
 
 TYPES = {"jsonl": "application/jsonl", "csv": "text/csv; charset=utf-8", "html": "text/html; charset=utf-8"}
 PAUSE = 0.02  # seconds between the batches of a table, in which pages are served
@@ -41,16 +42,15 @@ async def _export(
 
 
 async def _chunks(visit: Visit, run: Run, format: str) -> AsyncIterator[bytes]:
-    services = visit.services
     if format == "jsonl":
-        async for bodies in services.store.results.raw(run.testrun):
+        async for bodies in visit.store.results.raw(run.testrun):
             shown = bodies if visit.visitor.sees_all else map(without_optout_reasons, bodies)
             yield b"\n".join([*shown, b""])
     else:
-        async for rows in table(services.store, run, services.catalogue, Filter()):
-            yield services.csv_of(rows)
+        async for rows in table(visit.store, run, visit.catalogue, Filter()):
+            yield csv_of(rows)
             await asyncio.sleep(PAUSE)
-    require_results(await services.store.runs.find(str(run.testrun)))  # or some were deleted under us
+    require_results(await visit.store.runs.find(str(run.testrun)))  # or some were deleted under us
 
 
 async def download(request: web.Request) -> web.StreamResponse:

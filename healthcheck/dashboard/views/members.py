@@ -8,14 +8,15 @@ from msgspec.structs import astuple
 from healthcheck.dashboard.refusal import Question, Refusal
 from healthcheck.dashboard.rendering import url
 from healthcheck.dashboard.routing import Done, Routes, Text
-from healthcheck.dashboard.services import Members
 from healthcheck.dashboard.site import Visit
 from healthcheck.dashboard.views.sets import one_set, sets
+from healthcheck.importers.pasted import read_list
 from healthcheck.report.render.words import plural
 from healthcheck.store.maintenance.set_names import take_name, tidy_name
 
 NAMED = 5  # of the domains, in a question
 
+Members = dict[str, dict[str, str]]
 routes = Routes()
 
 
@@ -27,7 +28,7 @@ class DomainList(Struct):
     encoding: Text = "utf-8"
 
     async def read(self, visit: Visit) -> Members:
-        return await asyncio.to_thread(visit.services.read_list, *astuple(self))
+        return await asyncio.to_thread(read_list, visit.settings.input, *astuple(self))
 
 
 @routes.action("/set/create", sets)
@@ -35,7 +36,7 @@ async def create(visit: Visit, name: Text, given: DomainList) -> Done:
     name = await _operated(visit, name)
     wanted = await given.read(visit)
     async with visit.site.naming:
-        if await visit.services.store.sets.exists(name):
+        if await visit.store.sets.exists(name):
             raise Refusal(
                 409, f"there is already a set {name}; choose another name, or add to it on its page"
             )
@@ -54,7 +55,7 @@ async def add(visit: Visit, name: Text, given: DomainList, existing: bool = Fals
 @routes.action("/set/remove", one_set)
 async def remove(visit: Visit, name: Text, given: DomainList, confirm: bool = False) -> Done:
     """A browser is asked first, and a program is not."""
-    name, store = await _operated(visit, name), visit.services.store
+    name, store = await _operated(visit, name), visit.store
     unwanted = await given.read(visit)
     present = sorted(await store.sets.labels(name, unwanted))
     if present and visit.visitor.session and not confirm:
@@ -71,14 +72,14 @@ async def remove(visit: Visit, name: Text, given: DomainList, confirm: bool = Fa
 
 
 async def _operated(visit: Visit, typed: str) -> str:
-    name = typed if typed in visit.visitor.roles else await tidy_name(visit.services.store, typed)
+    name = typed if typed in visit.visitor.roles else await tidy_name(visit.store, typed)
     visit.require_operator(name)
     return name
 
 
 async def _add(visit: Visit, name: str, wanted: Members, existing: bool) -> Done:
     """Those that are members already keep the labels that are not given anew."""
-    store, remarks = visit.services.store, list[str]()
+    store, remarks = visit.store, list[str]()
     if visit.visitor.is_admin and not existing:
         await take_name(store, name, remarks.append)
     known = await store.sets.labels(name, wanted)

@@ -16,7 +16,7 @@ routes = Routes()
 @routes.page("/optouts", "optouts")
 async def optouts(visit: Visit, offset: Offset = 0, limit: Limit = 100) -> Data:
     visit.require_admin(changing=False)
-    return {"optouts": page_of(await visit.services.store.optouts.all(), offset, limit), "now": time.time()}
+    return {"optouts": page_of(await visit.store.optouts.all(), offset, limit), "now": time.time()}
 
 
 @routes.action("/optouts/add", optouts)
@@ -30,9 +30,9 @@ async def add(
 ) -> Done:
     visit.require_admin(changing=True)
     optout = OptOut(*parse_target(target), level, reason.strip(), time.time(), parse_expiry(expires))
-    if not confirm and (question := await visit.services.store.optouts.question_before(optout)):
+    if not confirm and (question := await visit.store.optouts.question_before(optout)):
         raise Question(question, "Add the opt-out")
-    await visit.services.store.optouts.add(optout)
+    await visit.store.optouts.add(optout)
     return Done(
         {"optout": optout}, "/optouts", "The opt-out is stored. Running daemons obey within a minute."
     )
@@ -42,6 +42,6 @@ async def add(
 async def remove(visit: Visit, target: Text) -> Done:
     visit.require_admin(changing=True)
     _, target = parse_target(target)
-    if not await visit.services.store.optouts.remove(target):
+    if not await visit.store.optouts.remove(target):
         raise missing("opt-out")
     return Done({"removed": target}, "/optouts", "The opt-out is removed.")

@@ -12,6 +12,7 @@ from healthcheck.dashboard.site import Visit
 from healthcheck.dashboard.summaries import Summarising
 from healthcheck.dashboard.views.common import info, latest_of, with_verdicts
 from healthcheck.errors import BadInput
+from healthcheck.importers.cells import domain_in
 from healthcheck.model.run import Run
 from healthcheck.report.run_report import Page
 
@@ -29,7 +30,7 @@ async def search(
     sets = await visit.runs_by_set() if text else {}
     kept = [[run for run in runs if run.has_results] for runs in sets.values()]
     page = page_of(list(filter(None, map(latest_of, kept))), offset, limit)
-    results = await visit.services.store.results.history(text, [run.testrun for runs in kept for run in runs])
+    results = await visit.store.results.history(text, [run.testrun for runs in kept for run in runs])
     return {
         "q": text,
         "exact": {"domain": text, "run": results[-1].testrun} if results else None,
@@ -43,7 +44,7 @@ def _as_stored(visit: Visit, text: str) -> str:
     with suppress(ValueError):
         return str(ip_address(text))
     with suppress(BadInput):
-        return visit.services.domain_in(text)
+        return domain_in(text)
     return text.lower()
 
 

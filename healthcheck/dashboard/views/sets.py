@@ -37,7 +37,7 @@ async def _overview(visit: Visit, name: str, runs: list[Run]) -> Data:
             health = {**heading(report), "levels": levels, "headlines": headlines(report.summary)}
     return {
         "name": name,
-        "size": await visit.services.store.sets.size(name),
+        "size": await visit.store.sets.size(name),
         "runs": len(runs),
         "in_progress": [run.testrun for run in runs if run.in_progress],
         "latest": info(run) if run else None,
@@ -61,6 +61,6 @@ async def one_set(visit: Visit, name: Text) -> Data:
 @routes.page("/set/domains", "members")
 async def members(visit: Visit, name: Text, after: Text = "", limit: Limit = 100) -> Data:
     size, _ = await visit.set(name)
-    found = await visit.services.store.sets.page(name, after, limit + 1)
+    found = await visit.store.sets.page(name, after, limit + 1)
     following = found[limit - 1].domain if len(found) > limit else None
     return {"name": name, "size": size, "members": found[:limit], "next": following}

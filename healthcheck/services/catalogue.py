@@ -1,0 +1,10 @@
+"""The catalogue of test cases, tags and causes."""
+
+from healthcheck.config import Settings
+from healthcheck.model.catalogue import Catalogue
+
+
+def catalogue(settings: Settings) -> Catalogue:
+    from healthcheck.engine import gather
+
+    return gather.catalogue(settings)
