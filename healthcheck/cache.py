@@ -7,7 +7,7 @@ from time import monotonic, time
 from typing import Generic, NamedTuple, TypeVar
 
 from healthcheck import doubt
-from healthcheck.doubt import Doubt, Work
+from healthcheck.doubt import Doubt, DoubtScope
 
 K = TypeVar("K", bound=Hashable)
 V = TypeVar("V")
@@ -85,7 +85,7 @@ class Cache(Generic[K, V]):
         return value
 
     async def _load(self, key: K, load: Callable[[], Awaitable[tuple[V, float]]], doubts: list[Doubt]) -> V:
-        work, began = Work(doubt.recheck()), time()
+        work, began = DoubtScope(doubt.recheck()), time()
         doubt.running.set(work)
         try:
             value, seconds = await load()

@@ -25,7 +25,7 @@ class Recheck(NamedTuple):
     pause: float  # one that is met again after so many seconds is confirmed
 
 
-class Work:
+class DoubtScope:
     """A collector's run, a fact or a cached lookup, with the doubts that it met."""
 
     __slots__ = ("noted", "recheck", "skipped", "sources")
@@ -34,9 +34,9 @@ class Work:
         self.recheck = recheck
         self.noted: list[Doubt] = []
         self.skipped: set[str] = set()  # why it left some servers out
-        self.sources: set[Work] = set()  # other work whose outcome it uses
+        self.sources: set[DoubtScope] = set()  # other work whose outcome it uses
 
-    def with_sources(self) -> set["Work"]:
+    def with_sources(self) -> set["DoubtScope"]:
         found, unvisited = {self}, [self]
         while unvisited:
             new = unvisited.pop().sources - found
@@ -48,7 +48,7 @@ class Work:
         return [doubt for work in self.with_sources() for doubt in work.noted] if self.sources else self.noted
 
 
-running: ContextVar[Work | None] = ContextVar("running", default=None)
+running: ContextVar[DoubtScope | None] = ContextVar("running", default=None)
 
 
 def note(*doubts: Doubt) -> None:
@@ -63,7 +63,7 @@ def recheck() -> Recheck | None:
 
 
 @contextmanager
-def within(work: Work | None) -> Iterator[None]:
+def within(work: DoubtScope | None) -> Iterator[None]:
     """The block's doubts, and those of the tasks that it starts, go to `work`. With None they are dropped."""
     token = running.set(work)
     try:

@@ -12,8 +12,8 @@ from typing import Literal, NamedTuple
 from healthcheck.config import Settings
 from healthcheck.crawl import process
 from healthcheck.engine.collect.egress import Egress
-from healthcheck.engine.collect.patience import Patience
-from healthcheck.engine.dns.facts.world import World
+from healthcheck.engine.collect.timeouts import Timeouts
+from healthcheck.engine.dns.facts.network import Network
 from healthcheck.store import Store
 
 OPEN_FILES_ADVISED = 8192
@@ -36,14 +36,14 @@ class Diagnosis(NamedTuple):
 
 async def of_network(settings: Settings) -> list[Diagnosis]:
     """The tests that a crawl makes of its paths and its clock."""
-    with closing(World(settings)) as world, closing(Patience()) as patience:
-        failures = await world.reach.survey()
+    with closing(Network(settings)) as network, closing(Timeouts()) as patience:
+        failures = await network.root_controls.survey()
         ports = settings.smtp.port, settings.web.http_port, settings.web.https_port
-        families = [ipv6 for ipv6 in (False, True) if world.transport.paths[ipv6, False].worked]
+        families = [ipv6 for ipv6 in (False, True) if network.transport.paths[ipv6, False].worked]
         of_ports = await asyncio.gather(
-            *(of_port(Egress(world, patience, ipv6, port)) for ipv6 in families for port in ports)
+            *(of_port(Egress(network, patience, ipv6, port)) for ipv6 in families for port in ports)
         )
-        fault = await world.reach.clock_fault()
+        fault = await network.root_controls.clock_fault()
     clock = Diagnosis("problem", "Clock", fault, f"Set the clock. {RUN_NTP}") if fault else of_clock()
     return [*of_reach(failures), *of_ports, clock]
 

@@ -16,16 +16,16 @@ from healthcheck import doubt
 from healthcheck.cache import Cache
 from healthcheck.config import Settings
 from healthcheck.config.dns import Checks
-from healthcheck.doubt import Doubt, Recheck, Work
+from healthcheck.doubt import Doubt, DoubtScope, Recheck
 from healthcheck.engine import looks
 from healthcheck.engine.checks import rules
 from healthcheck.engine.checks.impact import impact_of
 from healthcheck.engine.checks.rules import rule_version
 from healthcheck.engine.checks.runner import UNTESTABLE, Runner, reason_for
-from healthcheck.engine.collect.collector import Collector, Kit
+from healthcheck.engine.collect.collector import Collector, SharedServices
 from healthcheck.engine.collect.dns import dns_section
+from healthcheck.engine.dns.facts.network import Network
 from healthcheck.engine.dns.facts.status import status
-from healthcheck.engine.dns.facts.world import World
 from healthcheck.engine.dns.facts.zone import Proposal, Zone
 from healthcheck.engine.net.policy import OPTED_OUT
 from healthcheck.engine.net.sharing import Quota, Visits
@@ -42,39 +42,39 @@ RUNS_REMEMBERED = 100
 
 
 class Gatherer:
-    def __init__(self, kit: Kit, runner: Runner) -> None:
-        self._kit = kit
-        self._world = kit.world
+    def __init__(self, services: SharedServices, runner: Runner) -> None:
+        self._services = services
+        self._network = services.network
         self._runner = runner
         self._runners: Cache[tuple[int, float], Runner] = Cache(RUNS_REMEMBERED)
         self._collectors: dict[str, Collector] = {}
 
     async def ready(self) -> None:
         """Wait until the network is there and this process can take on another domain."""
-        await self._world.watch.ready()
+        await self._network.monitor.ready()
 
     def gaps(self) -> list[str]:
         """What this host cannot measure."""
-        return self._world.watch.gaps()
+        return self._network.monitor.gaps()
 
     def trouble(self) -> str | None:
         """Why new domains wait, if our own network or clock is the cause."""
-        return self._world.watch.cause
+        return self._network.monitor.cause
 
     async def give_up(self) -> NoReturn:
         """Raises Unavailable once trouble that leaves nothing to measure has lasted too long."""
-        await self._world.watch.give_up()
+        await self._network.monitor.give_up()
 
     def obey(self, optouts: list[OptOut]) -> None:
         """An opt-out's reason is private, so results get its level instead."""
-        self._world.obey([replace(optout, reason=optout.level) for optout in optouts])
+        self._network.obey([replace(optout, reason=optout.level) for optout in optouts])
 
     def prepare(self, collectors: Collection[str]) -> None:
         """Load the collectors now, so that a wrong setting stops the crawl and not each domain."""
         for name in collectors:
             if name != "dnscheck" and name not in self._collectors:
                 module = importlib.import_module(f"healthcheck.engine.collect.{name}")
-                self._collectors[name] = self._kit.get(module.COLLECTOR)
+                self._collectors[name] = self._services.get(module.COLLECTOR)
 
     def objection(self, run: Run) -> str | None:
         """Why this program cannot judge the run by the rules that it records."""
@@ -110,7 +110,7 @@ class Gatherer:
 
     async def look(self, domain: str, run: Run, earlier: Look | None = None) -> Look:
         """The first or the next look at one of a run's domains, by the run's rules."""
-        crawl, runner = self._world.settings.crawl, self._runner_for(run)
+        crawl, runner = self._network.settings.crawl, self._runner_for(run)
         if earlier:
             return await self._look_again(earlier, crawl.second_look, runner)
         return await self._look(Result(domain, run.testrun, 0, 0), run.collect or crawl.collect, runner)
@@ -121,7 +121,7 @@ class Gatherer:
 
     def _runner_for(self, run: Run) -> Runner:
         if (runner := self._runners.get((run.testrun, run.queued_at))) is None:
-            own = self._world.settings.checks
+            own = self._network.settings.checks
             checks = convert(run.settings["checks"], Checks) if "checks" in run.settings else own
             runner = self._runner if checks == own else Runner(checks, shares=False)
             self._runners.put((run.testrun, run.queued_at), runner, inf)
@@ -150,13 +150,13 @@ class Gatherer:
         self.prepare(collectors)
         await self.ready()
         result.start = result.start or round(time(), 3)
-        works = {name: Work(recheck) for name in collectors}
-        if refusal := self._world.policy.name_refusal(result.domain, dns=True):
+        works = {name: DoubtScope(recheck) for name in collectors}
+        if refusal := self._network.policy.name_refusal(result.domain, dns=True):
             result.unmeasured[refusal] = list(collectors)
         else:
             traced = list(works) != ["dnscheck"]
-            zone = Zone(self._world, result.domain, proposal, traced=traced, recheck=recheck)
-            async with self._world.watch.examining():
+            zone = Zone(self._network, result.domain, proposal, traced=traced, recheck=recheck)
+            async with self._network.monitor.examining():
                 with doubt.within(works.get("dnscheck")), closing(zone):
                     await self._fill(result, zone, works, runner)
             result.partial, result.skipped = zone.budget.exhausted or result.partial, sorted(zone.skipped)
@@ -167,7 +167,7 @@ class Gatherer:
         result.finish = round(time(), 3)
         return _with_doubts(result, works)
 
-    async def _fill(self, result: Result, zone: Zone, works: dict[str, Work], runner: Runner) -> None:
+    async def _fill(self, result: Result, zone: Zone, works: dict[str, DoubtScope], runner: Runner) -> None:
         others = {}
         for name in works:
             if name != "dnscheck":
@@ -194,7 +194,7 @@ class Gatherer:
 
     async def _collect(self, name: str, zone: Zone, result: Result) -> None:
         collector = self._collectors[name]
-        if collector.visits_hosts and (refusal := self._world.policy.name_refusal(zone.name)):
+        if collector.visits_hosts and (refusal := self._network.policy.name_refusal(zone.name)):
             raise NotMeasured(refusal)
         state = None
         with doubt.within(None), suppress(NotMeasured):  # one dead server of several repeats no visit
@@ -204,7 +204,7 @@ class Gatherer:
         await collector.collect(zone, result)
 
 
-def _with_doubts(result: Result, works: dict[str, Work]) -> Look:
+def _with_doubts(result: Result, works: dict[str, DoubtScope]) -> Look:
     look, kinds = Look(result), {}
     for name, work in works.items():
         if doubts := work.doubts():
@@ -226,13 +226,13 @@ async def open_gatherer(
 ) -> AsyncIterator[Gatherer]:
     """Raises Unavailable if no root server answers, or something answers in their place."""
     runner = Runner(settings.checks, tests)
-    with closing(World(settings, quota)) as world:
-        await world.reach.start()
-        kit = Kit(world, visits)
+    with closing(Network(settings, quota)) as network:
+        await network.root_controls.start()
+        services = SharedServices(network, visits)
         try:
-            yield Gatherer(kit, runner)
+            yield Gatherer(services, runner)
         finally:
-            await kit.close()
+            await services.close()
 
 
 @cache

@@ -11,7 +11,7 @@ import pytest
 
 from healthcheck.demo.dns import Key, Signer
 from healthcheck.demo.dns import behaviours as b
-from healthcheck.engine.dns.facts.questions import TOPICS
+from healthcheck.engine.dns.facts.common_lookups import TOPICS
 from healthcheck.engine.gather import open_gatherer
 from healthcheck.model.finding import Level
 from healthcheck.names import child_of

@@ -5,7 +5,7 @@ from time import time
 
 from healthcheck import doubt
 from healthcheck.cache import Cache
-from healthcheck.doubt import Doubt, Recheck, Work
+from healthcheck.doubt import Doubt, DoubtScope, Recheck
 
 
 class Server:
@@ -22,7 +22,7 @@ class Server:
         return up, 3600
 
     async def look(self, recheck=None):
-        with doubt.within(work := Work(recheck)):
+        with doubt.within(work := DoubtScope(recheck)):
             return await self.cache.once("key", self.visit), work.doubts()
 
 

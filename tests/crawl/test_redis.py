@@ -139,7 +139,7 @@ async def test_a_visit_in_doubt_is_not_kept_for_the_fleet(redis):
         doubt.note(doubt.Doubt.REFUSED)
         return b"refused"
 
-    with doubt.within(work := doubt.Work()):
+    with doubt.within(work := doubt.DoubtScope()):
         assert await RedisVisits(redis, 600).once(1, "mx", refused) == b"refused"
     assert work.doubts() == [doubt.Doubt.REFUSED]
     assert await RedisVisits(redis, 600).once(1, "mx", lambda: asyncio.sleep(0, b"hello")) == b"hello"

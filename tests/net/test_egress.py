@@ -8,10 +8,8 @@ from contextlib import ExitStack, closing
 import pytest
 
 from healthcheck.crawl import doctor
-from healthcheck.engine.collect.collector import Kit
 from healthcheck.engine.collect.dialer import Dialer, Refused
 from healthcheck.engine.collect.egress import BLOCKED_AFTER, Egress
-from healthcheck.engine.dns.facts.world import World
 from healthcheck.engine.net.congestion import FEWEST_CONNECTIONS
 from healthcheck.errors import NetworkLost, NotMeasured
 
@@ -26,10 +24,10 @@ class Lab:
         self.roots = [server.address for server in tree.servers_of(".")]
 
     async def start(self, values=None):
-        self.world = World(self.tree.settings({"web.https_port": self.port, **(values or {})}))
-        self.stack.callback(self.world.close)
-        await self.world.reach.start()
-        self.dialer = Kit(self.world, None).get(Dialer)
+        self.network = Network(self.tree.settings({"web.https_port": self.port, **(values or {})}))
+        self.stack.callback(self.network.close)
+        await self.network.root_controls.start()
+        self.dialer = SharedServices(self.network, None).get(Dialer)
         self.stack.callback(self.dialer.patience.close)
 
     def listen(self, *addresses):
@@ -43,7 +41,7 @@ class Lab:
     async def visit(self, address):
         """The kind of outcome, as one domain meets it."""
         try:
-            async with self.world.watch.examining():
+            async with self.network.monitor.examining():
                 try:
                     (await self.dialer.connect("a.test", address, self.port, asyncio.Protocol, None)).close()
                 except (Refused, NotMeasured) as error:
@@ -66,16 +64,16 @@ async def test_refusals_stand_while_another_server_accepts(lab):
     await lab.start()
     lab.listen(SITES[-1])
     assert await lab.crawl(SITES) == [Refused] * 8 + ["connected"]
-    assert not lab.world.watch.gaps()
+    assert not lab.network.monitor.gaps()
 
 
 async def test_a_port_on_which_all_refuse_is_not_measured_until_one_accepts(lab):
     await lab.start()
     assert await lab.crawl(SITES[:BLOCKED_AFTER]) == [NotMeasured] * BLOCKED_AFTER
-    assert "may be blocked here" in lab.world.watch.gaps()[0]
+    assert "may be blocked here" in lab.network.monitor.gaps()[0]
     lab.listen(SITES[-1])
     assert [await lab.visit(SITES[-1]), await lab.visit(SITES[0])] == ["connected", Refused]
-    assert not lab.world.watch.gaps()
+    assert not lab.network.monitor.gaps()
 
 
 @pytest.mark.parametrize(
@@ -97,9 +95,9 @@ async def test_a_block_from_mid_run_on_pauses_the_crawl_while_it_lasts(lab, capl
     await lab.crawl(SITES[:3])
     lab.shut(*SITES[:3])
     assert await lab.visit(SITES[3]) == NetworkLost
-    assert "no longer gets through" in lab.world.watch.cause
+    assert "no longer gets through" in lab.network.monitor.cause
     lab.listen(*SITES[:3])
-    await lab.world.watch.ready()
+    await lab.network.monitor.ready()
     assert await lab.visit(SITES[3]) == Refused
     assert caplog.text.count("the crawl pauses") == 1
 
@@ -108,8 +106,8 @@ async def test_a_portal_leaves_its_port_not_measured(lab):
     lab.listen(*lab.roots, SITES[0])
     await lab.start()
     assert await lab.visit(SITES[0]) == NotMeasured
-    assert "portal or proxy" in lab.world.watch.gaps()[0]
-    diagnosis = await doctor.of_port(Egress(lab.world, lab.dialer.patience, False, lab.port))
+    assert "portal or proxy" in lab.network.monitor.gaps()[0]
+    diagnosis = await doctor.of_port(Egress(lab.network, lab.dialer.patience, False, lab.port))
     assert diagnosis.verdict == "warning" and "portal or proxy" in diagnosis.detail
 
 
@@ -119,7 +117,7 @@ async def test_a_portal_from_mid_run_on_lets_no_result_out_and_ends_as_a_gap(lab
     assert await lab.visit(SITES[0]) == "connected"
     lab.listen(*lab.roots)
     assert await lab.visit(SITES[0]) == NetworkLost
-    await lab.world.watch.ready()
+    await lab.network.monitor.ready()
     assert await lab.visit(SITES[0]) == NotMeasured
 
 
@@ -133,7 +131,7 @@ async def test_running_out_of_files_lowers_the_limit_and_tries_again(lab):
     await lab.start()
     lab.listen(SITES[0])
     await lab.visit(SITES[0])
-    while not lab.world.transport.paths[False, True].worked:  # the test's name servers need files too
+    while not lab.network.transport.paths[False, True].worked:  # the test's name servers need files too
         await asyncio.sleep(0.01)
     limits = resource.getrlimit(resource.RLIMIT_NOFILE)
     with closing(socket.socket()) as lowest_free:
@@ -152,9 +150,9 @@ async def test_a_portal_is_noticed_even_if_it_is_gone_when_the_domain_ends(lab):
     lab.listen(SITES[0])
     await lab.visit(SITES[0])
     with pytest.raises(NetworkLost):
-        async with lab.world.watch.examining():
+        async with lab.network.monitor.examining():
             lab.listen(*lab.roots)
             (await lab.dialer.connect("a.test", SITES[0], lab.port, asyncio.Protocol, None)).close()
-            while not lab.world.watch.cause:
+            while not lab.network.monitor.cause:
                 await asyncio.sleep(0.05)
             lab.shut(*lab.roots)

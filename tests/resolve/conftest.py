@@ -2,11 +2,11 @@ from contextlib import closing
 
 import pytest
 
-from healthcheck.engine.dns.facts.world import World
+from healthcheck.engine.dns.facts.network import Network
 
 
 @pytest.fixture
-async def world(tree):
-    with closing(World(tree.settings())) as world:
-        await world.reach.start()
-        yield world
+async def network(tree):
+    with closing(Network(tree.settings())) as network:
+        await network.root_controls.start()
+        yield network

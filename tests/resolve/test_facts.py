@@ -6,8 +6,8 @@ from healthcheck.engine.dns.facts.zone import Zone
 from healthcheck.errors import NotMeasured
 
 
-async def test_a_fact_is_found_out_once_and_its_failure_reaches_all_who_need_it(world):
-    zone, runs = Zone(world, "a.test"), []
+async def test_a_fact_is_found_out_once_and_its_failure_reaches_all_who_need_it(network):
+    zone, runs = Zone(network, "a.test"), []
 
     async def failing(zone):
         runs.append(zone.name)
@@ -23,8 +23,8 @@ async def test_a_fact_is_found_out_once_and_its_failure_reaches_all_who_need_it(
     assert runs == ["a.test"]
 
 
-async def test_closing_the_zone_ends_the_facts_that_still_wait(world):
-    zone, news, steps = Zone(world, "a.test"), asyncio.get_running_loop().create_future(), []
+async def test_closing_the_zone_ends_the_facts_that_still_wait(network):
+    zone, news, steps = Zone(network, "a.test"), asyncio.get_running_loop().create_future(), []
 
     async def waiting(zone):
         try:

@@ -11,44 +11,44 @@ from healthcheck.engine.dns.wire.reply import NOERROR, NXDOMAIN
 from healthcheck.errors import BadInput, NotMeasured
 
 
-async def addresses(world, name):
-    return [record.address for record in (await world.resolver.lookup(Lookup(name, A))).records]
+async def addresses(network, name):
+    return [record.address for record in (await network.resolver.lookup(Lookup(name, A))).records]
 
 
-async def test_it_follows_glueless_referrals_and_aliases(tree, world):
+async def test_it_follows_glueless_referrals_and_aliases(tree, network):
     tree.zone("host.example", "web A 127.0.0.9")
     tree.zone("a.test", "www CNAME inner\ninner CNAME web.host.example.", ns=["ns1.host.example"])
-    answer = await world.resolver.lookup(Lookup("www.a.test", A))
+    answer = await network.resolver.lookup(Lookup("www.a.test", A))
     assert [alias.target for alias in answer.aliases] == ["inner.a.test", "web.host.example"]
     assert [record.address for record in answer.records] == ["127.0.0.9"]
 
 
-async def test_it_tells_no_data_from_no_name_from_failure(tree, world):
+async def test_it_tells_no_data_from_no_name_from_failure(tree, network):
     tree.zone("a.test")
     tree.zone("lame.test")
     for server in tree.servers_of("lame.test"):
         server.behave(b.lame)
-    assert (await world.resolver.lookup(Lookup("a.test", TXT))).rcode == NOERROR
-    assert (await world.resolver.lookup(Lookup("no.a.test", TXT))).rcode == NXDOMAIN
-    assert (await world.resolver.lookup(Lookup("lame.test", TXT))).failed
+    assert (await network.resolver.lookup(Lookup("a.test", TXT))).rcode == NOERROR
+    assert (await network.resolver.lookup(Lookup("no.a.test", TXT))).rcode == NXDOMAIN
+    assert (await network.resolver.lookup(Lookup("lame.test", TXT))).failed
 
 
-async def test_a_ds_is_asked_of_the_parent(tree, world):
+async def test_a_ds_is_asked_of_the_parent(tree, network):
     tree.zone("a.test", sign=True)
-    await addresses(world, "a.test")
-    answer = await world.resolver.lookup(Lookup("a.test", DS))
+    await addresses(network, "a.test")
+    answer = await network.resolver.lookup(Lookup("a.test", DS))
     assert (answer.links[0].zone, len(answer.records)) == ("test", 1)
 
 
-async def test_answers_keep_as_long_as_their_ttl(tree, world):
+async def test_answers_keep_as_long_as_their_ttl(tree, network):
     zone = tree.zone("a.test", "kept 300 A 127.0.0.1\nbrief 0 A 127.0.0.1")
-    await asyncio.gather(addresses(world, "kept.a.test"), addresses(world, "brief.a.test"))
+    await asyncio.gather(addresses(network, "kept.a.test"), addresses(network, "brief.a.test"))
     zone.replace("kept 300 A 127.0.0.2\nbrief 0 A 127.0.0.2")
-    assert await addresses(world, "kept.a.test") == ["127.0.0.1"]
-    assert await addresses(world, "brief.a.test") == ["127.0.0.2"]
+    assert await addresses(network, "kept.a.test") == ["127.0.0.1"]
+    assert await addresses(network, "brief.a.test") == ["127.0.0.2"]
 
 
-async def test_a_server_is_not_believed_about_other_zones(tree, world):
+async def test_a_server_is_not_believed_about_other_zones(tree, network):
     tree.zone("bank.test", "www A 127.0.0.1")
     tree.zone("a.test", "www CNAME www.bank.test.")
 
@@ -58,45 +58,45 @@ async def test_a_server_is_not_believed_about_other_zones(tree, world):
 
     for server in tree.servers_of("a.test"):
         server.behave(add_forged_record)
-    assert await addresses(world, "www.a.test") == ["127.0.0.1"]
+    assert await addresses(network, "www.a.test") == ["127.0.0.1"]
 
 
 @pytest.mark.parametrize("fault", [b.silent, b.lame, b.rcode("SERVFAIL")])
-async def test_one_broken_server_does_not_matter(tree, world, fault):
+async def test_one_broken_server_does_not_matter(tree, network, fault):
     tree.zone("a.test", "www A 127.0.0.1")
     tree.server("ns1.a.test").behave(fault)
-    assert await addresses(world, "www.a.test") == ["127.0.0.1"]
+    assert await addresses(network, "www.a.test") == ["127.0.0.1"]
 
 
 @pytest.mark.parametrize("fault", [b.without_edns, b.when(lambda query: query.message.edns >= 0, b.silent)])
-async def test_servers_that_cannot_take_edns_are_asked_without(tree, world, fault):
+async def test_servers_that_cannot_take_edns_are_asked_without(tree, network, fault):
     tree.zone("a.test", "www A 127.0.0.1")
     for server in tree.servers_of("a.test"):
         server.behave(fault)
-    assert await addresses(world, "www.a.test") == ["127.0.0.1"]
+    assert await addresses(network, "www.a.test") == ["127.0.0.1"]
 
 
-async def test_alias_loops_fail(tree, world):
+async def test_alias_loops_fail(tree, network):
     tree.zone("a.test", "one CNAME two\ntwo CNAME one\nout CNAME out.b.test.")
     tree.zone("b.test", "out CNAME out.a.test.")
     for name in "one.a.test", "out.a.test":
-        assert (await world.resolver.lookup(Lookup(name, A))).failed
+        assert (await network.resolver.lookup(Lookup(name, A))).failed
 
 
-async def test_delegation_loops_fail_from_both_ends_at_once(tree, world):
+async def test_delegation_loops_fail_from_both_ends_at_once(tree, network):
     tree.zone("a.test", ns={"ns1.b.example": [], "ns2.b.example": []})
     tree.zone("b.example", ns={"ns1.a.test": [], "ns2.a.test": []})
     answers = await asyncio.gather(
-        *(world.resolver.lookup(Lookup(n, A)) for n in ("ns1.a.test", "ns1.b.example"))
+        *(network.resolver.lookup(Lookup(n, A)) for n in ("ns1.a.test", "ns1.b.example"))
     )
     assert [answer.failed for answer in answers] == [True, True]
 
 
-async def test_hundreds_of_glueless_names_are_not_all_looked_up(tree, world):
+async def test_hundreds_of_glueless_names_are_not_all_looked_up(tree, network):
     tree.zone("victim.example")
     tree.zone("a.test", ns={f"host{n}.victim.example": [] for n in range(300)})
     with pytest.raises(NotMeasured, match="without glue"):
-        await addresses(world, "www.a.test")
+        await addresses(network, "www.a.test")
     assert len({query.name for query in tree.queries if query.name.endswith("victim.example")}) <= 8
 
 
@@ -117,7 +117,7 @@ def test_bad_hints_name_the_cause(tmp_path, text, cause):
         read_hints(str(tmp_path / "hints"))
 
 
-async def test_a_name_with_two_aliases_leads_nowhere(tree, world):
+async def test_a_name_with_two_aliases_leads_nowhere(tree, network):
     tree.zone("a.test", "www CNAME one\none A 127.0.0.1\ntwo A 127.0.0.2")
 
     def fork(query, reply):
@@ -128,4 +128,4 @@ async def test_a_name_with_two_aliases_leads_nowhere(tree, world):
 
     for server in tree.servers_of("a.test"):
         server.behave(b.when(lambda query: query.name == "www.a.test", fork))
-    assert await addresses(world, "www.a.test") == []
+    assert await addresses(network, "www.a.test") == []

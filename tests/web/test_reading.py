@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from yarl import URL
 
 from healthcheck.demo.web import reply
-from healthcheck.engine.collect import patience
+from healthcheck.engine.collect import timeouts
 from healthcheck.engine.collect.http import codings
 from healthcheck.engine.collect.http.reader import Reader
 from healthcheck.engine.collect.http.response import HttpFailed, Response, listed
@@ -189,9 +189,9 @@ def test_endless_chunk_extensions_end_by_their_size(lab):
 
 
 async def test_a_wait_that_a_busy_process_stretches_ends_by_the_clock_and_blames_nobody(monkeypatch):
-    monkeypatch.setattr(patience, "TICK", 600)
-    monkeypatch.setattr(patience, "LONGEST_STRETCH", 0.01)
-    wait = patience.Patience()
+    monkeypatch.setattr(timeouts, "TICK", 600)
+    monkeypatch.setattr(timeouts, "LONGEST_STRETCH", 0.01)
+    wait = timeouts.Timeouts()
     with pytest.raises(NotMeasured, match="too busy"):
         async with wait(0.01):
             await asyncio.Event().wait()

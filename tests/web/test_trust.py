@@ -14,8 +14,8 @@ from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat,
 from healthcheck.demo.pki import Authority, Identity
 from healthcheck.demo.web import reply
 from healthcheck.engine.collect.certificates import Certificates
-from healthcheck.engine.collect.collector import Kit
-from healthcheck.engine.dns.facts.world import World
+from healthcheck.engine.collect.collector import SharedServices
+from healthcheck.engine.dns.facts.network import Network
 from tests.web.support import faults
 
 
@@ -104,10 +104,10 @@ async def test_a_chain_to_each_of_mozillas_roots_is_trusted(lab, tmp_path):
         with_our_key(root) for root in x509.load_pem_x509_certificates(Path(certifi.where()).read_bytes())
     ]
     (tmp_path / "roots.pem").write_bytes(b"".join(root.pem for root in roots))
-    world = World(lab.tree.settings({"tls.ca_file": str(tmp_path / "roots.pem")}), None)
-    certificates, authority, rejected = Certificates(Kit(world, None)), Authority(), []
+    network = Network(lab.tree.settings({"tls.ca_file": str(tmp_path / "roots.pem")}), None)
+    certificates, authority, rejected = Certificates(SharedServices(network, None)), Authority(), []
     for authority.identity in roots:
         if not certificates.describe((authority.issue("a.test").der,), "a.test").trusted:
             rejected.append(authority.identity.certificate.subject)
-    world.close()
+    network.close()
     assert len(roots) > 50 and rejected == []

@@ -29,7 +29,7 @@ class RedisVisits:
             pause = min(2 * pause, LONGEST_POLL)
         if found:
             return found.removeprefix(MADE)
-        work = doubt.Work(doubt.recheck())
+        work = doubt.DoubtScope(doubt.recheck())
         try:
             async with alongside(self._keep_claim(key)):
                 with doubt.within(work):

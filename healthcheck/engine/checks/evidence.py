@@ -8,19 +8,19 @@ from typing import Any, cast
 from healthcheck import doubt
 from healthcheck.engine.checks.registry import Case, Inapplicable
 from healthcheck.engine.dns.facts.delegation import delegation
-from healthcheck.engine.dns.facts.dnssec.replies import anchorage
+from healthcheck.engine.dns.facts.dnssec.replies import ds_set
 from healthcheck.engine.dns.facts.lookups import own_resolver
 from healthcheck.engine.dns.facts.parent import parent
 from healthcheck.engine.dns.facts.servers import all_servers, fallen_silent, soa_replies
 from healthcheck.engine.dns.facts.status import status
-from healthcheck.engine.dns.facts.zone import Asked, Fact, Replies, Server, Zone
+from healthcheck.engine.dns.facts.zone import Fact, PendingReplies, Replies, Server, Zone
 from healthcheck.errors import NotMeasured
 from healthcheck.model.finding import Finding, Level
 from healthcheck.model.result import Result
 
 IGNORED = "a name server that is up ignored some queries"
 FELL_SILENT = "a name server stopped answering while it was examined"
-FINDING_SERVERS = parent, anchorage, delegation, own_resolver, status, all_servers  # any one reply will do
+FINDING_SERVERS = parent, ds_set, delegation, own_resolver, status, all_servers  # any one reply will do
 
 
 def require_reply(replies: Replies) -> None:
@@ -87,7 +87,7 @@ class _Trace:
     def __init__(self, zone: Zone) -> None:
         self._zone = zone
         self.facts: list[Fact[Any]] = []
-        self.asked: list[Asked] = []
+        self.asked: list[PendingReplies] = []
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._zone, name)
@@ -96,7 +96,7 @@ class _Trace:
         self.facts.append(fact)
         return self._zone.get(fact)
 
-    def ask(self, *arguments: Any, tcp: bool = False, **options: Any) -> Asked:
+    def ask(self, *arguments: Any, tcp: bool = False, **options: Any) -> PendingReplies:
         asked = self._zone.ask(*arguments, tcp=tcp, **options)
         if not tcp:  # a server may be down on TCP alone, and hanging up declines a transfer
             self.asked.append(asked)

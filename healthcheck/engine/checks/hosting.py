@@ -31,7 +31,7 @@ async def hosting(zone: Zone) -> tuple[Server, ...] | None:
 
 
 def recall(zone: Zone) -> Verdicts | None:
-    verdicts: Verdicts | None = zone.world.shared.get((Verdicts, _servers(zone)))
+    verdicts: Verdicts | None = zone.network.shared.get((Verdicts, _servers(zone)))
     return verdicts
 
 
@@ -43,7 +43,7 @@ def remember(zone: Zone, cases: Collection[str], findings: list[Finding], result
             [finding for finding in findings if finding.testcase in cases],
             [case for case in result.inapplicable if case in cases],
         )
-        zone.world.shared.put((Verdicts, servers), verdicts, SECONDS)
+        zone.network.shared.put((Verdicts, servers), verdicts, SECONDS)
 
 
 def _servers(zone: Zone) -> tuple[Server, ...] | None:

@@ -29,7 +29,7 @@ class Plan:
                     await future
 
 
-class Found(dict[Fact[Any], Any]):
+class FactValues(dict[Fact[Any], Any]):
     """The value of each fact. Asking for one that failed or is unfinished raises the reason."""
 
     def __init__(self, zone: Zone) -> None:

@@ -8,7 +8,7 @@ from healthcheck.config.dns import Checks
 from healthcheck.doubt import running
 from healthcheck.engine.checks import hosting
 from healthcheck.engine.checks.evidence import withhold_passes
-from healthcheck.engine.checks.plan import Found, Plan
+from healthcheck.engine.checks.plan import FactValues, Plan
 from healthcheck.engine.checks.registry import Case, Inapplicable, all_cases, select
 from healthcheck.engine.checks.rules import findings_of, kept_levels, refuse_unknown_tags
 from healthcheck.engine.checks.tags import Observation
@@ -103,7 +103,7 @@ class Runner:
 
     async def _follow(self, plan: Plan, zone: Zone, result: Result) -> list[Finding]:
         await zone.budget.wait(zone.get(plan.fetch), zone.budget.seconds)
-        findings = self._judge("dnscheck", plan.cases, Found(zone), result)
+        findings = self._judge("dnscheck", plan.cases, FactValues(zone), result)
         return await withhold_passes(zone, plan.cases, findings, result)
 
     async def _status(self, zone: Zone) -> tuple[str | None, str]:
@@ -117,7 +117,9 @@ class Runner:
         except NotMeasured as error:
             return None, str(error)
 
-    def _judge(self, collector: str, cases: list[Case], facts: Found | None, result: Result) -> list[Finding]:
+    def _judge(
+        self, collector: str, cases: list[Case], facts: FactValues | None, result: Result
+    ) -> list[Finding]:
         findings: list[Finding] = []
         for case in cases:
             levels = self._levels[case.id]

@@ -20,7 +20,7 @@ from cryptography.x509.oid import ExtendedKeyUsageOID
 from msgspec.structs import replace
 
 from healthcheck.cache import Cache
-from healthcheck.engine.collect.collector import Kit, Service
+from healthcheck.engine.collect.collector import Service, SharedServices
 from healthcheck.engine.collect.handshake import MOST_CERTIFICATES, Chain
 from healthcheck.errors import BadInput, NotMeasured
 from healthcheck.model.web import Certificate, Distrust
@@ -69,8 +69,8 @@ _ISSUER = _LEAF.require_present(x509.BasicConstraints, _ANY, None).may_be_presen
 
 
 class Certificates(Service):
-    def __init__(self, kit: Kit) -> None:
-        super().__init__(kit)
+    def __init__(self, services: SharedServices) -> None:
+        super().__init__(services)
         path = self.settings.tls.ca_file or certifi.where()
         try:
             roots = x509.load_pem_x509_certificates(Path(path).read_bytes())

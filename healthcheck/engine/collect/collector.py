@@ -2,7 +2,7 @@
 
 from typing import Any, Literal, TypeVar
 
-from healthcheck.engine.dns.facts.world import World
+from healthcheck.engine.dns.facts.network import Network
 from healthcheck.engine.dns.facts.zone import Zone
 from healthcheck.engine.net.sharing import Visits
 from healthcheck.model.result import Result
@@ -10,32 +10,32 @@ from healthcheck.model.result import Result
 S = TypeVar("S", bound="Service")
 
 
-class Kit:
+class SharedServices:
     """One process's services, each made when it is first asked for."""
 
-    def __init__(self, world: World, visits: Visits | None) -> None:
-        self.world = world
+    def __init__(self, network: Network, visits: Visits | None) -> None:
+        self.network = network
         self.visits = visits  # None outside a fleet
-        self._services: dict[type[Any], Any] = {}
+        self._made: dict[type[Any], Any] = {}
 
     def get(self, service: type[S]) -> S:
-        if service not in self._services:
-            self._services[service] = service(self)
-        made: S = self._services[service]
+        if service not in self._made:
+            self._made[service] = service(self)
+        made: S = self._made[service]
         return made
 
     async def close(self) -> None:
-        for service in reversed(self._services.values()):
+        for service in reversed(self._made.values()):
             await service.close()
 
 
 class Service:
     """Something that outlives a domain, such as a collector or the HTTP client that several use."""
 
-    def __init__(self, kit: Kit) -> None:
-        self.kit = kit
-        self.world = kit.world
-        self.settings = kit.world.settings
+    def __init__(self, services: SharedServices) -> None:
+        self.services = services
+        self.network = services.network
+        self.settings = services.network.settings
 
     async def close(self) -> None:
         """Release what it holds."""

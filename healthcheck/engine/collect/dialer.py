@@ -20,14 +20,14 @@ from weakref import WeakValueDictionary
 
 from healthcheck import doubt
 from healthcheck.cache import Cache
-from healthcheck.doubt import Doubt, Work
-from healthcheck.engine.collect.collector import Kit, Service
+from healthcheck.doubt import Doubt, DoubtScope
+from healthcheck.engine.collect.collector import Service, SharedServices
 from healthcheck.engine.collect.egress import Egress, Egresses
-from healthcheck.engine.collect.patience import Patience
+from healthcheck.engine.collect.timeouts import Timeouts
 from healthcheck.engine.dns.resolve.budget import Budget
 from healthcheck.engine.net.addresses import is_ipv6
 from healthcheck.engine.net.congestion import WINDOW, Sockets
-from healthcheck.engine.net.watch import NEVER
+from healthcheck.engine.net.monitor import NEVER
 from healthcheck.errors import NotMeasured
 
 OTHER_FILES = 550  # what DNS, the store and Redis may have open
@@ -67,24 +67,24 @@ class Link:
 class Dialer(Service):
     """Whoever holds a link must close it before waiting for another, or the slots could all be taken."""
 
-    def __init__(self, kit: Kit) -> None:
-        super().__init__(kit)
-        self.patience = Patience()
+    def __init__(self, services: SharedServices) -> None:
+        super().__init__(services)
+        self.timeout = Timeouts()
         files = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
         self._sockets = Sockets(min(MOST_SOCKETS, max(FEWEST_SOCKETS, files - OTHER_FILES)))
         self._slots: WeakValueDictionary[str, asyncio.Semaphore] = WeakValueDictionary()
-        self._egresses = Egresses(self.world, self.patience)
+        self._egresses = Egresses(self.network, self.timeout)
         self._answered: Cache[tuple[str, int], bool] = Cache(self.settings.dns.cache_size)
         self._silences: Cache[tuple[str, int, int], int] = Cache(self.settings.dns.cache_size)
 
     async def close(self) -> None:
-        self.patience.close()
+        self.timeout.close()
 
     async def turn(self, address: str) -> None:
         """Wait until the policy and the pacer let one more connection or request go to the address."""
-        if refusal := self.world.policy.refusal(address):
+        if refusal := self.network.policy.refusal(address):
             raise NotMeasured(refusal)
-        await self.world.pacer.turn(address)
+        await self.network.pacer.turn(address)
 
     async def connect(
         self,
@@ -95,9 +95,9 @@ class Dialer(Service):
         budget: Budget | None,
     ) -> Link:
         """Raises Failed or NotMeasured. The budget's clock stands still while we wait on our own limits."""
-        if refusal := self.world.policy.name_refusal(host):
+        if refusal := self.network.policy.name_refusal(host):
             raise NotMeasured(refusal)
-        if refusal := self.world.policy.refusal(address):
+        if refusal := self.network.policy.refusal(address):
             raise NotMeasured(refusal)
         with budget or nullcontext():
             egress, lost_at = await self._egresses.get(is_ipv6(address), port), None
@@ -130,9 +130,9 @@ class Dialer(Service):
             finally:
                 writer.transport.abort()
 
-    def vouched(self) -> AbstractAsyncContextManager[None]:
+    def on_sound_paths(self) -> AbstractAsyncContextManager[None]:
         """Around a visit that domains share. Raises NotMeasured if our own trouble may have touched it."""
-        return self.world.watch.vouched(NotMeasured)
+        return self.network.monitor.on_sound_paths(NotMeasured)
 
     async def _dial(
         self,
@@ -153,13 +153,13 @@ class Dialer(Service):
                 await self.turn(address)
                 await self._sockets.acquire()
                 held.callback(self._sockets.release)
-            if self.world.transport.paths[is_ipv6(address), False].down:
+            if self.network.transport.paths[is_ipv6(address), False].down:
                 raise NotMeasured(f"this host cannot reach the internet over {_family(address)}")
             if self._silences_of(address, port) >= DEAD_AFTER:
                 raise self._blame(address, port, Doubt.SILENCE)
             began = monotonic()
             with egress.attempt(address):
-                async with self.patience(self.settings.web.timeout):
+                async with self.timeout(self.settings.web.timeout):
                     transport, _ = await asyncio.get_running_loop().create_connection(protocol, address, port)
             if monotonic() - began > SYN_REPEATED_AFTER and _was_retransmitted(transport):
                 lost_at = began
@@ -178,7 +178,7 @@ class Dialer(Service):
         if code not in SILENT + REFUSED:
             raise NotMeasured(f"this host cannot connect over {_family(address)}: {os.strerror(code or 0)}")
         if silent := code in SILENT:
-            await self.world.reach.confirm(address)
+            await self.network.root_controls.confirm(address)
         is_open = await egress.is_open(address, silent=silent)
         if egress.fault:
             if silent and egress.used > NEVER:
@@ -208,10 +208,10 @@ class Dialer(Service):
         return Refused("refuses the connection") if failure is Doubt.REFUSED else Failed("does not answer")
 
     def _key(self, address: str, port: int) -> tuple[str, int, int]:
-        return address, port, self.world.watch.outages
+        return address, port, self.network.monitor.outages
 
     def _silences_of(self, address: str, port: int) -> int:
-        with doubt.within(Work(doubt.recheck())):  # a mere look at the count raises no doubt
+        with doubt.within(DoubtScope(doubt.recheck())):  # a mere look at the count raises no doubt
             return self._silences.get(self._key(address, port)) or 0
 
 

@@ -2,16 +2,16 @@
 
 from contextlib import suppress
 
+from healthcheck.engine.dns.facts.common_lookups import CommonLookup, common_lookups
 from healthcheck.engine.dns.facts.delegation import delegation
 from healthcheck.engine.dns.facts.dnssec.replies import keys
 from healthcheck.engine.dns.facts.dnssec.state import dnssec_state
 from healthcheck.engine.dns.facts.origins import Origins, server_origins
 from healthcheck.engine.dns.facts.parent import parent
-from healthcheck.engine.dns.facts.questions import Trial, trials
 from healthcheck.engine.dns.facts.servers import (
     all_servers,
     fallen_silent,
-    greeting,
+    first_replies,
     soa_records,
     soa_replies,
 )
@@ -34,31 +34,31 @@ async def dns_section(zone: Zone) -> Dns:
         dns.dnssec = await dnssec_state(zone)
     if dns.status:
         with suppress(NotMeasured):
-            tried = await zone.get(trials)
+            tried = await zone.get(common_lookups)
             ignoring = await _ignoring(zone, tried) if dns.status == "served" else ignoring
             # Servers that have all gone quiet since their first reply may have had enough of us.
             gone = await fallen_silent(zone, ignoring)
             if not gone or gone != (await zone.get(soa_records)).keys():
-                dns.answers = {trial.topic: _state_of(trial) for trial in tried}
+                dns.answers = {common.topic: _state_of(common) for common in tried}
     with suppress(NotMeasured):
         dns.nameservers = await _listed(zone, dns.status == "served", ignoring)
     return dns
 
 
-def _state_of(trial: Trial) -> State | None:
-    if trial.doubt:
+def _state_of(common: CommonLookup) -> State | None:
+    if common.doubt:
         return None
-    if trial.fails:
+    if common.fails:
         return "down"
-    return "degraded" if any(attempt.outcome.fails for attempt in trial.attempts) else "working"
+    return "degraded" if any(attempt.outcome.fails for attempt in common.attempts) else "working"
 
 
-async def _ignoring(zone: Zone, tried: list[Trial]) -> set[Server]:
+async def _ignoring(zone: Zone, tried: list[CommonLookup]) -> set[Server]:
     """The servers that serve the zone, but ignored a question that resolvers put."""
     found = {s for each in (await zone.get(keys)).replies if not each.reply.received for s in each.serving}
-    for trial in tried:
-        for servers, outcome in trial.attempts:
-            if outcome.failure is Failure.SILENT and outcome.name == trial.name:
+    for common in tried:
+        for servers, outcome in common.attempts:
+            if outcome.failure is Failure.SILENT and outcome.name == common.name:
                 found.update(servers)
     return found
 
@@ -68,7 +68,7 @@ async def _listed(zone: Zone, served: bool, ignoring: set[Server]) -> list[NameS
     origins: Origins = await zone.get(server_origins) if served else {}
     listed, replies = [], {}
     with suppress(NotMeasured):
-        replies = await zone.get(soa_replies) if served else (await zone.get(greeting)).soa
+        replies = await zone.get(soa_replies) if served else (await zone.get(first_replies)).soa
     for server in known.servers[:MOST_LISTED]:
         origin, reply = origins.get(server.address), replies.get(server)
         entry = NameServer(server.name, server.address, origin.asns if origin else None)

@@ -12,12 +12,12 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from time import monotonic
 
-from healthcheck.engine.collect.patience import Patience
-from healthcheck.engine.dns.facts.world import World
+from healthcheck.engine.collect.timeouts import Timeouts
+from healthcheck.engine.dns.facts.network import Network
 from healthcheck.engine.dns.resolve.resolver import Lookup
 from healthcheck.engine.dns.wire.records import AAAA, A
 from healthcheck.engine.net.addresses import is_ipv6
-from healthcheck.engine.net.watch import NEVER, POLL, RETEST_GAP, Control
+from healthcheck.engine.net.monitor import NEVER, POLL, RETEST_GAP, Control
 from healthcheck.errors import NotMeasured
 
 WITNESSES = 3
@@ -30,22 +30,22 @@ PROXY_TEST_SPACING = 2
 class Egress:
     """This host's way out on one address family and port."""
 
-    def __init__(self, world: World, patience: Patience, ipv6: bool, port: int) -> None:
+    def __init__(self, network: Network, timeout: Timeouts, ipv6: bool, port: int) -> None:
         self.family, self.port = "IPv6" if ipv6 else "IPv4", port
         self.name = f"port {port} over {self.family}"
         self.unproven = f"this host has not got through on {self.name}, so it may be blocked here"
         self.fault: str | None = None
         self.intercepted = False
         self.used = NEVER  # when a connection was last accepted
-        self.is_smtp = port == world.settings.smtp.port
-        self._world, self._watch, self._patience = world, world.watch, patience
+        self.is_smtp = port == network.settings.smtp.port
+        self._network, self._monitor, self._timeout = network, network.monitor, timeout
         self._ipv6 = ipv6
         self._witnesses: dict[str, None] = {}  # the latest addresses that accepted
         self._failed: set[str] = set()  # addresses, since then
         self._open_at = self._tried = NEVER
         self._under_way = 0
         self._silent = False
-        self._control = Control(world.watch, self._test)
+        self._control = Control(network.monitor, self._test)
 
     @contextmanager
     def attempt(self, address: str) -> Iterator[None]:
@@ -77,7 +77,7 @@ class Egress:
         return self._open_at >= asked or (False if self.fault or self._witnesses else None)
 
     async def test_for_proxy(self) -> None:
-        roots = self._allowed(self._world.reach.roots)
+        roots = self._allowed(self._network.root_controls.roots)
         intercepted = bool(roots)
         for root in random.sample(roots, min(len(roots), WITNESSES)):
             intercepted = intercepted and await self._accepts(root, PROXY_SECONDS)
@@ -108,7 +108,7 @@ class Egress:
             if (
                 self._control.holds_until > NEVER and not self._witnesses
             ):  # some were blamed for want of a control
-                self._watch.hand_back(self.unproven)
+                self._monitor.hand_back(self.unproven)
             self._mark(
                 self.unproven if self.used == NEVER else f"this host no longer gets through on {self.name}"
             )
@@ -118,9 +118,9 @@ class Egress:
         first = self._control.holds_until == NEVER
         while self._open_at <= began and not self.fault:
             await asyncio.sleep(POLL)
-            waited, company = monotonic() - began, self._under_way or self._watch.others_at_work
+            waited, company = monotonic() - began, self._under_way or self._monitor.others_at_work
             if self._witnesses:
-                grace = GRACE_SECONDS if self._watch.others_at_work else 0
+                grace = GRACE_SECONDS if self._monitor.others_at_work else 0
             elif company and first and len(self._failed) < BLOCKED_AFTER:
                 grace = FIRST_GRACE_SECONDS
             else:
@@ -136,36 +136,36 @@ class Egress:
 
     def _mark(self, fault: str | None) -> None:
         if fault and not self.fault:
-            self._watch.spawn(self._retest())
+            self._monitor.spawn(self._retest())
         self.fault = fault
         if fault:
-            self._watch.fail(self.name, fault, worked=self.used > NEVER)
+            self._monitor.fail(self.name, fault, worked=self.used > NEVER)
         else:
-            self._watch.recover(self.name)
+            self._monitor.recover(self.name)
 
     async def _retest(self) -> None:
         while self.fault:
-            await self._watch.until_retest()
+            await self._monitor.until_retest()
             await (self.test_for_proxy() if self.intercepted else self.test_controls())
 
     async def _named_controls(self) -> list[str]:
-        net, addresses = self._world.settings.net, list[str]()
-        web = self._world.settings.web
+        net, addresses = self._network.settings.net, list[str]()
+        web = self._network.settings.web
         web_controls = net.web_controls if self.port in (web.http_port, web.https_port) else ()
         for name in net.smtp_controls if self.is_smtp else web_controls:
-            if not self._world.policy.name_refusal(name):
+            if not self._network.policy.name_refusal(name):
                 with suppress(NotMeasured, TimeoutError):
-                    async with self._patience(CONTROL_SECONDS):
-                        answer = await self._world.resolver.lookup(Lookup(name, AAAA if self._ipv6 else A))
+                    async with self._timeout(CONTROL_SECONDS):
+                        answer = await self._network.resolver.lookup(Lookup(name, AAAA if self._ipv6 else A))
                     addresses += self._allowed(record.address for record in answer.records)[:1]
         return addresses
 
     def _allowed(self, addresses: Iterable[str]) -> list[str]:
-        refusal = self._world.policy.refusal
+        refusal = self._network.policy.refusal
         return [address for address in addresses if is_ipv6(address) == self._ipv6 and not refusal(address)]
 
     async def _any_accepts(self, addresses: list[str]) -> bool:
-        began, seconds = monotonic(), min(CONTROL_SECONDS, self._world.settings.web.timeout)
+        began, seconds = monotonic(), min(CONTROL_SECONDS, self._network.settings.web.timeout)
         for address in reversed(addresses):
             if await self._accepts(address, seconds):
                 self._opened(monotonic())
@@ -175,7 +175,7 @@ class Egress:
 
     async def _accepts(self, address: str, seconds: float) -> bool:
         try:
-            async with self._patience(seconds):
+            async with self._timeout(seconds):
                 connect = asyncio.get_running_loop().create_connection
                 transport, _ = await connect(asyncio.Protocol, address, self.port)
         except (OSError, NotMeasured):
@@ -187,17 +187,17 @@ class Egress:
 class Egresses:
     """The ports in use. No result is let out before each has been tested for a proxy since its use."""
 
-    def __init__(self, world: World, patience: Patience) -> None:
-        self._world, self._patience = world, patience
+    def __init__(self, network: Network, timeout: Timeouts) -> None:
+        self._network, self._timeout = network, timeout
         self._all: dict[tuple[bool, int], Egress] = {}
         self._first_tests: dict[Egress, asyncio.Task[None]] = {}
-        self._control = Control(world.watch, self._test_for_proxies)
-        world.watch.vouchers.append(self._vouch)
+        self._control = Control(network.monitor, self._test_for_proxies)
+        network.monitor.due_controls.append(self._run_due_controls)
 
     async def get(self, ipv6: bool, port: int) -> Egress:
         if (egress := self._all.get((ipv6, port))) is None:
-            egress = self._all[ipv6, port] = Egress(self._world, self._patience, ipv6, port)
-            self._first_tests[egress] = self._world.watch.spawn(egress.test_for_proxy())
+            egress = self._all[ipv6, port] = Egress(self._network, self._timeout, ipv6, port)
+            self._first_tests[egress] = self._network.monitor.spawn(egress.test_for_proxy())
         if not (test := self._first_tests[egress]).done():
             await asyncio.shield(test)
         return egress
@@ -206,12 +206,12 @@ class Egresses:
         """A portal may be gone by the time that the domain ends, so the next test must not wait for that."""
         self._control.start()
 
-    async def _vouch(self) -> None:
+    async def _run_due_controls(self) -> None:
         await self._control.cover(max((egress.used for egress in self._all.values()), default=NEVER))
 
     async def _test_for_proxies(self) -> float:
         tested = self._control.holds_until
-        while monotonic() < tested + PROXY_TEST_SPACING and self._world.watch.others_at_work:
+        while monotonic() < tested + PROXY_TEST_SPACING and self._network.monitor.others_at_work:
             await asyncio.sleep(POLL)
         began = monotonic()
         await asyncio.gather(

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 import maxminddb
 
-from healthcheck.engine.collect.collector import Collector, Kit
+from healthcheck.engine.collect.collector import Collector, SharedServices
 from healthcheck.engine.collect.hosts import web_hosts
 from healthcheck.engine.collect.mail.hosts import mail_hosts
 from healthcheck.engine.dns.facts.origins import Origins, origins_of
@@ -58,8 +58,8 @@ def _within(entry: Any, *path: str) -> Any:
 
 
 class GeoipCollector(Collector):
-    def __init__(self, kit: Kit) -> None:
-        super().__init__(kit)
+    def __init__(self, services: SharedServices) -> None:
+        super().__init__(services)
         self._places = GeoDatabase(self.settings.geoip.file) if self.settings.geoip.file else None
 
     async def close(self) -> None:

@@ -4,7 +4,7 @@ import asyncio
 
 from yarl import URL
 
-from healthcheck.engine.collect.collector import Kit
+from healthcheck.engine.collect.collector import SharedServices
 from healthcheck.engine.collect.http import Browser, Response
 from healthcheck.engine.collect.http.response import resolve, storable
 from healthcheck.engine.collect.web.markup import elements, is_html
@@ -25,8 +25,8 @@ LOADED_LINKS = {"stylesheet", "icon", "preload", "modulepreload"}
 
 
 class PageCollector(SurveyCollector):
-    def __init__(self, kit: Kit) -> None:
-        super().__init__(kit)
+    def __init__(self, services: SharedServices) -> None:
+        super().__init__(services)
         self.seconds += self.settings.page.seconds
 
     async def collect(self, zone: Zone, result: Result) -> None:

@@ -11,7 +11,7 @@ from collections import deque
 from collections.abc import Callable
 from time import monotonic
 
-from healthcheck.engine.net.watch import NEVER
+from healthcheck.engine.net.monitor import NEVER
 
 log = logging.getLogger(__name__)
 

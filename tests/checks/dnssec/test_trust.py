@@ -9,7 +9,7 @@ from healthcheck.demo.dns import denial
 from healthcheck.demo.dns.zone import parse
 from healthcheck.engine.dns.facts.dnssec.anchor import trust_anchor
 from healthcheck.engine.dns.facts.dnssec.trust import Security, validate
-from healthcheck.engine.dns.facts.world import World
+from healthcheck.engine.dns.facts.network import Network
 from healthcheck.engine.dns.facts.zone import Zone
 from healthcheck.engine.dns.wire.records import AAAA, MX, TLSA, TXT, A
 from healthcheck.errors import BadInput, NotMeasured
@@ -33,14 +33,14 @@ RECORDS = f"""
 @pytest.fixture
 async def security(tree, tmp_path):
     (anchor := tmp_path / "root.ds").write_text(tree.trust_anchor)
-    with closing(World(tree.settings({"dns.trust_anchor": str(anchor)}))) as world:
-        await world.reach.start()
+    with closing(Network(tree.settings({"dns.trust_anchor": str(anchor)}))) as network:
+        await network.root_controls.start()
 
         async def security(name, rtype=TLSA):
             """The same for the domain's own names as for another's."""
             seen = set()
             for domain in DOMAIN, "example":
-                with closing(Zone(world, domain)) as zone:
+                with closing(Zone(network, domain)) as zone:
                     seen.add(await validate(zone, name, rtype))
             [only] = seen
             return only

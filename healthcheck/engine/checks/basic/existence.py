@@ -1,6 +1,6 @@
 from healthcheck.engine.checks.registry import check
 from healthcheck.engine.checks.tags import Observations, Tags, debug, error, info, notice, warning
-from healthcheck.engine.dns.facts.parent import Parent, Seen, parent
+from healthcheck.engine.dns.facts.parent import Parent, ReplyKind, parent
 from healthcheck.engine.dns.facts.servers import apex
 from healthcheck.engine.dns.facts.zone import Zone
 from healthcheck.engine.dns.wire.records import DNAME
@@ -60,19 +60,19 @@ def parent_and_child(name: str, undelegated: bool, found: Parent) -> Observation
         yield B01.CHILD_FOUND(domain=name)
         yield B01.ROOT_HAS_NO_PARENT() if name == ROOT else B01.PARENT_DISREGARDED()
         return
-    for slip in found.slips:
-        yield B01.SERVER_ZONE_ERROR.at(slip.server, query_name=slip.name, rrtype=slip.rtype)
-    if not found.sightings:
+    for failure in found.unusable:
+        yield B01.SERVER_ZONE_ERROR.at(failure.server, query_name=failure.name, rrtype=failure.rtype)
+    if not found.replies_above:
         yield B01.PARENT_NOT_FOUND()
-    several_parents = len({sighting.zone for sighting in found.sightings}) > 1
+    several_parents = len({parent_reply.zone for parent_reply in found.replies_above}) > 1
     targets = set()
-    for seen, zone, servers, reply in found.sightings:
+    for seen, zone, servers, reply in found.replies_above:
         yield B01.PARENT_FOUND.among(servers, domain=zone)
         if several_parents:
             yield B01.PARENT_UNDETERMINED.among(servers)
-        if found.servers and seen not in (Seen.REFERRAL, Seen.ZONE):
+        if found.servers and seen not in (ReplyKind.REFERRAL, ReplyKind.ZONE):
             yield B01.INCONSISTENT_DELEGATION.among(servers, domain_child=name, domain_parent=zone)
-        if seen is Seen.ALIAS:
+        if seen is ReplyKind.ALIAS:
             targets.add(target := reply.answer.of(DNAME, name)[0].target)
             yield B01.CHILD_IS_ALIAS.among(servers, domain_child=name, domain_target=target)
     for denial in found.denials:

@@ -2,7 +2,7 @@ from healthcheck.engine.checks.registry import Inapplicable, check
 from healthcheck.engine.checks.tags import Observations, Tags, critical, debug, error, info, warning
 from healthcheck.engine.dns.facts.delegation import delegation
 from healthcheck.engine.dns.facts.hosts import NsSet
-from healthcheck.engine.dns.facts.servers import Greeting, apex, greeting
+from healthcheck.engine.dns.facts.servers import FirstReplies, apex, first_replies
 from healthcheck.engine.dns.facts.status import serves, status
 from healthcheck.engine.dns.facts.zone import Replies, Zone
 from healthcheck.engine.dns.wire.records import A
@@ -35,8 +35,8 @@ class B02(Tags, prefix="B02_", party=Party.SERVER, remedy=SERVE_OR_REMOVE):
     UNEXPECTED_RCODE = error("{ns} answers the SOA query with {rcode}.")
 
 
-@check("basic02", B02, needs=[apex, delegation, greeting], cites="RFC 1034 §4.2.2")
-def working_server(name: str, delegated: NsSet, first: Greeting) -> Observations:
+@check("basic02", B02, needs=[apex, delegation, first_replies], cites="RFC 1034 §4.2.2")
+def working_server(name: str, delegated: NsSet, first: FirstReplies) -> Observations:
     """At least one server in the delegation serves the zone."""
     if not delegated.hosts:
         yield B02.NO_DELEGATION(domain=name)

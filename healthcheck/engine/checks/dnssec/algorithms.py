@@ -14,9 +14,9 @@ from healthcheck.engine.checks.dnssec.common import (
 from healthcheck.engine.checks.registry import Inapplicable, check
 from healthcheck.engine.checks.tags import Observations, Tags, debug, error, info, notice, warning
 from healthcheck.engine.dns.facts.dnssec.replies import (
-    Anchorage,
+    DsSet,
     Keys,
-    anchorage,
+    ds_set,
     is_dnssec_reply,
     is_signed,
     keys,
@@ -84,8 +84,8 @@ DIGEST_TAGS = {
 }
 
 
-@check("dnssec01", DS01, needs=[anchorage], when=is_signed, cites="RFC 9904 §4", reproduce=DIG_DS)
-def digest_types(above: Anchorage) -> Observations:
+@check("dnssec01", DS01, needs=[ds_set], when=is_signed, cites="RFC 9904 §4", reproduce=DIG_DS)
+def digest_types(above: DsSet) -> Observations:
     """The DS records use digest types that are fit for use, SHA-256 among them."""
     above.require_answer()
     if above.given:

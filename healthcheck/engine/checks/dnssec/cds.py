@@ -10,11 +10,11 @@ from healthcheck.engine.checks.dnssec.common import (
 from healthcheck.engine.checks.registry import Inapplicable, check
 from healthcheck.engine.checks.tags import Observations, Tags, error, info, notice
 from healthcheck.engine.dns.facts.dnssec.replies import (
-    Anchorage,
+    DsSet,
     KeyReply,
     Pair,
-    anchorage,
     cds_and_cdnskey,
+    ds_set,
     is_signed,
 )
 from healthcheck.engine.dns.facts.zone import Server
@@ -95,12 +95,12 @@ class DS18(Tags, prefix="DS18_", remedy="Sign it with a key that the parent's DS
 @check(
     "dnssec18",
     DS18,
-    needs=[anchorage, cds_and_cdnskey],
+    needs=[ds_set, cds_and_cdnskey],
     when=is_signed,
     cites="RFC 7344 §4.1",
     reproduce=DIG_CDS,
 )
-def cds_trusted(above: Anchorage, pairs: list[Pair]) -> Observations:
+def cds_trusted(above: DsSet, pairs: list[Pair]) -> Observations:
     """CDS and CDNSKEY records are signed by a key that the parent already trusts."""
     requests = [(DS18.NO_MATCH_CDS_RRSIG_DS, request) for request in requests_in(pairs, CDS)]
     requests += [(DS18.NO_MATCH_CDNSKEY_RRSIG_DS, request) for request in requests_in(pairs, CDNSKEY)]

@@ -13,10 +13,10 @@ from healthcheck.engine.checks.dnssec.common import (
 from healthcheck.engine.checks.registry import Inapplicable, check
 from healthcheck.engine.checks.tags import Observation, Observations, Tags, error, notice, warning
 from healthcheck.engine.dns.facts.dnssec.replies import (
-    Anchorage,
+    DsSet,
     KeyReply,
     Keys,
-    anchorage,
+    ds_set,
     is_dnssec_reply,
     is_signed,
     keys,
@@ -62,8 +62,8 @@ class DS02(Tags, prefix="DS02_", party=Party.PARENT, remedy=PUBLISH_DS):
     )
 
 
-@check("dnssec02", DS02, needs=[anchorage, keys], when=is_signed, cites="RFC 4035 §5.2", reproduce=DIG_DNSKEY)
-def ds_matches_key(above: Anchorage, found: Keys) -> Observations:
+@check("dnssec02", DS02, needs=[ds_set, keys], when=is_signed, cites="RFC 4035 §5.2", reproduce=DIG_DNSKEY)
+def ds_matches_key(above: DsSet, found: Keys) -> Observations:
     """A DS points to a key that has signed the zone's keys."""
     above.require_answer()
     usable = {ds.rdata: ds for each in above.replies if is_dnssec_reply(each.reply) for ds in each.records}

@@ -12,9 +12,9 @@ from healthcheck.engine.checks.dnssec.common import (
 from healthcheck.engine.checks.registry import Inapplicable, check
 from healthcheck.engine.checks.tags import Observations, Tags, error, info, notice, warning
 from healthcheck.engine.dns.facts.dnssec.replies import (
-    Anchorage,
+    DsSet,
     Keys,
-    anchorage,
+    ds_set,
     is_dnssec_reply,
     is_signed,
     keys,
@@ -62,8 +62,8 @@ class DS07(Tags, prefix="DS07_", party=Party.SERVER, remedy=ANSWER_DNSKEY):
     INCONSISTENT_DS = error("Only some of the parent's servers have a DS.", SYNC_PARENT, Party.PARENT)
 
 
-@check("dnssec07", DS07, needs=[keys, anchorage], cites="RFC 4035 §2, RFC 9364", reproduce=DIG_DNSKEY)
-def signed_with_ds(found: Keys, above: Anchorage) -> Observations:
+@check("dnssec07", DS07, needs=[keys, ds_set], cites="RFC 4035 §2, RFC 9364", reproduce=DIG_DNSKEY)
+def signed_with_ds(found: Keys, above: DsSet) -> Observations:
     """The zone is signed, and its parent has a DS for it."""
     signed: list[Server] = []
     unsigned: list[Server] = []
@@ -89,7 +89,7 @@ def signed_with_ds(found: Keys, above: Anchorage) -> Observations:
         yield DS07.NOT_SIGNED()
 
 
-def _ds_at_parent(above: Anchorage, signed_everywhere: bool) -> Observations:
+def _ds_at_parent(above: DsSet, signed_everywhere: bool) -> Observations:
     above.require_answer()
     present, absent = above.given, False
     if above.given:
@@ -130,8 +130,8 @@ class DS11(Tags, prefix="DS11_", party=Party.PARENT, remedy=SYNC_PARENT):
     NS_WITH_UNSIGNED_ZONE = warning("The zone has no keys at {ns_ip_list}.", SERVE_SIGNED, Party.SERVER)
 
 
-@check("dnssec11", DS11, needs=[keys, anchorage], cites="RFC 4035 §2.4, §5.2", reproduce=DIG_DNSKEY)
-def ds_needs_keys(found: Keys, above: Anchorage) -> Observations:
+@check("dnssec11", DS11, needs=[keys, ds_set], cites="RFC 4035 §2.4, §5.2", reproduce=DIG_DNSKEY)
+def ds_needs_keys(found: Keys, above: DsSet) -> Observations:
     """If the parent has a DS, the zone is signed."""
     above.require_answer()
     if not (above.replies or above.records):

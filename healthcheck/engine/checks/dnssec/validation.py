@@ -3,6 +3,7 @@
 from healthcheck.engine.checks.dnssec.common import DIG_DS, MEND_PARENT, PUBLISH_DS, RESIGN, SERVE_SIGNED
 from healthcheck.engine.checks.registry import Inapplicable, check
 from healthcheck.engine.checks.tags import Observation, Observations, Tag, Tags, error, info
+from healthcheck.engine.dns.facts.common_lookups import CommonLookup, common_lookups, require_measured
 from healthcheck.engine.dns.facts.dnssec.chain import (
     DsProof,
     Security,
@@ -12,7 +13,6 @@ from healthcheck.engine.dns.facts.dnssec.chain import (
     parent_trust,
 )
 from healthcheck.engine.dns.facts.dnssec.trust import Outcome
-from healthcheck.engine.dns.facts.questions import Trial, require_measured, trials
 from healthcheck.engine.dns.facts.servers import apex
 from healthcheck.engine.dns.facts.zone import Server
 from healthcheck.engine.dns.wire.records import DS
@@ -102,11 +102,11 @@ SIGNATURE_FAULTS: dict[Verdict | None, Tag] = {
 @check(
     "dnssec50",
     DS50,
-    needs=[apex, own_trust, trials],
+    needs=[apex, own_trust, common_lookups],
     cites="RFC 4035 §5.3, §5.4, RFC 5155 §8",
     reproduce="delv {domain} A; delv {domain} MX; delv www.{domain} A; delv _dmarc.{domain} TXT",
 )
-def answers_validate(name: str, trust: Trust, tried: list[Trial]) -> Observations:
+def answers_validate(name: str, trust: Trust, tried: list[CommonLookup]) -> Observations:
     """The apex's A, AAAA, MX and TXT, `www` and `_dmarc` validate, with all their aliases and denials."""
     if trust.security is Security.BOGUS:
         if trust.zone != name:  # dnssec21 reports it
@@ -114,9 +114,9 @@ def answers_validate(name: str, trust: Trust, tried: list[Trial]) -> Observation
         yield DS50.KEYS_UNTRUSTED()
         return
     faults = [
-        _fault(name, trial, servers, outcome)
-        for trial in tried
-        for servers, outcome in trial.attempts
+        _fault(name, common, servers, outcome)
+        for common in tried
+        for servers, outcome in common.attempts
         if outcome.invalid
     ]
     yield from faults
@@ -127,10 +127,10 @@ def answers_validate(name: str, trust: Trust, tried: list[Trial]) -> Observation
         yield DS50.VALIDATES()
 
 
-def _fault(domain: str, trial: Trial, servers: list[Server], outcome: Outcome) -> Observation:
-    rrtype = trial.rtype.name
+def _fault(domain: str, common: CommonLookup, servers: list[Server], outcome: Outcome) -> Observation:
+    rrtype = common.rtype.name
     if outcome.trust.zone != domain or not servers:
         return DS50.TARGET_BOGUS(
-            query_name=trial.name, rrtype=rrtype, target=outcome.name, zone=outcome.trust.zone
+            query_name=common.name, rrtype=rrtype, target=outcome.name, zone=outcome.trust.zone
         )
     return SIGNATURE_FAULTS[outcome.verdict].among(servers, query_name=outcome.name, rrtype=rrtype)

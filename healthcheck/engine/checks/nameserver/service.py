@@ -3,9 +3,9 @@
 from healthcheck.engine.checks.evidence import require_reply
 from healthcheck.engine.checks.registry import Inapplicable, check
 from healthcheck.engine.checks.tags import Observations, Tags, debug, error, info, notice, warning
+from healthcheck.engine.dns.facts.common_lookups import ask_apex
 from healthcheck.engine.dns.facts.hosts import NsSet
 from healthcheck.engine.dns.facts.parent import by_reply
-from healthcheck.engine.dns.facts.questions import ask_apex
 from healthcheck.engine.dns.facts.servers import all_servers, apex, nameservers
 from healthcheck.engine.dns.facts.zone import Replies, Server, Zone
 from healthcheck.engine.dns.wire.records import AAAA, AXFR, SOA, A, Malformed

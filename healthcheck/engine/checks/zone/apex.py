@@ -4,7 +4,7 @@ from collections.abc import Generator
 
 from healthcheck.engine.checks.registry import Inapplicable
 from healthcheck.engine.checks.tags import Observation, Tags, debug
-from healthcheck.engine.dns.facts.questions import ask_apex
+from healthcheck.engine.dns.facts.common_lookups import ask_apex
 from healthcheck.engine.dns.facts.servers import soa_records
 from healthcheck.engine.dns.facts.zone import Replies, Server, Zone
 from healthcheck.engine.dns.wire.records import MX, Soa

@@ -2,7 +2,7 @@
 
 from healthcheck.engine.checks.registry import Inapplicable, check
 from healthcheck.engine.checks.tags import Observations, Tags, error, info, warning
-from healthcheck.engine.dns.facts.questions import Trial, require_measured, trials
+from healthcheck.engine.dns.facts.common_lookups import CommonLookup, common_lookups, require_measured
 from healthcheck.engine.dns.facts.servers import apex
 from healthcheck.engine.dns.resolve.resolver import Failure
 from healthcheck.model.catalogue import Party
@@ -32,28 +32,28 @@ class Z50(Tags, prefix="Z50_", party=Party.SERVER, remedy=ANSWER_ALL):
 @check(
     "zone50",
     Z50,
-    needs=[apex, trials],
+    needs=[apex, common_lookups],
     cites="RFC 1034 §5.3.3, RFC 8906 §3.1",
     reproduce="dig +cd {domain} A {domain} MX www.{domain} A _dmarc.{domain} TXT",
 )
-def lookups_answered(name: str, tried: list[Trial]) -> Observations:
+def lookups_answered(name: str, tried: list[CommonLookup]) -> Observations:
     """Resolvers get an answer or a denial for the apex's A, AAAA, MX and TXT, `www` and `_dmarc`."""
     faults = []
-    for trial in tried:
-        for servers, outcome in trial.attempts:
+    for common in tried:
+        for servers, outcome in common.attempts:
             if outcome.failure is Failure.LOOP:
-                faults.append(Z50.ALIAS_LOOP(query_name=trial.name))
+                faults.append(Z50.ALIAS_LOOP(query_name=common.name))
             elif outcome.failure and not is_within(outcome.name, name):
-                faults.append(Z50.TARGET_FAILS(query_name=trial.name, target=outcome.name))
-            elif outcome.failure and trial.fails:
-                faults.append(Z50.LOOKUP_FAILS(query_name=trial.name, rrtype=trial.rtype.name))
-            elif outcome.failure and servers and trial.name != name:  # other cases report the apex
+                faults.append(Z50.TARGET_FAILS(query_name=common.name, target=outcome.name))
+            elif outcome.failure and common.fails:
+                faults.append(Z50.LOOKUP_FAILS(query_name=common.name, rrtype=common.rtype.name))
+            elif outcome.failure and servers and common.name != name:  # other cases report the apex
                 faults.append(
-                    Z50.LOOKUP_FAILS_AT_SOME.among(servers, query_name=trial.name, rrtype=trial.rtype.name)
+                    Z50.LOOKUP_FAILS_AT_SOME.among(servers, query_name=common.name, rrtype=common.rtype.name)
                 )
     yield from faults
     require_measured(tried)
-    if not tried or any(outcome.broken_chain for trial in tried for _, outcome in trial.attempts):
+    if not tried or any(outcome.broken_chain for common in tried for _, outcome in common.attempts):
         raise Inapplicable
     if not faults:
         yield Z50.ANSWERED()

@@ -4,8 +4,8 @@ from healthcheck.engine.checks.registry import check
 from healthcheck.engine.checks.spf import is_spf, parse_spf
 from healthcheck.engine.checks.tags import Observations, Tags, info, notice, warning
 from healthcheck.engine.checks.zone.apex import is_mail_domain
+from healthcheck.engine.dns.facts.common_lookups import ask_apex
 from healthcheck.engine.dns.facts.parent import by_reply
-from healthcheck.engine.dns.facts.questions import ask_apex
 from healthcheck.engine.dns.facts.servers import apex, nameservers
 from healthcheck.engine.dns.facts.zone import Server, Zone
 from healthcheck.engine.dns.wire.records import TXT

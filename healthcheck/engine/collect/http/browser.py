@@ -145,7 +145,7 @@ class Browser:
             host = normalise(host)
         except BadInput:
             raise NotMeasured("the URL names its host in a form that we do not follow") from None
-        if refusal := self._client.world.policy.name_refusal(host):
+        if refusal := self._client.network.policy.name_refusal(host):
             raise NotMeasured(refusal)
         if host not in self._hosts:
             self._hosts[host] = await addresses_of(self._zone, host)

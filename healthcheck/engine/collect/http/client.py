@@ -6,7 +6,7 @@ from importlib.metadata import version
 
 from yarl import URL
 
-from healthcheck.engine.collect.collector import Kit, Service
+from healthcheck.engine.collect.collector import Service, SharedServices
 from healthcheck.engine.collect.dialer import Dialer, Failed, Link, Refused
 from healthcheck.engine.collect.handshake import Handshake, why_failed
 from healthcheck.engine.collect.http import challenges, codings
@@ -39,9 +39,9 @@ class HttpConnection:
 
 
 class Client(Service):
-    def __init__(self, kit: Kit) -> None:
-        super().__init__(kit)
-        self.dialer = kit.get(Dialer)
+    def __init__(self, services: SharedServices) -> None:
+        super().__init__(services)
+        self.dialer = services.get(Dialer)
         contact = self.settings.net.contact
         if contact and not contact.isprintable():
             raise BadInput("setting net.contact: it must be one line of text")
@@ -86,7 +86,7 @@ class Client(Service):
         request = f"GET {url.raw_path_qs} HTTP/1.1\r\nHost: {url.host_port_subcomponent}\r\n"
         connection.send(f"{request}{self._headers}\r\n".encode())
         try:
-            async with self.dialer.patience(timeout):
+            async with self.dialer.timeout(timeout):
                 await connection.reader.read_head(response)
         except TimeoutError:
             raise TooSlow("the server did not respond within our time limit") from None
@@ -94,7 +94,7 @@ class Client(Service):
             limit = min(limit, REDIRECT_BYTES)
         sent, ended = bytearray(), False
         with suppress(TimeoutError, NotMeasured):
-            async with self.dialer.patience(timeout):
+            async with self.dialer.timeout(timeout):
                 ended = await connection.reader.read_body(response, sent, limit)
         body = codings.decode(bytes(sent), listed(response.headers, "Content-Encoding"), limit + 1)
         response.wire_bytes, response.body = len(sent), (body or b"")[:limit]
@@ -103,7 +103,7 @@ class Client(Service):
 
     async def _shake_hands(self, connection: TlsConnection) -> Handshake:
         try:
-            async with self.dialer.patience(self.settings.web.timeout):
+            async with self.dialer.timeout(self.settings.web.timeout):
                 return await connection.shake_hands()
         except TimeoutError:
             raise TooSlow("the TLS handshake did not end within our time limit") from None

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Awaitable
 from typing import Any, TypeVar
 
-from healthcheck.engine.collect.collector import Collector, Kit
+from healthcheck.engine.collect.collector import Collector, SharedServices
 from healthcheck.engine.collect.mail.caa import caa
 from healthcheck.engine.collect.mail.dkim import dkim_keys
 from healthcheck.engine.collect.mail.dmarc import dmarc
@@ -28,9 +28,9 @@ T = TypeVar("T")
 class MailCollector(Collector):
     findings = "mailcheck"
 
-    def __init__(self, kit: Kit) -> None:
-        super().__init__(kit)
-        self._sts = kit.get(StsPolicies)
+    def __init__(self, services: SharedServices) -> None:
+        super().__init__(services)
+        self._sts = services.get(StsPolicies)
 
     async def collect(self, zone: Zone, result: Result) -> None:
         facts = mail_hosts, _mx_unresolvable, spf, dmarc, tls_rpt, caa, dkim_keys, _adsp, _spf_type

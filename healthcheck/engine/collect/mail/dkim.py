@@ -19,7 +19,7 @@ ED25519_BYTES = 32
 
 
 async def dkim_keys(zone: Zone) -> dict[str, DkimKey]:
-    selectors = [selector.lower() for selector in zone.world.settings.mail.dkim_selectors]
+    selectors = [selector.lower() for selector in zone.network.settings.mail.dkim_selectors]
     found = await asyncio.gather(*[_key_at(zone, selector) for selector in selectors])
     return {selector: key for selector, key in zip(selectors, found, strict=True) if key}
 

@@ -4,7 +4,7 @@ import re
 from time import time
 
 from healthcheck.engine.collect.certificates import Certificates
-from healthcheck.engine.collect.collector import Kit, Service
+from healthcheck.engine.collect.collector import Service, SharedServices
 from healthcheck.engine.collect.mail.lookups import texts
 from healthcheck.engine.collect.mail.taglist import announced
 from healthcheck.engine.dns.facts.zone import Zone
@@ -25,9 +25,9 @@ class BadPolicy(Exception):
 
 
 class StsPolicies(Service):
-    def __init__(self, kit: Kit) -> None:
-        super().__init__(kit)
-        self._certificates = kit.get(Certificates)
+    def __init__(self, services: SharedServices) -> None:
+        super().__init__(services)
+        self._certificates = services.get(Certificates)
 
     async def policy(self, zone: Zone) -> MtaSts:
         """A fact."""
@@ -49,7 +49,7 @@ class StsPolicies(Service):
         from healthcheck.engine.collect.http import Browser, Client  # slow to import, and few domains need it
 
         host = child_of(zone.name, "mta-sts")
-        with Browser(self.kit.get(Client), zone) as browser:
+        with Browser(self.services.get(Client), zone) as browser:
             response = await browser.get(f"https://{host}/.well-known/mta-sts.txt", POLICY_BYTES)
         shake = response.handshake
         if shake and not self._certificates.describe(shake.chain, host).valid_at(time()):

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable, Iterable
 from functools import partial
 
 from healthcheck.engine.collect.certificates import Certificates
-from healthcheck.engine.collect.collector import Collector, Kit
+from healthcheck.engine.collect.collector import Collector, SharedServices
 from healthcheck.engine.collect.handshake import Chain
 from healthcheck.engine.collect.mail.hosts import mail_hosts, mx_security
 from healthcheck.engine.collect.mail.sts import StsPolicies
@@ -31,10 +31,10 @@ class SmtpCollector(Collector):
     findings = "mailcheck"
     visits_hosts = True
 
-    def __init__(self, kit: Kit) -> None:
-        super().__init__(kit)
-        self._visits, self._certificates = kit.get(SmtpVisits), kit.get(Certificates)
-        self._sts = kit.get(StsPolicies)
+    def __init__(self, services: SharedServices) -> None:
+        super().__init__(services)
+        self._visits, self._certificates = services.get(SmtpVisits), services.get(Certificates)
+        self._sts = services.get(StsPolicies)
         trust_anchor(self.settings.dns.trust_anchor)
 
     async def collect(self, zone: Zone, result: Result) -> None:
@@ -57,7 +57,7 @@ class SmtpCollector(Collector):
 
     async def _examine(self, zone: Zone, testrun: int, host: Exchanger, server: MailServer) -> None:
         assert server.ip
-        policy = self.world.policy
+        policy = self.network.policy
         if refusal := policy.name_refusal(server.name) or policy.refusal(server.ip):
             server.unmeasured = refusal
             return

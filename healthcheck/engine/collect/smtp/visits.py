@@ -9,7 +9,7 @@ from msgspec import msgpack
 from healthcheck import doubt
 from healthcheck.cache import Cache
 from healthcheck.doubt import Doubt
-from healthcheck.engine.collect.collector import Kit, Service
+from healthcheck.engine.collect.collector import Service, SharedServices
 from healthcheck.engine.collect.dialer import Dialer, Failed
 from healthcheck.engine.collect.smtp.dialogue import LONGEST_LINE, Dialogue, Visit
 from healthcheck.engine.net.addresses import is_ipv6
@@ -21,9 +21,9 @@ BRIEFLY = 60  # for what says more about this host than about the server, and ou
 
 
 class SmtpVisits(Service):
-    def __init__(self, kit: Kit) -> None:
-        super().__init__(kit)
-        self._dialer = kit.get(Dialer)
+    def __init__(self, services: SharedServices) -> None:
+        super().__init__(services)
+        self._dialer = services.get(Dialer)
         self._port = self.settings.smtp.port
         self._visits: Cache[tuple[int, str], Visit] = Cache(KEPT_VISITS)
         self._unmeasured: Cache[tuple[int, str, int], Visit] = Cache(KEPT_VISITS)  # until our next outage
@@ -32,7 +32,7 @@ class SmtpVisits(Service):
         """The run's visit of that number to the address. It is made under `name` unless it has been made."""
         key = f"smtp/{address}/{number}"
         return self._visits.get((testrun, key)) or await self._unmeasured.once(
-            (testrun, key, self.world.watch.outages), partial(self._attempt, testrun, key, address, name)
+            (testrun, key, self.network.monitor.outages), partial(self._attempt, testrun, key, address, name)
         )
 
     async def _attempt(self, testrun: int, key: str, address: str, name: str) -> tuple[Visit, float]:
@@ -46,27 +46,27 @@ class SmtpVisits(Service):
         async def encoded() -> bytes:
             return msgpack.encode(await self._make(address, name))
 
-        made = await (self.kit.visits.once(testrun, key, encoded) if self.kit.visits else encoded())
+        made = await (self.services.visits.once(testrun, key, encoded) if self.services.visits else encoded())
         return msgpack.decode(made, type=Visit), RUN_SECONDS if testrun else BRIEFLY
 
     async def _make(self, address: str, name: str) -> Visit:
         """Raises NotMeasured where another host of the fleet, or this one later, may do better."""
         visit = Visit(name)
-        async with self._dialer.vouched():
+        async with self._dialer.on_sound_paths():
             try:
                 async with self._dialer.streams(name, address, self._port, limit=LONGEST_LINE) as streams:
                     await self._talk(*streams, visit)
             except Failed as failure:
                 visit.unreachable = str(failure)
             if visit.interrupted:
-                await self.world.reach.confirm(address)
+                await self.network.root_controls.confirm(address)
         return visit
 
     async def _talk(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter, visit: Visit) -> None:
         dialogue = Dialogue(reader, writer, visit)
         try:
             our_name = self._our_name(writer)
-            async with self._dialer.patience(self.settings.smtp.timeout):
+            async with self._dialer.timeout(self.settings.smtp.timeout):
                 await dialogue.greeting()
                 await dialogue.try_starttls(our_name)
         except NotMeasured as reason:

@@ -85,7 +85,7 @@ class TlsCollector(SurveyCollector):
         try:
             async with (
                 dialer.streams(scan.name, scan.ip or "", web.https_port, zone.budget) as (reader, writer),
-                dialer.patience(web.timeout),
+                dialer.timeout(web.timeout),
             ):
                 writer.write(hello.client_hello(scan.name, version, suites))
                 while len(received) < LONGEST_ANSWER:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from yarl import URL
 
-from healthcheck.engine.collect.collector import Collector, Kit, Service
+from healthcheck.engine.collect.collector import Collector, Service, SharedServices
 from healthcheck.engine.collect.handshake import Chain
 from healthcheck.engine.collect.hosts import Addresses, web_hosts
 from healthcheck.engine.collect.http import Browser, Client, Response
@@ -81,10 +81,10 @@ def is_own(url: URL, zone: Zone) -> bool:
 
 
 class WebSurveyor(Service):
-    def __init__(self, kit: Kit) -> None:
-        super().__init__(kit)
-        self.client = kit.get(Client)
-        self.verifier = kit.get(ChainVerifier)
+    def __init__(self, services: SharedServices) -> None:
+        super().__init__(services)
+        self.client = services.get(Client)
+        self.verifier = services.get(ChainVerifier)
 
     async def survey(self, zone: Zone) -> Survey:
         """A fact. Each origin is visited once, side by side; redirects between them then need no request."""
@@ -143,8 +143,8 @@ class SurveyCollector(Collector):
     findings = "webcheck"
     visits_hosts = True
 
-    def __init__(self, kit: Kit) -> None:
-        super().__init__(kit)
-        self.surveyor = kit.get(WebSurveyor)
+    def __init__(self, services: SharedServices) -> None:
+        super().__init__(services)
+        self.surveyor = services.get(WebSurveyor)
         web = self.settings.web
         self.seconds = self.settings.budget.seconds + web.seconds + STEPS_OF_A_REQUEST * web.timeout

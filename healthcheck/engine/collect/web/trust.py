@@ -7,7 +7,7 @@ from yarl import URL
 
 from healthcheck.cache import Cache
 from healthcheck.engine.collect.certificates import Certificates, certificates_in, issuer_urls
-from healthcheck.engine.collect.collector import Kit, Service
+from healthcheck.engine.collect.collector import Service, SharedServices
 from healthcheck.engine.collect.handshake import Chain
 from healthcheck.engine.collect.http import Browser
 from healthcheck.engine.collect.http.response import resolve
@@ -24,9 +24,9 @@ class Trust(NamedTuple):
 
 
 class ChainVerifier(Service):
-    def __init__(self, kit: Kit) -> None:
-        super().__init__(kit)
-        self.certificates = kit.get(Certificates)
+    def __init__(self, services: SharedServices) -> None:
+        super().__init__(services)
+        self.certificates = services.get(Certificates)
         self._issuers: Cache[URL, Chain] = Cache(500)
 
     async def verify(self, browser: Browser, host: str, sent: Chain) -> Trust:

@@ -1,7 +1,7 @@
 """The name servers as the parent lists them."""
 
 from healthcheck.engine.dns.facts.hosts import NsSet, look_up_hosts, merged
-from healthcheck.engine.dns.facts.parent import Seen, parent
+from healthcheck.engine.dns.facts.parent import ReplyKind, parent
 from healthcheck.engine.dns.facts.zone import Zone
 from healthcheck.engine.dns.resolve.hints import Hosts
 from healthcheck.engine.dns.resolve.resolver import Cut, hosts_in
@@ -14,17 +14,19 @@ async def glue(zone: Zone) -> Hosts:
     if zone.proposal.hosts:
         return zone.proposal.hosts
     if zone.name == ROOT:
-        return zone.world.hints
+        return zone.network.hints
     found = await zone.get(parent)
     # A referral is the same whatever type was asked for, so the walk's are used.
-    if referrals := [sighting.reply for sighting in found.sightings if sighting.seen is Seen.REFERRAL]:
+    if referrals := [
+        parent_reply.reply for parent_reply in found.replies_above if parent_reply.seen is ReplyKind.REFERRAL
+    ]:
         return merged(*[hosts_in(reply, reply.authority.of(NS, zone.name), ROOT) for reply in referrals])
     # Every parent server serves the domain as well, and shows only the domain's own records.
     replies = [reply for reply in (await zone.ask(found.servers, NS)).values() if reply.authoritative]
     hosts = merged(*[hosts_in(reply, reply.answer.of(NS, zone.name), zone.name) for reply in replies])
     bare = [name for name, addresses in hosts.items() if not addresses and is_within(name, zone.name)]
     through = Cut(zone.name, {str(server): (server.address,) for server in found.servers})
-    looked_up = await look_up_hosts(zone, bare, zone.world.resolver.below(through, zone.session))
+    looked_up = await look_up_hosts(zone, bare, zone.network.resolver.below(through, zone.session))
     return hosts | looked_up.whole().hosts
 
 

@@ -35,7 +35,7 @@ class NsSet(NamedTuple):
 
 async def look_up_hosts(zone: Zone, names: Iterable[str], resolver: Resolver | None = None) -> NsSet:
     """The addresses of the names, with aliases followed. A lookup that fails gives none."""
-    resolver = resolver or zone.world.resolver
+    resolver = resolver or zone.network.resolver
     hosts: Hosts = dict.fromkeys(sorted(names), ())
     doubts = []
     if len(hosts) > MOST_NAMES:

@@ -13,10 +13,10 @@ from healthcheck.names import ROOT, is_within
 async def own_resolver(zone: Zone) -> Resolver:
     delegated = await zone.get(delegation)
     if zone.name == ROOT or not delegated.hosts:
-        return zone.world.resolver
+        return zone.network.resolver
     if not delegated.servers:
         delegated.whole()
-    return zone.world.resolver.below(Cut(zone.name, delegated.hosts), zone.session)
+    return zone.network.resolver.below(Cut(zone.name, delegated.hosts), zone.session)
 
 
 async def lookup(zone: Zone, name: str, rtype: RType[R], *, dnssec: bool = False) -> Answer[R]:
@@ -41,7 +41,7 @@ async def lookup_addresses(zone: Zone, name: str) -> tuple[Answer[Address], Answ
 
 async def _find_each(zone: Zone, lookups: Iterable[Lookup]) -> dict[Lookup, Answer[Any]]:
     def known(asked: Lookup) -> Answer[Any] | None:
-        return None if _is_own(zone, asked.name) else zone.world.resolver.cached(asked)
+        return None if _is_own(zone, asked.name) else zone.network.resolver.cached(asked)
 
     return await zone.each(lookups, known, lambda asked: _find(zone, asked))
 
@@ -49,11 +49,11 @@ async def _find_each(zone: Zone, lookups: Iterable[Lookup]) -> dict[Lookup, Answ
 async def _find(zone: Zone, asked: Lookup) -> Answer[Any]:
     if _is_own(zone, asked.name):
         return await (await zone.get(own_resolver)).lookup(asked)
-    if answer := zone.world.resolver.cached(asked):
+    if answer := zone.network.resolver.cached(asked):
         return answer
     zone.budget.spend(1)
     with zone.budget:
-        return await zone.world.resolver.lookup(asked)
+        return await zone.network.resolver.lookup(asked)
 
 
 def _is_own(zone: Zone, name: str) -> bool:

@@ -26,10 +26,10 @@ async def server_origins(zone: Zone) -> Origins:
 
 
 async def _origin(zone: Zone, address: str) -> tuple[tuple[Origin | None], float]:
-    if zone.world.origins:
-        return (zone.world.origins(address),), LONGEST_TTL
+    if zone.network.origins:
+        return (zone.network.origins(address),), LONGEST_TTL
     service = "origin6" if is_ipv6(address) else "origin"
-    base = zone.world.settings.asn.cymru_zone.lower().removesuffix(".")
+    base = zone.network.settings.asn.cymru_zone.lower().removesuffix(".")
     try:
         answer = await lookup(zone, f"{reverse_name(address).rsplit('.', 2)[0]}.{service}.{base}", TXT)
         if answer.failed or (not answer.records and (answer.aliases or answer.reply.answer)):

@@ -21,7 +21,7 @@ from healthcheck.names import ROOT, parent_of
 WALK_SECONDS = 600
 
 
-class Seen(Enum):
+class ReplyKind(Enum):
     """What a server says of a name below its zone, when asked for its SOA."""
 
     REFERRAL = auto()
@@ -31,14 +31,14 @@ class Seen(Enum):
     ALIAS = auto()  # a DNAME
 
 
-class Sighting(NamedTuple):
-    seen: Seen
+class ParentReply(NamedTuple):
+    seen: ReplyKind
     zone: str
     servers: list[Server]
     reply: Reply
 
 
-class Slip(NamedTuple):
+class UnusableReply(NamedTuple):
     """A server on the way that gave no usable reply."""
 
     server: Server
@@ -46,44 +46,49 @@ class Slip(NamedTuple):
     rtype: str
 
 
-class Approach(NamedTuple):
+class ServersAbove(NamedTuple):
     """Who can tell of the names directly below one name."""
 
     servers: dict[str, list[Server]]  # by their zone
-    denials: list[Sighting]  # that the name, or one above it, exists
-    slips: list[Slip]
+    denials: list[ParentReply]  # that the name, or one above it, exists
+    unusable: list[UnusableReply]
     doubt: str | None
 
 
 class Parent(NamedTuple):
     """All is empty for the root, and in an undelegated test."""
 
-    sightings: list[Sighting] = []
-    slips: list[Slip] = []
+    replies_above: list[ParentReply] = []
+    unusable: list[UnusableReply] = []
     zone: str | None = None  # the lowest that any server claims
     servers: tuple[Server, ...] = ()  # those that know the domain as a zone
-    denials: list[Sighting] = []  # of a name between the parent and the domain
+    denials: list[ParentReply] = []  # of a name between the parent and the domain
 
 
 async def parent(zone: Zone) -> Parent:
     if zone.name == ROOT or zone.proposal.hosts:
         return Parent()
-    above = await zone.share(_approach, parent_of(zone.name))
-    sightings, slips, doubt = await _sight(zone, above, zone.name)
-    servers = [server for s in sightings if s.seen in (Seen.REFERRAL, Seen.ZONE) for server in s.servers]
-    sightings = sightings or list(above.denials)
-    if slips and not sightings:
+    above = await zone.share(_servers_above, parent_of(zone.name))
+    replies_above, unusable, doubt = await _ask_above(zone, above, zone.name)
+    servers = [
+        server
+        for s in replies_above
+        if s.seen in (ReplyKind.REFERRAL, ReplyKind.ZONE)
+        for server in s.servers
+    ]
+    replies_above = replies_above or list(above.denials)
+    if unusable and not replies_above:
         note(Doubt.UPSTREAM)
-    if doubt and not sightings:
+    if doubt and not replies_above:
         raise NotMeasured(doubt)
-    for sighting in [
-        s for s in sightings if s.seen is Seen.NO_ZONE and not s.reply.answer.of(CNAME, zone.name)
+    for parent_reply in [
+        s for s in replies_above if s.seen is ReplyKind.NO_ZONE and not s.reply.answer.of(CNAME, zone.name)
     ]:
-        for reply, senders in by_reply(await zone.ask(sighting.servers, DNAME)).items():
+        for reply, senders in by_reply(await zone.ask(parent_reply.servers, DNAME)).items():
             if reply.authoritative and reply.answer.of(DNAME, zone.name):
-                sightings.append(Sighting(Seen.ALIAS, sighting.zone, senders, reply))
-    lowest = max([sighting.zone for sighting in sightings], key=len, default=None)
-    return Parent(sightings, slips, lowest, tuple(sorted(set(servers))), above.denials)
+                replies_above.append(ParentReply(ReplyKind.ALIAS, parent_reply.zone, senders, reply))
+    lowest = max([parent_reply.zone for parent_reply in replies_above], key=len, default=None)
+    return Parent(replies_above, unusable, lowest, tuple(sorted(set(servers))), above.denials)
 
 
 def by_reply(replies: Replies) -> dict[Reply, list[Server]]:
@@ -97,59 +102,67 @@ def by_reply(replies: Replies) -> dict[Reply, list[Server]]:
     return groups
 
 
-def _classify(reply: Reply, name: str) -> Seen | None:
+def _classify(reply: Reply, name: str) -> ReplyKind | None:
     if reply.referral(name, parent_of(name)):
-        return Seen.REFERRAL
+        return ReplyKind.REFERRAL
     if reply.authoritative:
-        return Seen.ZONE if len(reply.answer.of(SOA, name)) == 1 else Seen.NO_ZONE
+        return ReplyKind.ZONE if len(reply.answer.of(SOA, name)) == 1 else ReplyKind.NO_ZONE
     if reply.aa and reply.rcode == NXDOMAIN:
-        return Seen.NO_ZONE if reply.answer.of(CNAME, name) else Seen.NOTHING
+        return ReplyKind.NO_ZONE if reply.answer.of(CNAME, name) else ReplyKind.NOTHING
     if reply.rcode == NOERROR and reply.answer.of(CNAME, name) and reply.authority.of(NS):
-        return Seen.NO_ZONE
+        return ReplyKind.NO_ZONE
     return None
 
 
-async def _sight(zone: Zone, above: Approach, name: str) -> tuple[list[Sighting], list[Slip], str | None]:
-    sightings, slips, doubt = list[Sighting](), list(above.slips), above.doubt
+async def _ask_above(
+    zone: Zone, above: ServersAbove, name: str
+) -> tuple[list[ParentReply], list[UnusableReply], str | None]:
+    replies_above, unusable, doubt = list[ParentReply](), list(above.unusable), above.doubt
     for holder, asked in [
         (holder, zone.ask(servers, SOA, name)) for holder, servers in above.servers.items()
     ]:
         for reply, servers in by_reply(await asked).items():
             if seen := _classify(reply, name):
-                sightings.append(Sighting(seen, holder, servers, reply))
+                replies_above.append(ParentReply(seen, holder, servers, reply))
             else:
-                slips += [Slip(server, name, "SOA") for server in servers]
+                unusable += [UnusableReply(server, name, "SOA") for server in servers]
         doubt = doubt or asked.skipped
-    return sightings, slips, doubt
+    return replies_above, unusable, doubt
 
 
-async def _approach(zone: Zone, name: str) -> tuple[Approach, float]:
+async def _servers_above(zone: Zone, name: str) -> tuple[ServersAbove, float]:
     servers: dict[str, list[Server]] = defaultdict(list)
-    denials: list[Sighting] = []
+    denials: list[ParentReply] = []
     if name == ROOT:
-        candidates, slips, doubt = set(servers_of(zone.world.hints)), list[Slip](), None
+        candidates, unusable, doubt = set(servers_of(zone.network.hints)), list[UnusableReply](), None
     else:
-        above = await zone.share(_approach, parent_of(name))
-        sightings, slips, doubt = await _sight(zone, above, name)
-        candidates = {server for s in sightings if s.seen is Seen.ZONE for server in s.servers}
-        referrals = [s.reply for s in sightings if s.seen is Seen.REFERRAL]
+        above = await zone.share(_servers_above, parent_of(name))
+        replies_above, unusable, doubt = await _ask_above(zone, above, name)
+        candidates = {server for s in replies_above if s.seen is ReplyKind.ZONE for server in s.servers}
+        referrals = [s.reply for s in replies_above if s.seen is ReplyKind.REFERRAL]
         candidates |= await _servers_in(
             zone, [hosts_in(r, r.authority.of(NS, name), ROOT) for r in referrals]
         )
-        denials = above.denials + [sighting for sighting in sightings if sighting.seen is Seen.NOTHING]
-        for sighting in sightings:
+        denials = above.denials + [
+            parent_reply for parent_reply in replies_above if parent_reply.seen is ReplyKind.NOTHING
+        ]
+        for parent_reply in replies_above:
             # Some servers deny a name that has only names below it. The root's do not.
-            if sighting.seen is Seen.NO_ZONE or (sighting.seen is Seen.NOTHING and sighting.zone != ROOT):
-                servers[sighting.zone] += sighting.servers
-    if working := await _working_servers(zone, name, candidates, slips):
+            if parent_reply.seen is ReplyKind.NO_ZONE or (
+                parent_reply.seen is ReplyKind.NOTHING and parent_reply.zone != ROOT
+            ):
+                servers[parent_reply.zone] += parent_reply.servers
+    if working := await _working_servers(zone, name, candidates, unusable):
         servers[name] = sorted(working)
-    if slips and not servers:
+    if unusable and not servers:
         note(Doubt.UPSTREAM)
     doubt = doubt or min(zone.skipped, default=None)
-    return Approach(dict(servers), denials, slips, doubt), WALK_SECONDS if servers else FAILURE_TTL
+    return ServersAbove(dict(servers), denials, unusable, doubt), WALK_SECONDS if servers else FAILURE_TTL
 
 
-async def _working_servers(zone: Zone, name: str, candidates: set[Server], slips: list[Slip]) -> set[Server]:
+async def _working_servers(
+    zone: Zone, name: str, candidates: set[Server], unusable: list[UnusableReply]
+) -> set[Server]:
     """The candidates that serve the zone, and those that they name in turn."""
     working, tried = set[Server](), set[Server]()
     while new := sorted(candidates - tried):
@@ -159,7 +172,7 @@ async def _working_servers(zone: Zone, name: str, candidates: set[Server], slips
             soa_replies, ns_replies = await asked[0], await asked[1]
         except NotMeasured:
             break
-        named, vouched = [], {server.name for server in working}
+        named, on_sound_paths = [], {server.name for server in working}
         for server in soa_replies.keys() & ns_replies.keys():
             soa, ns = soa_replies[server], ns_replies[server]
             if not soa.authoritative or [record.name for record in soa.answer.of(SOA)] != [name]:
@@ -170,8 +183,8 @@ async def _working_servers(zone: Zone, name: str, candidates: set[Server], slips
                 working.add(server)
                 named.append(hosts_in(ns, ns.answer.of(NS), ROOT))
                 continue
-            if server.name not in vouched:  # a stale address beside working glue is on nobody's way
-                slips.append(Slip(server, name, failed))
+            if server.name not in on_sound_paths:  # a stale address beside working glue is on nobody's way
+                unusable.append(UnusableReply(server, name, failed))
         candidates = await _servers_in(zone, named)
     return working
 

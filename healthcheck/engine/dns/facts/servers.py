@@ -20,26 +20,26 @@ from healthcheck.names import is_within
 MOST_ADDRESS_QUERIES = 700  # thirteen names on twenty-six addresses
 
 
-class Greeting(NamedTuple):
+class FirstReplies(NamedTuple):
     soa: Replies
     ns: Replies
     doubt: str | None  # why some server is missing from them
 
 
-async def _greet(zone: Zone, servers: Collection[Server]) -> Greeting:
+async def _ask_first(zone: Zone, servers: Collection[Server]) -> FirstReplies:
     """An address that ignores both of the plainest questions is asked nothing more over UDP."""
     asked = zone.ask(servers, SOA), zone.ask(servers, NS)
     soa, ns = await asked[0], await asked[1]
     for server, reply in soa.items():
         if not reply.received and server in ns and not ns[server].received:
             zone.session.dead.add(server.address)
-    return Greeting(soa, ns, asked[0].skipped or asked[1].skipped)
+    return FirstReplies(soa, ns, asked[0].skipped or asked[1].skipped)
 
 
-async def greeting(zone: Zone) -> Greeting:
+async def first_replies(zone: Zone) -> FirstReplies:
     """What the servers of the delegation reply."""
     delegated = await zone.get(delegation)
-    found = await _greet(zone, delegated.servers)
+    found = await _ask_first(zone, delegated.servers)
     return found._replace(doubt=delegated.doubt) if delegated.doubt else found
 
 
@@ -51,7 +51,7 @@ async def ask_addresses(
     most = MOST_ADDRESS_QUERIES // (2 * len(names) or 1)
     if len(servers) > most:
         zone.budget.run_out(f"the addresses of name servers were asked of only {most} servers")
-        first = (await zone.get(greeting)).soa
+        first = (await zone.get(first_replies)).soa
         servers = sorted(servers, key=lambda server: not (server in first and first[server].authoritative))[
             :most
         ]
@@ -61,7 +61,7 @@ async def ask_addresses(
 
 async def own_servers(zone: Zone) -> NsSet:
     """From the domain's own NS records."""
-    delegated, first = await zone.get(delegation), await zone.get(greeting)
+    delegated, first = await zone.get(delegation), await zone.get(first_replies)
     names = {
         ns.target for reply in set(first.ns.values()) if reply.aa for ns in reply.answer.of(NS, zone.name)
     }
@@ -96,7 +96,7 @@ async def all_servers(zone: Zone) -> NsSet:
     if own is delegated:
         return delegated
     both = NsSet.of(merged(delegated.hosts, own.hosts), delegated.doubt or own.doubt)
-    await _greet(zone, both.servers)
+    await _ask_first(zone, both.servers)
     return both
 
 
@@ -131,7 +131,7 @@ async def fallen_silent(zone: Zone, servers: Collection[Server]) -> set[Server]:
     if not servers:
         return set()
     with (
-        closing(Session(zone.world.transport, Budget(zone.budget.seconds, len(servers)))) as session,
+        closing(Session(zone.network.transport, Budget(zone.budget.seconds, len(servers)))) as session,
         zone.budget,
     ):
         inquiry = session.send(Question(zone.name, SOA), frozenset(server.address for server in servers))

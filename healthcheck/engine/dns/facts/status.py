@@ -2,8 +2,8 @@
 
 from typing import Literal
 
-from healthcheck.engine.dns.facts.parent import Seen, parent
-from healthcheck.engine.dns.facts.servers import greeting
+from healthcheck.engine.dns.facts.parent import ReplyKind, parent
+from healthcheck.engine.dns.facts.servers import first_replies
 from healthcheck.engine.dns.facts.zone import Zone
 from healthcheck.engine.dns.wire.records import SOA
 from healthcheck.engine.dns.wire.reply import Reply
@@ -22,8 +22,12 @@ async def status(zone: Zone) -> Status:
     if zone.name != ROOT and not zone.proposal.hosts:
         found = await zone.get(parent)
         if not found.servers:
-            return "not-a-zone" if any(s.seen is Seen.NO_ZONE for s in found.sightings) else "undelegated"
-    first = await zone.get(greeting)
+            return (
+                "not-a-zone"
+                if any(s.seen is ReplyKind.NO_ZONE for s in found.replies_above)
+                else "undelegated"
+            )
+    first = await zone.get(first_replies)
     if any(serves(reply, zone.name) for reply in first.soa.values()):
         return "served"
     if first.doubt:

@@ -8,9 +8,9 @@ from operator import itemgetter
 from typing import Any, NamedTuple, TypeVar
 
 from healthcheck import doubt
-from healthcheck.doubt import Doubt, Recheck, Work, running
+from healthcheck.doubt import Doubt, DoubtScope, Recheck, running
 from healthcheck.engine.dns.facts.eager import drive
-from healthcheck.engine.dns.facts.world import World
+from healthcheck.engine.dns.facts.network import Network
 from healthcheck.engine.dns.resolve.budget import Budget
 from healthcheck.engine.dns.resolve.exchange import Inquiry
 from healthcheck.engine.dns.resolve.hints import Hosts
@@ -52,7 +52,7 @@ def servers_of(hosts: Hosts) -> tuple[Server, ...]:
     )
 
 
-class Asked:
+class PendingReplies:
     """Questions that are on their way. Awaiting this gives each server's reply, which may be SILENCE.
 
     Servers that we could not ask are left out. If that is all of them, it raises NotMeasured.
@@ -119,7 +119,7 @@ class Zone:
 
     def __init__(
         self,
-        world: World,
+        network: Network,
         name: str,
         proposal: Proposal | None = None,
         *,
@@ -127,16 +127,16 @@ class Zone:
         traced: bool = False,
         recheck: Recheck | None = None,
     ) -> None:
-        self.world = world
+        self.network = network
         self.shared = shared
         self.name = name
         self.proposal = proposal or Proposal()
-        self.budget = Budget(world.settings.budget.seconds, world.settings.budget.queries)
-        self.session = Session(world.transport, self.budget)
+        self.budget = Budget(network.settings.budget.seconds, network.settings.budget.queries)
+        self.session = Session(network.transport, self.budget)
         self.skipped: set[str] = Skipped()
         self.facts: dict[Fact[Any], asyncio.Future[Any]] = {}
         self._traced, self._recheck = traced, recheck
-        self._works: dict[Fact[Any], Work] = {}
+        self._works: dict[Fact[Any], DoubtScope] = {}
         self._loop = asyncio.get_running_loop()
 
     def get(self, fact: Fact[T]) -> asyncio.Future[T]:
@@ -167,11 +167,11 @@ class Zone:
                 self.facts[fact] = self._loop.create_task(fact(self))
         return self.get(fact)
 
-    def _work_on(self, fact: Fact[Any]) -> Work:
+    def _work_on(self, fact: Fact[Any]) -> DoubtScope:
         """The fact's own work, whose doubts become the caller's too."""
         work, caller = self._works.get(fact), running.get()
         if work is None:
-            work = self._works[fact] = Work(self._recheck)
+            work = self._works[fact] = DoubtScope(self._recheck)
         if caller:
             caller.sources.add(work)
         return work
@@ -187,22 +187,26 @@ class Zone:
         recurse: bool = False,
         rclass: int = IN,
         keep_truncated: bool = False,
-    ) -> Asked:
+    ) -> PendingReplies:
         """Send a question, about the apex unless `name` is given, at once. Await the result later."""
         question = Question(name or self.name, rtype, edns, tcp, recurse, rclass, keep_truncated)
-        return Asked(self, servers, self.session.send(question, frozenset(map(_address_of, servers))))
+        return PendingReplies(
+            self, servers, self.session.send(question, frozenset(map(_address_of, servers)))
+        )
 
     async def share(self, load: Load[K, T], key: K) -> T:
         """What `load` finds out about the key, for all domains. It asks through a root zone of its own."""
-        value: T | None = self.world.shared.get((load, key))
+        value: T | None = self.network.shared.get((load, key))
         if value is None:
             with self.budget:
-                value = await self.world.shared.once((load, key), partial(_load_apart, self.world, load, key))
+                value = await self.network.shared.once(
+                    (load, key), partial(_load_apart, self.network, load, key)
+                )
         return value
 
     async def share_each(self, load: Load[K, T], keys: Iterable[K]) -> dict[K, T]:
         """Keys that were not measured are left out. If that is all of them, it raises NotMeasured."""
-        known = self.world.shared.get
+        known = self.network.shared.get
         return await self.each(keys, lambda key: known((load, key)), partial(self.share, load))
 
     async def each(
@@ -230,6 +234,6 @@ class Zone:
         self._works.clear()
 
 
-async def _load_apart(world: World, load: Load[K, T], key: K) -> tuple[T, float]:
-    with closing(Zone(world, ROOT, shared=True)) as zone:
+async def _load_apart(network: Network, load: Load[K, T], key: K) -> tuple[T, float]:
+    with closing(Zone(network, ROOT, shared=True)) as zone:
         return await load(zone, key)

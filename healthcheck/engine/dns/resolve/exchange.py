@@ -14,8 +14,8 @@ from healthcheck.engine.dns.wire.query import Question, encode
 from healthcheck.engine.dns.wire.records import AXFR, IN
 from healthcheck.engine.dns.wire.reply import BADVERS, NOERROR, Reply, read_reply
 from healthcheck.engine.net.addresses import is_ipv6
+from healthcheck.engine.net.monitor import NEVER
 from healthcheck.engine.net.pacing import Pace
-from healthcheck.engine.net.watch import NEVER
 
 MUTE_AFTER = 60  # an address that has ignored this many tries in a row gets less patience
 

@@ -34,9 +34,9 @@ from healthcheck.engine.dns.resolve.tcp import PLAIN_UDP_SIZE, Tcp
 from healthcheck.engine.dns.resolve.udp import BUFFER_FULL, SHORTEST_WAIT, Channel, Udp
 from healthcheck.engine.dns.wire.reply import SILENCE
 from healthcheck.engine.net.addresses import is_ipv6
+from healthcheck.engine.net.monitor import NEVER
 from healthcheck.engine.net.pacing import Pacer
 from healthcheck.engine.net.policy import Policy
-from healthcheck.engine.net.watch import NEVER
 
 TICK = 0.05
 WITNESS_SLACK = 0.25  # a reply this long before a try still shows that the path worked

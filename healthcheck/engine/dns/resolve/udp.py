@@ -14,7 +14,7 @@ from typing import Any
 from healthcheck.engine.dns.resolve.exchange import Exchange, Peer, random_ids
 from healthcheck.engine.dns.wire.records import IN
 from healthcheck.engine.net.congestion import Throttle
-from healthcheck.engine.net.watch import NEVER
+from healthcheck.engine.net.monitor import NEVER
 
 RING = 16  # sockets of one family that take turns
 TURN = 64  # queries in one turn, so few that their replies fit the smallest socket buffer

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from healthcheck import doubt
 from healthcheck.doubt import Doubt
 from healthcheck.engine.dns.facts.dnssec.anchor import trust_anchor
-from healthcheck.engine.dns.facts.dnssec.replies import DsReply, anchorage, keys, own_verifier
+from healthcheck.engine.dns.facts.dnssec.replies import DsReply, ds_set, keys, own_verifier
 from healthcheck.engine.dns.facts.lookups import lookup
 from healthcheck.engine.dns.facts.parent import parent
 from healthcheck.engine.dns.facts.zone import Server, Zone
@@ -83,7 +83,7 @@ async def parent_trust(zone: Zone) -> Trust | None:
 
 async def ds_proofs(zone: Zone) -> list[DsProof]:
     """For each reply of a parent that the chain reaches."""
-    trust, above = await zone.get(parent_trust), await zone.get(anchorage)
+    trust, above = await zone.get(parent_trust), await zone.get(ds_set)
     if trust is None or trust.security is not Security.SECURE:
         return []
     above.require_answer()
@@ -103,10 +103,10 @@ async def ds_proofs(zone: Zone) -> list[DsProof]:
 
 async def entry(zone: Zone) -> Entry:
     """If the chain cannot be followed as far as the parent, the domain is still judged from its DS."""
-    above = await zone.get(anchorage)
+    above = await zone.get(ds_set)
     above.require_answer()
     if above.root and not above.given:
-        return _entry(ROOT, list(trust_anchor(zone.world.settings.dns.trust_anchor)), anchored=True)
+        return _entry(ROOT, list(trust_anchor(zone.network.settings.dns.trust_anchor)), anchored=True)
     try:
         trust, proofs = await zone.get(parent_trust), await zone.get(ds_proofs)
     except NotMeasured:
@@ -196,7 +196,7 @@ async def _root_trust(zone: Zone) -> tuple[Trust, float]:
         raise NotMeasured(BOGUS_ROOT)
     shown = link.reply.answer.of(DNSKEY, ROOT)
     ring, signed = Keyring(ROOT, shown, await zone.get(own_verifier)), rrset(link.reply.answer, DNSKEY, ROOT)
-    anchored = ring.validate_keys(signed, trust_anchor(zone.world.settings.dns.trust_anchor)).holds()
+    anchored = ring.validate_keys(signed, trust_anchor(zone.network.settings.dns.trust_anchor)).holds()
     if not anchored and not ring.validate(signed).holds():
         raise NotMeasured(BOGUS_ROOT)
     return Trust(Security.SECURE, ROOT, tuple(filter(signs_zones, shown)), anchored), _lifetime(

@@ -24,7 +24,7 @@ class DsReply(NamedTuple):
     records: list[Ds]  # none unless the reply is authoritative
 
 
-class Anchorage(NamedTuple):
+class DsSet(NamedTuple):
     """The DS records. The parent is not asked if the user gave some, or there is no parent."""
 
     records: list[Ds]
@@ -80,15 +80,15 @@ def is_dnssec_reply(reply: Reply) -> bool:
     return reply.authoritative and reply.edns is not None and reply.edns.do
 
 
-async def anchorage(zone: Zone) -> Anchorage:
+async def ds_set(zone: Zone) -> DsSet:
     root, (hosts, given) = zone.name == ROOT, zone.proposal
     if given or root or hosts:
-        return Anchorage(list(given), [], bool(given), root, bool(hosts))
+        return DsSet(list(given), [], bool(given), root, bool(hosts))
     asked = zone.ask((await zone.get(parent)).servers, DS, edns=DNSSEC)
     try:
         groups = by_reply(await asked)
     except NotMeasured as error:
-        return Anchorage([], doubt=str(error))
+        return DsSet([], doubt=str(error))
     replies = [
         DsReply(servers, reply, reply.answer.of(DS, zone.name) if reply.authoritative else [])
         for reply, servers in groups.items()
@@ -96,7 +96,7 @@ async def anchorage(zone: Zone) -> Anchorage:
     if replies and not any(each.reply.authoritative for each in replies):
         note(Doubt.UPSTREAM)
     distinct = {ds.rdata: ds for each in replies for ds in each.records}
-    return Anchorage(list(distinct.values()), replies, doubt=asked.skipped)
+    return DsSet(list(distinct.values()), replies, doubt=asked.skipped)
 
 
 async def own_verifier(zone: Zone) -> Verifier:

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
+from healthcheck.engine.dns.facts.common_lookups import common_lookups
 from healthcheck.engine.dns.facts.dnssec.chain import Security, entry
-from healthcheck.engine.dns.facts.dnssec.replies import Pair, anchorage, keys, nsec_and_nsec3param, soa_and_ns
-from healthcheck.engine.dns.facts.questions import trials
+from healthcheck.engine.dns.facts.dnssec.replies import Pair, ds_set, keys, nsec_and_nsec3param, soa_and_ns
 from healthcheck.engine.dns.facts.zone import Zone
 from healthcheck.engine.dns.resolve.resolver import Failure
 from healthcheck.engine.dns.wire.dnssec import rrset
@@ -26,7 +26,7 @@ async def dnssec_state(zone: Zone) -> Dnssec | None:
 
 
 async def _state(zone: Zone) -> Dnssec | None:
-    asked = zone.get(anchorage), zone.get(keys)
+    asked = zone.get(ds_set), zone.get(keys)
     above, found = await asked[0], await asked[1]
     serving = [each for each in found.replies if each.serving]
     algorithms = tuple(sorted({key.algorithm for each in serving for _, key in each.ring.keys}))
@@ -52,10 +52,10 @@ async def _validates(zone: Zone, ds_records: list[Ds]) -> bool:
     worst = max(each.ring.validate_keys(each.rrset, ds_records) for each in serving if each.reply.received)
     if worst > Verdict.UNSUPPORTED:
         return False
-    asked = zone.get(soa_and_ns), zone.get(nsec_and_nsec3param), zone.get(trials)
+    asked = zone.get(soa_and_ns), zone.get(nsec_and_nsec3param), zone.get(common_lookups)
     apexes, denials, tried = await asked[0], await asked[1], await asked[2]
     worst = max([worst, *_data_verdicts(zone.name, apexes, denials)])
-    attempts = [attempt for trial in tried for attempt in trial.attempts]
+    attempts = [attempt for common in tried for attempt in common.attempts]
     if any(attempt.outcome.invalid for attempt in attempts) or not worst.holds():
         return False
     replies = [each.reply for each in serving]
@@ -65,7 +65,7 @@ async def _validates(zone: Zone, ds_records: list[Ds]) -> bool:
     silent = any(
         a.outcome.failure is Failure.SILENT and is_within(a.outcome.name, zone.name) for a in attempts
     )
-    if silent or any(trial.doubt for trial in tried) or not all(reply.received for reply in replies):
+    if silent or any(common.doubt for common in tried) or not all(reply.received for reply in replies):
         raise NotMeasured(UNHEARD)
     return True
 

@@ -18,7 +18,7 @@ from healthcheck.engine.dns.wire.query import DNSSEC, DO, Edns, Question
 from healthcheck.engine.dns.wire.records import SOA, Rrsig
 from healthcheck.engine.dns.wire.reply import Reply
 from healthcheck.engine.net.addresses import is_ipv6
-from healthcheck.engine.net.watch import NEVER, POLL, Control, Watch
+from healthcheck.engine.net.monitor import NEVER, POLL, Control, PathMonitor
 from healthcheck.errors import NotMeasured, Unavailable
 from healthcheck.names import ROOT
 
@@ -35,17 +35,17 @@ SIGNED_SOA = Question(ROOT, SOA, Edns(flags=DO), keep_truncated=True)
 PLAIN_SOA = Question(ROOT, SOA, keep_truncated=True)
 
 
-class Reach:
-    def __init__(self, transport: Transport, roots: Sequence[str], watch: Watch) -> None:
+class RootControls:
+    def __init__(self, transport: Transport, roots: Sequence[str], monitor: PathMonitor) -> None:
         self.roots = roots
         self.signatures: list[Rrsig] = []  # the latest on the root's SOA
-        self._transport, self._watch = transport, watch
+        self._transport, self._monitor = transport, monitor
         self._paths = list(transport.paths.values())
-        self._controls = {path: Control(watch, partial(self._test, path)) for path in self._paths}
-        self._clock = Control(watch, self._test_clock)
+        self._controls = {path: Control(monitor, partial(self._test, path)) for path in self._paths}
+        self._clock = Control(monitor, self._test_clock)
         self._clock_fault: str | None = None
         transport.doubt = self._doubt
-        watch.vouchers.append(self._vouch)
+        monitor.due_controls.append(self._run_due_controls)
 
     async def start(self) -> None:
         """Raises Unavailable unless a root server answers and the clock is right. Other tests follow."""
@@ -71,7 +71,7 @@ class Reach:
         for path in self._paths:
             if not path.worked:
                 self._controls[path].start()
-        self._watch.spawn(self._retest())
+        self._monitor.spawn(self._retest())
 
     async def survey(self) -> dict[str, str | None]:
         """What is wrong with each path, or None."""
@@ -100,9 +100,9 @@ class Reach:
         if path.down or path.heard < asked - FRESH:
             raise NotMeasured(f"this host cannot reach the internet over {path.name.split()[0]}")
 
-    async def _vouch(self) -> None:
-        if self._clock.holds_until < self._watch.woke:
-            await self._clock.cover(self._watch.woke)
+    async def _run_due_controls(self) -> None:
+        if self._clock.holds_until < self._monitor.woke:
+            await self._clock.cover(self._monitor.woke)
         for path in self._paths:
             if (since := max(path.suspected, path.edns_ignored)) > NEVER and not path.down:
                 await self._controls[path].cover(since)
@@ -114,8 +114,8 @@ class Reach:
 
     async def _test(self, path: Path) -> float:
         until = monotonic() + SUSPICION_SECONDS
-        if path.suspected > NEVER and not path.down and self._watch.others_at_work:
-            while path.suspected > NEVER and self._watch.others_at_work and monotonic() < until:
+        if path.suspected > NEVER and not path.down and self._monitor.others_at_work:
+            while path.suspected > NEVER and self._monitor.others_at_work and monotonic() < until:
                 await asyncio.sleep(POLL)
             if path.suspected == NEVER and path.edns_ignored <= self._controls[path].holds_until:
                 return path.heard
@@ -132,18 +132,18 @@ class Reach:
     def _mark(self, path: Path, fault: str | None) -> None:
         path.down, path.fault = bool(fault), None if fault == SILENT else fault
         if fault:
-            self._watch.fail(path.name, path.gap, worked=path.worked)
+            self._monitor.fail(path.name, path.gap, worked=path.worked)
             if not path.worked and path.heard != NEVER:
-                self._watch.hand_back(path.gap)
+                self._monitor.hand_back(path.gap)
             for other in self._paths:
                 if other.worked and not other.down:
                     self._controls[other].start()
         else:
-            self._watch.recover(path.name)
+            self._monitor.recover(path.name)
         if any(other.worked and not (other.tcp or other.down) for other in self._paths):
-            self._watch.recover("DNS")
+            self._monitor.recover("DNS")
         elif fault and path.worked and not path.tcp:
-            self._watch.fail("DNS", fault, worked=True, vital=True)
+            self._monitor.fail("DNS", fault, worked=True, vital=True)
 
     async def _test_clock(self) -> float:
         began = monotonic()
@@ -155,14 +155,14 @@ class Reach:
         if self.signatures and bool(fault) != bool(self._clock_fault):
             self._clock_fault = fault
             if fault:
-                self._watch.fail("clock", fault, worked=True, vital=True)
+                self._monitor.fail("clock", fault, worked=True, vital=True)
             else:
-                self._watch.recover("clock")
+                self._monitor.recover("clock")
         return began
 
     async def _retest(self) -> None:
         while True:
-            await self._watch.until_retest()
+            await self._monitor.until_retest()
             for path in self._paths:
                 if path.down:
                     self._controls[path].start()

@@ -6,18 +6,18 @@ from healthcheck.cache import Cache
 from healthcheck.config import Settings
 from healthcheck.engine.dns.facts.origin_files import open_origins
 from healthcheck.engine.dns.resolve.hints import read_hints
-from healthcheck.engine.dns.resolve.reach import Reach
 from healthcheck.engine.dns.resolve.resolver import Cut, Resolver
+from healthcheck.engine.dns.resolve.root_controls import RootControls
 from healthcheck.engine.dns.resolve.transport import Transport
+from healthcheck.engine.net.monitor import PathMonitor
 from healthcheck.engine.net.pacing import Pacer
 from healthcheck.engine.net.policy import Policy
 from healthcheck.engine.net.sharing import Quota
-from healthcheck.engine.net.watch import Watch
 from healthcheck.model.optout import OptOut
 from healthcheck.names import ROOT
 
 
-class World:
+class Network:
     def __init__(self, settings: Settings, quota: Quota | None = None) -> None:
         self.settings = settings
         self.hints = read_hints(settings.dns.hints)
@@ -28,8 +28,8 @@ class World:
         self.resolver = Resolver(Cut(ROOT, self.hints), self.transport, self.policy, settings)
         self.shared: Cache[tuple[Any, Any], Any] = Cache(settings.dns.cache_size)
         roots = [address for addresses in self.hints.values() for address in addresses]
-        self.watch = Watch(settings.net.patience, self.forget, lambda: self.transport.strained)
-        self.reach = Reach(self.transport, roots, self.watch)
+        self.monitor = PathMonitor(settings.net.patience, self.forget, lambda: self.transport.strained)
+        self.root_controls = RootControls(self.transport, roots, self.monitor)
 
     def obey(self, optouts: list[OptOut]) -> None:
         if self.policy.obey(optouts):
@@ -42,6 +42,6 @@ class World:
         self.shared.clear()
 
     def close(self) -> None:
-        self.watch.close()
+        self.monitor.close()
         self.pacer.close()
         self.transport.close()

@@ -4,13 +4,13 @@ from collections.abc import Collection
 from typing import Any, NamedTuple
 
 from healthcheck.engine.dns.facts.dnssec.chain import Security, own_trust
-from healthcheck.engine.dns.facts.dnssec.replies import anchorage
+from healthcheck.engine.dns.facts.dnssec.replies import ds_set
 from healthcheck.engine.dns.facts.dnssec.trust import Outcome, judge_link, resolution
 from healthcheck.engine.dns.facts.lookups import lookup
 from healthcheck.engine.dns.facts.parent import by_reply
 from healthcheck.engine.dns.facts.servers import soa_records
 from healthcheck.engine.dns.facts.status import status
-from healthcheck.engine.dns.facts.zone import Asked, Replies, Server, Zone
+from healthcheck.engine.dns.facts.zone import PendingReplies, Replies, Server, Zone
 from healthcheck.engine.dns.resolve.resolver import MOST_ALIASES, Failure, Link, Lookup, is_usable, speaks_of
 from healthcheck.engine.dns.wire.query import DNSSEC
 from healthcheck.engine.dns.wire.records import AAAA, CNAME, MX, TXT, A, RType
@@ -34,7 +34,7 @@ class Attempt(NamedTuple):
     outcome: Outcome
 
 
-class Trial(NamedTuple):
+class CommonLookup(NamedTuple):
     topic: Topic
     name: str
     rtype: RType[Any]
@@ -47,10 +47,10 @@ class Trial(NamedTuple):
         return not self.doubt and all(attempt.outcome.fails for attempt in self.attempts)
 
 
-def require_measured(tried: list[Trial]) -> None:
-    for trial in tried:
-        if trial.doubt:
-            raise NotMeasured(trial.doubt)
+def require_measured(tried: list[CommonLookup]) -> None:
+    for common in tried:
+        if common.doubt:
+            raise NotMeasured(common.doubt)
 
 
 async def ask_apex(zone: Zone, servers: Collection[Server], rtype: int) -> Replies:
@@ -65,13 +65,13 @@ async def ask_apex(zone: Zone, servers: Collection[Server], rtype: int) -> Repli
 
 async def _has_ds(zone: Zone) -> bool:
     try:
-        above = await zone.get(anchorage)
+        above = await zone.get(ds_set)
         return bool(above.records) or above.root
     except NotMeasured:
         return False
 
 
-async def trials(zone: Zone) -> list[Trial]:
+async def common_lookups(zone: Zone) -> list[CommonLookup]:
     """Each server is tried where the test cases ask it anyway, and wherever it must show signatures."""
     if (state := await zone.get(status)) == "undelegated":
         return []
@@ -83,21 +83,21 @@ async def trials(zone: Zone) -> list[Trial]:
         if label and (len(labels_of(zone.name)) < 2 or len(name) > MAX_NAME):
             continue
         asked = zone.ask(servers, rtype, name, edns=edns) if servers and (edns or not label) else None
-        started.append(zone.start(_trial(zone, Trial(topic, name, rtype, []), asked)))
-    return [await trial for trial in started]
+        started.append(zone.start(_resolve(zone, CommonLookup(topic, name, rtype, []), asked)))
+    return [await common for common in started]
 
 
-async def _trial(zone: Zone, trial: Trial, asked: Asked | None) -> Trial:
-    name, rtype = trial.name, trial.rtype
+async def _resolve(zone: Zone, common: CommonLookup, asked: PendingReplies | None) -> CommonLookup:
+    name, rtype = common.name, common.rtype
     try:
         if asked is None:
-            trial.attempts.append(Attempt([], await _by_any_server(zone, name, rtype)))
+            common.attempts.append(Attempt([], await _by_any_server(zone, name, rtype)))
         else:
             for reply, servers in by_reply(await asked).items():
-                trial.attempts.append(Attempt(servers, await _by_reply(zone, name, rtype, reply)))
+                common.attempts.append(Attempt(servers, await _by_reply(zone, name, rtype, reply)))
     except NotMeasured as error:
-        return trial._replace(doubt=str(error))
-    return trial
+        return common._replace(doubt=str(error))
+    return common
 
 
 async def _by_reply(zone: Zone, name: str, rtype: RType[Any], reply: Reply) -> Outcome:

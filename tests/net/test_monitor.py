@@ -8,10 +8,10 @@ import pytest
 
 from healthcheck.crawl import doctor
 from healthcheck.demo.dns import behaviours as b
-from healthcheck.engine.dns.facts.world import World
-from healthcheck.engine.dns.resolve import reach
+from healthcheck.engine.dns.facts.network import Network
+from healthcheck.engine.dns.resolve import root_controls
 from healthcheck.engine.gather import open_gatherer
-from healthcheck.engine.net import congestion, watch
+from healthcheck.engine.net import congestion, monitor
 from healthcheck.errors import NetworkLost, Unavailable
 from tests.support.gathering import SPINE, examine, tags, verdict
 
@@ -28,10 +28,10 @@ def everywhere(tree, *behaviours):
 
 
 @pytest.fixture
-async def world(tree):
-    with closing(World(tree.settings({"net.patience": 0.1}))) as world:
-        await world.reach.start()
-        yield world
+async def network(tree):
+    with closing(Network(tree.settings({"net.patience": 0.1}))) as network:
+        await network.root_controls.start()
+        yield network
 
 
 @pytest.mark.parametrize(
@@ -63,49 +63,51 @@ async def test_a_domain_whose_own_servers_refuse_is_still_blamed(tree):
     assert (await examine(tree, "a.test")).dns.status == "unserved"
 
 
-async def test_lasting_loss_of_dns_ends_in_its_cause(tree, world, caplog):
+async def test_lasting_loss_of_dns_ends_in_its_cause(tree, network, caplog):
     everywhere(tree, b.silent)
-    while not world.watch.cause:
-        await asyncio.gather(world.reach.confirm("127.0.0.1"), asyncio.sleep(0.05), return_exceptions=True)
+    while not network.monitor.cause:
+        await asyncio.gather(
+            network.root_controls.confirm("127.0.0.1"), asyncio.sleep(0.05), return_exceptions=True
+        )
     with pytest.raises(Unavailable, match="no root server answers; we waited"):
-        await world.watch.give_up()
-    assert world.watch.cause
+        await network.monitor.give_up()
+    assert network.monitor.cause
 
 
 @pytest.mark.parametrize(("days", "cause"), [(400, "have expired"), (-400, "are not yet valid")])
 async def test_a_wrong_clock_stops_the_start_and_fails_doctor(tree, monkeypatch, days, cause):
-    shift(monkeypatch, reach, "time", days * DAY)
+    shift(monkeypatch, root_controls, "time", days * DAY)
     with pytest.raises(Unavailable, match=cause):
         await examine(tree, "a.test")
     [clock] = [each for each in await doctor.of_network(tree.settings()) if each.subject == "Clock"]
     assert clock.verdict == "problem" and cause in clock.detail
 
 
-async def test_a_clock_that_steps_mid_run_pauses_the_crawl_until_it_is_right(world, monkeypatch):
+async def test_a_clock_that_steps_mid_run_pauses_the_crawl_until_it_is_right(network, monkeypatch):
     with monkeypatch.context() as patch:
-        for module in watch, reach:
+        for module in monitor, root_controls:
             shift(patch, module, "time", 400 * DAY)
         with pytest.raises(NetworkLost, match="have expired"):
-            async with world.watch.examining():
+            async with network.monitor.examining():
                 pass
-        assert "clock" in world.watch.cause
-    await world.watch.ready()
+        assert "clock" in network.monitor.cause
+    await network.monitor.ready()
 
 
 @pytest.mark.parametrize("clocks", [("time", "monotonic"), ("time",)], ids=["stopped", "suspended"])
-async def test_a_freeze_hands_back_what_was_in_flight(world, monkeypatch, clocks):
+async def test_a_freeze_hands_back_what_was_in_flight(network, monkeypatch, clocks):
     with pytest.raises(NetworkLost, match="frozen"):
-        async with world.watch.examining():
+        async with network.monitor.examining():
             for clock in clocks:
-                shift(monkeypatch, watch, clock, 63)
-    assert not world.watch.cause
+                shift(monkeypatch, monitor, clock, 63)
+    assert not network.monitor.cause
 
 
-async def test_a_long_computation_on_a_busy_machine_is_no_freeze(world, monkeypatch):
-    outages = world.watch.outages
+async def test_a_long_computation_on_a_busy_machine_is_no_freeze(network, monkeypatch):
+    outages = network.monitor.outages
     for clock, seconds in ("time", 60), ("monotonic", 60), ("process_time", 15):
-        shift(monkeypatch, watch, clock, seconds)
-    assert world.watch.outages == outages
+        shift(monkeypatch, monitor, clock, seconds)
+    assert network.monitor.outages == outages
 
 
 async def test_a_cap_on_our_packets_slows_the_crawl_and_changes_no_finding(tree, caplog, monkeypatch):
@@ -130,11 +132,11 @@ async def test_a_cap_on_our_packets_slows_the_crawl_and_changes_no_finding(tree,
 
 
 async def test_paths_that_keep_failing_pause_the_crawl_only_so_long_in_all(monkeypatch):
-    with closing(watch.Watch(180, lambda: None, lambda: False)) as watched:
+    with closing(monitor.PathMonitor(180, lambda: None, lambda: False)) as watched:
         watched.fail("port 80", "blocked", worked=True)
-        shift(monkeypatch, watch, "monotonic", 150)
+        shift(monkeypatch, monitor, "monotonic", 150)
         watched.recover("port 80")
         watched.fail("port 443", "blocked", worked=True)
         assert (watched.cause, watched.gaps()) == ("blocked", [])
-        shift(monkeypatch, watch, "monotonic", 200)
+        shift(monkeypatch, monitor, "monotonic", 200)
         assert (watched.cause, watched.gaps()) == (None, ["blocked"])

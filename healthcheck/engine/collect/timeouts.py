@@ -11,7 +11,7 @@ TICK = 0.1
 LONGEST_STRETCH = 30  # seconds by the clock
 
 
-class Patience:
+class Timeouts:
     """Its clock counts ticks, and each tick follows a look at the sockets. So it slows down when we do."""
 
     def __init__(self) -> None:

@@ -43,11 +43,11 @@ class Trouble(NamedTuple):
     paused_until: float
 
 
-class Watch:
+class PathMonitor:
     """`forget` is called whenever what was learnt so far may no longer hold."""
 
     def __init__(self, patience: float, forget: Callable[[], None], strained: Callable[[], bool]) -> None:
-        self.vouchers: list[Callable[[], Awaitable[None]]] = []  # each runs its controls that are due
+        self.due_controls: list[Callable[[], Awaitable[None]]] = []  # each runs its controls that are due
         self.woke = NEVER  # when a freeze or a step of the clock was last noticed
         self._patience, self._forget, self._strained = patience, forget, strained
         self._troubles: dict[str, Trouble] = {}
@@ -90,19 +90,19 @@ class Watch:
         """Around the work on one domain. Raises NetworkLost if our own trouble may have touched it."""
         self._examined += 1
         try:
-            async with self.vouched(NetworkLost):
+            async with self.on_sound_paths(NetworkLost):
                 yield
         finally:
             self._examined -= 1
 
     @asynccontextmanager
-    async def vouched(self, error: type[Exception]) -> AsyncIterator[None]:
+    async def on_sound_paths(self, error: type[Exception]) -> AsyncIterator[None]:
         """Raises `error` with the cause, unless every path stayed as it was throughout the block."""
         outages = self.outages
         yield
-        for vouch in self.vouchers:
+        for run_controls in self.due_controls:
             if outages == self.outages:
-                await vouch()
+                await run_controls()
         if outages != self.outages:
             raise error(self._latest_cause)
 
@@ -192,20 +192,20 @@ class Watch:
 class Control:
     """A test that all who wait for it share. It gives the moment up to which its outcome holds."""
 
-    def __init__(self, watch: Watch, test: Callable[[], Awaitable[float]]) -> None:
+    def __init__(self, monitor: PathMonitor, test: Callable[[], Awaitable[float]]) -> None:
         self.holds_until = NEVER
-        self._watch, self._test = watch, test
+        self._monitor, self._test = monitor, test
         self._task: asyncio.Task[None] | None = None
 
     def start(self) -> asyncio.Task[None]:
         if self._task is None or self._task.done():
-            self._task = self._watch.spawn(self._run())
+            self._task = self._monitor.spawn(self._run())
         return self._task
 
     async def cover(self, moment: float) -> None:
         """Wait for an outcome that holds for the moment."""
         while self.holds_until < moment:
-            with self._watch.waiting():
+            with self._monitor.waiting():
                 await asyncio.shield(self.start())
 
     async def _run(self) -> None:
