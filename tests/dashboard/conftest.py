@@ -8,8 +8,8 @@ from tests.dashboard.support import add_alder, add_birch, add_users, dashboard
 @pytest.fixture(autouse=True)
 def patient(monkeypatch):
     """So that a busy machine gives the same pages as an idle one."""
-    monkeypatch.setattr(summaries, "PATIENCE", 60)
-    monkeypatch.setattr(summaries, "HURRY", 60)
+    monkeypatch.setattr(summaries, "LONG_WAIT", 60)
+    monkeypatch.setattr(summaries, "SHORT_WAIT", 60)
 
 
 @pytest.fixture
