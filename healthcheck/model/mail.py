@@ -63,7 +63,7 @@ class Caa(Policy, omit_defaults=True):
 
 
 class DkimKey(Policy, omit_defaults=True):
-    """A revoked key is `absent`."""
+    """The DKIM key at one selector. A revoked key is `absent`."""
 
     algorithm: str | None = None
     bits: int | None = None
@@ -88,7 +88,7 @@ class MailPolicy(Struct, omit_defaults=True):
 
 
 class MailServer(Struct, omit_defaults=True):
-    """None means that we never found out."""
+    """One address of an MX host, as a sender meets it. None means that we never found out."""
 
     name: str
     ip: str | None = None
@@ -110,5 +110,5 @@ class MailServer(Struct, omit_defaults=True):
 
     @property
     def seems_up(self) -> bool:
-        """Whether senders may be talking to it, so that no verdict on the domain is whole without it."""
+        """Whether senders may be talking to the server, so that no verdict is whole without it."""
         return not self.unreachable and (self.ip is None or self.banner is not None or self.interrupted)

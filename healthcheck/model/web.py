@@ -14,8 +14,13 @@ EXPIRING_SECONDS = 14 * 86400
 EXPIRING_SHARE = 0.1  # of its life, by when even a certificate that lives for days should have been renewed
 
 
+def host_of(url: str) -> str:
+    """The host of a stored URL, which has no credentials, with its port if it names one."""
+    return url.split("/")[2]
+
+
 class Certificate(Struct, omit_defaults=True):
-    """Trust, name and dates are judged apart: an expired certificate may be trusted."""
+    """A server's certificate. Trust, name and dates are judged apart: an expired one may be trusted."""
 
     subject: str
     issuer: str
@@ -108,7 +113,7 @@ class Ipv6(Struct, omit_defaults=True):
 
 
 class WebInfo(Struct, omit_defaults=True):
-    """`http` and `https` are the visits to the main host: `www.` if it has an address, or else the apex."""
+    """The `webinfo` section. The main host, of `http` and `https`, is `www.` if that has an address."""
 
     http: Visit | None = None
     https: Visit | None = None

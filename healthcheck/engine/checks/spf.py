@@ -28,7 +28,7 @@ class Mechanism(NamedTuple):
 
 
 class Spf(NamedTuple):
-    """With an `error`, the rest is empty."""
+    """A parsed SPF record. With an `error`, the rest is empty."""
 
     mechanisms: tuple[Mechanism, ...] = ()
     redirect: str | None = None
@@ -36,7 +36,7 @@ class Spf(NamedTuple):
 
     @property
     def is_null(self) -> bool:
-        """Whether it says that the domain sends no mail: `v=spf1 -all`."""
+        """Whether the record says that the domain sends no mail: `v=spf1 -all`."""
         return self.mechanisms == (Mechanism("-", "all", None, True),)
 
 

@@ -148,7 +148,7 @@ def _anchor(root: x509.Certificate) -> x509.Certificate:
 
 
 def issuer_urls(chain: Chain) -> list[str]:
-    """Where the issuers of its certificates are published, that of the last certificate first."""
+    """Where the issuers of a chain's certificates are published, that of the last certificate first."""
     urls = []
     for certificate in reversed(_readable(chain)):
         with suppress(*UNREADABLE):
@@ -161,7 +161,7 @@ def issuer_urls(chain: Chain) -> list[str]:
 
 
 def certificates_in(file: bytes) -> Chain:
-    """Authorities publish them in DER, PKCS #7 or PEM."""
+    """The certificates in a file, which authorities publish in DER, PKCS #7 or PEM."""
     for load in (
         lambda der: [x509.load_der_x509_certificate(der)],
         pkcs7.load_der_pkcs7_certificates,
@@ -188,7 +188,7 @@ def _extension(certificate: x509.Certificate, kind: type[X]) -> X | None:
 
 
 def _description(certificate: x509.Certificate, der: bytes) -> tuple[Certificate, frozenset[str]]:
-    """Browsers take names from subjectAltName alone, never from the common name."""
+    """A certificate's fields and its host names, which browsers take from subjectAltName alone."""
     names = [
         str(name.value).lower()
         for name in _extension(certificate, x509.SubjectAlternativeName) or ()

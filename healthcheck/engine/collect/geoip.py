@@ -82,7 +82,7 @@ class GeoipCollector(Collector):
 
 
 async def _servers(zone: Zone) -> list[tuple[Kind, str, str]]:
-    """A kind of server that cannot be looked up leaves the others their places."""
+    """The domain's servers. A kind that cannot be looked up is left out, and the others stay."""
     named, mail, web = zone.get(nameservers), zone.get(mail_hosts), zone.get(web_hosts)
     found: dict[Kind, list[tuple[str, str]]] = {}
     with _skipping(zone):

@@ -39,11 +39,19 @@ def handshake_of(connection: Any) -> Handshake:
 
 def negotiated(tls: Any, version: str | None = None) -> Handshake:
     """What an SSLObject has negotiated. It knows the version only if the handshake has ended."""
+    return Handshake(version or tls.version(), tls.cipher()[0], _chain_sent(tls)[:MOST_CERTIFICATES])
+
+
+def _chain_sent(tls: Any) -> Chain:
+    """The certificates that the server sent.
+
+    Python 3.13 made `get_unverified_chain` public. Python 3.11 and 3.12 have it only on the private object
+    beneath, and no other way to the chain. Those releases get only security fixes, so it will stay there.
+    """
     if sys.version_info >= (3, 13):
-        chain = tls.get_unverified_chain()
-    else:  # where the same method is private, in releases that no longer change
-        chain = [one.public_bytes(ssl._ssl.ENCODING_DER) for one in tls._sslobj.get_unverified_chain() or ()]  # type: ignore[attr-defined]
-    return Handshake(version or tls.version(), tls.cipher()[0], tuple(chain[:MOST_CERTIFICATES]))
+        return tuple(tls.get_unverified_chain())
+    der = ssl._ssl.ENCODING_DER  # type: ignore[attr-defined]
+    return tuple(one.public_bytes(der) for one in tls._sslobj.get_unverified_chain() or ())
 
 
 def requests_certificate(received: bytes) -> str | None:

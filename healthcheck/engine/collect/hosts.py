@@ -11,7 +11,7 @@ LOOKUP_FAILED = "the lookup of the host's address failed"
 
 
 class Addresses(NamedTuple):
-    """None is a lookup that failed."""
+    """A host's addresses by family. None is a lookup that failed."""
 
     ipv4: tuple[str, ...] | None
     ipv6: tuple[str, ...] | None
@@ -36,7 +36,7 @@ async def addresses_of(zone: Zone, host: str) -> Addresses:
 
 
 async def web_hosts(zone: Zone) -> dict[str, Addresses]:
-    """A fact: `www.` and then the apex, without those that are known to have no address."""
+    """The addresses of `www.` and then the apex, without a name that is known to have none (a fact)."""
     www = child_of(zone.name, "www")
     names = [zone.name] if zone.name.startswith("www.") or len(www) > MAX_NAME else [www, zone.name]
     found = await zone.each(names, lambda name: None, lambda name: addresses_of(zone, name))

@@ -37,7 +37,7 @@ def _is_lost(host: Exchanger, mail: MailPolicy) -> bool:
 
 
 def _delivery(server: MailServer, time: float) -> State | None:
-    """Without DANE or MTA-STS, senders take any certificate, and send in the clear if TLS fails."""
+    """Whether mail reaches a server. Without DANE or MTA-STS, senders do without TLS if they must."""
     if server.unreachable or is_private(server) or server.sts_unlisted or server.mx_bogus:
         return "down"
     satisfies_sts = _satisfies_sts(server, time) if server.sts_enforced else True

@@ -5,7 +5,7 @@ from typing import Literal
 from healthcheck.model.dns import Topic
 from healthcheck.model.impact import State
 from healthcheck.model.result import Result
-from healthcheck.model.web import Visit
+from healthcheck.model.web import Visit, host_of
 
 # "closed" is a port that serves nothing, which is no fault beside one that works.
 Outcome = Literal["page", "flawed", "fails", "closed", "unknown"]
@@ -36,7 +36,7 @@ def web_impact(result: Result) -> State | None:
 
 
 def _unresolvable(result: Result) -> set[str]:
-    """Our own visits do not validate DNSSEC, so they may reach a host that a browser's resolver does not."""
+    """The hosts that a browser's resolver cannot resolve. We may reach them, as we do not validate."""
     hosts: dict[Topic, str] = {"A": result.domain, "www": f"www.{result.domain}"}
     return {host for topic, host in hosts.items() if result.dns and result.dns.fails(topic)}
 
@@ -54,4 +54,4 @@ def _outcome(visit: Visit, unresolvable: set[str]) -> Outcome:
 
 
 def _host(url: str) -> str:
-    return url.split("/")[2].partition(":")[0]
+    return host_of(url).partition(":")[0]

@@ -3,7 +3,7 @@ from healthcheck.engine.checks.tags import Observations, Tag, Tags, notice, warn
 from healthcheck.errors import NotMeasured
 from healthcheck.model.catalogue import Party
 from healthcheck.model.result import Result
-from healthcheck.model.web import PageAnalysis
+from healthcheck.model.web import PageAnalysis, host_of
 
 CURL_PAGE = "curl -sSL --compressed -D - https://{host}/"
 
@@ -16,47 +16,47 @@ def _page_of(result: Result) -> PageAnalysis:
 
 def _listed(tag: Tag, page: PageAnalysis, urls: list[str], unknown: str | None) -> Observations:
     if urls:
-        yield tag(
-            host=page.url.split("/")[2], url=page.url, url_list=[url.replace(";", "%3B") for url in urls]
-        )
+        yield tag(host=host_of(page.url), url=page.url, url_list=[url.replace(";", "%3B") for url in urls])
     elif unknown:
         raise NotMeasured(unknown)
 
 
-class P01(Tags, prefix="PAGE_", party=Party.WEB):
+class MixedContent(Tags, prefix="PAGE_", party=Party.WEB):
     MIXED_CONTENT = warning("{url} loads over plain HTTP: {url_list}.", "Link to them with https://.")
 
 
-@check("page01", P01, cites="W3C Mixed Content", reproduce=CURL_PAGE)
+@check("page01", MixedContent, cites="W3C Mixed Content", reproduce=CURL_PAGE)
 def mixed_content(result: Result) -> Observations:
     """A page served over HTTPS loads nothing over HTTP."""
     page = _page_of(result)
     if not page.url.startswith("https:"):
         raise Inapplicable
-    return _listed(P01.MIXED_CONTENT, page, page.mixed_content, page.partial if page.markup_cut else None)
+    return _listed(
+        MixedContent.MIXED_CONTENT, page, page.mixed_content, page.partial if page.markup_cut else None
+    )
 
 
-class P02(Tags, prefix="PAGE_", party=Party.WEB):
+class Resources(Tags, prefix="PAGE_", party=Party.WEB):
     BROKEN_RESOURCES = warning(
         "{url} links to what cannot be loaded: {url_list}.", "Mend or remove the links."
     )
 
 
-@check("page02", P02, cites="RFC 9110 §15", reproduce=CURL_PAGE)
+@check("page02", Resources, cites="RFC 9110 §15", reproduce=CURL_PAGE)
 def broken_resources(result: Result) -> Observations:
     """All that the front page loads is there."""
     page = _page_of(result)
-    return _listed(P02.BROKEN_RESOURCES, page, page.broken, page.partial)
+    return _listed(Resources.BROKEN_RESOURCES, page, page.broken, page.partial)
 
 
-class P03(Tags, prefix="PAGE_", party=Party.WEB):
+class Compression(Tags, prefix="PAGE_", party=Party.WEB):
     UNCOMPRESSED = notice(
         "{url} loads text that is not compressed: {url_list}.", "Turn on gzip or Brotli for text."
     )
 
 
-@check("page03", P03, cites="RFC 9110 §8.4", reproduce=CURL_PAGE)
+@check("page03", Compression, cites="RFC 9110 §8.4", reproduce=CURL_PAGE)
 def compression(result: Result) -> Observations:
     """Text of more than 4 KB is sent compressed."""
     page = _page_of(result)
-    return _listed(P03.UNCOMPRESSED, page, page.uncompressed, page.partial)
+    return _listed(Compression.UNCOMPRESSED, page, page.uncompressed, page.partial)

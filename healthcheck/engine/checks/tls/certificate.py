@@ -35,7 +35,7 @@ def _certificates(result: Result) -> Iterator[tuple[TlsScan, Certificate, dict[s
         raise NotMeasured(unread)
 
 
-class T01(
+class Trust(
     Tags, prefix="CERT_", party=Party.WEB, remedy="Install a certificate from a public CA, with its chain."
 ):
     TRUSTED = info("The certificate of {host} is trusted, and issued by {issuer}.")
@@ -47,7 +47,7 @@ class T01(
     )
 
 
-@check("tls01", T01, cites="RFC 5280 §6; RFC 8446 §4.4.2", reproduce=S_CLIENT)
+@check("tls01", Trust, cites="RFC 5280 §6; RFC 8446 §4.4.2", reproduce=S_CLIENT)
 def trust(result: Result) -> Observations:
     """The server sends a chain that leads to a trusted root."""
     unknown = None
@@ -55,18 +55,18 @@ def trust(result: Result) -> Observations:
         if certificate.trusted is None:
             unknown = scan.unmeasured["certificate"]
         elif certificate.distrust == "self-signed":
-            yield T01.SELF_SIGNED(**where)
+            yield Trust.SELF_SIGNED(**where)
         elif certificate.distrust:
-            yield T01.UNTRUSTED(**where, issuer=certificate.issuer, reason=certificate.distrust)
+            yield Trust.UNTRUSTED(**where, issuer=certificate.issuer, reason=certificate.distrust)
         elif scan.chain_incomplete:
-            yield T01.CHAIN_INCOMPLETE(**where)
+            yield Trust.CHAIN_INCOMPLETE(**where)
         else:
-            yield T01.TRUSTED(**where, issuer=certificate.issuer)
+            yield Trust.TRUSTED(**where, issuer=certificate.issuer)
     if unknown:
         raise NotMeasured(unknown)
 
 
-class T02(Tags, prefix="CERT_", party=Party.WEB):
+class Name(Tags, prefix="CERT_", party=Party.WEB):
     NAME_MATCHES = info("The certificate of {host} is for that name.")
     NAME_MISMATCH = error(
         "The certificate of {host} is for other names: {name_list}.",
@@ -74,17 +74,17 @@ class T02(Tags, prefix="CERT_", party=Party.WEB):
     )
 
 
-@check("tls02", T02, cites="RFC 9525 §6", reproduce=SHOW)
+@check("tls02", Name, cites="RFC 9525 §6", reproduce=SHOW)
 def name_match(result: Result) -> Observations:
     """The certificate is for the host's name."""
     for _, certificate, where in _certificates(result):
         if certificate.name_matches:
-            yield T02.NAME_MATCHES(**where)
+            yield Name.NAME_MATCHES(**where)
         else:
-            yield T02.NAME_MISMATCH(**where, name_list=certificate.names or ["none in subjectAltName"])
+            yield Name.NAME_MISMATCH(**where, name_list=certificate.names or ["none in subjectAltName"])
 
 
-class T03(
+class Dates(
     Tags, prefix="CERT_", party=Party.WEB, remedy="Renew the certificate, and have that done automatically."
 ):
     IN_DATE = info("The certificate of {host} is valid until {date}.")
@@ -95,19 +95,19 @@ class T03(
     )
 
 
-@check("tls03", T03, cites="RFC 5280 §4.1.2.5", reproduce=SHOW)
+@check("tls03", Dates, cites="RFC 5280 §4.1.2.5", reproduce=SHOW)
 def dates(result: Result) -> Observations:
     """The certificate is valid now, and not about to expire."""
-    tags = {"in-date": T03.IN_DATE, "expiring": T03.EXPIRES_SOON, "expired": T03.EXPIRED}
+    tags = {"in-date": Dates.IN_DATE, "expiring": Dates.EXPIRES_SOON, "expired": Dates.EXPIRED}
     for _, certificate, where in _certificates(result):
         status = certificate.dates_at(time())
         if status == "not-yet-valid":
-            yield T03.NOT_YET_VALID(**where, date=_date(certificate.not_before or 0))
+            yield Dates.NOT_YET_VALID(**where, date=_date(certificate.not_before or 0))
         else:
             yield tags[status](**where, date=_date(certificate.not_after))
 
 
-class T04(
+class Strength(
     Tags,
     prefix="CERT_",
     party=Party.WEB,
@@ -118,20 +118,20 @@ class T04(
     WEAK_SIGNATURE = error("The certificate of {host} is signed with {algorithm}.")
 
 
-@check("tls04", T04, cites="RFC 9325 §4.5", reproduce=SHOW)
+@check("tls04", Strength, cites="RFC 9325 §4.5", reproduce=SHOW)
 def strength(result: Result) -> Observations:
     """The certificate's key and signature are strong enough."""
     unknown = False
     for _, certificate, where in _certificates(result):
         algorithm, bits = certificate.key_type, certificate.key_bits
         if certificate.signature_hash in WEAK_HASHES:
-            yield T04.WEAK_SIGNATURE(**where, algorithm=certificate.signature_hash)
+            yield Strength.WEAK_SIGNATURE(**where, algorithm=certificate.signature_hash)
         if algorithm is None or (algorithm in FEWEST_BITS and bits is None):
             unknown = True
         elif (bits or 0) < FEWEST_BITS.get(algorithm, 0):
-            yield T04.WEAK_KEY(**where, algorithm=algorithm, bits=bits)
+            yield Strength.WEAK_KEY(**where, algorithm=algorithm, bits=bits)
         else:
-            yield T04.KEY_OK(**where, algorithm=algorithm)
+            yield Strength.KEY_OK(**where, algorithm=algorithm)
     if unknown:
         raise NotMeasured("the certificate's key is of a kind that we cannot judge")
 

@@ -9,45 +9,45 @@ from healthcheck.model.web import OBSOLETE_VERSIONS, TlsScan
 ENUMERATE = "nmap --script ssl-enum-ciphers -p 443 {host}"
 
 
-class T05(Tags, prefix="TLS_", party=Party.WEB, remedy="Allow TLS 1.2 and 1.3, and nothing older."):
+class Versions(Tags, prefix="TLS_", party=Party.WEB, remedy="Allow TLS 1.2 and 1.3, and nothing older."):
     VERSIONS_OK = info("{host} speaks {version}, and refuses versions before TLS 1.2.")
     OBSOLETE_VERSIONS = warning("{host} still accepts {version_list}.")
     ONLY_OBSOLETE = error("{host} speaks nothing newer than {version}, which browsers refuse.")
 
 
-@check("tls05", T05, cites="RFC 8996; RFC 7568", reproduce=ENUMERATE)
+@check("tls05", Versions, cites="RFC 8996; RFC 7568", reproduce=ENUMERATE)
 def versions(result: Result) -> Observations:
     """The server speaks TLS 1.2 or later, and nothing older."""
     scans = []
     for scan in scans_of(result):
         scans.append(scan)
         if scan.version in OBSOLETE_VERSIONS:
-            yield T05.ONLY_OBSOLETE(host=scan.name, ip=scan.ip, version=scan.version)
+            yield Versions.ONLY_OBSOLETE(host=scan.name, ip=scan.ip, version=scan.version)
         elif scan.obsolete_versions:
-            yield T05.OBSOLETE_VERSIONS(host=scan.name, ip=scan.ip, version_list=scan.obsolete_versions)
+            yield Versions.OBSOLETE_VERSIONS(host=scan.name, ip=scan.ip, version_list=scan.obsolete_versions)
     _raise_if_unmeasured(scans, "versions")
     if not any(scan.version in OBSOLETE_VERSIONS or scan.obsolete_versions for scan in scans):
-        yield T05.VERSIONS_OK(host=scans[0].name, ip=scans[0].ip, version=scans[0].version)
+        yield Versions.VERSIONS_OK(host=scans[0].name, ip=scans[0].ip, version=scans[0].version)
 
 
-class T06(Tags, prefix="TLS_", party=Party.WEB):
+class Ciphers(Tags, prefix="TLS_", party=Party.WEB):
     CIPHERS_OK = info("{host} refuses weak ciphers.")
     WEAK_CIPHERS = warning(
         "{host} accepts weak ciphers: {cipher_list}.", "Allow only ECDHE with AES-GCM or ChaCha20-Poly1305."
     )
 
 
-@check("tls06", T06, cites="RFC 9325 §4.1; RFC 7465", reproduce=ENUMERATE)
+@check("tls06", Ciphers, cites="RFC 9325 §4.1; RFC 7465", reproduce=ENUMERATE)
 def ciphers(result: Result) -> Observations:
     """The server refuses NULL, anonymous, export, DES, RC4 and 3DES ciphers."""
     scans = []
     for scan in scans_of(result):
         scans.append(scan)
         if scan.weak_ciphers:
-            yield T06.WEAK_CIPHERS(host=scan.name, ip=scan.ip, cipher_list=scan.weak_ciphers)
+            yield Ciphers.WEAK_CIPHERS(host=scan.name, ip=scan.ip, cipher_list=scan.weak_ciphers)
     _raise_if_unmeasured(scans, "ciphers")
     if not any(scan.weak_ciphers for scan in scans):
-        yield T06.CIPHERS_OK(host=scans[0].name, ip=scans[0].ip)
+        yield Ciphers.CIPHERS_OK(host=scans[0].name, ip=scans[0].ip)
 
 
 def _raise_if_unmeasured(scans: list[TlsScan], aspect: str) -> None:

@@ -5,7 +5,7 @@ from healthcheck.engine.net.addresses import is_ipv6
 from healthcheck.errors import NotMeasured
 from healthcheck.model.catalogue import Party
 from healthcheck.model.result import Result
-from healthcheck.model.web import OtherAddress
+from healthcheck.model.web import OtherAddress, host_of
 
 
 def _faults(others: list[OtherAddress], fails: Tag, differs: Tag) -> Observations:
@@ -14,15 +14,13 @@ def _faults(others: list[OtherAddress], fails: Tag, differs: Tag) -> Observation
     for other in others:
         if other.status in tags and other.ip not in told:
             told.add(other.ip)
-            yield tags[other.status](
-                host=other.url.split("/")[2], url=other.url, ip=other.ip, reason=other.reason
-            )
+            yield tags[other.status](host=host_of(other.url), url=other.url, ip=other.ip, reason=other.reason)
     for other in others:
         if other.status == "unmeasured":
             raise NotMeasured(other.reason)
 
 
-class W07(
+class Ipv6(
     Tags, prefix="WEB_", party=Party.WEB, remedy="Serve the site at that address, or remove its AAAA record."
 ):
     IPV6_WORKS = info("{host} answers over IPv6.")
@@ -31,22 +29,22 @@ class W07(
     IPV6_DIFFERS = warning("{host} is not the same site over IPv6: at {ip} it {reason}.")
 
 
-@check("web07", W07, cites="RFC 6540", reproduce="curl -6 -sS -o /dev/null -D - https://{host}/")
+@check("web07", Ipv6, cites="RFC 6540", reproduce="curl -6 -sS -o /dev/null -D - https://{host}/")
 def over_ipv6(result: Result) -> Observations:
     """The site is the same over IPv6 as over IPv4."""
     site = site_of(result)
     if site.ipv6 is None:
         raise why_not(site)
     yield from _faults(
-        [one for one in site.other_addresses if is_ipv6(one.ip)], W07.IPV6_FAILS, W07.IPV6_DIFFERS
+        [one for one in site.other_addresses if is_ipv6(one.ip)], Ipv6.IPV6_FAILS, Ipv6.IPV6_DIFFERS
     )
     if site.ipv6.status == "unmeasured":
         raise NotMeasured(site.ipv6.reason)
     if site.ipv6.status in ("works", "absent"):
-        yield (W07.IPV6_WORKS if site.ipv6.status == "works" else W07.NO_IPV6)(host=site.host)
+        yield (Ipv6.IPV6_WORKS if site.ipv6.status == "works" else Ipv6.NO_IPV6)(host=site.host)
 
 
-class W08(
+class Ipv4(
     Tags, prefix="WEB_", party=Party.WEB, remedy="Serve the site at that address, or remove its A record."
 ):
     IPV4_FAILS = error("{host} answers at another address, but at {ip} it {reason}.")
@@ -55,11 +53,11 @@ class W08(
 
 @check(
     "web08",
-    W08,
+    Ipv4,
     cites="RFC 9110 §4.3",
     reproduce="curl -sS -o /dev/null -D - --connect-to ::{address}: https://{host}/",
 )
 def over_ipv4(result: Result) -> Observations:
     """The site is the same at each of its IPv4 addresses."""
     others = [one for one in site_of(result).other_addresses if not is_ipv6(one.ip)]
-    return _faults(others, W08.IPV4_FAILS, W08.IPV4_DIFFERS)
+    return _faults(others, Ipv4.IPV4_FAILS, Ipv4.IPV4_DIFFERS)

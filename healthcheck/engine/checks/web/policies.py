@@ -9,14 +9,14 @@ HALF_A_YEAR = 180 * 86400
 SECURITY_HEADERS = {"Content-Security-Policy", "Referrer-Policy", "X-Content-Type-Options", "X-Frame-Options"}
 
 
-class W04(Tags, prefix="HSTS_", party=Party.WEB, remedy="Send Strict-Transport-Security: max-age=31536000."):
+class Hsts(Tags, prefix="HSTS_", party=Party.WEB, remedy="Send Strict-Transport-Security: max-age=31536000."):
     OK = info("{host} sets HSTS for {max_age} seconds.")
     ABSENT = notice("{host} does not set HSTS.")
     INVALID = warning("Browsers ignore the HSTS header of {host}, which is malformed: {header}")
     SHORT = notice("{host} sets HSTS for only {max_age} seconds.")
 
 
-@check("web04", W04, cites="RFC 6797 §6.1, §8.1", reproduce=CURL_HTTPS)
+@check("web04", Hsts, cites="RFC 6797 §6.1, §8.1", reproduce=CURL_HTTPS)
 def hsts(result: Result) -> Observations:
     """A site with HTTPS tells browsers to insist on it for half a year or more."""
     site = site_of(result)
@@ -32,35 +32,37 @@ def hsts(result: Result) -> Observations:
             if not visit.response_code or (visit.turned_away and not visit.redirect_count):
                 unknown = visit
             else:
-                yield W04.ABSENT(**where)
+                yield Hsts.ABSENT(**where)
         elif policy.max_age is None:
-            yield W04.INVALID(**where, header=policy.header)
+            yield Hsts.INVALID(**where, header=policy.header)
         else:
-            yield (W04.SHORT if policy.max_age < HALF_A_YEAR else W04.OK)(**where, max_age=policy.max_age)
+            yield (Hsts.SHORT if policy.max_age < HALF_A_YEAR else Hsts.OK)(**where, max_age=policy.max_age)
     if unknown:
         raise not_told(unknown)
 
 
-class W05(Tags, prefix="WEB_", party=Party.WEB):
+class Headers(Tags, prefix="WEB_", party=Party.WEB):
     SECURITY_HEADERS_OK = info("The front page of {host} has the usual security headers.")
     SECURITY_HEADERS_MISSING = notice(
         "The front page of {host} lacks {header_list}.", "Add the headers in the web server's configuration."
     )
 
 
-@check("web05", W05, cites="CSP Level 3; Referrer Policy; Fetch (nosniff); RFC 7034", reproduce=CURL_HTTPS)
+@check(
+    "web05", Headers, cites="CSP Level 3; Referrer Policy; Fetch (nosniff); RFC 7034", reproduce=CURL_HTTPS
+)
 def security_headers(result: Result) -> Observations:
     """The front page limits its content, its framing, its referrers and the guessing of types."""
     site = site_of(result)
     if site.security_headers is None:
         raise why_not(site)
     if missing := SECURITY_HEADERS.difference(site.security_headers):
-        yield W05.SECURITY_HEADERS_MISSING(host=site.host, header_list=missing)
+        yield Headers.SECURITY_HEADERS_MISSING(host=site.host, header_list=missing)
     else:
-        yield W05.SECURITY_HEADERS_OK(host=site.host)
+        yield Headers.SECURITY_HEADERS_OK(host=site.host)
 
 
-class W06(
+class SecurityTxt(
     Tags,
     prefix="SECURITY_TXT_",
     party=Party.WEB,
@@ -74,7 +76,9 @@ class W06(
     )
 
 
-@check("web06", W06, cites="RFC 9116", reproduce="curl -sSL -D - https://{host}/.well-known/security.txt")
+@check(
+    "web06", SecurityTxt, cites="RFC 9116", reproduce="curl -sSL -D - https://{host}/.well-known/security.txt"
+)
 def security_txt(result: Result) -> Observations:
     """The site says whom to tell about a vulnerability."""
     site = site_of(result)
@@ -84,8 +88,8 @@ def security_txt(result: Result) -> Observations:
     if file.status == "unmeasured":
         raise NotMeasured(file.reason)
     if file.without_https:
-        yield W06.WITHOUT_HTTPS(host=site.host)
+        yield SecurityTxt.WITHOUT_HTTPS(host=site.host)
     elif file.status == "invalid":
-        yield W06.INVALID(host=site.host, reason=file.reason)
+        yield SecurityTxt.INVALID(host=site.host, reason=file.reason)
     else:
-        yield (W06.OK if file.status == "valid" else W06.ABSENT)(host=site.host)
+        yield (SecurityTxt.OK if file.status == "valid" else SecurityTxt.ABSENT)(host=site.host)

@@ -5,7 +5,7 @@ from healthcheck.engine.checks.tags import Observations, Tags, error, info, noti
 from healthcheck.errors import NotMeasured
 from healthcheck.model.catalogue import Party
 from healthcheck.model.result import Result
-from healthcheck.model.web import NOT_TOLD, Visit, WebInfo
+from healthcheck.model.web import NOT_TOLD, Visit, WebInfo, host_of
 
 CURL_HTTP = "curl -sSL -o /dev/null -D - http://{host}/"
 CURL_HTTPS = "curl -sSL -o /dev/null -D - https://{host}/"
@@ -31,7 +31,7 @@ def why_not(site: WebInfo) -> Exception:
 
 def about(visit: Visit) -> dict[str, str]:
     """The arguments that name a visit's server."""
-    host = visit.url.split("/")[2]
+    host = host_of(visit.url)
     return {"host": host, "ip": visit.ip} if visit.ip else {"host": host}
 
 
@@ -54,7 +54,7 @@ def _raise_if_unmeasured(visits: list[Visit]) -> None:
             raise not_told(visit)
 
 
-class W01(Tags, prefix="WEB_", party=Party.WEB):
+class FrontPage(Tags, prefix="WEB_", party=Party.WEB):
     FRONT_PAGE_OK = info("{url} leads to a page.")
     NO_SERVER = notice(
         "{host} has an address, but no web server: it {reason}.",
@@ -71,19 +71,19 @@ class W01(Tags, prefix="WEB_", party=Party.WEB):
     NO_FRONT_PAGE = warning("{url} ends in status {status}.", "Publish a front page, or redirect to one.")
 
 
-@check("web01", W01, cites="RFC 9110 §15", reproduce=CURL_HTTP)
+@check("web01", FrontPage, cites="RFC 9110 §15", reproduce=CURL_HTTP)
 def front_page(result: Result) -> Observations:
     """`www.` and the apex, where they have addresses, lead to a page."""
     if not result.webinfo or not result.webinfo.host:
         raise Inapplicable
     for http, https in result.webinfo.pairs():
         if http.failure and https.failure and not (http.response_code or https.response_code):
-            yield W01.NO_SERVER(**about(http), reason=http.failure)
+            yield FrontPage.NO_SERVER(**about(http), reason=http.failure)
     roots = tuple(visit.url for visit in result.webinfo.visits())  # their certificates are tls01's to tls03's
     unsafe = {visit.unsafe_url: visit for visit in reversed(result.webinfo.visits())}
     for target, visit in unsafe.items():
         if target and not target.startswith(roots):
-            yield W01.REDIRECT_UNSAFE(**about(visit), url=visit.url, target=target)
+            yield FrontPage.REDIRECT_UNSAFE(**about(visit), url=visit.url, target=target)
     ends = set()
     for visit in result.webinfo.visits():
         status, where = visit.response_code, {**about(visit), "url": visit.url}
@@ -91,18 +91,20 @@ def front_page(result: Result) -> Observations:
             continue
         ends.add(visit.final_url)
         if visit.failure:
-            yield W01.REDIRECT_BROKEN(**where, target=visit.final_url, reason=visit.failure)
+            yield FrontPage.REDIRECT_BROKEN(**where, target=visit.final_url, reason=visit.failure)
         elif status >= 400:
-            yield (W01.SERVER_ERROR if status >= 500 else W01.NO_FRONT_PAGE)(**where, status=status)
+            yield (FrontPage.SERVER_ERROR if status >= 500 else FrontPage.NO_FRONT_PAGE)(
+                **where, status=status
+            )
         elif not visit.unsafe_url:
-            yield W01.FRONT_PAGE_OK(**where)
+            yield FrontPage.FRONT_PAGE_OK(**where)
     _raise_if_unmeasured(result.webinfo.visits())
     for http, https in result.webinfo.pairs():
         if is_silent(http) and is_silent(https):
             raise not_told(http)
 
 
-class W02(Tags, prefix="WEB_", party=Party.WEB):
+class Https(Tags, prefix="WEB_", party=Party.WEB):
     HTTPS_OFFERED = info("{host} answers over HTTPS.")
     NO_HTTPS = warning(
         "{host} serves HTTP, but over HTTPS it {reason}.",
@@ -110,21 +112,21 @@ class W02(Tags, prefix="WEB_", party=Party.WEB):
     )
 
 
-@check("web02", W02, cites="RFC 9110 §4.2.2", reproduce=CURL_HTTPS)
+@check("web02", Https, cites="RFC 9110 §4.2.2", reproduce=CURL_HTTPS)
 def https_offered(result: Result) -> Observations:
     """A host that serves HTTP serves HTTPS too."""
     unknown = []
     for http, https in site_of(result).pairs():
         if https.response_code or https.turned_away:
-            yield W02.HTTPS_OFFERED(**about(https))
+            yield Https.HTTPS_OFFERED(**about(https))
         elif https.unmeasured:
             unknown.append(https)
         elif http.response_code:
-            yield W02.NO_HTTPS(**about(https), reason=https.failure)
+            yield Https.NO_HTTPS(**about(https), reason=https.failure)
     _raise_if_unmeasured(unknown)
 
 
-class W03(Tags, prefix="WEB_", party=Party.WEB):
+class Redirect(Tags, prefix="WEB_", party=Party.WEB):
     REDIRECTS_TO_HTTPS = info("{url} redirects to HTTPS.")
     NO_REDIRECT_TO_HTTPS = warning(
         "{url} stays on HTTP, though the host has HTTPS.",
@@ -135,7 +137,7 @@ class W03(Tags, prefix="WEB_", party=Party.WEB):
     )
 
 
-@check("web03", W03, cites="RFC 6797 §7.2", reproduce=CURL_HTTP)
+@check("web03", Redirect, cites="RFC 6797 §7.2", reproduce=CURL_HTTP)
 def redirect_to_https(result: Result) -> Observations:
     """Visitors to a host with HTTPS end up on HTTPS, and never leave it on the way."""
     pairs = site_of(result).pairs()
@@ -149,15 +151,15 @@ def redirect_to_https(result: Result) -> Observations:
         raise Inapplicable
     for http, https in secure:
         if target := _downgrade(https):
-            yield W03.REDIRECTS_TO_HTTP(**about(https), url=https.url, target=target)
+            yield Redirect.REDIRECTS_TO_HTTP(**about(https), url=https.url, target=target)
         elif target := _downgrade(http):
-            yield W03.REDIRECTS_TO_HTTP(**about(http), url=http.url, target=target)
+            yield Redirect.REDIRECTS_TO_HTTP(**about(http), url=http.url, target=target)
         elif http.final_url.startswith("https:"):
-            yield W03.REDIRECTS_TO_HTTPS(**about(http), url=http.url)
+            yield Redirect.REDIRECTS_TO_HTTPS(**about(http), url=http.url)
         elif _untold(http) or is_silent(http):
             unknown.append(http)
         elif not http.failure:
-            yield W03.NO_REDIRECT_TO_HTTPS(**about(http), url=http.url)
+            yield Redirect.NO_REDIRECT_TO_HTTPS(**about(http), url=http.url)
     if unknown:
         raise not_told(unknown[0])
 

@@ -24,7 +24,7 @@ OUT_OF_TIME = "the time for the visit ran out"
 
 
 class Browser:
-    """It makes one request at a time, and keeps its last connection until it is closed.
+    """An HTTP client for one domain: one request at a time, keeping its last connection until closed.
 
     `hosts` are addresses that need no lookup. No request begins after `seconds` on the domain's clock.
     """
@@ -120,7 +120,7 @@ class Browser:
         return await self._client.request(connection, response, limit)
 
     async def _open(self, origin: URL, response: Response) -> HttpConnection:
-        """The first address that works. If none does, a fault that we saw outweighs what we could not try."""
+        """Connect to the first address that works. If none does, their fault outweighs our own trouble."""
         host, addresses = await self._locate(origin)
         errors: list[HttpFailed | NotMeasured] = []
         for address in addresses:

@@ -59,7 +59,7 @@ class Client(Service):
         return port
 
     async def open(self, origin: URL, host: str, address: str, budget: Budget) -> HttpConnection:
-        """Raises HttpFailed or NotMeasured."""
+        """Connect, and shake hands if the origin is HTTPS. Raises HttpFailed or NotMeasured."""
         attempts: list[Connection] = []
 
         def attempt() -> Connection:

@@ -11,7 +11,7 @@ ZSTD_WINDOW_LOG = 23  # 8 MB (RFC 9659)
 
 
 def decode(body: bytes, codings: Sequence[str], most: int) -> bytes | None:
-    """About `most` bytes at most, or None if it is garbled. Browsers leave an unknown coding as it is."""
+    """The decoded body, cut near `most` bytes, or None if garbled. An unknown coding is left as it is."""
     if not all(coding in _DECODERS for coding in codings):
         return body
     if len(codings) > MOST_CODINGS:
@@ -31,7 +31,7 @@ def _inflate(data: bytes, most: int, window: int = GZIP_OR_ZLIB) -> bytes | None
 
 
 def _deflate(data: bytes, most: int) -> bytes | None:
-    """Some servers leave out the zlib header."""
+    """Undo `deflate`, of which some servers leave out the zlib header."""
     return _inflate(data, most) or _inflate(data, most, -zlib.MAX_WBITS)
 
 

@@ -50,7 +50,7 @@ class Connection(asyncio.Protocol):
             self._transport.write(data)
 
     async def receive(self) -> bytes:
-        """What has come. It is empty once the connection has ended, in whatever way."""
+        """The bytes that have come, or none once the connection has ended, in whatever way."""
         if not self.ended:
             await self._news.wait()
             self._news.clear()
@@ -69,7 +69,7 @@ class TlsConnection:
         self._error: ssl.SSLError | None = None
 
     async def shake_hands(self) -> Handshake:
-        """Raises OSError or NotMeasured. Our last message of TLS 1.3 waits to go with the first request."""
+        """Do the handshake, or raise OSError or NotMeasured. Its last message goes with the request."""
         received = b""
         while len(received) < MOST_TLS_OVERHEAD:
             try:

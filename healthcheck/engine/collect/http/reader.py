@@ -24,7 +24,7 @@ _CHUNK_SIZE = re.compile(rb"([0-9a-fA-F]{1,16}) *(?:;|\r?\n)")
 
 
 class HungUp(HttpFailed):
-    """On a connection that was used before, this is no fault."""
+    """The server hung up without a response. On a connection that was used before, that is no fault."""
 
     def __init__(self) -> None:
         super().__init__("hangs up without a response", "broken")
@@ -82,7 +82,7 @@ class Reader:
         return ended
 
     async def _head(self, room: int, *, whole: bool) -> bytes:
-        """Without `whole`, a hang-up ends it too."""
+        """The status line and headers. Without `whole`, a hang-up ends them too."""
         searched = 0
         while True:
             start = self._buffer[: JUNK_BEFORE_STATUS + 4].lower().find(b"http")
@@ -112,7 +112,7 @@ class Reader:
         return False
 
     async def _line(self) -> bytes:
-        """It is empty if it has no end."""
+        """The next line, or nothing if it has no end."""
         while (end := self._buffer.find(b"\n", 0, LONGEST_CHUNK_LINE)) < 0:
             if len(self._buffer) >= LONGEST_CHUNK_LINE or not await self._more():
                 break

@@ -27,7 +27,7 @@ class HttpFailed(Exception):
 
 @dataclass(slots=True)
 class Response:
-    """It has a status, or else says why not: `failure` is their fault and `unmeasured` ours."""
+    """An HTTP response with a status, or else why it has none: `failure` is theirs, `unmeasured` ours."""
 
     url: URL
     ip: str | None = None
@@ -43,7 +43,7 @@ class Response:
     turned_away: bool = False  # it tells nothing of what a person would get
 
     def header(self, name: str) -> str | None:
-        """The first one, fit to be stored."""
+        """The first header of that name, fit to be stored."""
         value = self.headers.get(name)
         return None if value is None else storable(value)
 
@@ -80,7 +80,7 @@ def charset_in(text: str) -> str | None:
 
 
 def storable(text: str) -> str:
-    """Bytes that are not UTF-8 are read as lone surrogates, which JSON cannot hold."""
+    """The text cut short, and without the lone surrogates of stray bytes, which JSON cannot hold."""
     return text[:LONGEST_TEXT].encode(errors="surrogateescape").decode(errors="replace")
 
 

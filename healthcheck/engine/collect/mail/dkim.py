@@ -46,7 +46,7 @@ def _is_key(tags: dict[str, str]) -> bool:
 
 
 def parse_key(text: str) -> DkimKey:
-    """The record itself is not kept: it is long, and says nothing more."""
+    """The verdict on a DKIM record. The record itself is not kept: it is long, and says nothing more."""
     tags, repeated, malformed = parse_tags(text)
     algorithm = tags.get("k", "rsa")
     if repeated or malformed or "p" not in tags:

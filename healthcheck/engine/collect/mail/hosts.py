@@ -15,7 +15,7 @@ MOST_ADDRESSES = 16  # of each family, for one host
 
 
 async def mail_hosts(zone: Zone) -> list[Exchanger]:
-    """A fact. Of the hosts beyond the limit, the first stands for all."""
+    """The MX hosts with their addresses (a fact). Of those beyond the limit, the first stands for all."""
     listed = sorted({(mx.preference, mx.exchange) for mx in await records(zone, zone.name, MX)})
     hosts = [Exchanger(name, preference) for preference, name in listed[: MOST_HOSTS + 1]]
     for host in hosts[MOST_HOSTS:]:
@@ -26,7 +26,7 @@ async def mail_hosts(zone: Zone) -> list[Exchanger]:
 
 
 async def mx_security(zone: Zone) -> Security | None:
-    """A fact."""
+    """What a validating resolver makes of the MX records (a fact)."""
     return await security(zone, zone.name, MX)
 
 
@@ -56,7 +56,7 @@ async def _find_addresses(zone: Zone, host: Exchanger) -> None:
 
 
 async def _is_bogus(zone: Zone, host: Exchanger) -> bool:
-    """Whether none of its addresses gets past a validating resolver."""
+    """Whether none of the host's addresses gets past a validating resolver."""
     for rtype in dict.fromkeys(AAAA if ":" in address else A for address in host.addresses):
         if await security(zone, host.name, rtype) is not Security.BOGUS:
             return False

@@ -45,7 +45,7 @@ def _unresolvable(name: str, fault: str) -> PermanentError:
 
 
 class _Evaluation:
-    """It goes on past a failed lookup, since a fault further on is a fault whatever that would have given."""
+    """The evaluation of one SPF policy. It goes on past a failed lookup, as a later fault is still one."""
 
     def __init__(self, zone: Zone) -> None:
         self.lookups = 0
@@ -54,7 +54,7 @@ class _Evaluation:
         self._zone = zone
 
     async def evaluate(self, found: list[str], includes: tuple[str, ...]) -> Outcome | None:
-        """`includes` ends with the name that has the records. None means that it depends on the sender."""
+        """The outcome of the records of the last name in `includes`, or None if it varies by sender."""
         name = includes[-1]
         if len(found) != 1:
             raise PermanentError(f"{name} has {len(found) or 'no'} SPF records")
@@ -96,7 +96,7 @@ class _Evaluation:
         return None
 
     async def _included(self, name: str) -> list[str]:
-        """The signatures of the domain's own zone are for the DNS test cases to judge."""
+        """The SPF records of an included name. The DNS test cases judge the domain's own signatures."""
         found = await _published(self._zone, name)
         is_foreign = not is_within(name, self._zone.name)
         if found and is_foreign and await security(self._zone, name, TXT) is Security.BOGUS:

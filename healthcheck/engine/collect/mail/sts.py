@@ -30,7 +30,7 @@ class StsPolicies(Service):
         self._certificates = services.get(Certificates)
 
     async def policy(self, zone: Zone) -> MtaSts:
-        """A fact."""
+        """The domain's MTA-STS policy (a fact)."""
         record = None
         try:
             found, tags = announced(await texts(zone, child_of(zone.name, "_mta-sts")), "v=STSv1")
@@ -70,7 +70,7 @@ class StsPolicies(Service):
 
 
 def parse_policy(record: str | None, text: str) -> MtaSts:
-    """Raises BadPolicy. Unknown fields are ignored, and of a repeated one only the first counts."""
+    """Read a policy file, or raise BadPolicy. Unknown fields and repeats of a field are ignored."""
     fields: dict[str, list[str]] = {}
     for line in text.split("\n"):
         name, _, value = line.partition(":")

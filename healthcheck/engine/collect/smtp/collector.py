@@ -116,7 +116,7 @@ class SmtpCollector(Collector):
             server.unmeasured = visit.unmeasured or "the mail server treated our later visit differently"
 
     def _covers(self, chain: Chain, name: str) -> bool:
-        """Mail software still takes the common name of a certificate that has no other."""
+        """Whether the certificate is for the name. Mail software still takes a lone common name."""
         try:
             certificate = self._certificates.describe(chain, name)
         except NotMeasured:
@@ -132,7 +132,7 @@ class SmtpCollector(Collector):
 
 
 def _note_greeting(server: MailServer, visit: Visit) -> None:
-    """What holds under any name."""
+    """Copy what a visit shows of the server, whatever name it was made under."""
     server.banner, server.unreachable = visit.banner, visit.unreachable
     server.interrupted = visit.interrupted
     if visit.handshake:

@@ -26,7 +26,7 @@ class Tlsa(NamedTuple):
 
 
 def usable(rdatas: list[bytes]) -> frozenset[Tlsa]:
-    """Of the digests for one usage and selector, only the strongest kind counts (RFC 7671 §9)."""
+    """The records that senders use: for each usage and selector, the strongest digest (RFC 7671 §9)."""
     records = [Tlsa(rdata[0], rdata[1], rdata[2], rdata[3:]) for rdata in rdatas if len(rdata) > 3]
     records = [
         record
@@ -52,7 +52,7 @@ def _records_for(certificate: bytes, usage: int) -> set[Tlsa]:
 
 
 def authenticates(records: frozenset[Tlsa], chain: Chain, name_matches: bool) -> bool | None:
-    """None if we cannot tell. Names and dates count only under a trust anchor."""
+    """Whether the records vouch for the chain, if we can tell. Names and dates count only for usage 2."""
     if records & _records_for(chain[0], END_ENTITY):
         return True
     anchors = {record for record in records if record.usage == TRUST_ANCHOR}

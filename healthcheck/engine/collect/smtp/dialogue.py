@@ -33,7 +33,7 @@ class Visit(Struct, omit_defaults=True):
 
 
 class Dialogue:
-    """It fills in the visit step by step, and raises NotMeasured where it can go no further."""
+    """Our side of an SMTP session. It fills in the visit, and raises NotMeasured where it must stop."""
 
     def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter, visit: Visit) -> None:
         self._reader, self._writer, self._visit = reader, writer, visit
@@ -94,7 +94,7 @@ class Dialogue:
         raise NotMeasured("the mail server's reply did not end within our limits")
 
     def _turned_away(self, code: int) -> NotMeasured:
-        """Even a 5xx may be meant for our address or name alone."""
+        """Leave after a refusal. That is no verdict, as even a 5xx may be meant for us alone."""
         self._quit()
         if code == CLOSING:
             doubt.note(Doubt.BROKEN)

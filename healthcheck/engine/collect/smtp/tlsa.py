@@ -22,7 +22,7 @@ class Published(NamedTuple):
 
 
 async def published_tlsa(zone: Zone, host: Exchanger) -> Published:
-    """The end of a signed chain of aliases comes first, and then the name in the MX record."""
+    """The host's TLSA records: at the end of a signed chain of aliases, or else at the MX name."""
     rtype = AAAA if ":" in host.addresses[0] else A
     try:
         signed = await validate(zone, host.name, rtype) is Security.SECURE
@@ -57,12 +57,12 @@ async def _tlsa_at(zone: Zone, base: str) -> Published:
 
 
 async def _tlsa_below_unsigned(zone: Zone, base: str) -> Published:
-    """Senders do not ask below an unsigned host, so a lookup that fails there means nothing."""
+    """The TLSA records of an unsigned host. Senders do not ask, so a failed lookup means nothing."""
     with doubt.within(None):
         answer = await lookup(zone, f"_25._tcp.{base}", TLSA)
     return Published("insecure" if answer.records else "absent", base)
 
 
 async def _still_answers(zone: Zone, base: str) -> bool:
-    """The question is a new one, since the cache would answer for the address."""
+    """Whether the host's name servers still answer. We ask for the SOA, as the address is cached."""
     return not (await lookup(zone, base, SOA)).failed

@@ -50,7 +50,7 @@ class SmtpVisits(Service):
         return msgpack.decode(made, type=Visit), RUN_SECONDS if testrun else BRIEFLY
 
     async def _make(self, address: str, name: str) -> Visit:
-        """Raises NotMeasured where another host of the fleet, or this one later, may do better."""
+        """Visit a server. Raises NotMeasured where another host, or this one later, may do better."""
         visit = Visit(name)
         async with self._dialer.on_sound_paths():
             try:
@@ -79,7 +79,7 @@ class SmtpVisits(Service):
             doubt.note(Doubt.BROKEN)
 
     def _our_name(self, writer: asyncio.StreamWriter) -> str:
-        """RFC 5321 §4.1.4 asks for an address where the host has no full name."""
+        """Our name in EHLO. RFC 5321 §4.1.4 asks for an address where the host has no full name."""
         name = self.settings.smtp.ehlo_name or socket.gethostname()
         if self.settings.smtp.ehlo_name or "." in name:
             return name

@@ -1,4 +1,4 @@
-"""The `sslscan_web` section: the web collector's handshake, and what else the server would accept."""
+"""Fills in `sslscan_web`: the survey's handshakes, and what else the server would accept."""
 
 from collections.abc import Collection
 from contextlib import suppress
@@ -59,7 +59,7 @@ class TlsCollector(SurveyCollector):
         return scan
 
     async def _probe_versions(self, zone: Zone, scan: TlsScan) -> None:
-        """A server answers with the newest version that it has, up to the one offered."""
+        """Find the obsolete versions. A server answers with the newest version that it has, up to the one offered."""
         newest = hello.TLS11
         while newest >= hello.SSL3:
             choice = await self._offer(zone, scan, newest, hello.OLD_SUITES)
@@ -80,7 +80,7 @@ class TlsCollector(SurveyCollector):
     async def _offer(
         self, zone: Zone, scan: TlsScan, version: int, suites: Collection[int]
     ) -> hello.Choice | None:
-        """None is a refusal, which some servers give by hanging up."""
+        """The server's choice from our hello, or None if it refuses, which some do by hanging up."""
         dialer, web, received = self.surveyor.client.dialer, self.settings.web, b""
         try:
             async with (
@@ -102,7 +102,7 @@ class TlsCollector(SurveyCollector):
 
 
 def _why_unseen(survey: Survey) -> str | None:
-    """Why a handshake that a surveyor may meet is missing. A refusal is an answer, and silence is not."""
+    """Why a handshake that a visitor may meet is missing. A refusal is an answer, and silence is not."""
     for site in survey.sites:
         for hop in *site.https, *site.http:
             if hop.url.scheme == "https" and not hop.handshake:

@@ -60,7 +60,10 @@ def client_hello(host: str, version: int, suites: Iterable[int]) -> bytes:
 
 
 def choice_in(received: bytes) -> Choice | None:
-    """None is a refusal. Raises EOFError if more must be read first, and ValueError if it is not TLS."""
+    """The ServerHello's choice, or None for a refusal.
+
+    Raises EOFError if more must be read first, and ValueError if the bytes are not TLS.
+    """
     message = b""
     while len(received) >= 5:
         kind, length = struct.unpack_from("!B2xH", received)

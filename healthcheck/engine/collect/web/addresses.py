@@ -11,7 +11,7 @@ WORST_FIRST = ("fails", "differs", "unmeasured", "works")
 
 
 def compare(survey: Survey, comparison: Comparison) -> OtherAddress:
-    """A fault that the usual address has too is the site's, and is judged there."""
+    """How a host's other address compares with its usual one. A fault of both is judged as the site's."""
     address, hops, usual = comparison
     url, end, usual_end = str(hops[0].url), hops[-1], usual[-1]
     accepted, usually_accepted = survey.accepted(hops[0]), survey.accepted(usual[0])
@@ -50,7 +50,7 @@ def _is_error(end: Response) -> bool:
 
 
 def _difference(end: Response, usual: Response) -> str | None:
-    """Paths and bodies vary with the visitor, so only the origin redirected to and the title are compared."""
+    """How two answers differ in the origin redirected to, or the title. All else varies by visitor."""
     if _is_error(usual):
         return None if _is_error(end) else "answers without an error"
     target, usual_target = _target(end), _target(usual)

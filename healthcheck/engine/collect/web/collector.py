@@ -38,7 +38,7 @@ class WebCollector(SurveyCollector):
 
 
 async def _read_files(survey: Survey, home: URL, info: WebInfo) -> None:
-    """security.txt is looked for by HTTPS wherever that answers, even if the front page ends up on HTTP."""
+    """Read robots.txt and security.txt, the latter by HTTPS wherever that answers."""
     with survey.browser.tab() as tab:
         robots = await tab.follow(home.with_path(ROBOTS_TXT), FILE_BYTES)
         info.robots_txt = policies.is_served(robots[-1])

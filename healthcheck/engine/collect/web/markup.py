@@ -45,7 +45,7 @@ def is_html(response: Response) -> bool:
 
 
 def charset_of(response: Response) -> str | None:
-    """As stated in the header, or else in the markup."""
+    """The page's charset, as stated in the header, or else in the markup."""
     if response.charset or not is_html(response):
         return response.charset
     return charset_in(" ".join(_META.findall(response.body[:PRESCAN_BYTES].decode("latin-1"))))

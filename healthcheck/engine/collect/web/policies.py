@@ -20,7 +20,7 @@ _URI = re.compile(r"[a-z][a-z0-9+.-]*:\S", re.IGNORECASE)
 
 
 def hsts_of(response: Response) -> Hsts | None:
-    """RFC 6797 §6.1. Only the first header counts (§8.1)."""
+    """The response's HSTS policy (RFC 6797 §6.1). Only the first header counts (§8.1)."""
     header = response.headers.get("Strict-Transport-Security")
     if header is None:
         return None
@@ -43,7 +43,7 @@ def hsts_of(response: Response) -> Hsts | None:
 
 
 def security_headers_of(page: Response) -> list[str]:
-    """Those in force, by a header or by what browsers take in its place."""
+    """The security headers in force, by a header or by what browsers take in its place."""
 
     def value(name: str) -> str:
         return ",".join(page.headers.getall(name, ())).lower()
@@ -73,7 +73,7 @@ def meta_policies(page: Response) -> dict[str, str]:
 
 
 def is_served(file: Response) -> bool | None:
-    """Many sites answer every path with a page, which is no text file."""
+    """Whether a text file is there. Many sites answer every path with a page, which is no such file."""
     if (
         file.unmeasured
         or file.turned_away
@@ -85,7 +85,7 @@ def is_served(file: Response) -> bool | None:
 
 
 def security_txt_of(hops: list[Response]) -> SecurityTxt:
-    """RFC 9116 §2.5 and §3."""
+    """The verdict on a security.txt, by RFC 9116 §2.5 and §3."""
     file = hops[-1]
     served = is_served(file)
     if served is None:

@@ -21,7 +21,7 @@ ROBOTS_TXT, SECURITY_TXT = "/robots.txt", "/.well-known/security.txt"
 FILE_BYTES = 32_768
 STEPS_OF_A_REQUEST = 10  # a connection and a handshake at each of four addresses, the headers and the body
 
-Hops = list[Response]
+Hops = list[Response]  # the responses along a URL's redirects
 
 
 class Comparison(NamedTuple):
@@ -43,12 +43,14 @@ class Site(NamedTuple):
 
     @property
     def front_page(self) -> Response | None:
-        """Where a surveyor ends up, by HTTPS if that works."""
+        """The page where a visitor ends up, by HTTPS if that works."""
         answers = [hops[-1] for hops in (self.https, self.http) if hops[-1].status]
         return min(answers, key=lambda page: page.status != 200 or page.turned_away, default=None)
 
 
 class Survey(NamedTuple):
+    """All that was fetched of `www.` and the apex."""
+
     sites: list[Site]  # the main host's first
     browser: Browser  # it remembers all that was fetched
     trusts: dict[tuple[str, Chain], Trust]  # by host
@@ -64,7 +66,7 @@ class Survey(NamedTuple):
         return self.trusts[response.host, response.handshake.chain] if response.handshake else None
 
     def accepted(self, response: Response) -> bool | None:
-        """Whether browsers accept its certificate and version of TLS, if it came by TLS."""
+        """Whether browsers accept the response's certificate and version of TLS, if it came by TLS."""
         if response.handshake and response.handshake.version in OBSOLETE_VERSIONS:
             return False
         if trust := self.trust(response):
@@ -87,7 +89,7 @@ class WebSurveyor(Service):
         self.verifier = services.get(ChainVerifier)
 
     async def survey(self, zone: Zone) -> Survey:
-        """A fact. Each origin is visited once, side by side; redirects between them then need no request."""
+        """The site's survey (a fact). Each origin is visited once, so redirects among them cost nothing."""
         hosts, limit = await zone.get(web_hosts), self.settings.web.body_bytes
         roots = [root_of(scheme, host) for host in hosts for scheme in ("https", "http")]
         browser = Browser(self.client, zone, hosts)
@@ -138,7 +140,7 @@ def _other_addresses(answer: Response, addresses: Addresses) -> list[str]:
 
 
 class SurveyCollector(Collector):
-    """One that builds on the survey."""
+    """A collector that builds on the survey of the site."""
 
     findings = "webcheck"
     visits_hosts = True

@@ -30,7 +30,7 @@ class ChainVerifier(Service):
         self._issuers: Cache[URL, Chain] = Cache(500)
 
     async def verify(self, browser: Browser, host: str, sent: Chain) -> Trust:
-        """Any certificate's issuer URL may open a path to a root, even if an issuer of that name was sent."""
+        """Judge a chain. Any issuer URL may open a path to a root, even if an issuer of that name came."""
         try:
             certificate = self.certificates.describe(sent, host)
         except NotMeasured as reason:
