@@ -63,8 +63,8 @@ async def command(
     by: str | None,
 ) -> None:
     """Say whom to ask to fix what, and first what heals the most. RUN is a number or `latest`."""
+    from healthcheck.model.operators import operator_of
     from healthcheck.report.labels import groups_by, labelled, positions_of
-    from healthcheck.report.operators import operator_of
     from healthcheck.report.render.words import caveat
     from healthcheck.report.run_report import split, within
 

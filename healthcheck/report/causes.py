@@ -10,10 +10,10 @@ from msgspec import Struct
 
 from healthcheck.model.catalogue import Catalogue, Party
 from healthcheck.model.finding import Finding
+from healthcheck.model.operators import operator_of
 from healthcheck.model.result import Result
 from healthcheck.names import parent_of
 from healthcheck.report.families import FAMILIES
-from healthcheck.report.operators import operator_of
 
 LAME, PRIVATE_NETWORK = "lame", "private-network"
 

@@ -7,11 +7,11 @@ from msgspec import Struct
 
 from healthcheck.model.catalogue import Catalogue, Party
 from healthcheck.model.finding import RANK, Finding, Level
+from healthcheck.model.operators import operator_of
 from healthcheck.model.result import Result
 from healthcheck.report.causes import LAME, PRIVATE_NETWORK, Cause, Causes, Server, servers_in
 from healthcheck.report.families import FAMILIES
 from healthcheck.report.gist import gist
-from healthcheck.report.operators import operator_of
 from healthcheck.report.questions import problems_of
 from healthcheck.report.ranking import Entry, score
 

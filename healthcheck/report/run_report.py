@@ -9,13 +9,13 @@ from pyroaring import BitMap
 
 from healthcheck.model.catalogue import Catalogue
 from healthcheck.model.finding import Level
+from healthcheck.model.operators import operator_of
 from healthcheck.model.run import Run
 from healthcheck.report.causes import LAME, Causes
 from healthcheck.report.chunked import Incomplete
 from healthcheck.report.fixes import Fix, describe
 from healthcheck.report.index import FIX_KEYS, SERVER_FIGURES, Index, kind_key, operator_key
 from healthcheck.report.locations import location_in, name_systems
-from healthcheck.report.operators import operator_of
 from healthcheck.report.ranking import Entry, score
 from healthcheck.report.reading import require_results
 from healthcheck.report.summary import Location, Summary

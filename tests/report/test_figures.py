@@ -1,10 +1,10 @@
 from healthcheck.engine.net.policy import OPTED_OUT
 from healthcheck.model.dns import Dnssec, NameServer
 from healthcheck.model.mail import Dmarc, MailPolicy, MailServer, MtaSts, Policy, Spf
+from healthcheck.model.operators import operator_of
 from healthcheck.model.result import Place
 from healthcheck.model.web import Certificate, TlsScan, Visit, WebInfo
 from healthcheck.report.labels import groups_by, labelled, largest, summaries_of
-from healthcheck.report.operators import operator_of
 from healthcheck.report.overview import overview
 from healthcheck.report.render.words import percent
 from healthcheck.report.summary import Row

@@ -1,5 +1,5 @@
+from healthcheck.model.operators import operator_of
 from healthcheck.report.coverage import Gap
-from healthcheck.report.operators import operator_of
 from healthcheck.report.questions import Answer, Domain, Questions
 
 QUESTIONS = Questions()
