@@ -1,0 +1,145 @@
+"""From a result's findings to their causes, and to who must fix each.
+
+Every finding of NOTICE or above belongs to the kind of cause that its tag declares. The kinds that explain
+most go first, and take over the findings that follow from them. What is left of a kind becomes one cause for
+each operator that has it. Nothing but the result is read, so stored results of any age can be given causes.
+"""
+
+from dataclasses import dataclass
+from functools import cache, lru_cache
+
+from healthcheck.engine.checks.causes.kind import Kind
+from healthcheck.engine.checks.registry import all_cases
+from healthcheck.engine.checks.tags import Tag
+from healthcheck.model.cause import Cause, Party, servers_in, split_server
+from healthcheck.model.finding import RANK, Finding, Level
+from healthcheck.model.operators import operator_of
+from healthcheck.model.result import Result
+from healthcheck.names import parent_of
+
+
+@dataclass(slots=True)
+class _Problem:
+    position: int
+    finding: Finding
+    tag: Tag
+    servers: list[str]  # that it blames, and that no other kind has accounted for
+
+
+def causes_of(result: Result) -> list[Cause]:
+    """Worst first; among equals, what takes a service down comes first and mere advice last."""
+    names = {s.address: s.name for s in result.dns.nameservers if s.address} if result.dns else {}
+    problems = _problems_by_kind(result, names)
+    ranked = []
+    for kind in sorted(problems, key=lambda kind: (-len(kind.followers), kind.id)):
+        own = problems.pop(kind)
+        harm = getattr(result.impact, kind.stops, None) if kind.stops else None
+        for (party, operator), group in _by_operator(own, result).items():
+            group.sort(key=lambda p: (not p.tag.blames, not p.servers, -RANK[p.finding.level]))
+            servers = _servers_of(group)
+            for follower in sorted(kind.followers & problems.keys(), key=lambda kind: kind.id):
+                if party is Party.SERVER and servers:
+                    group += _take_about(servers, problems[follower], names)
+                else:
+                    group += problems[follower]
+                    problems[follower] = []
+            level = max((_level(problem, kind) for problem in group), key=RANK.__getitem__)
+            positions = list(dict.fromkeys(problem.position for problem in group))
+            cause = Cause(kind.id, level, party, operator, positions, servers)
+            order = -RANK[level], harm != "down", harm != "degraded", kind.advice, kind.id, operator
+            ranked.append((order, cause))
+    return [cause for _, cause in sorted(ranked, key=lambda pair: pair[0])]
+
+
+@cache
+def _tags() -> dict[tuple[str, str], Tag]:
+    return {(case.id, tag.name): tag for case in all_cases() for tag in case.tags.all()}
+
+
+@lru_cache(maxsize=10_000)
+def _meaning(testcase: str, name: str) -> tuple[Tag, Kind]:
+    """A tag that declares no kind, or that today's rules do not know, is a kind of its own."""
+    tag = _tags().get((testcase, name)) or Tag(Level.NOTICE, "")
+    return tag, tag.cause or Kind(f"{testcase}.{name}", tag.party or Party.ZONE, "", "", "")
+
+
+def _problems_by_kind(result: Result, names: dict[str, str]) -> dict[Kind, list[_Problem]]:
+    problems: dict[Kind, list[_Problem]] = {}
+    least = RANK[Level.NOTICE]
+    for position, finding in enumerate(result.findings()):
+        if RANK[finding.level] >= least:
+            tag, kind = _meaning(finding.testcase, finding.tag)
+            if kind.unless and kind.unless[0](result):
+                kind = kind.unless[1]
+            servers = servers_in(finding, names) if tag.blames and not kind.advice else []
+            problems.setdefault(kind, []).append(_Problem(position, finding, tag, servers))
+    return problems
+
+
+def _level(problem: _Problem, kind: Kind) -> Level:
+    """Advice is a NOTICE, unless the settings gave the tag another level than its own."""
+    level = problem.finding.level
+    return Level.NOTICE if kind.advice and level == problem.tag.level else level
+
+
+def _servers_of(problems: list[_Problem]) -> list[str]:
+    return sorted({server for problem in problems for server in problem.servers})
+
+
+def _by_operator(problems: list[_Problem], result: Result) -> dict[tuple[Party, str], list[_Problem]]:
+    """A finding about several operators' servers goes to each, as does one that sums up such findings."""
+    groups: dict[tuple[Party, str], list[_Problem]] = {}
+    summaries = []
+    for problem in problems:
+        party = problem.tag.party or Party.ZONE
+        if not problem.servers:
+            summaries.append(problem)
+        elif party in (Party.SERVER, Party.MAIL):
+            shares: dict[str, list[str]] = {}
+            for server in problem.servers:
+                shares.setdefault(operator_of(split_server(server)[0]), []).append(server)
+            for operator, servers in shares.items():
+                share = _Problem(problem.position, problem.finding, problem.tag, servers)
+                groups.setdefault((party, operator), []).append(share)
+        else:
+            groups.setdefault((party, _operator(party, problem.finding, result)), []).append(problem)
+    for problem in summaries:
+        if not groups:
+            party = problem.tag.party or Party.ZONE
+            groups[party, _operator(party, problem.finding, result)] = []
+        for group in groups.values():
+            group.append(problem)
+    return groups
+
+
+def _take_about(servers: list[str], problems: list[_Problem], names: dict[str, str]) -> list[_Problem]:
+    """Take from the problems what concerns these servers, under whatever name they go."""
+    faulty = {split_server(server)[1] or server for server in servers}
+    taken = []
+    for problem in list(problems):
+        others = [s for s in problem.servers if (split_server(s)[1] or s) not in faulty]
+        if len(others) < len(problem.servers):
+            taken.append(problem)
+            problem.servers = others
+            if not others:
+                problems.remove(problem)
+    # What names no server sums up the rest, and follows once no other server is left to account for it.
+    if (taken or faulty >= names.keys()) and not any(problem.servers for problem in problems):
+        taken += problems
+        problems.clear()
+    return taken
+
+
+def _operator(party: Party, finding: Finding, result: Result) -> str:
+    if party is Party.PARENT:
+        return (result.dns and result.dns.parent) or parent_of(result.domain)
+    if party is Party.MAIL and result.mailservers:
+        return operator_of(result.mailservers[0].name)
+    if party is Party.WEB:
+        visit = result.webinfo and (result.webinfo.https or result.webinfo.http)
+        return str(finding.args.get("ip") or (visit and visit.ip) or result.domain)
+    # Whoever runs most of the name servers that work usually holds the zone too.
+    listed = result.dns.nameservers if result.dns else []
+    working = [server for server in listed if server.address and not server.lame and not server.silent]
+    operators = sorted(operator_of(server.name) for server in working or listed)
+    return max(operators, key=operators.count, default=result.domain)
