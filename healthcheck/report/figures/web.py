@@ -4,7 +4,6 @@ from healthcheck.report.questions import Answer, Domain, Questions, yes_or_no
 
 QUESTIONS = Questions()
 WEB = "Web"
-EXPIRES_SOON = 14 * 86400
 
 
 def _site(domain: Domain) -> WebInfo | Gap:
@@ -50,7 +49,7 @@ def hsts(domain: Domain) -> Answer:
     "Certificates",
     {
         "valid": ("Valid", "good"),
-        "expiring": ("Expires within 14 days", "notice"),
+        "expiring": ("Expires soon", "notice"),
         "expired": ("Expired, or not yet valid", "error"),
         "wrong-name": ("For another name", "error"),
         "untrusted": ("Not trusted", "error"),
@@ -63,8 +62,8 @@ def certificates(domain: Domain) -> Answer:
         site = _secure_site(domain)
         examined = "tls" in domain.scope.collectors and "tls" not in domain.coverage.unmeasured
         return site if examined and isinstance(site, Gap) else Gap.UNMEASURED
-    left = certificate.not_after - domain.result.finish
-    if left < 0 or domain.result.finish < (certificate.not_before or 0):
+    dates = certificate.dates_at(domain.result.finish)
+    if dates in ("expired", "not-yet-valid"):
         return "expired"
     if certificate.trusted is False:
         return "untrusted"
@@ -72,7 +71,7 @@ def certificates(domain: Domain) -> Answer:
         return "wrong-name"
     if not (certificate.trusted and certificate.name_matches):
         return Gap.UNMEASURED
-    return "expiring" if left < EXPIRES_SOON else "valid"
+    return "expiring" if dates == "expiring" else "valid"
 
 
 def _of_front_page(domain: Domain, field: str) -> Answer:
