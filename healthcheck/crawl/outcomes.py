@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from healthcheck.crawl.broker import Delivery
 from healthcheck.model.look import Look
 from healthcheck.model.result import Result
-from healthcheck.model.run import Item
+from healthcheck.model.run import Item, RunFailure
 from healthcheck.model.status import Tally
 from healthcheck.store import Store
 
@@ -43,10 +43,10 @@ def after_look(delivery: Delivery, look: Look, pause: float) -> Outcome:
     return Outcome(delivery, successor=successor, look=json.encode(look))
 
 
-def after_failure(delivery: Delivery, reason: str, pause: float) -> Outcome:
+def after_failure(delivery: Delivery, failure: RunFailure, pause: float, **args: str) -> Outcome:
     item, now = delivery.item, time.time()
     if item.requeued >= MAX_REQUEUES:
-        why = f"{reason}, on the last of {item.requeued + 1} attempts"
+        why = failure(attempts=item.requeued + 1, **args)
         return Outcome(delivery, Result(item.domain, item.testrun, start=now, finish=now, failed=why))
     due = math.ceil(now + pause * 2**item.requeued) if pause else 0
     successor = replace(item, priority=item.priority + 1, requeued=item.requeued + 1, not_before=due)
@@ -58,7 +58,7 @@ def after_crash(delivery: Delivery) -> Outcome:
     item = delivery.item
     outcome = Outcome(delivery, successor=item)
     if item.crashes >= CRASHES_UNTIL_ALONE or (not item.crashes and item.requeued < MAX_REQUEUES):
-        outcome = after_failure(delivery, "the worker died while it examined this domain", pause=0)
+        outcome = after_failure(delivery, RunFailure.WORKER_DIED, pause=0)
     if outcome.successor is None:
         return outcome
     return Outcome(delivery, successor=replace(outcome.successor, crashes=item.crashes + 1))

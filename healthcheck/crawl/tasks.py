@@ -8,6 +8,7 @@ from contextlib import asynccontextmanager
 from typing import Any, TypeVar
 
 from healthcheck.errors import Unavailable
+from healthcheck.model.status import WorkerTrouble
 
 
 @asynccontextmanager
@@ -59,7 +60,7 @@ class Backoff:
                         raise
                     if not self._troubles:
                         log.warning("%s; trying again until it is back", error)
-                    self._troubles[this] = str(error)
+                    self._troubles[this] = WorkerTrouble.OUTAGE(error=error)
                 else:
                     if list(self._troubles) == [this]:
                         log.warning("carrying on after the outage")

@@ -1,12 +1,45 @@
-"""A run, and the items that it puts in the queue."""
+"""A run, the items that it puts in the queue, and why one may end without a verdict."""
 
 from typing import Any, Literal
 
 from msgspec import Struct
 
+from healthcheck.model.reason import Reason
+
 DEFAULT_PRIORITY, MAX_PRIORITY = 5, 99
 
 State = Literal["enqueueing", "running", "finished", "cancelled", "archiving", "archived", "deleting"]
+
+
+class RunFailure(Reason):
+    """The reasons in a result's `failed`."""
+
+    TIMED_OUT = (
+        "gathering-timed-out",
+        "gathering timed out, on the last of {attempts} attempts",
+        "gathering timed out",
+    )
+    ERROR = (
+        "gathering-error",
+        "{error}, on the last of {attempts} attempts",
+        "gathering met an error in healthcheck",
+    )
+    WORKER_DIED = (
+        "worker-died",
+        "the worker died while it examined this domain, on the last of {attempts} attempts",
+        "the worker died while it examined the domain",
+    )
+    LOOK_LOST = (
+        "first-look-lost",
+        "the first look could not be kept, on the last of {attempts} attempts",
+        "the first look could not be kept",
+    )
+    UNSTORABLE = (
+        "result-unstorable",
+        "the result could not be stored: {error}",
+        "the result could not be stored",
+    )
+    UNREADABLE = "result-unreadable", "the result cannot be read: {error}", "the result cannot be read"
 
 
 class Claim(Struct, frozen=True):
@@ -32,7 +65,7 @@ class Run(Struct, frozen=True):
     rule_version: str | None = None
     version: str | None = None  # of the program that queued it
     case_versions: dict[str, str] = {}  # test case: a digest of its rules
-    gaps: tuple[str, ...] = ()  # what its workers could not measure
+    gaps: tuple[str, ...] = ()  # reasons: what its workers could not measure
     settings: dict[str, dict[str, Any]] = {}
     to_queue: tuple[Literal["set", "failed"], ...] = ()  # what is left to do while enqueueing
     claim: Claim | None = None

@@ -2,6 +2,16 @@
 
 from msgspec import Struct
 
+from healthcheck.model.reason import Reason
+
+
+class WorkerTrouble(Reason):
+    """The reasons in a worker's `trouble`."""
+
+    OUTAGE = "service-outage", "{error}", "the store or Redis cannot be used"
+    PAUSED = "worker-paused", "paused: {reason}", "paused, as this host's network fails"
+    SHORT_OF_CPU = "worker-short-of-cpu", "paused: this process is short of CPU"
+
 
 class Tally(Struct):
     """Live counts. Work may arrive twice and counts may be lost, so reports never use them."""
@@ -17,7 +27,7 @@ class Tally(Struct):
 
 
 class WorkerStatus(Struct):
-    """A worker's heartbeat."""
+    """A worker's heartbeat. `trouble`, `gaps` and `stays_out` hold reasons."""
 
     name: str  # host:pid
     started: float

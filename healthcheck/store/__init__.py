@@ -1,4 +1,4 @@
-"""The document stores, and a repository for each database."""
+"""Opening a store: `repositories` on one of the `backends`, kept in order by `maintenance`."""
 
 import os
 import re
@@ -15,22 +15,29 @@ from healthcheck.store.backends.sqlite import open_sqlite
 from healthcheck.store.maintenance import copying, retention
 from healthcheck.store.perl import adoption
 from healthcheck.store.repositories import Store
+from healthcheck.store.repositories.results import Completion
 
 __all__ = ["Store", "file_of", "open_store"]
 
 
 @asynccontextmanager
 async def open_store(
-    settings: StoreSettings, *, reading: bool = False, seeking: str | None = None, copying_into: bool = False
+    settings: StoreSettings,
+    *,
+    reading: bool = False,
+    seeking: str | None = None,
+    copying_into: bool = False,
+    complete: Completion | None = None,
 ) -> AsyncIterator[Store]:
     """A store opened for `reading` is not migrated, and what others left half deleted stays so.
 
     A command that is `seeking` something, such as "run 7", makes no new file of a mistyped path.
+    Results of older versions go through `complete` when they are read.
     """
     if seeking and (file := file_of(settings)) and not file.exists():
         raise BadInput(f"there is no {seeking}: there is no store at {file}")
     async with _open_backend(settings, reading) as backend:
-        store = Store(backend)
+        store = Store(backend, complete)
         if store.path is None and not await adoption.is_adopted(store) and not reading:
             await adoption.adopt(store)
         if not copying_into:

@@ -1,4 +1,4 @@
-"""Keeps the worker processes running. It opens neither the store nor Redis, so their outages pass it by."""
+"""The supervisor keeps the worker processes running. It opens neither the store nor Redis, so their outages pass it by."""
 
 import asyncio
 import logging
@@ -15,6 +15,7 @@ from healthcheck.config import Settings
 from healthcheck.crawl.daemon.systemd import notify, watchdog_seconds
 from healthcheck.crawl.tasks import alongside, set_within
 from healthcheck.errors import BadInput, Unavailable
+from healthcheck.model.reason import in_words
 from healthcheck.model.status import WorkerStatus
 
 log = logging.getLogger(__name__)
@@ -64,7 +65,7 @@ class Supervisor:
         return self._exit_status
 
     def troubles(self) -> list[str]:
-        """Empty when all is well."""
+        """What is wrong with the daemon, in words for /health and systemd."""
         if self._stopping.is_set():
             return ["stopping"]
         found = (self._trouble_of(child) for child in self.children)
@@ -73,7 +74,9 @@ class Supervisor:
     def _trouble_of(self, child: Child) -> str | None:
         if child.status is None:
             return "not running"
-        return "silent" if monotonic() - child.heard > self._settings.crawl.lease else child.status.trouble
+        if monotonic() - child.heard > self._settings.crawl.lease:
+            return "silent"
+        return child.status.trouble and in_words(child.status.trouble)
 
     def _stop(self) -> None:
         """A second signal cuts the drain short."""

@@ -1,4 +1,4 @@
-"""Takes items, examines their domains, and stores the outcomes in batches."""
+"""The worker takes items, examines their domains, and stores the outcomes in batches."""
 
 import asyncio
 import logging
@@ -20,7 +20,8 @@ from healthcheck.crawl.worker.runs import ActiveRuns
 from healthcheck.crawl.worker.second_looks import SecondLooks
 from healthcheck.crawl.worker.slots import Slots
 from healthcheck.errors import NetworkLost, Unavailable
-from healthcheck.model.run import Run
+from healthcheck.model.run import Run, RunFailure
+from healthcheck.model.status import WorkerTrouble
 from healthcheck.store import Store
 
 __all__ = ["Gatherer", "Worker"]
@@ -29,7 +30,7 @@ log = logging.getLogger(__name__)
 
 BATCH = 200
 BATCH_SECONDS = 0.5
-MAX_REASON = 500
+MAX_ERROR = 500
 PAUSE_WORTH_TELLING = 5
 AFTER_FOREIGN_WORK = 0.5  # seconds in which other workers can take what this one has handed back
 
@@ -58,9 +59,10 @@ class Worker:
 
     @property
     def trouble(self) -> str | None:
-        if monotonic() - self._paused_at > PAUSE_WORTH_TELLING:
-            return f"paused: {self._gatherer.trouble() or 'this process is short of CPU'}"
-        return None
+        if monotonic() - self._paused_at <= PAUSE_WORTH_TELLING:
+            return None
+        reason = self._gatherer.trouble()
+        return WorkerTrouble.PAUSED(reason=reason) if reason else WorkerTrouble.SHORT_OF_CPU
 
     @property
     def in_flight(self) -> int:
@@ -126,18 +128,19 @@ class Worker:
         except (Exception, asyncio.CancelledError) as error:
             if self._tasks[delivery].cancelling():
                 raise
-            timed_out = isinstance(error, TimeoutError)
-            reason = "gathering timed out" if timed_out else f"{type(error).__name__}: {error}"[:MAX_REASON]
-            traced = not timed_out and not item.requeued
-            log.warning("%s in run %d: %s", item.domain, item.testrun, reason, exc_info=traced)
-            return outcomes.after_failure(delivery, reason, self._settings.pause)
+            if isinstance(error, TimeoutError):
+                log.warning("%s in run %d: %s", item.domain, item.testrun, RunFailure.TIMED_OUT.general)
+                return outcomes.after_failure(delivery, RunFailure.TIMED_OUT, self._settings.pause)
+            text = f"{type(error).__name__}: {error}"[:MAX_ERROR]
+            log.warning("%s in run %d: %s", item.domain, item.testrun, text, exc_info=not item.requeued)
+            return outcomes.after_failure(delivery, RunFailure.ERROR, self._settings.pause, error=text)
 
     async def _look(self, delivery: Delivery, run: Run) -> Outcome:
         item, earlier = delivery.item, None
         if item.looks:
             earlier = await self._backoff.persist(partial(self._store.queue.look_of, item))
             if earlier is None:
-                lost = outcomes.after_failure(delivery, "the first look could not be kept", pause=0)
+                lost = outcomes.after_failure(delivery, RunFailure.LOOK_LOST, pause=0)
                 return lost._replace(successor=lost.successor and replace(lost.successor, looks=0))
             if await self._second_looks.is_for_another_host(item, earlier):
                 return Outcome(delivery)

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from healthcheck.cache import Cache
 from healthcheck.crawl.tasks import Backoff
 from healthcheck.crawl.worker.gatherer import Gatherer
+from healthcheck.model.reason import in_words
 from healthcheck.model.run import Run
 from healthcheck.store import Store
 from healthcheck.store.repositories.runs import NoSuchRun
@@ -48,7 +49,7 @@ class ActiveRuns:
         if not self._begun.get(queueing):
             await self._backoff.persist(self._read_optouts)
             if objection := self._gatherer.objection(run):
-                log.warning("staying out of run %d: %s", run.testrun, objection)
+                log.warning("staying out of run %d: %s", run.testrun, in_words(objection))
                 self.stays_out[run.testrun] = objection
             self._begun.put(queueing, True, math.inf)
 
@@ -73,7 +74,7 @@ class ActiveRuns:
                     with suppress(NoSuchRun):
                         await self._store.runs.change(number, partial(_with_gap, gap))
                     self._said.put((number, gap), True, math.inf)
-                    log.info("run %d: %s", number, gap)
+                    log.info("run %d: %s", number, in_words(gap))
 
 
 def _with_gap(gap: str, run: Run) -> Run | None:

@@ -1,3 +1,5 @@
+"""A repository for each database, written once for both backends."""
+
 from collections.abc import Collection
 
 from healthcheck.model.result import Result
@@ -6,7 +8,7 @@ from healthcheck.store.backends.documents import Backend
 from healthcheck.store.repositories.nameservers import NameServers
 from healthcheck.store.repositories.optouts import OptOuts
 from healthcheck.store.repositories.queue import Queue
-from healthcheck.store.repositories.results import Results
+from healthcheck.store.repositories.results import Completion, Results
 from healthcheck.store.repositories.runs import Runs
 from healthcheck.store.repositories.sets import Sets
 
@@ -14,14 +16,14 @@ from healthcheck.store.repositories.sets import Sets
 class Store:
     """The repositories that a crawl needs. Others are built on `database`."""
 
-    def __init__(self, backend: Backend) -> None:
+    def __init__(self, backend: Backend, complete: Completion | None = None) -> None:
         self.backend = backend
         self.where, self.path, self.database = backend.where, backend.path, backend.database
         self.sets = Sets(self.database("dset"))
         self.runs = Runs(self.database("testrun"), self.database("misc"))
         self.queue = Queue(self.database("queue"))
         self.nameservers = NameServers(self.database("nameserver"))
-        self.results = Results(self.database(""), self.nameservers)
+        self.results = Results(self.database(""), self.nameservers, complete)
         self.optouts = OptOuts(self.database("optout"))
 
     async def complete(self, items: Collection[Item], results: Collection[Result]) -> None:

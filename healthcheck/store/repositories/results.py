@@ -1,12 +1,13 @@
 """One result for each run and domain."""
 
-from collections.abc import AsyncIterator, Collection, Iterable
+from collections.abc import AsyncIterator, Callable, Collection, Iterable
 from contextlib import suppress
 
 from msgspec import DecodeError, Struct, json
 
 from healthcheck.errors import Unavailable
 from healthcheck.model.result import Result
+from healthcheck.model.run import RunFailure
 from healthcheck.store.backends.documents import Database, pages, require_stored
 from healthcheck.store.perl import results as perl
 from healthcheck.store.repositories.nameservers import NameServers
@@ -14,10 +15,24 @@ from healthcheck.store.repositories.nameservers import NameServers
 _encode = json.Encoder().encode
 _decode = json.Decoder(Result).decode
 
+Completion = Callable[[Result], None]  # adds to an old result, in place, what today's results hold
+
 
 class _Heading(Struct):
     domain: str
     testrun: int
+
+
+class _Failed(Struct, gc=False):
+    failed: str | None = None
+
+
+def _has_failed(body: bytes) -> bool:
+    """Whether a stored result is a failure, at a fraction of the cost of decoding it."""
+    try:
+        return json.decode(body, type=_Failed).failed is not None
+    except (DecodeError, UnicodeDecodeError):
+        return True
 
 
 def decode(body: bytes) -> Result:
@@ -28,7 +43,7 @@ def decode(body: bytes) -> Result:
         with suppress(DecodeError, UnicodeDecodeError):
             return perl.read_result(body)
         heading = _heading_of(body)
-        return Result(heading.domain, heading.testrun, 0, 0, failed=f"the result cannot be read: {error}")
+        return Result(heading.domain, heading.testrun, 0, 0, failed=RunFailure.UNREADABLE(error=error))
 
 
 def _heading_of(body: bytes) -> _Heading:
@@ -42,14 +57,21 @@ def _id(run: int, domain: str) -> str:
     return f"{run}-{domain}"
 
 
-def _unstorable(result: Result, reason: object) -> bytes:
-    failed = f"the result could not be stored: {reason}"
+def _unstorable(result: Result, error: object) -> bytes:
+    failed = RunFailure.UNSTORABLE(error=error)
     return _encode(Result(result.domain, result.testrun, result.start, result.finish, failed=failed))
 
 
 class Results:
-    def __init__(self, database: Database, nameservers: NameServers) -> None:
-        self._database, self._nameservers = database, nameservers
+    def __init__(self, database: Database, nameservers: NameServers, complete: Completion | None) -> None:
+        self._database, self._nameservers, self._complete = database, nameservers, complete
+
+    def decode(self, body: bytes) -> Result:
+        """A stored document as a result of today, whichever version wrote it."""
+        result = decode(body)
+        if self._complete:
+            self._complete(result)
+        return result
 
     async def save(self, results: Collection[Result]) -> None:
         """Work may arrive twice, so a result replaces an earlier one, unless it is only a failure."""
@@ -75,12 +97,12 @@ class Results:
 
     async def get_many(self, run: int, domains: Iterable[str]) -> dict[str, Result]:
         found = await self._database.get([_id(run, domain) for domain in domains])
-        return {result.domain: result for result in map(decode, found.values())}
+        return {result.domain: result for result in map(self.decode, found.values())}
 
     async def history(self, domain: str, runs: Iterable[int]) -> list[Result]:
         """The domain's result in each of the runs that has one, oldest first."""
         found = await self._database.get([_id(run, domain) for run in runs])
-        return sorted(map(decode, found.values()), key=lambda result: result.testrun)
+        return sorted(map(self.decode, found.values()), key=lambda result: result.testrun)
 
     async def count(self, run: int) -> int:
         return await self._database.count(_id(run, ""))
@@ -92,10 +114,9 @@ class Results:
 
     async def scan(self, run: int, after: str = "") -> AsyncIterator[list[Result]]:
         async for bodies in self.raw(run, after):
-            yield [decode(body) for body in bodies]
+            yield [self.decode(body) for body in bodies]
 
     async def failures(self, run: int) -> AsyncIterator[list[Result]]:
         async for bodies in self.raw(run):
-            suspects = (decode(body) for body in bodies if b'"failed":' in body)
-            if failed := [result for result in suspects if result.failed is not None]:
+            if failed := [decode(body) for body in bodies if _has_failed(body)]:
                 yield failed
