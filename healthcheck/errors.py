@@ -1,5 +1,7 @@
 """Failures that are ours or the user's. A domain's faults are findings, never exceptions."""
 
+from healthcheck.model.reason import in_words
+
 
 class HealthcheckError(Exception):
     """Shown to the user as its message alone, so the message names the cause and holds no secret."""
@@ -20,6 +22,10 @@ class Unavailable(HealthcheckError):
 class NetworkLost(Unavailable):
     """Our own network failed while a domain was examined, so what was seen of it proves nothing."""
 
+    def __init__(self, reason: str) -> None:
+        super().__init__(in_words(reason))
+        self.reason = reason
+
 
 class NotMeasured(Exception):
-    """Something could not be found out. The message is the reason, and is stored with the result."""
+    """Something could not be found out. Its argument is a coded reason (`model/reason.py`)."""

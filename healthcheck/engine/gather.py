@@ -21,18 +21,18 @@ from healthcheck.engine import looks
 from healthcheck.engine.checks import rules
 from healthcheck.engine.checks.impact import impact_of
 from healthcheck.engine.checks.rules import rule_version
-from healthcheck.engine.checks.runner import UNTESTABLE, Runner, reason_for
+from healthcheck.engine.checks.runner import Runner, reason_for
 from healthcheck.engine.collect.collector import Collector, SharedServices
 from healthcheck.engine.collect.dns import dns_section
 from healthcheck.engine.dns.facts.network import Network
-from healthcheck.engine.dns.facts.status import status
+from healthcheck.engine.dns.facts.status import UNTESTABLE, status
 from healthcheck.engine.dns.facts.zone import Proposal, Zone
-from healthcheck.engine.net.policy import OPTED_OUT
 from healthcheck.engine.net.sharing import Quota, Visits
 from healthcheck.errors import NetworkLost, NotMeasured
 from healthcheck.model.catalogue import Catalogue
 from healthcheck.model.look import Look
 from healthcheck.model.optout import OptOut
+from healthcheck.model.reason import HostReason
 from healthcheck.model.result import Result
 from healthcheck.model.run import Run
 
@@ -54,11 +54,11 @@ class Gatherer:
         await self._network.monitor.ready()
 
     def gaps(self) -> list[str]:
-        """What this host cannot measure."""
+        """The reasons for what this host cannot measure."""
         return self._network.monitor.gaps()
 
     def trouble(self) -> str | None:
-        """Why new domains wait, if our own network or clock is the cause."""
+        """The reason that new domains wait, if our own network or clock is the cause."""
         return self._network.monitor.cause
 
     async def give_up(self) -> NoReturn:
@@ -66,8 +66,7 @@ class Gatherer:
         await self._network.monitor.give_up()
 
     def obey(self, optouts: list[OptOut]) -> None:
-        """An opt-out's reason is private, so results get its level instead."""
-        self._network.obey([replace(optout, reason=optout.level) for optout in optouts])
+        self._network.obey(optouts)
 
     def prepare(self, collectors: Collection[str]) -> None:
         """Load the collectors now, so that a wrong setting stops the crawl and not each domain."""
@@ -160,9 +159,9 @@ class Gatherer:
                 with doubt.within(works.get("dnscheck")), closing(zone):
                     await self._fill(result, zone, works, runner)
             result.partial, result.skipped = zone.budget.exhausted or result.partial, sorted(zone.skipped)
-        for reason in [*result.unmeasured, *result.skipped]:
-            if reason.startswith(OPTED_OUT):
-                result.excluded = reason.removeprefix(OPTED_OUT)
+        looks.separate_reason_args(result)
+        for args in result.reason_args.get(HostReason.OPTED_OUT, ()):
+            result.excluded = args["level"]
         result.impact = impact_of(result)
         result.finish = round(time(), 3)
         return _with_doubts(result, works)
@@ -183,7 +182,7 @@ class Gatherer:
                 seconds = self._collectors[name].seconds
                 if not await zone.budget.wait(task, seconds):
                     works[name].noted.append(Doubt.SILENCE)
-                    _not_measured(name, f"the collector's {seconds:g} seconds ran out", result, runner)
+                    _not_measured(name, HostReason.COLLECTOR_TIMEOUT(seconds=f"{seconds:g}"), result, runner)
                 elif failure := task.exception():
                     _not_measured(name, reason_for(failure, name, zone.name), result, runner)
                 elif field := self._collectors[name].findings:

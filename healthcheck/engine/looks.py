@@ -16,16 +16,16 @@ from healthcheck.engine.checks.registry import all_cases
 from healthcheck.model.finding import Finding, Level
 from healthcheck.model.impact import Impact
 from healthcheck.model.look import Look
+from healthcheck.model.reason import ServerReason, args_of, code_of
 from healthcheck.model.result import FINDINGS, SECTIONS, Result
 
 MOST_LOOKS = 3
-UNSTEADY = "the servers behaved differently each time that we looked"
 
 
 def merge(earlier: Look, later: Look) -> Look:
     """`later` has repeated the collectors that were in doubt, and holds the others as they were."""
     merged = replace(later, doubts={}, skipped={**earlier.skipped, **later.skipped})
-    merged.result = replace(later.result)
+    merged.result = replace(later.result, reason_args=earlier.result.reason_args | later.result.reason_args)
     for collector in earlier.doubts:
         best, other = later, earlier
         if collector in later.doubts and _gaps(earlier, collector) < _gaps(later, collector):
@@ -48,7 +48,25 @@ def merge(earlier: Look, later: Look) -> Look:
         merged.doubts = {}
     if not merged.doubts:
         _keep_only_gone(merged.result)
+    separate_reason_args(merged.result)
     return merged
+
+
+def separate_reason_args(result: Result) -> None:
+    """Leave bare codes in `unmeasured`, `skipped` and `partial`, and their arguments in `reason_args`."""
+    reasons = [*result.unmeasured, *result.skipped, *filter(None, [result.partial])]
+    if not (reasons or result.reason_args):
+        return
+    arguments: dict[str, list[dict[str, str]]] = {}
+    for reason in sorted({each for one in reasons for each in result.reasons(one)}):
+        if args := args_of(reason):
+            arguments.setdefault(code_of(reason), []).append(args)
+    unmeasured: dict[str, list[str]] = {}
+    for reason, names in result.unmeasured.items():
+        unmeasured.setdefault(code_of(reason), []).extend(names)
+    result.unmeasured, result.reason_args = unmeasured, arguments
+    result.skipped = sorted({code_of(reason) for reason in result.skipped})
+    result.partial = result.partial and code_of(result.partial)
 
 
 def without(result: Result, collectors: Collection[str]) -> Result:
@@ -70,7 +88,7 @@ def _places() -> dict[str, tuple[int, int]]:
 
 
 def _collector_of(name: str) -> str:
-    """Of a test case. A collector's name stands for itself."""
+    """The collector of a test case. A collector's name stands for itself."""
     return _collectors().get(name, name)
 
 
@@ -135,7 +153,9 @@ def _note_intermittent(result: Result, findings: list[Finding]) -> None:
 def _keep_only_gone(result: Result) -> None:
     """A fault that stands, or whose test case was not measured in the end, is not known to have gone."""
     standing = {(finding.testcase, finding.tag) for finding in result.findings()}
-    unknown = {name for why, names in result.unmeasured.items() if why != UNSTEADY for name in names}
+    unknown = {
+        name for why, names in result.unmeasured.items() if why != ServerReason.UNSTEADY for name in names
+    }
     result.intermittent = {
         case: gone
         for case, tags in result.intermittent.items()
@@ -155,7 +175,10 @@ def _withdraw(result: Result, collector: str, once: list[Finding], other: Result
     for findings in _lists(result):
         findings[:] = [finding for finding in findings if _key(finding) not in keys]
     if cases := sorted({finding.testcase for finding in once}):
-        result.unmeasured = {**result.unmeasured, UNSTEADY: result.unmeasured.get(UNSTEADY, []) + cases}
+        result.unmeasured = {
+            **result.unmeasured,
+            ServerReason.UNSTEADY: result.unmeasured.get(ServerReason.UNSTEADY, []) + cases,
+        }
     if collector == "dnscheck" and result.dns and other.dns:
         dns = result.dns = replace(result.dns)
         if dns.status not in ("served", other.dns.status):

@@ -9,6 +9,7 @@ from healthcheck.model.dns import Dns
 from healthcheck.model.finding import RANK, Finding, Level
 from healthcheck.model.impact import Impact
 from healthcheck.model.mail import MailPolicy, MailServer
+from healthcheck.model.reason import in_words, with_args
 from healthcheck.model.web import PageAnalysis, TlsScan, WebInfo, WhatWeb
 
 # The fields of a result that each collector fills in, and those that hold findings.
@@ -55,9 +56,10 @@ class Result(Struct, omit_defaults=True):
     failed: str | None = None  # why gathering never succeeded; there are no sections then
     excluded: str | None = None  # the level of the opt-out that kept us from some or all of it
     partial: str | None = None  # which budget ran out
-    unmeasured: dict[str, list[str]] = {}  # reason: the test cases and collectors that it kept from a verdict
+    unmeasured: dict[str, list[str]] = {}  # code: the test cases and collectors that it kept from a verdict
     inapplicable: list[str] = []  # test cases
     skipped: list[str] = []  # why some servers were left out of test cases that did run
+    reason_args: dict[str, list[dict[str, str]]] = {}  # the arguments that the codes above occurred with
     looked_again: dict[str, list[str]] = {}  # collector: the kinds of failure that made us repeat it
     intermittent: dict[str, list[str]] = {}  # test case: the tags of faults that came and went between looks
 
@@ -78,6 +80,14 @@ class Result(Struct, omit_defaults=True):
     def findings(self) -> Iterator[Finding]:
         for section in (self.dnscheck, self.mailcheck, self.webcheck):
             yield from section or ()
+
+    def reasons(self, code: str) -> list[str]:
+        """A code of `unmeasured`, `skipped` or `partial`, with each set of arguments that it occurred with."""
+        return [with_args(code, args) for args in self.reason_args.get(code, [{}])]
+
+    def in_words(self, code: str) -> str:
+        """A code of `unmeasured`, `skipped` or `partial`, for display."""
+        return "; ".join(in_words(reason) for reason in self.reasons(code))
 
     def worst_level(self) -> Level | None:
         return max((finding.level for finding in self.findings()), key=RANK.__getitem__, default=None)

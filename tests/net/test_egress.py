@@ -8,8 +8,10 @@ from contextlib import ExitStack, closing
 import pytest
 
 from healthcheck.crawl import doctor
+from healthcheck.engine.collect.collector import SharedServices
 from healthcheck.engine.collect.dialer import Dialer, Refused
 from healthcheck.engine.collect.egress import BLOCKED_AFTER, Egress
+from healthcheck.engine.dns.facts.network import Network
 from healthcheck.engine.net.congestion import FEWEST_CONNECTIONS
 from healthcheck.errors import NetworkLost, NotMeasured
 
@@ -28,7 +30,7 @@ class Lab:
         self.stack.callback(self.network.close)
         await self.network.root_controls.start()
         self.dialer = SharedServices(self.network, None).get(Dialer)
-        self.stack.callback(self.dialer.patience.close)
+        self.stack.callback(self.dialer.timeout.close)
 
     def listen(self, *addresses):
         for address in addresses:
@@ -107,7 +109,7 @@ async def test_a_portal_leaves_its_port_not_measured(lab):
     await lab.start()
     assert await lab.visit(SITES[0]) == NotMeasured
     assert "portal or proxy" in lab.network.monitor.gaps()[0]
-    diagnosis = await doctor.of_port(Egress(lab.network, lab.dialer.patience, False, lab.port))
+    diagnosis = await doctor.of_port(Egress(lab.network, lab.dialer.timeout, False, lab.port))
     assert diagnosis.verdict == "warning" and "portal or proxy" in diagnosis.detail
 
 

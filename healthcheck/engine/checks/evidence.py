@@ -16,10 +16,9 @@ from healthcheck.engine.dns.facts.status import status
 from healthcheck.engine.dns.facts.zone import Fact, PendingReplies, Replies, Server, Zone
 from healthcheck.errors import NotMeasured
 from healthcheck.model.finding import Finding, Level
+from healthcheck.model.reason import DnsReason
 from healthcheck.model.result import Result
 
-IGNORED = "a name server that is up ignored some queries"
-FELL_SILENT = "a name server stopped answering while it was examined"
 FINDING_SERVERS = parent, ds_set, delegation, own_resolver, status, all_servers  # any one reply will do
 
 
@@ -52,7 +51,9 @@ async def withhold_passes(
     unmeasured = {case for listed in result.unmeasured.values() for case in listed}
     for case, servers in ignored.items():
         if case not in unmeasured and (servers & gone or (servers and case not in faulted)):
-            result.unmeasured.setdefault(FELL_SILENT if servers & gone else IGNORED, []).append(case)
+            result.unmeasured.setdefault(
+                DnsReason.FELL_SILENT if servers & gone else DnsReason.IGNORED, []
+            ).append(case)
             result.inapplicable = [other for other in result.inapplicable if other != case]
     return [finding for finding in findings if not ignored[finding.testcase] & gone]
 

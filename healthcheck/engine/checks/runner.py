@@ -13,20 +13,15 @@ from healthcheck.engine.checks.registry import Case, Inapplicable, all_cases, se
 from healthcheck.engine.checks.rules import findings_of, kept_levels, refuse_unknown_tags
 from healthcheck.engine.checks.tags import Observation
 from healthcheck.engine.dns.facts.parent import parent
-from healthcheck.engine.dns.facts.status import status
+from healthcheck.engine.dns.facts.status import UNTESTABLE, status
 from healthcheck.engine.dns.facts.zone import Zone
 from healthcheck.errors import NotMeasured
 from healthcheck.model.finding import Finding
+from healthcheck.model.reason import HostReason
 from healthcheck.model.result import Result
 
 log = logging.getLogger(__name__)
 
-SWITCHED_OFF = "switched off in the settings"
-UNTESTABLE = {
-    "unserved": "the domain has no working name server",
-    "undelegated": "the domain is not delegated",
-    "not-a-zone": "the name is not a zone",
-}
 # What is still judged of a domain that is not served. With None, a server that we cannot ask may serve it.
 STILL_JUDGED: dict[str | None, tuple[str, ...]] = {
     "unserved": ("basic01", "basic02", "basic03"),
@@ -41,7 +36,7 @@ def reason_for(failure: BaseException, what: str, domain: str) -> str:
     if isinstance(failure, NotMeasured):
         return str(failure)
     log.error("%s failed on %s", what, domain, exc_info=failure)
-    return f"internal error: {type(failure).__name__}"
+    return HostReason.INTERNAL_ERROR(error=type(failure).__name__)
 
 
 class Runner:
@@ -141,5 +136,5 @@ class Runner:
                 findings += findings_of(case.id, kept, levels)
         for case in self._off:
             if case.collector == collector:
-                result.unmeasured.setdefault(SWITCHED_OFF, []).append(case.id)
+                result.unmeasured.setdefault(HostReason.SWITCHED_OFF, []).append(case.id)
         return findings

@@ -29,6 +29,7 @@ from healthcheck.engine.net.addresses import is_ipv6
 from healthcheck.engine.net.congestion import WINDOW, Sockets
 from healthcheck.engine.net.monitor import NEVER
 from healthcheck.errors import NotMeasured
+from healthcheck.model.reason import HostReason, ServerReason
 
 OTHER_FILES = 550  # what DNS, the store and Redis may have open
 FEWEST_SOCKETS, MOST_SOCKETS = 16, 2000
@@ -46,11 +47,11 @@ Factory = Callable[[], asyncio.Protocol]
 
 
 class Failed(Exception):
-    """The server's fault, and so data. The message completes "The server ..."."""
+    """A connection failed by the server's fault. Its argument is a ServerReason."""
 
 
 class Refused(Failed):
-    """Nothing listens there."""
+    """Nothing listens on the server's port."""
 
 
 class Link:
@@ -65,7 +66,7 @@ class Link:
 
 
 class Dialer(Service):
-    """Whoever holds a link must close it before waiting for another, or the slots could all be taken."""
+    """Opens connections. Close a link before waiting for another, or the slots could all be taken."""
 
     def __init__(self, services: SharedServices) -> None:
         super().__init__(services)
@@ -114,7 +115,7 @@ class Dialer(Service):
                     await self._judge(egress, address, port, code, began)
             lost_at = began
         doubt.note(Doubt.SILENCE)
-        raise NotMeasured("this host's own network was losing connections")
+        raise NotMeasured(HostReason.LOSING_CONNECTIONS)
 
     @asynccontextmanager
     async def streams(
@@ -153,8 +154,8 @@ class Dialer(Service):
                 await self.turn(address)
                 await self._sockets.acquire()
                 held.callback(self._sockets.release)
-            if self.network.transport.paths[is_ipv6(address), False].down:
-                raise NotMeasured(f"this host cannot reach the internet over {_family(address)}")
+            if (path := self.network.transport.paths[is_ipv6(address), False]).down:
+                raise NotMeasured(path.no_internet)
             if self._silences_of(address, port) >= DEAD_AFTER:
                 raise self._blame(address, port, Doubt.SILENCE)
             began = monotonic()
@@ -176,7 +177,7 @@ class Dialer(Service):
             self._sockets.ran_out()
             return await asyncio.sleep(WINDOW)
         if code not in SILENT + REFUSED:
-            raise NotMeasured(f"this host cannot connect over {_family(address)}: {os.strerror(code or 0)}")
+            raise NotMeasured(HostReason.CANNOT_CONNECT(family=egress.family, error=os.strerror(code or 0)))
         if silent := code in SILENT:
             await self.network.root_controls.confirm(address)
         is_open = await egress.is_open(address, silent=silent)
@@ -204,8 +205,8 @@ class Dialer(Service):
     def _blame(self, address: str, port: int, failure: Doubt) -> Failed | NotMeasured:
         doubt.note(failure)
         if self._answered.get((address, port)):
-            return NotMeasured("the server stopped taking our connections, and may be limiting them")
-        return Refused("refuses the connection") if failure is Doubt.REFUSED else Failed("does not answer")
+            return NotMeasured(ServerReason.LIMITING)
+        return Refused(ServerReason.REFUSES) if failure is Doubt.REFUSED else Failed(ServerReason.SILENT)
 
     def _key(self, address: str, port: int) -> tuple[str, int, int]:
         return address, port, self.network.monitor.outages
@@ -213,10 +214,6 @@ class Dialer(Service):
     def _silences_of(self, address: str, port: int) -> int:
         with doubt.within(DoubtScope(doubt.recheck())):  # a mere look at the count raises no doubt
             return self._silences.get(self._key(address, port)) or 0
-
-
-def _family(address: str) -> str:
-    return "IPv6" if is_ipv6(address) else "IPv4"
 
 
 def _was_retransmitted(transport: asyncio.Transport) -> bool:

@@ -19,6 +19,7 @@ from healthcheck.engine.dns.wire.records import AAAA, A
 from healthcheck.engine.net.addresses import is_ipv6
 from healthcheck.engine.net.monitor import NEVER, POLL, RETEST_GAP, Control
 from healthcheck.errors import NotMeasured
+from healthcheck.model.reason import HostReason
 
 WITNESSES = 3
 BLOCKED_AFTER = 5  # addresses that failed, with none accepting in between
@@ -33,7 +34,7 @@ class Egress:
     def __init__(self, network: Network, timeout: Timeouts, ipv6: bool, port: int) -> None:
         self.family, self.port = "IPv6" if ipv6 else "IPv4", port
         self.name = f"port {port} over {self.family}"
-        self.unproven = f"this host has not got through on {self.name}, so it may be blocked here"
+        self.unproven = HostReason.PORT_UNPROVEN(port=port, family=self.family)
         self.fault: str | None = None
         self.intercepted = False
         self.used = NEVER  # when a connection was last accepted
@@ -84,7 +85,7 @@ class Egress:
         if intercepted != self.intercepted:
             self.intercepted = intercepted
             self._mark(
-                f"a portal or proxy answers in place of servers on {self.name}" if intercepted else None
+                HostReason.PORT_INTERCEPTED(port=self.port, family=self.family) if intercepted else None
             )
 
     async def test_controls(self) -> bool | None:
@@ -110,7 +111,9 @@ class Egress:
             ):  # some were blamed for want of a control
                 self._monitor.hand_back(self.unproven)
             self._mark(
-                self.unproven if self.used == NEVER else f"this host no longer gets through on {self.name}"
+                self.unproven
+                if self.used == NEVER
+                else HostReason.PORT_BLOCKED(port=self.port, family=self.family)
             )
         return monotonic() if self.fault else max(began, self._open_at)
 

@@ -6,13 +6,14 @@ from contextlib import asynccontextmanager
 from math import ceil
 
 from healthcheck.errors import NotMeasured
+from healthcheck.model.reason import HostReason
 
 TICK = 0.1
 LONGEST_STRETCH = 30  # seconds by the clock
 
 
 class Timeouts:
-    """Its clock counts ticks, and each tick follows a look at the sockets. So it slows down when we do."""
+    """Timeouts counted in ticks. Each tick follows a look at the sockets, so they slow down when we do."""
 
     def __init__(self) -> None:
         self._now = 0
@@ -34,7 +35,7 @@ class Timeouts:
                     due.discard(timeout)
         except TimeoutError:
             if timeout.expired() and self._now < last_tick:
-                raise NotMeasured("this process was too busy to wait for the server") from None
+                raise NotMeasured(HostReason.TOO_BUSY) from None
             raise
 
     def close(self) -> None:

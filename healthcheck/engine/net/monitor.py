@@ -2,8 +2,8 @@
 
 A path is this host's way out on one address family and port. What a server seems to do is that server's
 doing only if the path was sound at the time, and a control shows whether it was: a server that ought to
-answer, or one that ought not to. Other domains' traffic usually shows the same for free. `resolve/reach.py`
-tests DNS and the clock, `collect/egress.py` tests web and mail ports, and both report here:
+answer, or one that ought not to. Other domains' traffic usually shows the same for free. `root_controls.py`
+tests DNS and the clock, `egress.py` tests web and mail ports, and both report here:
 
     what is found                     domains in flight   new domains
     a path that never worked          go on               go on, with that part not measured
@@ -25,6 +25,7 @@ from typing import Any, NamedTuple, NoReturn
 
 from healthcheck import doubt
 from healthcheck.errors import NetworkLost, Unavailable
+from healthcheck.model.reason import HostReason, in_words
 
 log = logging.getLogger(__name__)
 
@@ -44,7 +45,7 @@ class Trouble(NamedTuple):
 
 
 class PathMonitor:
-    """`forget` is called whenever what was learnt so far may no longer hold."""
+    """Which paths are down, each with a coded reason. `forget` is called when caches may be wrong."""
 
     def __init__(self, patience: float, forget: Callable[[], None], strained: Callable[[], bool]) -> None:
         self.due_controls: list[Callable[[], Awaitable[None]]] = []  # each runs its controls that are due
@@ -107,12 +108,14 @@ class PathMonitor:
             raise error(self._latest_cause)
 
     async def give_up(self) -> NoReturn:
-        """Raises Unavailable once trouble that leaves nothing to measure has outlasted our patience."""
+        """Raises Unavailable once trouble that leaves nothing to measure has outlasted `net.patience`."""
         while True:
             await asyncio.sleep(HEARTBEAT)
             for cause, since, paused_until in self._troubles.values():
                 if paused_until == inf and monotonic() > max(since, self.woke) + self._patience:
-                    raise Unavailable(f"{cause}; we waited {self._patience:g} seconds (net.patience)")
+                    raise Unavailable(
+                        f"{in_words(cause)}; we waited {self._patience:g} seconds (net.patience)"
+                    )
 
     def fail(self, path: str, cause: str, *, worked: bool, vital: bool = False) -> None:
         now = monotonic()
@@ -120,7 +123,7 @@ class PathMonitor:
             if not self.cause:
                 left = self._pause_ends - self._resumed + (now - self._resumed) * PAUSES_SHARE
                 self._pause_ends = self._resumed = now + min(self._patience, left)
-                log.warning("%s; the crawl pauses", cause)
+                log.warning("%s; the crawl pauses", in_words(cause))
             self.hand_back(cause)
         self._troubles[path] = Trouble(cause, now, inf if vital else self._pause_ends if worked else now)
 
@@ -180,11 +183,9 @@ class PathMonitor:
         self._clocks = _, new_date, new_cpu = now, time(), process_time()
         idle, step = now - steady - SLOWEST_CPU * (new_cpu - cpu), abs(new_date - date - (now - steady))
         if max(idle, step) > FROZEN_SECONDS:
-            cause = (
-                f"this process was frozen, or its clock stepped, for {max(now - steady, step):.0f} seconds"
-            )
+            cause = HostReason.FROZEN(seconds=round(max(now - steady, step)))
             if self._examined:
-                log.warning("%s; the domains in flight are examined again", cause)
+                log.warning("%s; the domains in flight are examined again", in_words(cause))
             self.woke = now
             self.hand_back(cause)
 

@@ -5,10 +5,8 @@ from time import time
 
 from healthcheck.engine.net.addresses import Networks
 from healthcheck.model.optout import OptOut
+from healthcheck.model.reason import HostReason
 from healthcheck.names import lineage
-
-OUTSIDE = "the address is outside the allowed networks"
-OPTED_OUT = "opted out: "
 
 # No setting opens these: they are not one host, or the kernel would take them for another address.
 _NEVER = ("0.0.0.0/8", "224.0.0.0/4", "255.255.255.255/32", "::/128", "::ffff:0:0/96", "ff00::/8")
@@ -34,16 +32,16 @@ class Policy:
         """Why nothing may be sent there, or None. `dns` says that it would be a DNS query."""
         allowed = self._allowed.get(address) or (self._global and _GLOBAL.get(address))
         if not allowed or _FORBIDDEN.get(address):
-            return OUTSIDE
+            return HostReason.NOT_ALLOWED
         optout = self._networks[dns].get(address)
-        return OPTED_OUT + optout.reason if optout else None
+        return HostReason.OPTED_OUT(level=optout.level) if optout else None
 
     def name_refusal(self, name: str, *, dns: bool = False) -> str | None:
         """Why the name may not be visited or, with `dns`, even looked up."""
         if domains := self._domains[dns]:
             for tree in lineage(name):
                 if tree in domains:
-                    return OPTED_OUT + domains[tree].reason
+                    return HostReason.OPTED_OUT(level=domains[tree].level)
         return None
 
     def obey(self, optouts: Iterable[OptOut]) -> bool:

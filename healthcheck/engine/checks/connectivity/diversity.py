@@ -8,8 +8,8 @@ from healthcheck.engine.dns.facts.servers import all_servers
 from healthcheck.engine.dns.facts.zone import Server
 from healthcheck.engine.net.addresses import is_ipv6
 from healthcheck.errors import NotMeasured
+from healthcheck.model.reason import DnsReason
 
-SOURCE_FAILED = "the source of AS and prefix data failed"
 ANNOUNCE = "Use an address that is announced on the internet."
 DIG_NS = "dig {domain} NS +short"
 
@@ -65,7 +65,7 @@ def as_diversity(known: NsSet, origins: Origins) -> Observations:
             asns = announcers.pop()
             yield one(asn=asns[0]) if len(asns) == 1 else same(asn_list=asns)
     if failed:
-        raise NotMeasured(SOURCE_FAILED)
+        raise NotMeasured(DnsReason.ORIGINS_FAILED)
 
 
 class CN04(Tags, prefix="CN04_", remedy="Put the name servers in different networks."):
@@ -111,4 +111,4 @@ def prefix_diversity(known: NsSet, origins: Origins) -> Observations:
         if complete and len(members) == 1:
             yield single()
     if None in origins.values():
-        raise NotMeasured(SOURCE_FAILED)
+        raise NotMeasured(DnsReason.ORIGINS_FAILED)

@@ -12,6 +12,7 @@ from healthcheck.engine.dns.resolve.hints import Hosts
 from healthcheck.engine.dns.wire.reply import NOERROR, NXDOMAIN
 from healthcheck.errors import NotMeasured
 from healthcheck.model.catalogue import Party
+from healthcheck.model.reason import DnsReason
 from healthcheck.names import is_within
 
 
@@ -46,7 +47,7 @@ async def published_addresses(zone: Zone) -> Published:
     silent, failed, told = set[Server](), set[Server](), set[str]()
     inside = [name for name in known.hosts if is_within(name, zone.name)]
     if len(known.hosts) > MOST_NAMES:
-        raise NotMeasured(f"only {MOST_NAMES} name servers are looked up")
+        raise NotMeasured(DnsReason.MANY_NAMES(most=MOST_NAMES))
     for (name, rtype), replies in (await ask_addresses(zone, known.servers, inside)).items():
         for server, reply in replies.items():
             if reply.referral(name, zone.name):

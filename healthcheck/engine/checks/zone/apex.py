@@ -10,6 +10,7 @@ from healthcheck.engine.dns.facts.zone import Replies, Server, Zone
 from healthcheck.engine.dns.wire.records import MX, Soa
 from healthcheck.engine.dns.wire.reply import Reply
 from healthcheck.errors import NotMeasured
+from healthcheck.model.reason import DnsReason
 from healthcheck.names import ROOT, is_within
 
 DIG_MX = "dig @{address} {domain} MX +norecurse +noedns"
@@ -43,7 +44,7 @@ def first_mx_reply(tags: type[OfMx], replies: Replies) -> Generator[Observation,
     yield tags.NO_RESPONSE_MX_QUERY()
     if not replies:  # no server has the zone
         raise Inapplicable
-    raise NotMeasured("no server answers a query for MX records")
+    raise NotMeasured(DnsReason.MX_UNANSWERED)
 
 
 def mail_hosts(reply: Reply, name: str) -> list[str]:

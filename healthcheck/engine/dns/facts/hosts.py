@@ -8,6 +8,7 @@ from healthcheck.engine.dns.resolve.hints import Hosts
 from healthcheck.engine.dns.resolve.resolver import Answer, Lookup, Resolver
 from healthcheck.engine.dns.wire.records import AAAA, A
 from healthcheck.errors import NotMeasured
+from healthcheck.model.reason import DnsReason
 
 MOST_NAMES = 100
 MOST_ADDRESSES_A_NAME = 16
@@ -23,7 +24,7 @@ class NsSet(NamedTuple):
     def of(cls, hosts: Hosts, doubt: str | None = None) -> "NsSet":
         if any(len(addresses) > MOST_ADDRESSES_A_NAME for addresses in hosts.values()):
             hosts = {name: tuple(sorted(found)[:MOST_ADDRESSES_A_NAME]) for name, found in hosts.items()}
-            doubt = doubt or f"only {MOST_ADDRESSES_A_NAME} addresses of a name server are examined"
+            doubt = doubt or DnsReason.MANY_ADDRESSES(most=MOST_ADDRESSES_A_NAME)
         return cls(hosts, servers_of(hosts), doubt)
 
     def whole(self) -> "NsSet":
@@ -39,7 +40,7 @@ async def look_up_hosts(zone: Zone, names: Iterable[str], resolver: Resolver | N
     hosts: Hosts = dict.fromkeys(sorted(names), ())
     doubts = []
     if len(hosts) > MOST_NAMES:
-        doubts.append(str(zone.budget.run_out(f"only {MOST_NAMES} name servers are looked up")))
+        doubts.append(str(zone.budget.run_out(DnsReason.MANY_NAMES(most=MOST_NAMES))))
 
     async def find(lookup: Lookup) -> Answer[Any]:
         try:

@@ -15,6 +15,7 @@ from healthcheck.engine.dns.wire.query import Question
 from healthcheck.engine.dns.wire.records import AAAA, CNAME, NS, SOA, A, Address, RType, Soa
 from healthcheck.engine.dns.wire.reply import SILENCE
 from healthcheck.errors import NotMeasured
+from healthcheck.model.reason import DnsReason
 from healthcheck.names import is_within
 
 MOST_ADDRESS_QUERIES = 700  # thirteen names on twenty-six addresses
@@ -50,7 +51,7 @@ async def ask_addresses(
     names = sorted(names)[:MOST_NAMES]
     most = MOST_ADDRESS_QUERIES // (2 * len(names) or 1)
     if len(servers) > most:
-        zone.budget.run_out(f"the addresses of name servers were asked of only {most} servers")
+        zone.budget.run_out(DnsReason.MANY_TO_ASK(most=most))
         first = (await zone.get(first_replies)).soa
         servers = sorted(servers, key=lambda server: not (server in first and first[server].authoritative))[
             :most
@@ -82,7 +83,7 @@ async def own_servers(zone: Zone) -> NsSet:
             elif reply.referral(name, zone.name):
                 elsewhere.add(name)
     found = await look_up_hosts(zone, elsewhere | aliases, await zone.get(own_resolver))
-    doubt = f"only {MOST_NAMES} name servers are looked up" if len(inside) > MOST_NAMES else found.doubt
+    doubt = DnsReason.MANY_NAMES(most=MOST_NAMES) if len(inside) > MOST_NAMES else found.doubt
     return NsSet.of(merged(hosts, found.hosts), doubt)._replace(aliases=frozenset(aliases))
 
 

@@ -8,9 +8,15 @@ from healthcheck.engine.dns.facts.zone import Zone
 from healthcheck.engine.dns.wire.records import SOA
 from healthcheck.engine.dns.wire.reply import Reply
 from healthcheck.errors import NotMeasured
+from healthcheck.model.reason import DnsReason
 from healthcheck.names import ROOT
 
 Status = Literal["served", "unserved", "undelegated", "not-a-zone"]
+UNTESTABLE: dict[str, str] = {
+    "unserved": DnsReason.UNSERVED,
+    "undelegated": DnsReason.UNDELEGATED,
+    "not-a-zone": DnsReason.NOT_A_ZONE,
+}
 
 
 def serves(reply: Reply, name: str) -> bool:

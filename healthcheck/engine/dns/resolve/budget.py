@@ -5,6 +5,7 @@ from time import monotonic
 from typing import Any
 
 from healthcheck.errors import NotMeasured
+from healthcheck.model.reason import HostReason
 
 
 class Budget:
@@ -19,7 +20,7 @@ class Budget:
 
     def spend(self, queries: int) -> None:
         if queries > self._queries_left:
-            raise self.run_out(f"the budget of {self._queries} queries ran out")
+            raise self.run_out(HostReason.OUT_OF_QUERIES(queries=self._queries))
         self._queries_left -= queries
 
     def run_out(self, reason: str) -> NotMeasured:
@@ -27,7 +28,7 @@ class Budget:
         return NotMeasured(reason)
 
     def out_of_time(self) -> NotMeasured:
-        return self.run_out(f"the budget of {self.seconds:g} seconds ran out")
+        return self.run_out(HostReason.OUT_OF_TIME(seconds=f"{self.seconds:g}"))
 
     def hold(self) -> None:
         if not self._holds:

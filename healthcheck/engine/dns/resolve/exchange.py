@@ -4,6 +4,7 @@ import asyncio
 import os
 import struct
 from collections.abc import Iterator
+from functools import cache
 from itertools import chain, repeat
 from operator import itemgetter
 
@@ -16,6 +17,7 @@ from healthcheck.engine.dns.wire.reply import BADVERS, NOERROR, Reply, read_repl
 from healthcheck.engine.net.addresses import is_ipv6
 from healthcheck.engine.net.monitor import NEVER
 from healthcheck.engine.net.pacing import Pace
+from healthcheck.model.reason import HostReason
 
 MUTE_AFTER = 60  # an address that has ignored this many tries in a row gets less patience
 
@@ -25,12 +27,20 @@ def random_ids() -> Iterator[bytes]:
     return map(itemgetter(0), chain.from_iterable(batches))
 
 
+@cache
+def _gap(family: str, transport: str, fault: str | None) -> str:
+    if fault:
+        return HostReason.DNS_OBSTRUCTED(family=family, transport=transport, reason=fault)
+    return HostReason.DNS_UNREACHABLE(family=family, transport=transport)
+
+
 class Path:
     """This host's way out on one address family and transport."""
 
     __slots__ = (
         "down",
         "edns_ignored",
+        "family",
         "fault",
         "heard",
         "name",
@@ -43,7 +53,7 @@ class Path:
 
     def __init__(self, family: str, tcp: bool) -> None:
         self.name = f"{family} {'TCP' if tcp else 'UDP'}"
-        self.tcp = tcp
+        self.family, self.tcp = family, tcp
         self.down = self.worked = self.truncates_control = False
         self.fault: str | None = None  # why it is down, unless for silence
         self.heard = NEVER  # when anyone last answered on it
@@ -53,8 +63,13 @@ class Path:
 
     @property
     def gap(self) -> str:
-        gap = f"this host cannot reach name servers over {self.name}"
-        return f"{gap}: {self.fault}" if self.fault else gap
+        """The reason that a query on this path is not measured."""
+        return _gap(self.family, "TCP" if self.tcp else "UDP", self.fault)
+
+    @property
+    def no_internet(self) -> str:
+        """The reason that a connection on this path's address family is not measured."""
+        return HostReason.NO_IPV6 if self.family == "IPv6" else HostReason.NO_IPV4
 
     def weigh(self, reply: Reply, question: Question, now: float) -> None:
         """Whatever intercepts the path answers for every server, so one reply with authority clears it."""

@@ -22,6 +22,7 @@ from healthcheck.engine.dns.wire.records import AAAA, CNAME, DS, NS, SOA, A, R, 
 from healthcheck.engine.dns.wire.reply import NOERROR, NXDOMAIN, SERVFAIL, SILENCE, Reply
 from healthcheck.engine.net.policy import Policy
 from healthcheck.errors import NotMeasured
+from healthcheck.model.reason import DnsReason
 from healthcheck.names import ROOT, is_within, lineage, parent_of
 
 LONGEST_TTL = 3600
@@ -233,7 +234,7 @@ class Resolver:
             if looked_up >= len(glueless):
                 break
         else:
-            doubt = NotMeasured(f"a zone on the way has more than {MOST_GLUELESS} name servers without glue")
+            doubt = NotMeasured(DnsReason.MANY_GLUELESS(most=MOST_GLUELESS))
         if doubt:
             raise doubt
         return Link(lookup.name, cut.zone, SILENCE), failure
@@ -242,7 +243,7 @@ class Resolver:
         self, session: Session, names: list[str], trail: tuple[str, ...]
     ) -> list[Answer[Any]]:
         if len(trail) > self._settings.budget.depth:
-            raise session.budget.run_out(f"lookups nest more than {self._settings.budget.depth} deep")
+            raise session.budget.run_out(DnsReason.NESTED(most=self._settings.budget.depth))
         session.budget.spend(len(names))
 
         async def find(lookup: Lookup) -> Answer[Any]:

@@ -20,16 +20,13 @@ from healthcheck.engine.dns.wire.reply import Reply
 from healthcheck.engine.net.addresses import is_ipv6
 from healthcheck.engine.net.monitor import NEVER, POLL, Control, PathMonitor
 from healthcheck.errors import NotMeasured, Unavailable
+from healthcheck.model.reason import HostReason, in_words
 from healthcheck.names import ROOT
 
 WITNESSES = 4
 FRESH = 0.1  # a path that was heard this recently is not in doubt
 SUSPICION_SECONDS = 0.25  # for which other domains' replies may clear a path, before a root server is asked
 
-SILENT = "no root server answers"
-FORBIDDEN = "no root server has an allowed address"
-INTERCEPTED = "something on the path answers DNS queries in place of the root servers"
-DROPS_EDNS = "something on the path drops DNS queries that use EDNS"
 
 SIGNED_SOA = Question(ROOT, SOA, Edns(flags=DO), keep_truncated=True)
 PLAIN_SOA = Question(ROOT, SOA, keep_truncated=True)
@@ -59,15 +56,18 @@ class RootControls:
                     break
                 faults.append(fault)
             else:
-                telling = [fault for fault in faults if fault not in (SILENT, FORBIDDEN)]
-                raise Unavailable(
-                    [*telling, f"{SILENT}, so this host's network or firewall is in the way"][0]
-                )
+                telling = [
+                    fault
+                    for fault in faults
+                    if fault not in (HostReason.ROOTS_SILENT, HostReason.ROOTS_NOT_ALLOWED)
+                ]
+                silent = "no root server answers, so this host's network or firewall is in the way"
+                raise Unavailable(in_words(telling[0]) if telling else silent)
         finally:
             for task in tasks:
                 task.cancel()
         if fault := await self.clock_fault():
-            raise Unavailable(f"{fault}; set the clock, and run NTP")
+            raise Unavailable(f"{in_words(fault)}; set the clock, and run NTP")
         for path in self._paths:
             if not path.worked:
                 self._controls[path].start()
@@ -89,8 +89,7 @@ class RootControls:
         if max(ahead, behind) <= 0:
             return None
         date = strftime("%Y-%m-%d %H:%M UTC", gmtime(now))
-        state = "have expired" if ahead > 0 else "are not yet valid"
-        return f"this host's clock says {date}, by which even the root's signatures {state}"
+        return (HostReason.CLOCK_AHEAD if ahead > 0 else HostReason.CLOCK_BEHIND)(date=date)
 
     async def confirm(self, address: str) -> None:
         """Call this before blaming silence. Raises NotMeasured if the address's family is out of reach."""
@@ -98,7 +97,7 @@ class RootControls:
         if not path.down and path.heard < asked:
             await self._controls[path].cover(asked)
         if path.down or path.heard < asked - FRESH:
-            raise NotMeasured(f"this host cannot reach the internet over {path.name.split()[0]}")
+            raise NotMeasured(path.no_internet)
 
     async def _run_due_controls(self) -> None:
         if self._clock.holds_until < self._monitor.woke:
@@ -121,7 +120,9 @@ class RootControls:
                 return path.heard
         began = monotonic()
         fault = await self._fault_of(path)
-        if fault == FORBIDDEN or (fault == SILENT and path.heard >= began and not path.down):
+        if fault == HostReason.ROOTS_NOT_ALLOWED or (
+            fault == HostReason.ROOTS_SILENT and path.heard >= began and not path.down
+        ):
             fault = None
         if not fault and path.suspected < began:
             path.suspected = NEVER
@@ -130,7 +131,7 @@ class RootControls:
         return began
 
     def _mark(self, path: Path, fault: str | None) -> None:
-        path.down, path.fault = bool(fault), None if fault == SILENT else fault
+        path.down, path.fault = bool(fault), None if fault == HostReason.ROOTS_SILENT else fault
         if fault:
             self._monitor.fail(path.name, path.gap, worked=path.worked)
             if not path.worked and path.heard != NEVER:
@@ -172,15 +173,21 @@ class RootControls:
     async def _fault_of(self, path: Path) -> str | None:
         if not self._roots_on(path):
             if not (last := path.responder):
-                return FORBIDDEN
+                return HostReason.ROOTS_NOT_ALLOWED
             question = replace(last.inquiry.question, tcp=path.tcp, keep_truncated=True)
-            return None if await self._race([(question, last.peer.address)]) else SILENT
+            return None if await self._race([(question, last.peer.address)]) else HostReason.ROOTS_SILENT
         reply = await self._ask(path, SIGNED_SOA, PLAIN_SOA)
         if reply and not reply.edns and not _is_impostor(reply):
             reply = await self._ask(path, SIGNED_SOA)
             if reply is None and await self._ask(path, PLAIN_SOA):
-                return DROPS_EDNS
-        return SILENT if reply is None else INTERCEPTED if _is_impostor(reply) else None
+                return HostReason.EDNS_DROPPED
+        return (
+            HostReason.ROOTS_SILENT
+            if reply is None
+            else HostReason.DNS_INTERCEPTED
+            if _is_impostor(reply)
+            else None
+        )
 
     def _roots_on(self, path: Path) -> list[str]:
         peers = map(self._transport.peer, self.roots)

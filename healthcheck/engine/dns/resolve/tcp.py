@@ -11,6 +11,7 @@ from time import monotonic
 
 from healthcheck.engine.dns.resolve.exchange import MUTE_AFTER, Exchange, Peer, random_ids
 from healthcheck.engine.dns.wire.records import AXFR
+from healthcheck.model.reason import HostReason
 
 IDLE_SECONDS = 5
 MOST_CONNECTIONS, MOST_TO_ONE_SERVER = 2000, 20
@@ -217,7 +218,9 @@ class Tcp:
 
     def _fail(self, exchange: Exchange, code: int | None) -> None:
         if code not in _THEIR_DOING:
-            exchange.failure = f"this host cannot connect there: {os.strerror(code or 0)}"
+            exchange.failure = HostReason.CANNOT_CONNECT(
+                family=exchange.peer.tcp.family, error=os.strerror(code or 0)
+            )
         self._missed(exchange, False)
 
     def _close(self, connection: Connection) -> None:

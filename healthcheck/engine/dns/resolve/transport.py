@@ -3,7 +3,7 @@
 A reply settles a question, however late it comes. Silence has to be earned, in three steps:
 
 1. A try counts as a miss only if our own socket dropped nothing, and somebody else was heard on the same path
-   around that time. If nobody was, the path is put in doubt (`reach.py`). While unrelated servers lose
+   around that time. If nobody was, the path is put in doubt (`root_controls.py`). While unrelated servers lose
    packets together (`net/congestion.py`), only every other try counts.
 2. A server that has answered before gets controls beside the last tries: a question that it has answered,
    and this question with room for only a small reply.
@@ -31,12 +31,13 @@ from healthcheck.config.dns import Dns
 from healthcheck.engine.dns.resolve.budget import Budget
 from healthcheck.engine.dns.resolve.exchange import MUTE_AFTER, Exchange, Inquiry, Path, Peer
 from healthcheck.engine.dns.resolve.tcp import PLAIN_UDP_SIZE, Tcp
-from healthcheck.engine.dns.resolve.udp import BUFFER_FULL, SHORTEST_WAIT, Channel, Udp
+from healthcheck.engine.dns.resolve.udp import SHORTEST_WAIT, Channel, Udp
 from healthcheck.engine.dns.wire.reply import SILENCE
 from healthcheck.engine.net.addresses import is_ipv6
 from healthcheck.engine.net.monitor import NEVER
 from healthcheck.engine.net.pacing import Pacer
 from healthcheck.engine.net.policy import Policy
+from healthcheck.model.reason import HostReason
 
 TICK = 0.05
 WITNESS_SLACK = 0.25  # a reply this long before a try still shows that the path worked
@@ -187,7 +188,7 @@ class Transport:
 
     def _count_miss(self, channel: Channel, exchange: Exchange) -> None:
         peer, exchange.missed = exchange.peer, exchange.sent
-        if exchange.failure is BUFFER_FULL or channel.overflowed >= exchange.sent:
+        if exchange.failure is HostReason.BUFFER_FULL or channel.overflowed >= exchange.sent:
             self._strained = monotonic()
         elif self._witnessed(exchange, peer.udp) and not (exchange.tries % 2 and self._udp.throttle.rate):
             exchange.misses += 1

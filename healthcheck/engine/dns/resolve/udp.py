@@ -15,13 +15,13 @@ from healthcheck.engine.dns.resolve.exchange import Exchange, Peer, random_ids
 from healthcheck.engine.dns.wire.records import IN
 from healthcheck.engine.net.congestion import Throttle
 from healthcheck.engine.net.monitor import NEVER
+from healthcheck.model.reason import HostReason
 
 RING = 16  # sockets of one family that take turns
 TURN = 64  # queries in one turn, so few that their replies fit the smallest socket buffer
 MOST_AT_ONCE = 16 * TURN  # replies, so that a flood does not hold the loop
 TURNS_PER_PORT, SECONDS_PER_PORT = 32, 10
 SHORTEST_WAIT = 0.15
-BUFFER_FULL = "this host's socket buffer is full"
 _SO_MEMINFO, _MEMINFO_DROPS = 55, slice(32, 36)
 
 
@@ -98,7 +98,7 @@ class Udp:
                     channel, now = self._next_turn(ring, peer), monotonic()
                 except OSError as error:
                     if not ring:
-                        reason = f"this host cannot open a socket for {peer.udp.name}: {error.strerror}"
+                        reason = HostReason.NO_SOCKET(family=peer.udp.family, error=error.strerror)
                         exchange.inquiry.settle(peer.address, reason)
                         continue
                     ring.rotate()  # out of files or ports, so the sockets that we have must do
@@ -179,7 +179,7 @@ class Udp:
 
     def _failed(self, exchange: Exchange, error: OSError) -> None:
         full = error.errno in (errno.EAGAIN, errno.ENOBUFS)
-        exchange.failure = BUFFER_FULL if full else f"this host cannot send there: {error.strerror}"
+        exchange.failure = HostReason.BUFFER_FULL if full else HostReason.CANNOT_SEND(error=error.strerror)
         if exchange.inquiry.probe and not full:
             exchange.deadline = exchange.sent
 

@@ -6,6 +6,7 @@ from hashlib import sha1
 from healthcheck.engine.dns.wire.labels import encode_name, label_bytes
 from healthcheck.engine.dns.wire.records import Nsec, Nsec3
 from healthcheck.errors import NotMeasured
+from healthcheck.model.reason import DnsReason
 from healthcheck.names import labels_of, parent_of
 
 SHA1, OPT_OUT = 1, 0x01
@@ -24,9 +25,9 @@ def has_type(bitmap: bytes, rtype: int) -> bool:
 
 def nsec3_hash(name: str, like: Nsec3) -> bytes:
     if like.algorithm != SHA1:
-        raise NotMeasured("an NSEC3 record has an unknown hash algorithm")
+        raise NotMeasured(DnsReason.UNKNOWN_HASH)
     if like.iterations > MOST_ITERATIONS:
-        raise NotMeasured(f"NSEC3 hashes of more than {MOST_ITERATIONS} iterations are not computed")
+        raise NotMeasured(DnsReason.MANY_ITERATIONS(most=MOST_ITERATIONS))
     digest = encode_name(name)
     for _ in range(like.iterations + 1):
         digest = sha1(digest + like.salt).digest()

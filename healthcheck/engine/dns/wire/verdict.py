@@ -1,6 +1,7 @@
 from enum import IntEnum
 
 from healthcheck.errors import NotMeasured
+from healthcheck.model.reason import DnsReason
 
 
 class Verdict(IntEnum):
@@ -17,9 +18,9 @@ class Verdict(IntEnum):
 
     def require_measured(self) -> None:
         if self is Verdict.UNTRIED:
-            raise NotMeasured("some DNSSEC keys or signatures are too many or too large to verify")
+            raise NotMeasured(DnsReason.TOO_COSTLY)
         if self is Verdict.UNSUPPORTED:
-            raise NotMeasured("a DNSSEC algorithm is not supported")
+            raise NotMeasured(DnsReason.UNSUPPORTED)
 
     def holds(self) -> bool:
         self.require_measured()

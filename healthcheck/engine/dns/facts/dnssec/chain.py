@@ -27,11 +27,8 @@ from healthcheck.engine.dns.wire.records import DNSKEY, DS, RRSIG, Dnskey, Ds, R
 from healthcheck.engine.dns.wire.reply import NOERROR, NXDOMAIN, Reply
 from healthcheck.engine.dns.wire.verdict import Verdict
 from healthcheck.errors import NotMeasured
+from healthcheck.model.reason import DnsReason
 from healthcheck.names import ROOT, is_within, parent_of
-
-UNANCHORED = "the root's keys do not validate with the trust anchor (dns.trust_anchor)"
-BOGUS_ROOT = "the root's signatures do not validate: check this host's clock and the trust anchor"
-NO_CHAIN = "a lookup in the DNSSEC chain of trust failed"
 
 
 class Security(IntEnum):
@@ -119,7 +116,7 @@ async def entry(zone: Zone) -> Entry:
         return Entry(trust.security, trust.zone, anchored=trust.anchored)
     if not proofs:
         doubt.note(Doubt.UPSTREAM)
-        raise NotMeasured(NO_CHAIN)
+        raise NotMeasured(DnsReason.NO_CHAIN)
     if proven := [proof.sent for proof in proofs if not proof.fault]:
         return _entry(zone.name, [ds for each in proven for ds in each.records], trust.anchored)
     return Entry(Security.BOGUS, trust.zone, anchored=trust.anchored)
@@ -167,7 +164,7 @@ async def _descend(zone: Zone, name: str) -> tuple[Trust, float]:
         return above, FAILURE_TTL
     broken = above._replace(security=Security.BOGUS, keys=())
     if not (link := await _fetch(zone, name, DS)):
-        raise NotMeasured(NO_CHAIN)  # resolvers may still learn the DS from a referral
+        raise NotMeasured(DnsReason.NO_CHAIN)  # resolvers may still learn the DS from a referral
     ring, reply = await above.ring(zone), link.reply
     if not (proof := _delegation_proof(ring, reply, name)):
         for reply in await other_replies(zone, link, DS):
@@ -193,12 +190,12 @@ async def _descend(zone: Zone, name: str) -> tuple[Trust, float]:
 
 async def _root_trust(zone: Zone) -> tuple[Trust, float]:
     if not (link := await _fetch(zone, ROOT, DNSKEY)):
-        raise NotMeasured(BOGUS_ROOT)
+        raise NotMeasured(DnsReason.BOGUS_ROOT)
     shown = link.reply.answer.of(DNSKEY, ROOT)
     ring, signed = Keyring(ROOT, shown, await zone.get(own_verifier)), rrset(link.reply.answer, DNSKEY, ROOT)
     anchored = ring.validate_keys(signed, trust_anchor(zone.network.settings.dns.trust_anchor)).holds()
     if not anchored and not ring.validate(signed).holds():
-        raise NotMeasured(BOGUS_ROOT)
+        raise NotMeasured(DnsReason.BOGUS_ROOT)
     return Trust(Security.SECURE, ROOT, tuple(filter(signs_zones, shown)), anchored), _lifetime(
         link.reply, ring
     )
@@ -206,7 +203,7 @@ async def _root_trust(zone: Zone) -> tuple[Trust, float]:
 
 def _require_sound_root(trust: Trust) -> None:
     if trust.zone == ROOT:
-        raise NotMeasured(BOGUS_ROOT)
+        raise NotMeasured(DnsReason.BOGUS_ROOT)
 
 
 async def _fetch(zone: Zone, name: str, rtype: RType[Any]) -> Link | None:
@@ -215,7 +212,7 @@ async def _fetch(zone: Zone, name: str, rtype: RType[Any]) -> Link | None:
     if answer.links[0].reply.received:
         return answer.links[0]
     if answer.failure is Failure.SILENT:
-        raise NotMeasured(NO_CHAIN)
+        raise NotMeasured(DnsReason.NO_CHAIN)
     return None
 
 

@@ -12,9 +12,8 @@ from healthcheck.engine.dns.wire.records import NSEC, NSEC3, SOA, Ds
 from healthcheck.engine.dns.wire.verdict import Verdict
 from healthcheck.errors import NotMeasured
 from healthcheck.model.dns import Dnssec
+from healthcheck.model.reason import DnsReason
 from healthcheck.names import ROOT, is_within
-
-UNHEARD = "a server ignores some queries"
 
 
 async def dnssec_state(zone: Zone) -> Dnssec | None:
@@ -66,7 +65,7 @@ async def _validates(zone: Zone, ds_records: list[Ds]) -> bool:
         a.outcome.failure is Failure.SILENT and is_within(a.outcome.name, zone.name) for a in attempts
     )
     if silent or any(common.doubt for common in tried) or not all(reply.received for reply in replies):
-        raise NotMeasured(UNHEARD)
+        raise NotMeasured(DnsReason.IGNORED)
     return True
 
 

@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from healthcheck.engine.dns.facts.dnssec.chain import UNANCHORED, Security, Trust, other_replies, trust_at
+from healthcheck.engine.dns.facts.dnssec.chain import Security, Trust, other_replies, trust_at
 from healthcheck.engine.dns.facts.lookups import lookup
 from healthcheck.engine.dns.facts.zone import Zone
 from healthcheck.engine.dns.resolve.resolver import Failure, Link
@@ -10,6 +10,7 @@ from healthcheck.engine.dns.wire.proof import Bogus, Proven, prove, signer_of
 from healthcheck.engine.dns.wire.records import DS, RType
 from healthcheck.engine.dns.wire.verdict import Verdict
 from healthcheck.errors import NotMeasured
+from healthcheck.model.reason import DnsReason
 from healthcheck.names import ROOT, parent_of
 
 __all__ = ["Outcome", "Security", "judge_link", "resolution", "validate"]
@@ -48,9 +49,9 @@ async def validate(zone: Zone, name: str, rtype: RType[Any]) -> Security:
     outcome = await resolution(zone, name, rtype)
     if outcome.security is not Security.INSECURE:
         if not outcome.trust.anchored:
-            raise NotMeasured(UNANCHORED)
+            raise NotMeasured(DnsReason.UNANCHORED)
         if outcome.failure is Failure.SILENT and not outcome.broken_chain:
-            raise NotMeasured(f"a lookup of {rtype.name} records failed")
+            raise NotMeasured(DnsReason.LOOKUP_FAILED(type=rtype.name))
     return outcome.security
 
 
