@@ -1,7 +1,5 @@
 """Failures that are ours or the user's. A domain's faults are findings, never exceptions."""
 
-from healthcheck.model.reason import in_words
-
 
 class HealthcheckError(Exception):
     """Shown to the user as its message alone, so the message names the cause and holds no secret."""
@@ -21,10 +19,6 @@ class Unavailable(HealthcheckError):
 
 class NetworkLost(Unavailable):
     """Our own network failed while a domain was examined, so what was seen of it proves nothing."""
-
-    def __init__(self, reason: str) -> None:
-        super().__init__(in_words(reason))
-        self.reason = reason
 
 
 class NotMeasured(Exception):

@@ -19,6 +19,7 @@ from healthcheck.config.dns import Checks
 from healthcheck.doubt import Doubt, DoubtScope, Recheck
 from healthcheck.engine import looks
 from healthcheck.engine.checks import rules
+from healthcheck.engine.checks.causes.attribution import causes_of
 from healthcheck.engine.checks.impact import impact_of
 from healthcheck.engine.checks.rules import rule_version
 from healthcheck.engine.checks.runner import Runner, reason_for
@@ -163,6 +164,7 @@ class Gatherer:
         for args in result.reason_args.get(HostReason.OPTED_OUT, ()):
             result.excluded = args["level"]
         result.impact = impact_of(result)
+        result.causes = causes_of(result)
         result.finish = round(time(), 3)
         return _with_doubts(result, works)
 

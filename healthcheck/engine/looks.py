@@ -11,6 +11,7 @@ from typing import Any
 
 from msgspec.structs import asdict, replace
 
+from healthcheck.engine.checks.causes.attribution import causes_of
 from healthcheck.engine.checks.impact import impact_of
 from healthcheck.engine.checks.registry import all_cases
 from healthcheck.model.finding import Finding, Level
@@ -49,6 +50,7 @@ def merge(earlier: Look, later: Look) -> Look:
     if not merged.doubts:
         _keep_only_gone(merged.result)
     separate_reason_args(merged.result)
+    merged.result.causes = causes_of(merged.result)
     return merged
 
 

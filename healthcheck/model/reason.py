@@ -46,7 +46,7 @@ def with_args(code: str, args: dict[str, str]) -> str:
 
 
 def code_of(reason: str) -> str:
-    """The reason without its arguments. The prose that older results hold is left whole, unless it is known."""
+    """The reason without its arguments. An older result's words are left whole, unless they are known."""
     code = _FORMAT_1.get(reason, reason).partition("?")[0]
     return code if code in _DECLARED else reason
 
@@ -156,10 +156,10 @@ class HostReason(Reason):
 
 
 class ServerReason(Reason):
-    """What became of a connection. The words of the first two complete "The server ..."."""
+    """What became of a connection, or of repeated looks at a server."""
 
-    REFUSES = "connection-refused", "refuses the connection"
-    SILENT = "connection-unanswered", "does not answer"
+    REFUSES = "connection-refused", "the server refuses the connection"
+    SILENT = "connection-unanswered", "the server does not answer"
     LIMITING = "connections-limited", "the server stopped taking our connections, and may be limiting them"
     UNSTEADY = "servers-unsteady", "the servers behaved differently each time that we looked"
 

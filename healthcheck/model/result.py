@@ -5,6 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from healthcheck.model.cause import Cause
 from healthcheck.model.dns import Dns
 from healthcheck.model.finding import RANK, Finding, Level
 from healthcheck.model.impact import Impact
@@ -64,6 +65,7 @@ class Result(Struct, omit_defaults=True):
     intermittent: dict[str, list[str]] = {}  # test case: the tags of faults that came and went between looks
 
     impact: Impact | None = None
+    causes: list[Cause] | None = None  # worst first; None only in a document of format 1
 
     dns: Dns | None = None
     dnscheck: list[Finding] | None = None
@@ -82,7 +84,7 @@ class Result(Struct, omit_defaults=True):
             yield from section or ()
 
     def reasons(self, code: str) -> list[str]:
-        """A code of `unmeasured`, `skipped` or `partial`, with each set of arguments that it occurred with."""
+        """A code of `unmeasured`, `skipped` or `partial`, once for each set of its arguments."""
         return [with_args(code, args) for args in self.reason_args.get(code, [{}])]
 
     def in_words(self, code: str) -> str:

@@ -4,7 +4,7 @@ import msgspec
 import pytest
 
 from healthcheck.demo.dns import behaviours as b
-from healthcheck.engine.checks.evidence import FELL_SILENT, IGNORED
+from healthcheck.model.reason import DnsReason
 from tests.checks.dnssec.tampering import KSK, forged, signed, stripped
 from tests.checks.scenes import DOMAIN, HEALTHY, NS1
 from tests.support.gathering import examine, tags
@@ -75,8 +75,10 @@ async def test_a_server_that_hides_its_fault_in_silence_earns_no_pass(tree):
     assert "DS09_MISSING_RRSIG_IN_RESPONSE" in tags(await examine(tree, DOMAIN))
     tree.server(NS1).behave(IGNORES_EDNS)
     result = await examine(tree, DOMAIN, settings=QUICK)
-    assert {"dnssec02", "dnssec08", "dnssec09", "dnssec10", "dnssec50"} <= set(result.unmeasured[IGNORED])
-    assert not {"zone02", "delegation01", "nameserver02"} & set(result.unmeasured[IGNORED])
+    assert {"dnssec02", "dnssec08", "dnssec09", "dnssec10", "dnssec50"} <= set(
+        result.unmeasured[DnsReason.IGNORED]
+    )
+    assert not {"zone02", "delegation01", "nameserver02"} & set(result.unmeasured[DnsReason.IGNORED])
     assert "BREAKS_ON_EDNS" in tags(result)
     assert [server.silent for server in result.dns.nameservers] == ["partly", None]
 
@@ -84,7 +86,9 @@ async def test_a_server_that_hides_its_fault_in_silence_earns_no_pass(tree):
 async def test_a_server_that_is_down_withholds_no_pass(tree):
     signed(tree, records=HEALTHY)
     tree.server(NS1).behave(b.silent)
-    assert not {IGNORED, FELL_SILENT} & set((await examine(tree, DOMAIN, settings=QUICK)).unmeasured)
+    assert not {DnsReason.IGNORED, DnsReason.FELL_SILENT} & set(
+        (await examine(tree, DOMAIN, settings=QUICK)).unmeasured
+    )
 
 
 async def test_servers_that_fall_silent_are_not_blamed_for_dropping_one_kind_of_query(tree):
@@ -102,7 +106,7 @@ async def test_servers_that_fall_silent_are_not_blamed_for_dropping_one_kind_of_
         server.behave(tiring({}))
     result = await examine(tree, DOMAIN, settings=QUICK)
     assert not tags(result, "nameserver02", "dnssec", "zone09", "zone50")
-    assert "nameserver02" in result.unmeasured[FELL_SILENT]
+    assert "nameserver02" in result.unmeasured[DnsReason.FELL_SILENT]
     assert (result.impact.dns, result.dns.dnssec) == (None, None)
 
 

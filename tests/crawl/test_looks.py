@@ -7,8 +7,9 @@ from healthcheck.demo.pki import Authority
 from healthcheck.demo.web import WebServer
 from healthcheck.engine.checks.registry import all_cases
 from healthcheck.engine.gather import open_gatherer
-from healthcheck.engine.looks import MOST_LOOKS, UNSTEADY
+from healthcheck.engine.looks import MOST_LOOKS
 from healthcheck.model.look import Look
+from healthcheck.model.reason import ServerReason
 from healthcheck.model.run import Run
 from tests.support.gathering import args_of, tags, verdict
 
@@ -113,7 +114,7 @@ async def test_silence_that_moves_from_server_to_server_is_blamed_on_none(tree, 
         look = await gatherer.look("a.test", DNS, look)
         tree.server(host).behave()
     assert not look.doubts and not args_of(look.result, "CN01_NO_RESPONSE_UDP")
-    assert "connectivity01" in look.result.unmeasured[UNSTEADY]
+    assert "connectivity01" in look.result.unmeasured[ServerReason.UNSTEADY]
     assert "CN01_NO_RESPONSE_UDP" in look.result.intermittent["connectivity01"]
 
 

@@ -5,8 +5,9 @@ import time
 import pytest
 
 from healthcheck.engine.net.addresses import Networks, canonical
-from healthcheck.engine.net.policy import OUTSIDE, Policy
+from healthcheck.engine.net.policy import Policy
 from healthcheck.model.optout import OptOut
+from healthcheck.model.reason import HostReason
 
 NOT_GLOBAL = """
     0.0.0.0 127.0.0.1 10.1.2.3 172.31.0.1 192.168.0.1 169.254.0.1 100.64.0.1 192.0.2.1 198.18.0.1 224.0.0.1
@@ -17,7 +18,7 @@ NOT_GLOBAL = """
 
 @pytest.mark.parametrize("address", NOT_GLOBAL)
 def test_the_default_refuses_all_but_global_unicast(address):
-    assert Policy(["global"]).refusal(canonical(address)) == OUTSIDE
+    assert Policy(["global"]).refusal(canonical(address)) == HostReason.NOT_ALLOWED
 
 
 @pytest.mark.parametrize("address", ["193.0.14.129", "172.32.0.1", "2001:7fd::1", "2a00::1"])
@@ -27,14 +28,14 @@ def test_the_default_passes_global_unicast(address):
 
 def test_allow_replaces_the_default_unless_it_names_it():
     assert Policy(["127.1.0.0/16"]).refusal("127.1.2.3") is None
-    assert Policy(["127.1.0.0/16"]).refusal("127.2.2.3") == OUTSIDE
-    assert Policy(["127.1.0.0/16"]).refusal("193.0.14.129") == OUTSIDE
+    assert Policy(["127.1.0.0/16"]).refusal("127.2.2.3") == HostReason.NOT_ALLOWED
+    assert Policy(["127.1.0.0/16"]).refusal("193.0.14.129") == HostReason.NOT_ALLOWED
     assert Policy(["127.1.0.0/16", "global"]).refusal("193.0.14.129") is None
 
 
 @pytest.mark.parametrize("address", ["::ffff:127.0.0.1", "0.0.0.0", "224.0.0.1", "ff02::1"])
 def test_no_setting_opens_what_is_not_one_host(address):
-    assert Policy(["0.0.0.0/0", "::/0"]).refusal(address) == OUTSIDE
+    assert Policy(["0.0.0.0/0", "::/0"]).refusal(address) == HostReason.NOT_ALLOWED
 
 
 def test_opt_outs_bind_by_level_until_they_expire():

@@ -1,4 +1,3 @@
-from healthcheck.engine.net.policy import OPTED_OUT
 from healthcheck.model.dns import Dnssec, NameServer
 from healthcheck.model.mail import Dmarc, MailPolicy, MailServer, MtaSts, Policy, Spf
 from healthcheck.model.operators import operator_of
@@ -23,7 +22,7 @@ async def test_what_was_not_measured_is_never_healthy(embedded):
             result(
                 "excluded.test",
                 excluded="Ann asked",
-                unmeasured={OPTED_OUT + "Ann asked": []},
+                unmeasured={"opted out: Ann asked": []},
                 dns=None,
                 dnscheck=None,
             ),

@@ -7,9 +7,9 @@ import time
 import pytest
 
 from healthcheck.demo.web import SECURITY_HEADERS, redirect, reply
-from healthcheck.engine.net.policy import OUTSIDE
 from healthcheck.errors import BadInput
 from healthcheck.model.optout import OptOut
+from healthcheck.model.reason import HostReason
 from tests.web.support import IMPATIENT, ONLY_HTTP, black_hole, faults, why
 
 NARROW = {"net.allow": ["127.53.0.0/16", "127.80.0.0/16"]}
@@ -49,8 +49,8 @@ def test_neither_a_redirect_nor_a_link_leads_outside_the_policy(lab, insider, ho
 
 def test_an_address_outside_the_policy_is_not_measured(lab, insider):
     result = lab.examine("insider.test", "web", "tls", "page", settings=NARROW)
-    assert (insider, result.webcheck, result.skipped) == ([], [], [OUTSIDE])
-    assert {why(result, case) for case in ("web01", "tls01", "page01")} == {OUTSIDE}
+    assert (insider, result.webcheck, result.skipped) == ([], [], [HostReason.NOT_ALLOWED])
+    assert {why(result, case) for case in ("web01", "tls01", "page01")} == {HostReason.NOT_ALLOWED}
 
 
 def test_a_redirect_reaches_no_other_service(lab):

@@ -10,7 +10,7 @@ from healthcheck.engine.checks.registry import Case, all_cases, select
 from healthcheck.engine.checks.tags import Observation, Tag
 from healthcheck.engine.dns.facts.zone import Server
 from healthcheck.errors import BadInput
-from healthcheck.model.catalogue import CaseInfo, Catalogue, Party, TagInfo
+from healthcheck.model.catalogue import CaseInfo, Catalogue
 from healthcheck.model.finding import Finding, Level
 
 LONGEST_ARGUMENT = 4000  # characters; the root's 26 addresses take a quarter of it
@@ -35,12 +35,7 @@ def refuse_unknown_tags(settings: Checks) -> None:
 
 def catalogue(settings: Checks) -> Catalogue:
     def describe(case: Case) -> CaseInfo:
-        tags = {
-            tag.name: TagInfo(
-                level_of(case, tag, settings), tag.sentence, tag.remedy, tag.party or Party.ZONE
-            )
-            for tag in case.tags.all()
-        }
+        tags = {tag.name: tag.describe(level_of(case, tag, settings)) for tag in case.tags.all()}
         return CaseInfo(case.area, case.summary, case.cites, case.reproduce, tags)
 
     return Catalogue({case.id: describe(case) for case in all_cases()})

@@ -91,13 +91,13 @@ class PathMonitor:
         """Around the work on one domain. Raises NetworkLost if our own trouble may have touched it."""
         self._examined += 1
         try:
-            async with self.on_sound_paths(NetworkLost):
+            async with self.on_sound_paths(lambda cause: NetworkLost(in_words(cause))):
                 yield
         finally:
             self._examined -= 1
 
     @asynccontextmanager
-    async def on_sound_paths(self, error: type[Exception]) -> AsyncIterator[None]:
+    async def on_sound_paths(self, error: Callable[[str], Exception]) -> AsyncIterator[None]:
         """Raises `error` with the cause, unless every path stayed as it was throughout the block."""
         outages = self.outages
         yield

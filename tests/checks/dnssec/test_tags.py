@@ -8,10 +8,10 @@ import pytest
 from healthcheck.demo.dns import Signer
 from healthcheck.demo.dns import behaviours as b
 from healthcheck.engine import gather
-from healthcheck.engine.checks.evidence import IGNORED
 from healthcheck.engine.checks.registry import cases_in
 from healthcheck.engine.dns.facts.dnssec.anchor import ds_record
 from healthcheck.engine.dns.facts.zone import Proposal
+from healthcheck.model.reason import DnsReason
 from tests.checks.dnssec.tampering import (
     DAY,
     KSK,
@@ -321,7 +321,7 @@ async def test_fault(tree, fault):
     fault.build(tree)
     async with open_gatherer(tree, f"dnssec{fault.number:02}") as gatherer:
         result = await gatherer.gather(fault.domain, 1, ["dnscheck"], fault.proposal and fault.proposal(tree))
-    withheld = {IGNORED: ["dnssec14"]} if fault.expected == {"KEY_SIZE_OK", "NO_RESPONSE"} else {}
+    withheld = {DnsReason.IGNORED: ["dnssec14"]} if fault.expected == {"KEY_SIZE_OK", "NO_RESPONSE"} else {}
     assert (tags_of(result), result.unmeasured) == (fault.expected, withheld)
     catalogue = gather.catalogue(tree.settings())
     assert not [finding for finding in result.dnscheck if "?" in catalogue.sentence(finding)]

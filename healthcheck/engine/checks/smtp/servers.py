@@ -4,10 +4,11 @@ from collections.abc import Callable
 
 from healthcheck.engine.checks.registry import Inapplicable, check
 from healthcheck.engine.checks.tags import Observations, Tags, error, info, notice, warning
-from healthcheck.engine.net.policy import OUTSIDE, Policy
+from healthcheck.engine.net.policy import Policy
 from healthcheck.errors import NotMeasured
 from healthcheck.model.catalogue import Party
 from healthcheck.model.mail import MailServer
+from healthcheck.model.reason import HostReason
 from healthcheck.model.result import Result
 from healthcheck.model.web import OBSOLETE_VERSIONS, Certificate
 
@@ -34,7 +35,7 @@ def _require(servers: list[MailServer], known: Callable[[MailServer], object]) -
 
 def is_private(server: MailServer) -> bool:
     """Whether we left its address alone as one that senders cannot reach."""
-    return bool(server.unmeasured == OUTSIDE and server.ip and PUBLIC.refusal(server.ip))
+    return bool(server.unmeasured == HostReason.NOT_ALLOWED and server.ip and PUBLIC.refusal(server.ip))
 
 
 class Connect(Tags, prefix="SMTP_", party=Party.MAIL, remedy="Open port 25 there, or remove it from DNS."):

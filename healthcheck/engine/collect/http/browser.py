@@ -15,8 +15,8 @@ from healthcheck.engine.collect.http.reader import HungUp
 from healthcheck.engine.collect.http.response import HttpFailed, Response, resolve
 from healthcheck.engine.dns.facts.zone import Zone
 from healthcheck.engine.net.addresses import canonical, is_ipv6
-from healthcheck.engine.net.policy import OPTED_OUT, OUTSIDE
 from healthcheck.errors import BadInput, NotMeasured
+from healthcheck.model.reason import HostReason, code_of
 from healthcheck.names import normalise
 
 ADDRESSES_TRIED = 2  # of each family
@@ -157,7 +157,7 @@ class Browser:
         return host, (found.ipv4 or ())[:ADDRESSES_TRIED] + (found.ipv6 or ())[:ADDRESSES_TRIED]
 
     def _skipped(self, reason: NotMeasured) -> str:
-        if str(reason).startswith((OUTSIDE, OPTED_OUT)):
+        if code_of(str(reason)) in (HostReason.NOT_ALLOWED, HostReason.OPTED_OUT):
             self._zone.skipped.add(str(reason))
         return str(reason)
 

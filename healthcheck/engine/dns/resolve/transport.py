@@ -3,7 +3,7 @@
 A reply settles a question, however late it comes. Silence has to be earned, in three steps:
 
 1. A try counts as a miss only if our own socket dropped nothing, and somebody else was heard on the same path
-   around that time. If nobody was, the path is put in doubt (`root_controls.py`). While unrelated servers lose
+   around that time. If nobody was, the path is tested (`root_controls.py`). While unrelated servers lose
    packets together (`net/congestion.py`), only every other try counts.
 2. A server that has answered before gets controls beside the last tries: a question that it has answered,
    and this question with room for only a small reply.
