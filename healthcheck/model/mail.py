@@ -4,6 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from healthcheck.model import mail_reasons  # noqa: F401 - whoever reads these sections needs their words
 from healthcheck.model.web import Certificate
 
 Status = Literal["valid", "invalid", "absent", "unmeasured"]

@@ -4,10 +4,16 @@ from typing import Literal
 
 from msgspec import Struct
 
+from healthcheck.model.web_reasons import CertificateReason
+
 Distrust = Literal["self-signed", "unknown issuer", "invalid chain"]
+DISTRUST_REASONS: dict[Distrust, CertificateReason] = {
+    "self-signed": CertificateReason.SELF_SIGNED,
+    "unknown issuer": CertificateReason.UNKNOWN_ISSUER,
+    "invalid chain": CertificateReason.INVALID_CHAIN,
+}
 FailureKind = Literal["refused", "silent", "broken", "handshake", "protocol", "no-address", "redirect"]
 CONNECTION_FAILURES = ("refused", "silent", "broken")  # which may pass, or lie on the way to the server
-NOT_TOLD = "the server turns our crawler away"
 OBSOLETE_VERSIONS = ("SSLv3", "TLSv1", "TLSv1.1")
 DateStatus = Literal["in-date", "expiring", "expired", "not-yet-valid"]
 EXPIRING_SECONDS = 14 * 86400
@@ -45,11 +51,20 @@ class Certificate(Struct, omit_defaults=True):
         overdue = ends - time < min(EXPIRING_SECONDS, (ends - begins) * EXPIRING_SHARE)
         return "expiring" if overdue else "in-date"
 
+    def faults_at(self, time: float) -> list[CertificateReason]:
+        """Why clients refuse the certificate for the host's name."""
+        dates = self.dates_at(time)
+        faults = {
+            DISTRUST_REASONS[self.distrust or "invalid chain"]: self.trusted is False,
+            CertificateReason.OTHER_NAME: not self.name_matches,
+            CertificateReason.EXPIRED: dates == "expired",
+            CertificateReason.NOT_YET_VALID: dates == "not-yet-valid",
+        }
+        return [fault for fault, found in faults.items() if found]
+
     def valid_at(self, time: float) -> bool | None:
         """Whether clients accept the certificate for the host's name."""
-        if self.trusted is False or not self.name_matches:
-            return False
-        return self.dates_at(time) in ("in-date", "expiring") and self.trusted
+        return False if self.faults_at(time) else self.trusted
 
 
 class Hsts(Struct, omit_defaults=True):

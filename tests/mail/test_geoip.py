@@ -63,7 +63,7 @@ async def test_failed_lookups_leave_the_rest(lab):
         server.behave(b.when("MX", b.rcode("SERVFAIL")))
     result = await lab.gather("a.test", "geoip")
     assert {(place.type, place.asn) for place in result.geoip} == {("nameserver", None), ("webserver", None)}
-    assert result.skipped == ["a lookup of MX records failed"]
+    assert result.skipped == ["record-lookup-failed"]
 
 
 async def test_a_wrong_file_stops_the_crawl_with_the_cause(lab, tmp_path):

@@ -9,6 +9,7 @@ from healthcheck.demo.dns import behaviours as b
 from healthcheck.demo.pki import self_signed
 from healthcheck.demo.web import redirect, reply
 from healthcheck.model.optout import OptOut
+from healthcheck.model.reason import in_words
 
 MX = "@ MX 10 mail\nmail A 127.0.0.25\n"
 POLICY = "version: STSv1\nmode: enforce\nmx: mail.a.test\nmax_age: 604800\n"
@@ -103,9 +104,9 @@ alias CNAME five
         ("ip4:0.0.0.0/0 -all", "valid", "pass"),
         ("include:bad.b.test", "invalid", "bad.b.test"),
         ("include:two.b.test", "invalid", "2 SPF records"),
-        ("include:none.b.test", "invalid", "no SPF records"),
-        ("include:empty..b.test", "invalid", "no SPF records"),
-        (r"include:\\999.b.test", "invalid", "no SPF records"),
+        ("include:none.b.test", "invalid", "no SPF record"),
+        ("include:empty..b.test", "invalid", "no SPF record"),
+        (r"include:\\999.b.test", "invalid", "no SPF record"),
         ("a:x.b.test mx:y.b.test -all", "valid", "fail"),
         ("a:x.b.test mx:y.b.test exists:z.b.test -all", "invalid", "find nothing"),
         ("mx:many.b.test", "invalid", "10 MX records"),
@@ -128,7 +129,7 @@ async def test_spf(lab, terms, status, detail):
         )
     result = await lab.gather("a.test", "mail")
     spf = result.dkim.spf
-    assert spf.status == status and (detail == spf.others or detail in spf.reason)
+    assert spf.status == status and (detail == spf.others or detail in in_words(spf.reason))
     tag = {"invalid": "SPF_INVALID", "pass": "SPF_ALLOWS_ALL", "neutral": "SPF_NEUTRAL"}.get(
         spf.others or status
     )

@@ -105,9 +105,9 @@ async def test_certificates(lab, zone, enforced):
     if enforced:
         lab.sts("a.test", f"version: STSv1\nmode: enforce\nmx: {HOST}\nmax_age: 604800")
     faults = {
-        "is not trusted (self-signed)": self_signed(HOST),
-        "is for another name": lab.ca.issue("other.test"),
-        "has expired": lab.ca.issue(HOST, days=(-9, -1)),
+        "certificate-self-signed": self_signed(HOST),
+        "certificate-other-name": lab.ca.issue("other.test"),
+        "certificate-expired": lab.ca.issue(HOST, days=(-9, -1)),
     }
     for fault, identity in faults.items():
         mailer.tls = identity.context()
@@ -264,7 +264,7 @@ async def test_a_flood_of_addresses_is_bounded(lab, zone):
         "".join(f"@ MX 10 m{n}\n" for n in range(30)) + "".join(f"* A 127.9.9.{n}\n" for n in range(1, 40))
     )
     result = await lab.gather("a.test", "smtp")
-    assert len(result.mailservers) == 41 and "only 40" in result.mailservers[-1].unmeasured
+    assert len(result.mailservers) == 41 and result.mailservers[-1].unmeasured == "smtp-too-many-servers"
 
 
 async def test_a_server_that_is_up_and_silent_keeps_the_others_from_a_pass(lab, zone):

@@ -90,7 +90,7 @@ def test_a_redirect_loop_keeps_status_and_headers(lab):
     site.https["/a"] = redirect(f"http://{site.name}:80/")
     result = lab.examine(site.name)
     visit = result.webinfo.https
-    assert (visit.response_code, visit.type, visit.failure) == (301, "demo", "redirects in a loop")
+    assert (visit.response_code, visit.type, visit.failure) == (301, "demo", "http-redirect-loop")
     assert (faults(result), result.webinfo.hsts) == ({"WEB_REDIRECT_BROKEN"}, True)
 
 
@@ -104,7 +104,7 @@ def test_redirects_are_counted(lab):
     site = lab.site(front=redirect("/1", SECURITY_HEADERS))
     site.https.update({f"/{number}": redirect(f"/{number + 1}") for number in range(1, 99)})
     result = lab.examine(site.name)
-    assert (faults(result), why(result, "web01")) == (set(), "there are more redirects than we follow")
+    assert (faults(result), why(result, "web01")) == (set(), "http-too-many-redirects")
     assert len(lab.requests(site.name)) == 1 + 11
 
 
@@ -125,7 +125,7 @@ def test_no_response_within_our_limits_is_not_measured_and_the_handshake_is_kept
 
 
 @pytest.mark.parametrize(
-    ("data", "failure"), [(b"SSH-2.0-x\r\n\r\n", "does not speak HTTP"), (b"", "hangs up without a response")]
+    ("data", "failure"), [(b"SSH-2.0-x\r\n\r\n", "http-not-spoken"), (b"", "http-hung-up")]
 )
 def test_what_is_not_http_is_their_fault(lab, data, failure):
     assert lab.examine(lab.site(front=once(data)).name).webinfo.https.failure == failure

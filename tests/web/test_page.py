@@ -56,7 +56,7 @@ def test_the_number_of_resources_is_limited(lab):
     site.https["*"] = IMAGE
     result = lab.examine(site.name, "page", settings={"page.resources": 10})
     assert (result.pageanalyze.total_requests, tags(result)) == (11, {"PAGE_MIXED_CONTENT"})
-    assert why(result, "page02") == "the page has more than 10 resources"
+    assert why(result, "page02") == "page-too-many-resources"
 
 
 @pytest.mark.parametrize(

@@ -179,7 +179,7 @@ def test_a_bomb_is_not_inflated(coding, compress):
 def test_endless_interim_responses_end_by_their_size(lab):
     site = lab.site(front=endless(b"", b"HTTP/1.1 103 Early Hints\r\nLink: x\r\n\r\n" * 2000))
     result = lab.examine(site.name, settings={"web.timeout": 600})
-    assert (faults(result), why(result, "web01")) == (set(), "the response's headers are longer than we read")
+    assert (faults(result), why(result, "web01")) == (set(), "http-headers-too-long")
 
 
 def test_endless_chunk_extensions_end_by_their_size(lab):

@@ -125,7 +125,7 @@ def test_a_demand_for_a_client_certificate_is_no_fault(lab, version):
     lab.serve(site.address, lab.web.https_port, demand)
     result = lab.examine(site.name)
     assert (faults(result), result.webinfo.https_works, result.impact.web) == (set(), True, None)
-    assert (why(result, "web01"), why(result, "tls01")) == ("the server demands a client certificate", None)
+    assert (why(result, "web01"), why(result, "tls01")) == ("tls-client-certificate", None)
     assert result.sslscan_web.version == version.replace("_", ".")
 
 

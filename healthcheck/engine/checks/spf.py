@@ -5,6 +5,8 @@ from functools import lru_cache
 from ipaddress import IPv6Address
 from typing import NamedTuple
 
+from healthcheck.model.mail_reasons import SpfReason
+
 LONGEST_KEPT = 512  # longer records are parsed each time, so that the cache stays small
 
 _OCTET = r"(?:25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])"
@@ -52,7 +54,7 @@ def parse_spf(text: str) -> Spf:
 
 def _parse(text: str) -> Spf:
     if not text.isascii():
-        return Spf(error="it has characters that are not ASCII")
+        return Spf(error=SpfReason.NOT_ASCII)
     mechanisms: list[Mechanism] = []
     modifiers: dict[str, str] = {}
     for term in filter(None, text[6:].lower().split(" ")):
@@ -60,7 +62,7 @@ def _parse(text: str) -> Spf:
         qualifier, name, rest = parts.groups() if parts else ("", "", "")
         if rest.startswith("=") and not qualifier:
             if name in modifiers:
-                return Spf(error=f"it has more than one {name}=")
+                return Spf(error=SpfReason.REPEATED(modifier=name))
             if name in ("redirect", "exp"):
                 modifiers[name] = rest[1:]
             if _is_domain(rest[1:]) if name in modifiers else _MACRO_STRING.fullmatch(rest, 1):
@@ -68,7 +70,7 @@ def _parse(text: str) -> Spf:
         elif mechanism := _mechanism(qualifier or "+", name, rest):
             mechanisms.append(mechanism)
             continue
-        return Spf(error=f"{term[:80]!r} is not a valid term")
+        return Spf(error=SpfReason.BAD_TERM(term=term[:80]))
     return Spf(tuple(mechanisms), modifiers.get("redirect"))
 
 

@@ -24,6 +24,7 @@ from healthcheck.engine.collect.collector import Service, SharedServices
 from healthcheck.engine.collect.handshake import MOST_CERTIFICATES, Chain
 from healthcheck.errors import BadInput, NotMeasured
 from healthcheck.model.web import Certificate, Distrust
+from healthcheck.model.web_reasons import CertificateReason
 
 X = TypeVar("X", bound=x509.ExtensionType)
 
@@ -95,7 +96,7 @@ class Certificates(Service):
                     known[0].distrust = self._distrust(leaf, _readable(chain[1:]))
                     known[0].trusted = known[0].distrust is None
             except (*UNREADABLE, IndexError):
-                raise NotMeasured("the certificate is in a form that we cannot read") from None
+                raise NotMeasured(CertificateReason.UNREADABLE) from None
             self._known.put(key, known, KEEP_SECONDS)
         certificate, names = known
         if host is None:

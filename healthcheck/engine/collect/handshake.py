@@ -7,6 +7,8 @@ import warnings
 from functools import cache
 from typing import Any, NamedTuple
 
+from healthcheck.model.web_reasons import TlsReason
+
 OP_LEGACY_SERVER_CONNECT = 0x4  # named in the ssl module from Python 3.12
 MOST_CERTIFICATES = 10
 HANDSHAKE_RECORD, CERTIFICATE_REQUEST = 22, 13
@@ -71,5 +73,6 @@ def requests_certificate(received: bytes) -> str | None:
 
 
 def why_failed(error: OSError) -> str:
-    reason = getattr(error, "reason", None)
-    return reason.lower().replace("_", " ") if reason else "connection closed"
+    """The reason for a failed handshake, with OpenSSL's name for the error."""
+    name = getattr(error, "reason", None)
+    return TlsReason.FAILED(error=name) if name else TlsReason.HUNG_UP

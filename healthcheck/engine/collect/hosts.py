@@ -5,9 +5,8 @@ from typing import NamedTuple
 from healthcheck.engine.dns.facts.lookups import lookup_addresses
 from healthcheck.engine.dns.facts.zone import Zone
 from healthcheck.errors import NotMeasured
+from healthcheck.model.web_reasons import HttpReason
 from healthcheck.names import MAX_NAME, child_of
-
-LOOKUP_FAILED = "the lookup of the host's address failed"
 
 
 class Addresses(NamedTuple):
@@ -15,7 +14,7 @@ class Addresses(NamedTuple):
 
     ipv4: tuple[str, ...] | None
     ipv6: tuple[str, ...] | None
-    failure: str = LOOKUP_FAILED
+    failure: str = HttpReason.LOOKUP_FAILED
 
     @property
     def known(self) -> tuple[str, ...]:

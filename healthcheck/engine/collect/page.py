@@ -13,7 +13,8 @@ from healthcheck.engine.collect.web.survey import SurveyCollector, is_own
 from healthcheck.engine.dns.facts.zone import Zone
 from healthcheck.errors import NotMeasured
 from healthcheck.model.result import Result
-from healthcheck.model.web import NOT_TOLD, PageAnalysis
+from healthcheck.model.web import PageAnalysis
+from healthcheck.model.web_reasons import HttpReason, PageReason
 
 CONNECTIONS = 4
 MOST_ELEMENTS, MOST_LINKS, MOST_LISTED, MOST_TYPES = 20_000, 1000, 10, 20
@@ -33,14 +34,14 @@ class PageCollector(SurveyCollector):
         sites = (await zone.get_in_task(self.surveyor.survey)).sites
         page = sites[0].front_page if sites else None
         if page and page.turned_away:
-            raise NotMeasured(NOT_TOLD)
+            raise NotMeasured(HttpReason.TURNED_AWAY)
         if page and page.status == 200:
             if is_html(page):
                 result.pageanalyze = await self._analyse(zone, page)
         elif sites and (reason := sites[0].https[-1].unmeasured or sites[0].http[-1].unmeasured):
             raise NotMeasured(reason)
         elif not page and sites and sites[0].http[-1].failure_kind == "silent":
-            raise NotMeasured(f"the server {sites[0].http[-1].failure}")
+            raise NotMeasured(sites[0].http[-1].failure)
 
     async def _analyse(self, zone: Zone, page: Response) -> PageAnalysis:
         limits, analysis = (
@@ -58,7 +59,7 @@ class PageCollector(SurveyCollector):
         analysis.external_resources = len(outside)
         analysis.external_hosts = sorted(set(map(storable, outside)))[: limits.resources]
         if len(links) > limits.resources:
-            analysis.partial = f"the page has more than {limits.resources} resources"
+            analysis.partial = PageReason.TOO_MANY_RESOURCES
         _count(analysis, [page])
         # In order of origin, so that connections are used again.
         queue = sorted(links[: limits.resources], key=lambda url: str(url.origin()))
@@ -73,7 +74,7 @@ class PageCollector(SurveyCollector):
         with browser:
             while queue:
                 if max(analysis.total_bytes, analysis.decoded_bytes) >= limits.total_bytes:
-                    analysis.partial = f"the page has more than {limits.total_bytes} bytes"
+                    analysis.partial = PageReason.TOO_MANY_BYTES
                     return
                 _count(analysis, await browser.follow(queue.pop(), limits.resource_bytes))
                 browser.forget()
@@ -84,7 +85,7 @@ def _links(page: Response, analysis: PageAnalysis) -> list[URL]:
     links: list[URL] = []
     for number, element in enumerate(elements(page)):
         if number == MOST_ELEMENTS or len(links) >= MOST_LINKS:
-            analysis.markup_cut, analysis.partial = True, "the page has more elements than we read"
+            analysis.markup_cut, analysis.partial = True, PageReason.TOO_MANY_ELEMENTS
             break
         if element.name == "base" and base is None and "href" in element.attributes:
             base = resolve(page.url, element.attributes["href"])
@@ -113,12 +114,12 @@ def _count(analysis: PageAnalysis, hops: list[Response]) -> None:
     analysis.decoded_bytes += sum(len(hop.body) for hop in hops)
     if end.status is None or end.status >= 400 or end.turned_away:
         if end.unmeasured or end.turned_away:
-            analysis.partial = end.unmeasured or "some resources were denied to us"
+            analysis.partial = end.unmeasured or PageReason.RESOURCES_DENIED
         else:
             analysis.broken.append(url)
         return
     if not end.complete:
-        analysis.partial = analysis.partial or "some resources were not read to their end"
+        analysis.partial = analysis.partial or PageReason.RESOURCES_CUT
     kind = end.content_type or "unknown"
     kind = kind if kind in analysis.mime or len(analysis.mime) < MOST_TYPES else "other"
     analysis.mime[kind] = analysis.mime.get(kind, 0) + 1

@@ -4,6 +4,7 @@ from healthcheck.engine.checks.mail.section import has_no_mail, mail_of, measure
 from healthcheck.engine.checks.registry import Inapplicable, check
 from healthcheck.engine.checks.tags import Observations, Tags, error, info, notice, warning
 from healthcheck.errors import NotMeasured
+from healthcheck.model.mail_reasons import RecordReason
 from healthcheck.model.result import Result
 
 FEWEST_BITS, ADVISED_BITS = 1024, 2048
@@ -129,7 +130,7 @@ def dkim(result: Result) -> Observations:
     if not mail.keys:
         if has_no_mail(mail) or sends_no_mail(mail):
             raise Inapplicable
-        raise NotMeasured("no DKIM key is at the configured selectors, and others cannot be guessed")
+        raise NotMeasured(RecordReason.DKIM_NOT_FOUND)
 
 
 class Obsolete(Tags, prefix="OBSOLETE_"):

@@ -8,12 +8,12 @@ from healthcheck.engine.net.policy import Policy
 from healthcheck.errors import NotMeasured
 from healthcheck.model.catalogue import Party
 from healthcheck.model.mail import MailServer
+from healthcheck.model.mail_reasons import SmtpReason
 from healthcheck.model.reason import HostReason
 from healthcheck.model.result import Result
-from healthcheck.model.web import OBSOLETE_VERSIONS, Certificate
+from healthcheck.model.web import OBSOLETE_VERSIONS
 
 OPENSSL = "openssl s_client -starttls smtp -host {address} -port 25 -servername {host}"
-TLSA_UNKNOWN = "the TLSA records could not be looked up, validated or compared"
 PUBLIC = Policy(["global"])
 
 
@@ -27,10 +27,10 @@ def _require(servers: list[MailServer], known: Callable[[MailServer], object]) -
     """A pass needs a verdict on every server that is up. The result's `skipped` tells of the others."""
     missing = [server for server in servers if not known(server)]
     if up := [server for server in missing if server.seems_up]:
-        raise NotMeasured(up[0].unmeasured or TLSA_UNKNOWN)
+        raise NotMeasured(up[0].unmeasured or SmtpReason.TLSA_UNKNOWN)
     if len(missing) == len(servers):
         reasons = [server.unmeasured for server in servers if server.unmeasured]
-        raise NotMeasured(reasons[0] if reasons else "no mail server takes connections")
+        raise NotMeasured(reasons[0] if reasons else SmtpReason.NONE_REACHABLE)
 
 
 def is_private(server: MailServer) -> bool:
@@ -39,7 +39,7 @@ def is_private(server: MailServer) -> bool:
 
 
 class Connect(Tags, prefix="SMTP_", party=Party.MAIL, remedy="Open port 25 there, or remove it from DNS."):
-    UNREACHABLE = warning("The mail server {host} at {ip} {failure}.")
+    UNREACHABLE = warning("The mail server {host} at {ip} takes no connections: {failure}.")
     NONE_REACHABLE = error("No mail server takes connections, so the domain gets no mail.")
     ADDRESS_NOT_PUBLIC = error(
         "The mail server {host} has the address {ip}, which senders cannot reach.",
@@ -92,9 +92,9 @@ class Cert(
     party=Party.MAIL,
     remedy="Install a current certificate for the MX host's name from a public authority, with its chain.",
 ):
-    INVALID = notice("The certificate of {host} at {ip} {fault}. Most senders deliver anyway.")
+    INVALID = notice("The certificate of {host} at {ip} is not valid: {fault}.")
     REFUSED = error(
-        "The certificate of {host} at {ip} {fault}, so senders that obey MTA-STS deliver nothing."
+        "The certificate of {host} at {ip} is not valid, which the MTA-STS policy demands: {fault}."
     )
 
 
@@ -105,22 +105,12 @@ def certificates(result: Result) -> Observations:
     if not servers:
         raise Inapplicable
     for server in servers:
-        if server.certificate and (fault := _fault(server.certificate, result.start)):
+        for fault in server.certificate.faults_at(result.start) if server.certificate else ():
             if server.sts_enforced:
                 yield Cert.REFUSED(host=server.name, ip=server.ip, fault=fault)
             elif server.dane != "match" or server.mx_signed is False:
                 yield Cert.INVALID(host=server.name, ip=server.ip, fault=fault)
     _require(servers, lambda server: server.certificate)
-
-
-def _fault(certificate: Certificate, time: float) -> str:
-    faults = {
-        f"is not trusted ({certificate.distrust})": certificate.trusted is False,
-        "is for another name": certificate.name_matches is False,
-        "has expired": certificate.not_after < time,
-        "is not yet valid": (certificate.not_before or 0) > time,
-    }
-    return " and ".join(fault for fault, found in faults.items() if found)
 
 
 class Dane(Tags, prefix="DANE_", party=Party.MAIL):

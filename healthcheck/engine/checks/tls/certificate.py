@@ -6,7 +6,8 @@ from healthcheck.engine.checks.tags import Observations, Tags, error, info, noti
 from healthcheck.errors import NotMeasured
 from healthcheck.model.catalogue import Party
 from healthcheck.model.result import Result
-from healthcheck.model.web import Certificate, TlsScan
+from healthcheck.model.web import DISTRUST_REASONS, Certificate, TlsScan
+from healthcheck.model.web_reasons import CertificateReason
 
 S_CLIENT = "openssl s_client -connect {host}:443 -servername {host} </dev/null"
 SHOW = S_CLIENT + " | openssl x509 -noout -text"
@@ -57,7 +58,9 @@ def trust(result: Result) -> Observations:
         elif certificate.distrust == "self-signed":
             yield Trust.SELF_SIGNED(**where)
         elif certificate.distrust:
-            yield Trust.UNTRUSTED(**where, issuer=certificate.issuer, reason=certificate.distrust)
+            yield Trust.UNTRUSTED(
+                **where, issuer=certificate.issuer, reason=DISTRUST_REASONS[certificate.distrust]
+            )
         elif scan.chain_incomplete:
             yield Trust.CHAIN_INCOMPLETE(**where)
         else:
@@ -69,7 +72,7 @@ def trust(result: Result) -> Observations:
 class Name(Tags, prefix="CERT_", party=Party.WEB):
     NAME_MATCHES = info("The certificate of {host} is for that name.")
     NAME_MISMATCH = error(
-        "The certificate of {host} is for other names: {name_list}.",
+        "The certificate of {host} is not for that name. Its subjectAltName lists: {name_list}.",
         "Get a certificate that lists this name.",
     )
 
@@ -81,7 +84,7 @@ def name_match(result: Result) -> Observations:
         if certificate.name_matches:
             yield Name.NAME_MATCHES(**where)
         else:
-            yield Name.NAME_MISMATCH(**where, name_list=certificate.names or ["none in subjectAltName"])
+            yield Name.NAME_MISMATCH(**where, name_list=certificate.names or ["-"])
 
 
 class Dates(
@@ -133,7 +136,7 @@ def strength(result: Result) -> Observations:
         else:
             yield Strength.KEY_OK(**where, algorithm=algorithm)
     if unknown:
-        raise NotMeasured("the certificate's key is of a kind that we cannot judge")
+        raise NotMeasured(CertificateReason.UNKNOWN_KEY)
 
 
 def _date(moment: float) -> str:

@@ -25,8 +25,8 @@ class Ipv6(
 ):
     IPV6_WORKS = info("{host} answers over IPv6.")
     NO_IPV6 = notice("{host} has no IPv6 address.", "Serve the site over IPv6, and publish an AAAA record.")
-    IPV6_FAILS = error("{host} answers at another address, but at {ip} it {reason}.")
-    IPV6_DIFFERS = warning("{host} is not the same site over IPv6: at {ip} it {reason}.")
+    IPV6_FAILS = error("{host} answers at another address, but not at {ip}: {reason}.")
+    IPV6_DIFFERS = warning("{host} is not the same site over IPv6: at {ip}, {reason}.")
 
 
 @check("web07", Ipv6, cites="RFC 6540", reproduce="curl -6 -sS -o /dev/null -D - https://{host}/")
@@ -47,8 +47,8 @@ def over_ipv6(result: Result) -> Observations:
 class Ipv4(
     Tags, prefix="WEB_", party=Party.WEB, remedy="Serve the site at that address, or remove its A record."
 ):
-    IPV4_FAILS = error("{host} answers at another address, but at {ip} it {reason}.")
-    IPV4_DIFFERS = warning("{host} is not the same site at each address: at {ip} it {reason}.")
+    IPV4_FAILS = error("{host} answers at another address, but not at {ip}: {reason}.")
+    IPV4_DIFFERS = warning("{host} is not the same site at each address: at {ip}, {reason}.")
 
 
 @check(

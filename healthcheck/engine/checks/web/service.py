@@ -5,7 +5,8 @@ from healthcheck.engine.checks.tags import Observations, Tags, error, info, noti
 from healthcheck.errors import NotMeasured
 from healthcheck.model.catalogue import Party
 from healthcheck.model.result import Result
-from healthcheck.model.web import NOT_TOLD, Visit, WebInfo, host_of
+from healthcheck.model.web import Visit, WebInfo, host_of
+from healthcheck.model.web_reasons import HttpReason
 
 CURL_HTTP = "curl -sSL -o /dev/null -D - http://{host}/"
 CURL_HTTPS = "curl -sSL -o /dev/null -D - https://{host}/"
@@ -36,7 +37,7 @@ def about(visit: Visit) -> dict[str, str]:
 
 
 def not_told(visit: Visit) -> NotMeasured:
-    return NotMeasured(visit.unmeasured or (f"the server {visit.failure}" if visit.failure else NOT_TOLD))
+    return NotMeasured(visit.unmeasured or visit.failure or HttpReason.TURNED_AWAY)
 
 
 def is_silent(visit: Visit) -> bool:
@@ -57,11 +58,11 @@ def _raise_if_unmeasured(visits: list[Visit]) -> None:
 class FrontPage(Tags, prefix="WEB_", party=Party.WEB):
     FRONT_PAGE_OK = info("{url} leads to a page.")
     NO_SERVER = notice(
-        "{host} has an address, but no web server: it {reason}.",
+        "{host} has an address, but no web server: {reason}.",
         "Start the web server, or remove the address if the name is not in use.",
     )
     REDIRECT_BROKEN = error(
-        "{url} leads to no page: at {target}, the server {reason}.", "Redirect to an address that works."
+        "{url} leads to no page: at {target}, {reason}.", "Redirect to an address that works."
     )
     REDIRECT_UNSAFE = error(
         "{url} leads to {target}, whose certificate or TLS version browsers refuse.",
@@ -107,7 +108,7 @@ def front_page(result: Result) -> Observations:
 class Https(Tags, prefix="WEB_", party=Party.WEB):
     HTTPS_OFFERED = info("{host} answers over HTTPS.")
     NO_HTTPS = warning(
-        "{host} serves HTTP, but over HTTPS it {reason}.",
+        "{host} serves HTTP, but not HTTPS: {reason}.",
         "Get a certificate for the name, and turn on HTTPS.",
     )
 

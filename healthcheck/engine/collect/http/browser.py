@@ -17,10 +17,10 @@ from healthcheck.engine.dns.facts.zone import Zone
 from healthcheck.engine.net.addresses import canonical, is_ipv6
 from healthcheck.errors import BadInput, NotMeasured
 from healthcheck.model.reason import HostReason, code_of
+from healthcheck.model.web_reasons import HttpFailure, HttpReason
 from healthcheck.names import normalise
 
 ADDRESSES_TRIED = 2  # of each family
-OUT_OF_TIME = "the time for the visit ran out"
 
 
 class Browser:
@@ -88,23 +88,20 @@ class Browser:
                 return hops
             target = resolve(url, response.headers["Location"])
             if target is None:
-                return [*hops, _dead_end(url, "redirects to something that is no web address")]
+                return [*hops, _dead_end(url, HttpFailure.BAD_REDIRECT)]
             if any(target == earlier.url for earlier in hops):
                 if any("Set-Cookie" in earlier.headers for earlier in hops):
-                    return [
-                        *hops,
-                        Response(target, unmeasured="the redirects need cookies, and we keep none"),
-                    ]
-                return [*hops, _dead_end(target, "redirects in a loop")]
+                    return [*hops, Response(target, unmeasured=HttpReason.NEEDS_COOKIES)]
+                return [*hops, _dead_end(target, HttpFailure.REDIRECT_LOOP)]
             if len(hops) > self._client.settings.web.redirects:
-                return [*hops, Response(target, unmeasured="there are more redirects than we follow")]
+                return [*hops, Response(target, unmeasured=HttpReason.TOO_MANY_REDIRECTS)]
             if not leave and target.origin() != url.origin():
                 return hops
             url = target
 
     async def _request(self, response: Response, limit: int) -> None:
         if self._zone.budget.elapsed > self._until:
-            raise NotMeasured(OUT_OF_TIME)
+            raise NotMeasured(HttpReason.OUT_OF_TIME)
         origin, connection = response.url.origin(), self._connection
         if connection and connection.origin == origin and connection.reusable:
             with self._zone.budget:
@@ -144,14 +141,14 @@ class Browser:
                 return host, [canonical(host)]
             host = normalise(host)
         except BadInput:
-            raise NotMeasured("the URL names its host in a form that we do not follow") from None
+            raise NotMeasured(HttpReason.ODD_HOST) from None
         if refusal := self._client.network.policy.name_refusal(host):
             raise NotMeasured(refusal)
         if host not in self._hosts:
             self._hosts[host] = await addresses_of(self._zone, host)
         found = self._hosts[host]
         if found.absent:
-            raise HttpFailed("has no address", "no-address")
+            raise HttpFailed(HttpFailure.NO_ADDRESS, "no-address")
         if not found.known:
             raise NotMeasured(found.failure)
         return host, (found.ipv4 or ())[:ADDRESSES_TRIED] + (found.ipv6 or ())[:ADDRESSES_TRIED]

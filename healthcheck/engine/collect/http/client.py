@@ -15,6 +15,7 @@ from healthcheck.engine.collect.http.reader import Reader
 from healthcheck.engine.collect.http.response import HttpFailed, Response, listed
 from healthcheck.engine.dns.resolve.budget import Budget
 from healthcheck.errors import BadInput, NotMeasured
+from healthcheck.model.web_reasons import HttpReason, TlsReason
 
 OTHER_WEB_PORTS = (80, 443, 8080, 8443)
 REDIRECT_BYTES = 16_384
@@ -55,7 +56,7 @@ class Client(Service):
         web = self.settings.web
         port = url.explicit_port or (web.https_port if url.scheme == "https" else web.http_port)
         if port not in (web.http_port, web.https_port, *OTHER_WEB_PORTS):
-            raise NotMeasured("the URL names a port that we do not visit")
+            raise NotMeasured(HttpReason.ODD_PORT)
         return port
 
     async def open(self, origin: URL, host: str, address: str, budget: Budget) -> HttpConnection:
@@ -89,7 +90,7 @@ class Client(Service):
             async with self.dialer.timeout(timeout):
                 await connection.reader.read_head(response)
         except TimeoutError:
-            raise TooSlow("the server did not respond within our time limit") from None
+            raise TooSlow(HttpReason.TOO_SLOW) from None
         if response.is_redirect:
             limit = min(limit, REDIRECT_BYTES)
         sent, ended = bytearray(), False
@@ -106,8 +107,8 @@ class Client(Service):
             async with self.dialer.timeout(self.settings.web.timeout):
                 return await connection.shake_hands()
         except TimeoutError:
-            raise TooSlow("the TLS handshake did not end within our time limit") from None
+            raise TooSlow(TlsReason.TOO_SLOW) from None
         except (ssl.SSLEOFError, ssl.SSLZeroReturnError, ssl.SSLSyscallError):
-            raise HttpFailed("fails the TLS handshake (connection closed)", "broken") from None
+            raise HttpFailed(TlsReason.HUNG_UP, "broken") from None
         except ssl.SSLError as error:
-            raise HttpFailed(f"fails the TLS handshake ({why_failed(error)})", "handshake") from None
+            raise HttpFailed(why_failed(error), "handshake") from None

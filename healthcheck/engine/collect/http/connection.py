@@ -10,6 +10,7 @@ from contextlib import suppress
 
 from healthcheck.engine.collect.handshake import Handshake, client_context, negotiated, requests_certificate
 from healthcheck.errors import NotMeasured
+from healthcheck.model.web_reasons import TlsReason
 
 BUFFER_BYTES = 65_536
 MOST_TLS_OVERHEAD = 262_144  # bytes of a handshake, or of records in a row that carry no data
@@ -22,7 +23,7 @@ CERTIFICATE_ALERTS = (
 
 class CertificateDemanded(NotMeasured):
     def __init__(self, handshake: Handshake) -> None:
-        super().__init__("the server demands a client certificate")
+        super().__init__(TlsReason.CLIENT_CERTIFICATE)
         self.handshake = handshake
 
 
@@ -83,7 +84,7 @@ class TlsConnection:
             else:
                 self._handshake = negotiated(self._tls)
                 return self._handshake
-        raise NotMeasured("the TLS handshake is longer than we read")
+        raise NotMeasured(TlsReason.TOO_LONG)
 
     def send(self, data: bytes) -> None:
         with suppress(ssl.SSLError):  # the connection has ended, as `receive` will tell
@@ -95,7 +96,7 @@ class TlsConnection:
         overhead = 0
         while not (data := self._decrypt()) and not self._error:
             if overhead > MOST_TLS_OVERHEAD:
-                raise NotMeasured("the server sends TLS records without data")
+                raise NotMeasured(TlsReason.EMPTY_RECORDS)
             overhead += len(await self._exchange())
         if not data and getattr(self._error, "reason", None) in CERTIFICATE_ALERTS:
             raise CertificateDemanded(self._handshake)

@@ -11,6 +11,7 @@ from multidict import CIMultiDict
 
 from healthcheck.engine.collect.http.response import HttpFailed, Response, listed
 from healthcheck.errors import NotMeasured
+from healthcheck.model.web_reasons import HttpFailure, HttpReason
 
 MOST_HEAD_BYTES = 262_144  # of a response and the interim ones before it, together
 LONGEST_CHUNK_LINE = 16_384
@@ -27,7 +28,7 @@ class HungUp(HttpFailed):
     """The server hung up without a response. On a connection that was used before, that is no fault."""
 
     def __init__(self) -> None:
-        super().__init__("hangs up without a response", "broken")
+        super().__init__(HttpFailure.HUNG_UP, "broken")
 
 
 class Reader:
@@ -52,7 +53,7 @@ class Reader:
             if not 100 <= (status := int(line[3] or 0) or 200) < 200:
                 break
         if "\0" in text:
-            raise HttpFailed("sends a NUL in its headers, which browsers refuse", "protocol")
+            raise HttpFailed(HttpFailure.NUL_IN_HEADERS, "protocol")
         fields = _FIELD.findall(_FOLD.sub(" ", text[line.start() :]))
         headers = CIMultiDict((name, value.strip(" \t")) for name, value in fields)
         modern = (line[1] or "", line[2] or "") >= ("1", "1")
@@ -63,7 +64,7 @@ class Reader:
             ("Location", headers.getall("Location", ())),
         ):
             if len(set(values)) > 1:
-                raise HttpFailed(f"sends {name} headers that differ, which browsers refuse", "protocol")
+                raise HttpFailed(HttpFailure.HEADERS_DIFFER(header=name), "protocol")
         response.status, response.headers = status, headers
 
     async def read_body(self, response: Response, body: bytearray, limit: int) -> bool:
@@ -87,11 +88,11 @@ class Reader:
         while True:
             start = self._buffer[: JUNK_BEFORE_STATUS + 4].lower().find(b"http")
             if start < 0 and len(self._buffer) >= JUNK_BEFORE_STATUS + 4:
-                raise HttpFailed("does not speak HTTP", "protocol")
+                raise HttpFailed(HttpFailure.NOT_HTTP, "protocol")
             if start >= 0 and (end := _HEAD_END.search(self._buffer, max(start, searched), room)):
                 return self._take(end.end())
             if len(self._buffer) >= room:
-                raise NotMeasured("the response's headers are longer than we read")
+                raise NotMeasured(HttpReason.HEADERS_TOO_LONG)
             searched = len(self._buffer) - 2
             if not await self._more():
                 if start < 0 or whole:

@@ -18,10 +18,10 @@ _URL_MARKS = "%/:?#[]@!$&'()*+,;="
 
 
 class HttpFailed(Exception):
-    """The server's fault, and so data. The message completes "The server ..."."""
+    """The server's fault, and so data. The message is the reason."""
 
-    def __init__(self, message: str, kind: FailureKind) -> None:
-        super().__init__(message)
+    def __init__(self, reason: str, kind: FailureKind) -> None:
+        super().__init__(reason)
         self.kind = kind
 
 

@@ -6,6 +6,7 @@ from healthcheck.engine.collect.mail.lookups import records
 from healthcheck.engine.dns.facts.zone import Zone
 from healthcheck.engine.dns.wire.records import CAA
 from healthcheck.model.mail import Caa
+from healthcheck.model.mail_reasons import RecordReason
 from healthcheck.names import MAX_NAME, lineage
 
 CRITICAL = 128
@@ -28,17 +29,18 @@ async def caa(zone: Zone) -> Caa:
 
 
 def parse_caa(rdatas: list[bytes]) -> Caa:
-    issuers, fault = set(), None
+    issuers = set()
+    fault: str | None = None
     for rdata in sorted(rdatas):
         end = 2 + int.from_bytes(rdata[1:2])
         tag, value = (part.decode(errors="replace").lower() for part in (rdata[2:end], rdata[end:]))
         if len(rdata) < end or not rdata[2:end].isalnum():
-            fault = "a record has no valid tag"
+            fault = RecordReason.CAA_NO_TAG
         elif tag not in KNOWN_TAGS and rdata[0] & CRITICAL:
-            fault = f"the unknown tag {tag} is marked critical, which forbids all certificates"
+            fault = RecordReason.CAA_CRITICAL(tag=tag)
         elif tag in ("issue", "issuewild"):
             if not (issue := _ISSUE.fullmatch(value)):
-                fault = f"{tag} {value[:80]!r} is malformed, and so allows no issuer"
+                fault = RecordReason.CAA_MALFORMED(tag=tag, value=value[:80])
             elif issue[1]:
                 issuers.add(issue[1][:MAX_NAME])
     return Caa("invalid" if fault else "valid", reason=fault, issuers=sorted(issuers)[:MOST_ISSUERS])

@@ -12,6 +12,7 @@ from healthcheck.engine.collect.mail.taglist import parse_tags
 from healthcheck.engine.dns.facts.zone import Zone
 from healthcheck.errors import NotMeasured
 from healthcheck.model.mail import DkimKey
+from healthcheck.model.mail_reasons import RecordReason
 from healthcheck.names import child_of
 
 UNUSED_SELECTOR = "healthcheck-wildcard-test"
@@ -32,7 +33,7 @@ async def _key_at(zone: Zone, selector: str) -> DkimKey | None:
     except NotMeasured as error:
         return DkimKey("unmeasured", reason=str(error))
     if len(found) > 1:
-        return DkimKey("invalid", reason=f"there are {len(found)} records")
+        return DkimKey("invalid", reason=RecordReason.SEVERAL(count=len(found)))
     return parse_key(found[0])
 
 
@@ -50,13 +51,13 @@ def parse_key(text: str) -> DkimKey:
     tags, repeated, malformed = parse_tags(text)
     algorithm = tags.get("k", "rsa")
     if repeated or malformed or "p" not in tags:
-        return DkimKey("invalid", reason="the record is not a list of distinct tags with a p=")
+        return DkimKey("invalid", reason=RecordReason.DKIM_MALFORMED)
     if not tags["p"]:
         return DkimKey("absent")
     try:
         return DkimKey("valid", algorithm=algorithm, bits=_bits(algorithm, "".join(tags["p"].split())))
     except (ValueError, UnsupportedAlgorithm):
-        return DkimKey("invalid", reason="p= is not an RSA or Ed25519 key, as k= has it")
+        return DkimKey("invalid", reason=RecordReason.DKIM_BAD_KEY)
 
 
 def _bits(algorithm: str, encoded: str) -> int:

@@ -9,6 +9,7 @@ from healthcheck.engine.collect.mail.taglist import parse_tags, uris_in
 from healthcheck.engine.dns.facts.zone import Zone
 from healthcheck.errors import NotMeasured
 from healthcheck.model.mail import Dmarc
+from healthcheck.model.mail_reasons import RecordReason
 from healthcheck.names import MAX_NAME, child_of, is_within, lineage
 
 MOST_ANCESTORS = 7
@@ -51,14 +52,14 @@ def parse_dmarc(text: str, inherited_from: str | None = None) -> Dmarc:
         text,
         inherited_from=inherited_from,
         reports=any(uris_in(tags.get("rua", ""))),
-        ignored=_excerpts(ignored + [f"a second {name}=" for name in repeated]),
+        ignored=_excerpts(ignored + [f"{name}={value}" for name, value in repeated.items()]),
         obsolete=[name for name in OBSOLETE_TAGS if name in tags],
     )
     for name in POLICY_TAGS:
         if name in repeated:
-            found.reason = f"it has more than one {name}="
+            found.reason = RecordReason.DMARC_REPEATED(tag=name)
         elif tags.get(name, "none") not in WHEN_TESTING:
-            found.reason = f"{name}={tags[name][:LONGEST_IGNORED]} is not none, quarantine or reject"
+            found.reason = RecordReason.DMARC_BAD_POLICY(tag=name, value=tags[name][:LONGEST_IGNORED])
     if found.reason:
         found.status, found.policy = "invalid", "none" if found.reports else None
     else:
@@ -80,7 +81,7 @@ async def dmarc(zone: Zone) -> Dmarc:
     except NotMeasured as error:
         found = Dmarc("unmeasured", reason=str(error))
     if own:
-        found.status, found.record, found.reason = "invalid", own[0], f"there are {len(own)} records"
+        found.status, found.record, found.reason = "invalid", own[0], RecordReason.SEVERAL(count=len(own))
     else:
         found.ignored += _excerpts([text for text in published if "dmarc1" in text.lower()])
     return found

@@ -2,13 +2,14 @@
 
 import asyncio
 
-from healthcheck.engine.collect.mail.lookups import BOGUS, Unanswered, records, records_in, security
+from healthcheck.engine.collect.mail.lookups import Unanswered, records, records_in, security
 from healthcheck.engine.dns.facts.dnssec.trust import Security
 from healthcheck.engine.dns.facts.lookups import lookup_addresses
 from healthcheck.engine.dns.facts.zone import Zone
 from healthcheck.engine.dns.wire.records import AAAA, MX, A
 from healthcheck.errors import NotMeasured
 from healthcheck.model.mail import NULL_MX, Exchanger
+from healthcheck.model.mail_reasons import LookupReason
 
 MOST_HOSTS = 20
 MOST_ADDRESSES = 16  # of each family, for one host
@@ -19,7 +20,7 @@ async def mail_hosts(zone: Zone) -> list[Exchanger]:
     listed = sorted({(mx.preference, mx.exchange) for mx in await records(zone, zone.name, MX)})
     hosts = [Exchanger(name, preference) for preference, name in listed[: MOST_HOSTS + 1]]
     for host in hosts[MOST_HOSTS:]:
-        host.unmeasured = f"only {MOST_HOSTS} MX hosts are looked up"
+        host.unmeasured = LookupReason.TOO_MANY_HOSTS
     named = [host for host in hosts[:MOST_HOSTS] if host.name != NULL_MX and not host.is_address]
     await asyncio.gather(*[_find_addresses(zone, host) for host in named])
     return hosts
@@ -46,13 +47,13 @@ async def _find_addresses(zone: Zone, host: Exchanger) -> None:
             continue
         host.addresses += addresses[:MOST_ADDRESSES]
         if len(addresses) > MOST_ADDRESSES:
-            host.unmeasured = f"only {MOST_ADDRESSES} addresses of an MX host are kept"
+            host.unmeasured = LookupReason.TOO_MANY_ADDRESSES
     if silences := [failure for failure in failures if not failure.fault]:
         host.unmeasured = str(silences[0])
     elif failures and not host.addresses:
         host.unresolvable = failures[0].fault
     elif host.addresses and await _is_bogus(zone, host) and await zone.get(mx_security) is not Security.BOGUS:
-        host.unresolvable = BOGUS  # behind bogus MX records, senders never get this far
+        host.unresolvable = LookupReason.BOGUS  # behind bogus MX records, senders never get this far
 
 
 async def _is_bogus(zone: Zone, host: Exchanger) -> bool:

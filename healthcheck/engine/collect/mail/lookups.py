@@ -8,17 +8,17 @@ from healthcheck.engine.dns.facts.zone import Zone
 from healthcheck.engine.dns.resolve.resolver import Answer, Failure
 from healthcheck.engine.dns.wire.records import TXT, R, RType
 from healthcheck.errors import NotMeasured
+from healthcheck.model.mail_reasons import LookupReason
 
 LONGEST_RECORD = 4096  # characters that are stored of one
-BOGUS = "its records fail DNSSEC validation"
-FAULTS = {Failure.REFUSED: "all its name servers refuse to answer", Failure.LOOP: "its aliases form a loop"}
+FAULTS = {Failure.REFUSED: LookupReason.REFUSED, Failure.LOOP: LookupReason.ALIAS_LOOP}
 
 
 class Unanswered(NotMeasured):
     """A lookup that failed. Its `fault` is what every resolver meets; silence proves none."""
 
     def __init__(self, rtype: RType[Any], failure: Failure) -> None:
-        super().__init__(f"a lookup of {rtype.name} records failed")
+        super().__init__(LookupReason.FAILED(type=rtype.name))
         self.fault = FAULTS.get(failure)
 
 

@@ -10,18 +10,18 @@ from healthcheck.engine.collect.mail.taglist import announced
 from healthcheck.engine.dns.facts.zone import Zone
 from healthcheck.errors import NotMeasured
 from healthcheck.model.mail import MtaSts
+from healthcheck.model.mail_reasons import RecordReason, StsReason
 from healthcheck.names import child_of
 
 POLICY_BYTES = 65_536
 LONGEST_AGE = 31_557_600
-TRY_LATER = (429, 503)
 _ID = re.compile(r"[A-Za-z0-9]{1,32}")
 _AGE = re.compile(r"[0-9]{1,10}")
 _MX = re.compile(r"(?:\*\.)?[a-z0-9-]++(?:\.[a-z0-9-]++)*+")
 
 
 class BadPolicy(Exception):
-    """Senders would go on as if there were none. The message says why."""
+    """Senders would go on as if there were none. The message is the reason."""
 
 
 class StsPolicies(Service):
@@ -38,7 +38,7 @@ class StsPolicies(Service):
             if found.status != "valid":
                 return MtaSts(found.status, record, found.reason)
             if not _ID.fullmatch(tags.get("id", "")):
-                raise BadPolicy("the record has no id= of 1 to 32 letters and digits")
+                raise BadPolicy(RecordReason.STS_BAD_ID)
             return parse_policy(record, await self._fetch(zone))
         except BadPolicy as fault:
             return MtaSts("invalid", record, str(fault))
@@ -53,19 +53,19 @@ class StsPolicies(Service):
             response = await browser.get(f"https://{host}/.well-known/mta-sts.txt", POLICY_BYTES)
         shake = response.handshake
         if shake and not self._certificates.describe(shake.chain, host).valid_at(time()):
-            raise BadPolicy("its web server has no valid certificate")
+            raise BadPolicy(StsReason.BAD_CERTIFICATE)
         if response.turned_away:
-            raise NotMeasured("the MTA-STS web server turned us away")
+            raise NotMeasured(StsReason.TURNED_AWAY)
         if response.failure:
-            raise BadPolicy(f"its web server {response.failure}")
-        if response.unmeasured or response.status in TRY_LATER:
-            raise NotMeasured(response.unmeasured or "the MTA-STS web server asks us to come back later")
+            raise BadPolicy(StsReason.NOT_SERVED(reason=response.failure))
+        if response.unmeasured:
+            raise NotMeasured(response.unmeasured)
         if response.status != 200:
-            raise BadPolicy(f"its web server answers with status {response.status}, not 200")
+            raise BadPolicy(StsReason.BAD_STATUS(status=response.status))
         if response.content_type != "text/plain":
-            raise BadPolicy("it is not served as text/plain")
+            raise BadPolicy(StsReason.NOT_PLAIN_TEXT)
         if not response.complete:
-            raise NotMeasured("the MTA-STS policy did not end within our limits")
+            raise NotMeasured(StsReason.TOO_LONG)
         return response.body.decode(errors="replace")
 
 
@@ -78,14 +78,14 @@ def parse_policy(record: str | None, text: str) -> MtaSts:
     version, mode, age = (fields.get(name, [""])[0] for name in ("version", "mode", "max_age"))
     patterns = [pattern.lower() for pattern in fields.get("mx", ())]
     if version != "STSv1":
-        raise BadPolicy("it has no line `version: STSv1`")
+        raise BadPolicy(StsReason.NO_VERSION)
     if mode not in ("enforce", "testing", "none"):
-        raise BadPolicy("its mode is not enforce, testing or none")
+        raise BadPolicy(StsReason.BAD_MODE)
     if not _AGE.fullmatch(age) or int(age) > LONGEST_AGE:
-        raise BadPolicy(f"its max_age is not a number up to {LONGEST_AGE}")
+        raise BadPolicy(StsReason.BAD_MAX_AGE(limit=LONGEST_AGE))
     if mode != "none" and not patterns:
-        raise BadPolicy("it has no mx line")
+        raise BadPolicy(StsReason.NO_MX)
     for pattern in patterns:
         if not _MX.fullmatch(pattern):
-            raise BadPolicy(f"{pattern[:80]!r} is not a host name, with or without a leading `*.`")
+            raise BadPolicy(StsReason.BAD_MX(pattern=pattern[:80]))
     return MtaSts("valid", record, mode=mode, max_age=int(age), mx=patterns)

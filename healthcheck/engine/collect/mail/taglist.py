@@ -4,6 +4,7 @@ import re
 from typing import NamedTuple
 
 from healthcheck.model.mail import Policy
+from healthcheck.model.mail_reasons import RecordReason
 
 BLANKS = " \t\r\n"
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]*")
@@ -13,17 +14,17 @@ _URI_CHARACTERS = re.compile(r"[A-Za-z0-9._~:/?#\[\]@!$&'()*+=%-]{1,2000}")
 
 class TagList(NamedTuple):
     tags: dict[str, str]  # the first value of each
-    repeated: list[str]
+    repeated: dict[str, str]  # the last value of those that have several
     malformed: list[str]
 
 
 def parse_tags(text: str) -> TagList:
-    found = TagList({}, [], [])
+    found = TagList({}, {}, [])
     for part in text.split(";"):
         name, equals, value = (piece.strip(BLANKS) for piece in part.partition("="))
         if equals and _NAME.fullmatch(name):
             if name in found.tags:
-                found.repeated.append(name)
+                found.repeated[name] = value
             found.tags.setdefault(name, value)
         elif name or equals:
             found.malformed.append(part.strip(BLANKS))
@@ -42,8 +43,8 @@ def announced(published: list[str], version: str) -> tuple[Policy, dict[str, str
     if not found:
         return Policy("absent"), {}
     if len(found) > 1:
-        return Policy("invalid", found[0], f"there are {len(found)} records"), {}
+        return Policy("invalid", found[0], RecordReason.SEVERAL(count=len(found))), {}
     tags, _, malformed = parse_tags(found[0])
     if malformed:
-        return Policy("invalid", found[0], f"{malformed[0][:80]!r} is not a tag"), {}
+        return Policy("invalid", found[0], RecordReason.NOT_A_TAG(text=malformed[0][:80])), {}
     return Policy("valid", found[0]), tags

@@ -18,11 +18,10 @@ from healthcheck.engine.dns.facts.dnssec.trust import Security
 from healthcheck.engine.dns.facts.zone import Zone
 from healthcheck.errors import NotMeasured
 from healthcheck.model.mail import Exchanger, MailServer
+from healthcheck.model.mail_reasons import SmtpReason
 from healthcheck.model.result import Result
 
 MOST_SERVERS = 40
-TOO_MANY = f"only {MOST_SERVERS} mail server addresses are visited for one domain"
-VISITS_SPENT = "the mail server may have a certificate for this name, but has had all its visits"
 DEMAND_TLS = ("secure", "unusable")
 Names = tuple[str, ...]  # any of which a certificate under a DANE trust anchor may have
 
@@ -76,7 +75,7 @@ class SmtpCollector(Collector):
                 shown = await self._shown_to(host.name, visit, Published("absent", host.name), names)
         self._note_tls(server, shown)
         if pinned is None:
-            server.unmeasured = VISITS_SPENT
+            server.unmeasured = SmtpReason.VISITS_SPENT
         elif pinned.starttls is False and not server.unmeasured and tlsa.status in DEMAND_TLS:
             server.dane = "mismatch"
         elif pinned.handshake and (matched := self._matches(pinned.handshake.chain, tlsa, names)) is not None:
@@ -101,7 +100,7 @@ class SmtpCollector(Collector):
 
     def _note_tls(self, server: MailServer, visit: Visit | None) -> None:
         if visit is None:
-            server.unmeasured = VISITS_SPENT
+            server.unmeasured = SmtpReason.VISITS_SPENT
         elif visit.handshake:
             server.starttls = True
             server.tls_version, server.cipher, chain = visit.handshake
@@ -113,7 +112,7 @@ class SmtpCollector(Collector):
             server.starttls, server.tls_failure = False, visit.tls_failure
             server.tls_version = server.cipher = None
         elif not server.unreachable:
-            server.unmeasured = visit.unmeasured or "the mail server treated our later visit differently"
+            server.unmeasured = visit.unmeasured or SmtpReason.INCONSISTENT
 
     def _covers(self, chain: Chain, name: str) -> bool:
         """Whether the certificate is for the name. Mail software still takes a lone common name."""
@@ -148,5 +147,7 @@ def _servers_of(hosts: Iterable[Exchanger]) -> list[MailServer]:
         if host.unmeasured:
             servers.append(MailServer(host.name, unmeasured=host.unmeasured))
     if len(servers) > MOST_SERVERS:
-        servers[MOST_SERVERS:] = [MailServer(servers[MOST_SERVERS].name, unmeasured=TOO_MANY)]
+        servers[MOST_SERVERS:] = [
+            MailServer(servers[MOST_SERVERS].name, unmeasured=SmtpReason.TOO_MANY_SERVERS)
+        ]
     return servers

@@ -10,6 +10,7 @@ from healthcheck import doubt
 from healthcheck.doubt import Doubt
 from healthcheck.engine.collect.handshake import Handshake, client_context, handshake_of, why_failed
 from healthcheck.errors import NotMeasured
+from healthcheck.model.mail_reasons import SmtpReason
 
 LONGEST_LINE, MOST_LINES = 4096, 100
 LONGEST_BANNER = 300
@@ -53,7 +54,7 @@ class Dialogue:
         elif (code := (await self._command("STARTTLS"))[0]) == 220:
             await self._shake_hands()
         elif code in UNKNOWN_COMMAND:
-            visit.starttls, visit.tls_failure = False, f"it answers {code}"
+            visit.starttls, visit.tls_failure = False, SmtpReason.STARTTLS_UNKNOWN(code=code)
         else:
             raise self._turned_away(code)
         self._quit()
@@ -85,20 +86,20 @@ class Dialogue:
             except asyncio.LimitOverrunError:
                 break
             if not (parts := _REPLY_LINE.match(line)):
-                raise NotMeasured("the mail server's reply is in a form that we cannot read")
+                raise NotMeasured(SmtpReason.UNREADABLE)
             lines.append(parts[3].strip())
             if self._visit.banner is None:
                 self._visit.banner = lines[0][:LONGEST_BANNER]
             if not parts[2]:
                 return int(parts[1]), lines
-        raise NotMeasured("the mail server's reply did not end within our limits")
+        raise NotMeasured(SmtpReason.TOO_LONG)
 
     def _turned_away(self, code: int) -> NotMeasured:
         """Leave after a refusal. That is no verdict, as even a 5xx may be meant for us alone."""
         self._quit()
         if code == CLOSING:
             doubt.note(Doubt.BROKEN)
-        return NotMeasured(f"the mail server turned us away with {code}")
+        return NotMeasured(SmtpReason.TURNED_AWAY(code=code))
 
     def _quit(self) -> None:
         if not self._writer.is_closing():

@@ -14,6 +14,7 @@ from healthcheck.engine.collect.dialer import Dialer, Failed
 from healthcheck.engine.collect.smtp.dialogue import LONGEST_LINE, Dialogue, Visit
 from healthcheck.engine.net.addresses import is_ipv6
 from healthcheck.errors import NotMeasured
+from healthcheck.model.mail_reasons import SmtpReason
 
 KEPT_VISITS = 20_000  # of some 4 kB each
 RUN_SECONDS = 7 * 86_400
@@ -72,10 +73,10 @@ class SmtpVisits(Service):
         except NotMeasured as reason:
             visit.unmeasured = str(reason)
         except TimeoutError:
-            visit.unmeasured, visit.interrupted = "the mail server did not reply within our time limit", True
+            visit.unmeasured, visit.interrupted = SmtpReason.TOO_SLOW, True
             doubt.note(Doubt.SILENCE)
         except (OSError, EOFError):
-            visit.unmeasured, visit.interrupted = "the mail server hung up on us", True
+            visit.unmeasured, visit.interrupted = SmtpReason.HUNG_UP, True
             doubt.note(Doubt.BROKEN)
 
     def _our_name(self, writer: asyncio.StreamWriter) -> str:

@@ -12,6 +12,7 @@ from healthcheck.engine.dns.facts.zone import Zone
 from healthcheck.errors import NotMeasured
 from healthcheck.model.result import Result
 from healthcheck.model.web import TlsScan
+from healthcheck.model.web_reasons import TlsReason
 
 LONGEST_ANSWER = 4096
 
@@ -59,7 +60,7 @@ class TlsCollector(SurveyCollector):
         return scan
 
     async def _probe_versions(self, zone: Zone, scan: TlsScan) -> None:
-        """Find the obsolete versions. A server answers with the newest version that it has, up to the one offered."""
+        """Find the obsolete versions. A server answers with its newest, up to the one offered."""
         newest = hello.TLS11
         while newest >= hello.SSL3:
             choice = await self._offer(zone, scan, newest, hello.OLD_SUITES)
@@ -98,7 +99,7 @@ class TlsCollector(SurveyCollector):
             return None
         except (Failed, OSError, ValueError):
             pass
-        raise NotMeasured("the server neither accepted nor refused our offer")
+        raise NotMeasured(TlsReason.OFFER_UNANSWERED)
 
 
 def _why_unseen(survey: Survey) -> str | None:
@@ -107,11 +108,11 @@ def _why_unseen(survey: Survey) -> str | None:
         for hop in *site.https, *site.http:
             if hop.url.scheme == "https" and not hop.handshake:
                 if hop.failure and hop.failure_kind == "silent":
-                    return f"the server {hop.failure}"
+                    return hop.failure
                 if hop.unmeasured and (hop is site.https[0] or hop.failure_kind):
                     return hop.unmeasured
         for other in site.comparisons:
             first = other.hops[0]
             if first.url.scheme == "https" and not first.handshake and first.failure_kind == "silent":
-                return first.unmeasured or f"the server {first.failure}"
+                return first.unmeasured or first.failure
     return None

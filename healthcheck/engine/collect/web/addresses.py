@@ -5,7 +5,8 @@ from healthcheck.engine.collect.http.response import resolve, storable
 from healthcheck.engine.collect.web.survey import Comparison, Survey
 from healthcheck.engine.collect.web.whatweb import identify
 from healthcheck.engine.net.addresses import is_ipv6
-from healthcheck.model.web import NOT_TOLD, Ipv6, OtherAddress
+from healthcheck.model.web import Ipv6, OtherAddress
+from healthcheck.model.web_reasons import AddressDifference, HttpFailure, HttpReason
 
 WORST_FIRST = ("fails", "differs", "unmeasured", "works")
 
@@ -18,18 +19,20 @@ def compare(survey: Survey, comparison: Comparison) -> OtherAddress:
     if end.failure and not usual_end.failure:
         return OtherAddress(url, address, "fails", end.failure, end.failure_kind)
     if accepted is False and usually_accepted is not False:
-        return OtherAddress(url, address, "fails", "has a certificate or TLS version that browsers refuse")
+        return OtherAddress(url, address, "fails", AddressDifference.UNSAFE)
     if accepted and usually_accepted is False and hops[0].handshake:
-        return OtherAddress(url, address, "differs", f"has a valid certificate, unlike {usual[0].ip}")
+        return OtherAddress(url, address, "differs", AddressDifference.SAFE(usual=usual[0].ip))
     if end.turned_away and usual_end.turned_away:
         return OtherAddress(url, address, "works")
     for one in end, usual_end:
         if one.unmeasured or one.turned_away:
-            return OtherAddress(url, address, "unmeasured", one.unmeasured or NOT_TOLD, one.failure_kind)
+            return OtherAddress(
+                url, address, "unmeasured", one.unmeasured or HttpReason.TURNED_AWAY, one.failure_kind
+            )
     if _is_error(end) and not _is_error(usual_end):
-        return OtherAddress(url, address, "fails", f"answers with status {end.status}")
-    if difference := _difference(end, usual_end):
-        return OtherAddress(url, address, "differs", f"{difference}, unlike {usual[0].ip}")
+        return OtherAddress(url, address, "fails", HttpFailure.STATUS(status=end.status))
+    if difference := _difference(end, usual_end, usual[0].ip):
+        return OtherAddress(url, address, "differs", difference)
     return OtherAddress(url, address, "works")
 
 
@@ -49,19 +52,21 @@ def _is_error(end: Response) -> bool:
     return end.status is None or end.status >= 400
 
 
-def _difference(end: Response, usual: Response) -> str | None:
+def _difference(end: Response, usual: Response, usual_ip: str | None) -> str | None:
     """How two answers differ in the origin redirected to, or the title. All else varies by visitor."""
     if _is_error(usual):
-        return None if _is_error(end) else "answers without an error"
+        return None if _is_error(end) else AddressDifference.NO_ERROR(usual=usual_ip)
     target, usual_target = _target(end), _target(usual)
-    if target != usual_target:
-        return f"redirects to {target}" if target else "does not redirect"
     if target:
-        return None
+        return None if target == usual_target else AddressDifference.REDIRECT(target=target, usual=usual_ip)
+    if usual_target:
+        return AddressDifference.NO_REDIRECT(usual=usual_ip)
     title, usual_title = identify("", end).title, identify("", usual).title
     if title == usual_title or not (title or end.complete) or not (usual_title or usual.complete):
         return None
-    return f'serves a page titled "{title}"' if title else "serves a page without a title"
+    if title:
+        return AddressDifference.TITLE(title=title, usual=usual_ip)
+    return AddressDifference.NO_TITLE(usual=usual_ip)
 
 
 def _target(response: Response) -> str | None:

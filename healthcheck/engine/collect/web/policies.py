@@ -7,7 +7,8 @@ from time import time
 
 from healthcheck.engine.collect.http.response import Response, storable
 from healthcheck.engine.collect.web.markup import elements, is_html
-from healthcheck.model.web import CONNECTION_FAILURES, NOT_TOLD, Hsts, SecurityTxt
+from healthcheck.model.web import CONNECTION_FAILURES, Hsts, SecurityTxt
+from healthcheck.model.web_reasons import HttpFailure, HttpReason, SecurityTxtReason
 
 LONGEST_MAX_AGE = 2**31
 MOST_HEAD_ELEMENTS = 200
@@ -89,30 +90,28 @@ def security_txt_of(hops: list[Response]) -> SecurityTxt:
     file = hops[-1]
     served = is_served(file)
     if served is None:
-        answer = NOT_TOLD if file.turned_away else f"the server answered with status {file.status}"
-        return SecurityTxt(
-            "unmeasured", file.unmeasured or (f"the server {file.failure}" if file.failure else answer)
-        )
+        answer = HttpReason.TURNED_AWAY if file.turned_away else HttpFailure.STATUS(status=file.status)
+        return SecurityTxt("unmeasured", file.unmeasured or file.failure or answer)
     if not served:
         return SecurityTxt("absent")
     if not file.complete:
-        return SecurityTxt("unmeasured", "security.txt could not be read to its end")
+        return SecurityTxt("unmeasured", SecurityTxtReason.INCOMPLETE)
     fields: dict[str, list[str]] = {"contact": [], "expires": []}
     for name, value in _FIELD.findall(file.body.decode("utf-8-sig", "replace")):
         fields[name.lower()].append(value.strip())
     if not any(map(_URI.match, fields["contact"])):
-        return SecurityTxt("invalid", "it has no Contact that is a URI")
+        return SecurityTxt("invalid", SecurityTxtReason.NO_CONTACT)
     if len(fields["expires"]) != 1:
-        return SecurityTxt("invalid", "it must have one Expires field")
+        return SecurityTxt("invalid", SecurityTxtReason.NOT_ONE_EXPIRES)
     expires = _moment(fields["expires"][0])
     if expires is None:
-        return SecurityTxt("invalid", "its Expires is not a date, time and zone as in RFC 3339")
+        return SecurityTxt("invalid", SecurityTxtReason.BAD_EXPIRES)
     if expires < time():
-        return SecurityTxt("invalid", "it has expired", expires)
+        return SecurityTxt("invalid", SecurityTxtReason.EXPIRED, expires)
     if file.content_type != "text/plain":
-        return SecurityTxt("invalid", "it is not served as text/plain", expires)
+        return SecurityTxt("invalid", SecurityTxtReason.NOT_PLAIN_TEXT, expires)
     if any(hop.url.scheme != "https" for hop in hops):
-        return SecurityTxt("invalid", "it is not served over HTTPS", expires, without_https=True)
+        return SecurityTxt("invalid", SecurityTxtReason.WITHOUT_HTTPS, expires, without_https=True)
     return SecurityTxt("valid", None, expires)
 
 

@@ -13,6 +13,7 @@ from healthcheck.engine.collect.http import Browser
 from healthcheck.engine.collect.http.response import resolve
 from healthcheck.errors import NotMeasured
 from healthcheck.model.web import CONNECTION_FAILURES, Certificate
+from healthcheck.model.web_reasons import CertificateReason
 
 MOST_FETCHES, ISSUER_BYTES, ISSUER_SECONDS = 5, 65_536, 3600
 
@@ -58,6 +59,6 @@ class ChainVerifier(Service):
         if file.status in (404, 410) or file.failure_kind not in (None, *CONNECTION_FAILURES):
             return ()
         if file.status != 200 or not (issuers := certificates_in(file.body)):
-            raise NotMeasured("the chain lacks an issuer that we could not fetch")
+            raise NotMeasured(CertificateReason.ISSUER_NOT_FETCHED)
         self._issuers.put(url, issuers, ISSUER_SECONDS)
         return issuers
