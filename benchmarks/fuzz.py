@@ -50,11 +50,11 @@ def _source(data: bytes):
 )
 def lists(data: bytes) -> None:
     from healthcheck.errors import BadInput
-    from healthcheck.importers.lists import ListFormat, Tally, members_of
+    from healthcheck.importers.lists import LineCounts, ListFormat, members_of
     from healthcheck.importers.progress import ProgressReporter
     from healthcheck.names import normalise
 
-    tally, said = Tally(), []
+    tally, said = LineCounts(), []
     try:
         members = list(members_of(_source(data), ListFormat(), tally, ProgressReporter(said.append)))
     except BadInput:

@@ -12,7 +12,7 @@ from healthcheck.cli.terminal import say
 if TYPE_CHECKING:
     from healthcheck.config import Settings
     from healthcheck.importers.lists import ListFormat
-    from healthcheck.importers.sets import Outcome
+    from healthcheck.importers.sets import SetChange
     from healthcheck.store import Store
 
 encoding_option = click.option(
@@ -56,7 +56,7 @@ async def add_lists(
     say_totals(name, outcome, "added", "already there")
 
 
-def say_totals(name: str, outcome: "Outcome", changed: str, unchanged: str) -> None:
+def say_totals(name: str, outcome: "SetChange", changed: str, unchanged: str) -> None:
     tally = outcome.tally
     counts = {
         unchanged: outcome.unchanged,

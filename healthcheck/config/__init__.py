@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
+from msgspec.structs import asdict, fields
 
 from healthcheck.config.crawl import COLLECTORS, Crawl, Daemon, Redis
 from healthcheck.config.dashboard import Dashboard
@@ -50,27 +51,25 @@ def load(file: str | None = None, flags: Mapping[str, object] = {}) -> Settings:
 
 def override(settings: Settings, values: Mapping[str, object]) -> Settings:
     """A copy with other values for the settings named "section.key"."""
-    tree = msgspec.to_builtins(settings)
+    sections: dict[str, Any] = asdict(settings)
     for name, value in values.items():
         section, _, key = name.partition(".")
-        if key not in tree.get(section, ()):
-            raise _unknown(name, tree)
-        if isinstance(value, str) and re.search("[\ud800-\udfff]", value):
-            raise BadInput(f"setting {name}: it is not UTF-8 text")
-        tree[section][key] = value
+        types = {field.name: field.type for field in fields(sections[section])} if section in sections else {}
+        if key not in types:
+            raise _unknown(name, msgspec.to_builtins(settings))
+        old = sections[section]
+        sections[section] = type(old)(**asdict(old) | {key: _converted(name, value, types[key])})
+    return Settings(**sections)
+
+
+def _converted(name: str, value: object, kind: type) -> object:
+    if isinstance(value, str) and re.search("[\ud800-\udfff]", value):
+        raise BadInput(f"setting {name}: it is not UTF-8 text")
     try:
-        return msgspec.convert(tree, Settings, strict=False)
+        return msgspec.convert(value, kind, strict=False)
     except msgspec.ValidationError as error:
-        problem, _, path = str(error).partition(" - at `$.")
-        raise _invalid(path.rstrip("`"), problem) from None
-
-
-def _invalid(name: str, problem: str) -> BadInput:
-    if problem.startswith(f"{name}."):  # a section's own test names the key
-        return BadInput(f"setting {problem}")
-    if name.startswith("crawl.collect"):
-        problem += f"; the collectors are {', '.join(COLLECTORS)}"
-    return BadInput(f"setting {name}: {problem}")
+        choices = f"; the collectors are {', '.join(COLLECTORS)}" if name == "crawl.collect" else ""
+        raise BadInput(f"setting {name}: {error}{choices}") from None
 
 
 def _unknown(name: str, tree: dict[str, dict[str, object]]) -> BadInput:

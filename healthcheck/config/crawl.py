@@ -1,3 +1,5 @@
+"""The settings of crawling: workers, Redis and the daemon."""
+
 from typing import Annotated, Literal, get_args
 
 from msgspec import Meta

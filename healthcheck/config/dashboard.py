@@ -1,3 +1,5 @@
+"""The settings of the dashboard."""
+
 from typing import Annotated
 
 from msgspec import Meta

@@ -1,9 +1,12 @@
+"""The settings of the network, the resolver and the DNS checks."""
+
 from ipaddress import ip_network
 from typing import Annotated, Literal
 
 from msgspec import Meta
 
 from healthcheck.config.section import Count, Port, Seconds, Section
+from healthcheck.errors import BadInput
 
 Rate = Annotated[float, Meta(ge=0, le=10**9)]
 LevelName = Literal["DEBUG", "INFO", "NOTICE", "WARNING", "ERROR", "CRITICAL"]
@@ -33,7 +36,7 @@ class Net(Section, frozen=True):
                 try:
                     ip_network(network)
                 except ValueError as error:
-                    raise ValueError(f"net.{key}: {error}") from None
+                    raise BadInput(f"setting net.{key}: {error}") from None
 
 
 class Dns(Section, frozen=True):

@@ -1,3 +1,5 @@
+"""The settings of imports of lists and zones."""
+
 from typing import Annotated, Literal
 
 from msgspec import Meta

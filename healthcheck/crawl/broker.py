@@ -20,7 +20,7 @@ class Load(NamedTuple):
 
 
 class Heartbeats(Protocol):
-    """What `status` reads."""
+    """The workers' latest heartbeats and their counts for each run, which `status` reads."""
 
     async def workers(self) -> list[WorkerStatus]: ...
 
@@ -28,7 +28,7 @@ class Heartbeats(Protocol):
 
 
 class Broker(Protocol):
-    """Any call may raise Unavailable."""
+    """Delivers queue items, and elects the dispatcher. Any call may raise Unavailable."""
 
     async def lead(self) -> Load | None:
         """Take or renew the dispatcher's lease. None if another process has it."""
@@ -37,10 +37,10 @@ class Broker(Protocol):
         """How many domains all workers together examine at a time."""
 
     async def workers(self) -> list[WorkerStatus]:
-        """The latest heartbeat of each that shares this broker."""
+        """The latest heartbeat of each worker that shares this broker."""
 
     async def held(self) -> list[Item]:
-        """All that is waiting or taken."""
+        """The items that are waiting or taken."""
 
     async def offer(self, items: Collection[Item]) -> None: ...
 
@@ -48,10 +48,10 @@ class Broker(Protocol):
         """Withdraw all that is waiting."""
 
     async def abandoned(self) -> list[Delivery]:
-        """What dead workers had taken."""
+        """The deliveries that dead workers had taken."""
 
     async def take(self, count: int) -> list[Delivery]:
-        """Waits a while if nothing is on offer."""
+        """Up to `count` deliveries. Waits a while if nothing is on offer."""
 
     async def release(self, deliveries: Collection[Delivery]) -> None:
         """Forget the deliveries. Items that are still queued will be offered again."""

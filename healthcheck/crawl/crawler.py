@@ -38,7 +38,7 @@ class Crawler:
     ) -> None:
         self._store, self._broker, self._gatherer, self._settings = store, broker, gatherer, settings
         # A server comes back by itself. A full disk under a scan waits for the user, who can then resume.
-        self._backoff, self._meter = Backoff(patient=only is None or store.path is None), Meter(progress)
+        self._backoff, self._meter = Backoff(retrying=only is None or store.path is None), Meter(progress)
         self._dispatcher = Dispatcher(store, broker, self._backoff, self._meter, settings.lease, only)
         self._worker = Worker(store, broker, gatherer, self._backoff, self._meter, settings)
         self._started = time.time()
@@ -53,17 +53,17 @@ class Crawler:
                 waiting(await self._store.queue.count_in_doubt(run))
             return run
 
-        chores = self._dispatcher.dispatch, self._worker.take_in, self._gatherer.give_up
-        async with self._running(), alongside(*(chore() for chore in chores)):
+        jobs = self._dispatcher.dispatch, self._worker.take_in, self._gatherer.give_up
+        async with self._running(), alongside(*(job() for job in jobs)):
             while (run := await self._backoff.persist(look)).in_progress:
-                await self._dispatcher.await_lull()
+                await self._dispatcher.wait_until_idle()
         return run
 
     async def serve(self, stop: asyncio.Event, drain: float) -> None:
         """Work until told to stop, and then give the domains in flight `drain` seconds."""
         dispatcher = self._dispatcher
-        chores = dispatcher.dispatch, dispatcher.finish_runs, dispatcher.complete_enqueues
-        async with self._running(), alongside(*(chore() for chore in chores)):
+        jobs = dispatcher.dispatch, dispatcher.finish_runs, dispatcher.complete_enqueues
+        async with self._running(), alongside(*(job() for job in jobs)):
             async with alongside(self._worker.take_in()):
                 await stop.wait()
             log.info("draining; domains in flight: %d", self._worker.in_flight)

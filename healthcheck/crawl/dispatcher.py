@@ -1,4 +1,4 @@
-"""Keeps the head of the queue on offer. It has no state that another process would need to take over."""
+"""The dispatcher keeps the head of the queue on offer. It has no state that a successor would need."""
 
 import asyncio
 import logging
@@ -45,7 +45,7 @@ class Dispatcher:
 
     async def finish_runs(self) -> None:
         while True:
-            await self.await_lull()
+            await self.wait_until_idle()
             if self.leading:
                 for run in await self._backoff.persist(lambda: lifecycle.settle(self._store)):
                     log.info("run %d has finished", run.testrun)
@@ -57,7 +57,7 @@ class Dispatcher:
                     log.warning("queued the rest of run %d, whose enqueue had died", run.testrun)
             await asyncio.sleep(self._beat)
 
-    async def await_lull(self) -> None:
+    async def wait_until_idle(self) -> None:
         """Returns when a run may have ended: when the work runs out, and every few seconds."""
         await set_within(self.ran_dry, self._beat)
         self.ran_dry.clear()

@@ -43,9 +43,12 @@ async def of_network(settings: Settings) -> list[Diagnosis]:
         of_ports = await asyncio.gather(
             *(of_port(Egress(network, patience, ipv6, port)) for ipv6 in families for port in ports)
         )
+        dns_works = any(
+            failures[path.name] is None for path in network.transport.paths.values() if not path.tcp
+        )
         fault = await network.root_controls.clock_fault()
     clock = Diagnosis("problem", "Clock", fault, f"Set the clock. {RUN_NTP}") if fault else of_clock()
-    return [*of_reach(failures), *of_ports, clock]
+    return [*of_dns_paths(failures, dns_works), *of_ports, clock]
 
 
 async def of_port(egress: Egress) -> Diagnosis:
@@ -68,17 +71,16 @@ async def of_port(egress: Egress) -> Diagnosis:
     )
 
 
-def of_reach(failures: Mapping[str, str | None]) -> Iterator[Diagnosis]:
-    dns_works = any(why is None for way, why in failures.items() if way.endswith("UDP"))
-    for way, why in failures.items():
+def of_dns_paths(failures: Mapping[str, str | None], dns_works: bool) -> Iterator[Diagnosis]:
+    for path, why in failures.items():
         if why is None:
-            yield Diagnosis("ok", way, "works")
+            yield Diagnosis("ok", path, "works")
         else:
-            remedy = f"Let this host send {way} to port 53 anywhere, with no DNS proxy in between."
+            remedy = f"Let this host send {path} to port 53 anywhere, with no DNS proxy in between."
             if dns_works:
-                yield Diagnosis("warning", way, why, f"{remedy} Until then, that part is not measured.")
+                yield Diagnosis("warning", path, why, f"{remedy} Until then, that part is not measured.")
             else:
-                yield Diagnosis("problem", way, why, f"{remedy} Check --hints and --allow if you set them.")
+                yield Diagnosis("problem", path, why, f"{remedy} Check --hints and --allow if you set them.")
 
 
 def of_clock() -> Diagnosis:

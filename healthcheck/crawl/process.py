@@ -1,4 +1,4 @@
-"""The process that crawls."""
+"""The crawling process: its name in the fleet, and its limit on open files."""
 
 import gc
 import os

@@ -12,11 +12,11 @@ from healthcheck.model.status import WorkerTrouble
 
 
 @asynccontextmanager
-async def alongside(*chores: Coroutine[Any, Any, object]) -> AsyncIterator[None]:
-    """Run the chores for as long as the block runs. If one fails, the block fails with its error."""
+async def alongside(*jobs: Coroutine[Any, Any, object]) -> AsyncIterator[None]:
+    """Run the jobs for as long as the block runs. If one fails, the block fails with its error."""
     try:
         async with asyncio.TaskGroup() as group:
-            tasks = [group.create_task(chore) for chore in chores]
+            tasks = [group.create_task(job) for job in jobs]
             yield
             for task in tasks:
                 task.cancel()
@@ -41,8 +41,8 @@ FIRST_PAUSE, LONGEST_PAUSE = 0.2, 5.0
 class Backoff:
     """Sits out outages of the store and Redis, and logs each once however many tasks run into it."""
 
-    def __init__(self, patient: bool = True) -> None:
-        self._patient = patient
+    def __init__(self, retrying: bool = True) -> None:
+        self._retrying = retrying
         self._troubles: dict[object, str] = {}
 
     @property
@@ -56,7 +56,7 @@ class Backoff:
                 try:
                     value = await attempt()
                 except Unavailable as error:
-                    if not self._patient:
+                    if not self._retrying:
                         raise
                     if not self._troubles:
                         log.warning("%s; trying again until it is back", error)

@@ -104,7 +104,7 @@ class DemoInternet:
         self.web.add(f"mta-sts.{name}").https = {"/.well-known/mta-sts.txt": text(policy)}
 
     def settings(self) -> Settings:
-        """The defaults, confined to this world. Nothing of the user's own goes into them."""
+        """The defaults, confined to this internet. Nothing of the user's own goes into them."""
         values = {
             "net.allow": [NETWORK],
             "net.rate": 0,
@@ -139,8 +139,8 @@ def _require_loopback() -> None:
 def open_demo_internet() -> Iterator[DemoInternet]:
     _require_loopback()
     with TemporaryDirectory(prefix="healthcheck-demo-") as folder, Tree() as tree:
-        world = DemoInternet(tree, Path(folder))
+        internet = DemoInternet(tree, Path(folder))
         try:
-            yield world
+            yield internet
         finally:
-            tree.background.run(world.servers.aclose())
+            tree.background.run(internet.servers.aclose())

@@ -1,4 +1,4 @@
-"""Who is in the demo's world, what is wrong with them, and what changes from one run to the next."""
+"""The demo's operators and domains, their faults, and what changes from one run to the next."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -35,28 +35,28 @@ def system_names() -> dict[int, str]:
     }
 
 
-def populate(world: DemoInternet) -> dict[str, dict[str, str]]:
-    """Gives each domain's labels."""
+def populate(internet: DemoInternet) -> dict[str, dict[str, str]]:
+    """Add the operators and their domains, and give each domain's labels."""
     labels, registrars = {}, cycle(REGISTRARS)
     for operator, customers in CUSTOMERS.items():
-        world.add_operator(operator)
+        internet.add_operator(operator)
         signer = Signer([Key(ED25519)], nsec3=True) if operator is QUICKDNS else Signer()
         for customer in customers.split():
             name = f"{customer}.{TLD}"
-            world.add_domain(name, operator, None if customer in UNSIGNED else signer)
+            internet.add_domain(name, operator, None if customer in UNSIGNED else signer)
             sector = "public" if customer in PUBLIC_SECTOR else "private"
             labels[name] = {"registrar": next(registrars), "sector": sector}
     for name in HEALTHY[:3]:
-        world.add_mta_sts(name, NORTHHOST)
-    world.tree.zones[TLD].add("".join(f"{LAPSED}. NS {host}.\n" for host in OLDIRON.nameservers))
+        internet.add_mta_sts(name, NORTHHOST)
+    internet.tree.zones[TLD].add("".join(f"{LAPSED}. NS {host}.\n" for host in OLDIRON.nameservers))
     return labels | {LAPSED: {"registrar": REGISTRARS[0], "sector": "private"}}
 
 
-def stages(world: DemoInternet) -> Iterator[str]:
-    """Brings the world into the state for each run in turn, and says what has happened."""
-    tree, authority = world.tree, world.authority
+def stages(internet: DemoInternet) -> Iterator[str]:
+    """Brings the internet into the state for each run in turn, and says what has happened."""
+    tree, authority = internet.tree, internet.authority
     zones = {name.partition(".")[0]: zone for name, zone in tree.zones.items()}
-    sites = {host.split(".")[1]: site for host, site in world.web.sites.items() if host.startswith("www.")}
+    sites = {host.split(".")[1]: site for host, site in internet.web.sites.items() if host.startswith("www.")}
     old_servers = [tree.server(host) for host in OLDIRON.nameservers]
     version = behaviours.reveals_version(b"9.4.2")
 

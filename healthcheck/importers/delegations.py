@@ -1,4 +1,4 @@
-"""What an import keeps of a zone's records, wherever they come from."""
+"""The delegations and apex of a zone, picked from the records of a file or a transfer."""
 
 import re
 from collections.abc import Iterable, Iterator

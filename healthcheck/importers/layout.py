@@ -8,6 +8,7 @@ from typing import NamedTuple, TypeVar
 
 from healthcheck.errors import BadInput
 from healthcheck.importers.cells import is_domain
+from healthcheck.importers.source import OptionNeeded
 
 SAMPLE, MAX_LOOK_AHEAD = 200, 2000
 _DOMAIN_HEADING = re.compile(r"(?:domain|zone)s?(?:[ _-]?names?)?|fqdn")
@@ -82,7 +83,10 @@ def layout_of(rows: list[Row], where: str, wanted: str | None) -> Layout:
     ]
     if len(choice) != 1:
         columns = ", ".join(_describe(layout) for layout in (choice or layouts)[:10])
-        raise BadInput(f"{where} has domains in several columns: {columns}. Pick one with --column")
+        raise OptionNeeded(
+            "column",
+            lambda option: f"{where} has domains in several columns: {columns}. Pick one with {option}",
+        )
     return choice[0]
 
 

@@ -14,7 +14,7 @@ from healthcheck.importers.cells import COMMENT, domain_in, is_domain
 from healthcheck.importers.layout import Layout, Row, holds_domains, is_comment, layout_of, look_ahead
 from healthcheck.importers.progress import ProgressReporter
 from healthcheck.importers.rows import rows_of
-from healthcheck.importers.source import STDIN, Source, open_source
+from healthcheck.importers.source import STDIN, OptionNeeded, Source, open_source
 from healthcheck.importers.spool import Spool
 
 Member = tuple[str, dict[str, str]]
@@ -33,7 +33,7 @@ class ListFormat:
 
 
 @dataclass
-class Tally:
+class LineCounts:
     """Every row is one of: a name, rejected, or skipped (empty, a comment, a title or the header)."""
 
     names: int = 0
@@ -48,11 +48,11 @@ class Tally:
 @contextmanager
 def read_lists(
     arguments: Sequence[str], limits: Input, form: ListFormat, reporter: ProgressReporter
-) -> Iterator[tuple[Spool, Tally]]:
+) -> Iterator[tuple[Spool, LineCounts]]:
     """Read all of them to the end. The spool holds each domain once, with the labels of its first row."""
     files = [argument for argument in arguments if _is_file(argument)]
     given = [_domain_argument(argument) for argument in arguments if not _is_file(argument)]
-    tally = Tally(names=len(given))
+    tally = LineCounts(names=len(given))
     if given:
         reporter.say(f"Taken as domains, not files: {', '.join(given[:5])}{', ...' * (len(given) > 5)}")
     with Spool() as spool:
@@ -64,7 +64,7 @@ def read_lists(
 
 
 def members_of(
-    source: Source, form: ListFormat, tally: Tally, reporter: ProgressReporter
+    source: Source, form: ListFormat, tally: LineCounts, reporter: ProgressReporter
 ) -> Iterator[Member]:
     if source.archive and source.is_workbook:
         from healthcheck.importers.workbook import workbook_rows
@@ -74,7 +74,10 @@ def members_of(
         rows = rows_of(source.lines(form.encoding))
     start = look_ahead(rows, Row.has_content)
     if not holds_domains(start) and any("\0" in cell for row in start for cell in row.cells):
-        raise BadInput(f"{source.name} holds NUL characters. If it is text, try --encoding utf-16le")
+        raise OptionNeeded(
+            "encoding",
+            lambda option: f"{source.name} holds NUL characters. If it is text, set {option} to utf-16le",
+        )
     layout = layout_of(start, source.name, form.column)
     names_before = tally.names
     for row in chain(start, rows):

@@ -1,7 +1,6 @@
 """A list of domains that was pasted or uploaded. One bad line refuses it all."""
 
 import io
-import re
 from collections.abc import Iterator
 from contextlib import suppress
 
@@ -10,12 +9,11 @@ from msgspec.structs import replace
 from healthcheck.config.importers import Input
 from healthcheck.errors import BadInput
 from healthcheck.importers.cells import domain_in, split_entries
-from healthcheck.importers.lists import ListFormat, Member, Tally, members_of
+from healthcheck.importers.lists import LineCounts, ListFormat, Member, members_of
 from healthcheck.importers.progress import ProgressReporter
-from healthcheck.importers.source import Source
+from healthcheck.importers.source import OptionNeeded, Source
 
 MAX_DOMAINS, MAX_MEGABYTES, MAX_FAULTS = 10_000, 20, 20
-_OPTION = re.compile(r"(?<= )--(column|sheet|encoding)\b")
 
 
 def read_list(
@@ -37,7 +35,9 @@ def read_list(
 
     def imported(name: str, data: bytes, encoding: str) -> Iterator[Member]:
         form = ListFormat(column or None, sheet or None, encoding)
-        return members_of(Source(name, io.BytesIO(data), limits), form, Tally(), ProgressReporter(reject))
+        return members_of(
+            Source(name, io.BytesIO(data), limits), form, LineCounts(), ProgressReporter(reject)
+        )
 
     def listed(items: list[str]) -> Iterator[Member]:
         for number, item in enumerate(items, 1):
@@ -67,8 +67,10 @@ def read_list(
                 raise BadInput(
                     f"give at most {MAX_DOMAINS:,} domains; `healthcheck set add` takes any number"
                 )
+    except OptionNeeded as error:
+        faults.append(error.message(f"the field “{error.option}”"))
     except BadInput as error:
-        faults.append(_OPTION.sub(r"the field “\1”", str(error)))
+        faults.append(str(error))
     if faults:
         raise BadInput("\n".join(["nothing is changed", *faults]))
     if not members:

@@ -1,4 +1,4 @@
-"""How long work tells its caller what it is doing."""
+"""Messages and progress bars that an import sends to its caller."""
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager

@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from healthcheck.config.importers import Input
 from healthcheck.errors import BadInput
-from healthcheck.importers.lists import ListFormat, Tally, read_lists
+from healthcheck.importers.lists import LineCounts, ListFormat, read_lists
 from healthcheck.importers.progress import ProgressReporter
 from healthcheck.importers.spool import Spool
 from healthcheck.names import is_within
@@ -22,12 +22,12 @@ T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class Outcome:
+class SetChange:
     """`changed`, `unchanged` and `repeated` add up to the tally's names."""
 
     changed: int
     unchanged: int
-    tally: Tally
+    tally: LineCounts
 
     @property
     def repeated(self) -> int:
@@ -41,7 +41,7 @@ async def add_to_set(
     limits: Input,
     form: ListFormat,
     reporter: ProgressReporter,
-) -> Outcome:
+) -> SetChange:
     """A domain that is already there keeps those of its labels that the list does not give anew."""
     is_new = not await store.sets.size(name)
     with read_lists(arguments, limits, form, reporter) as (spool, tally):
@@ -55,7 +55,7 @@ async def add_to_set(
                     if (merged := labels | batch.pop(domain)) != labels:
                         batch[domain] = merged
                 await store.sets.add(name, batch)
-    return Outcome(total - known, known, tally)
+    return SetChange(total - known, known, tally)
 
 
 async def replace_set(
@@ -65,7 +65,7 @@ async def replace_set(
     limits: Input,
     form: ListFormat,
     reporter: ProgressReporter,
-) -> Outcome:
+) -> SetChange:
     """Afterwards the set holds just these domains, with just these labels."""
     members = ([(m.domain, m.labels) for m in page] async for page in store.sets.members(name))
     with read_lists(arguments, limits, form, reporter) as (spool, tally):
@@ -78,7 +78,7 @@ async def replace_set(
                 await store.sets.remove(name, [domain for domain, _, new in pairs if new is None])
                 added += sum(old is None for _, old, _ in pairs)
                 advance(sum(new is not None for _, _, new in pairs))
-    return Outcome(added, total - added, tally)
+    return SetChange(added, total - added, tally)
 
 
 async def remove_from_set(
@@ -88,7 +88,7 @@ async def remove_from_set(
     limits: Input,
     form: ListFormat,
     reporter: ProgressReporter,
-) -> Outcome:
+) -> SetChange:
     await size_of(store, name)
     with read_lists(arguments, limits, form, reporter) as (spool, tally):
         total, removed = len(spool), 0
@@ -98,7 +98,7 @@ async def remove_from_set(
                 await store.sets.remove(name, members)
                 removed += len(members)
                 advance(len(batch))
-    return Outcome(removed, total - removed, tally)
+    return SetChange(removed, total - removed, tally)
 
 
 async def size_of(store: Store, name: str) -> int:

@@ -7,7 +7,7 @@ import shutil
 import tempfile
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from itertools import chain, islice
@@ -45,6 +45,14 @@ def open_source(path: str, limits: Input, reporter: ProgressReporter) -> Iterato
             raise BadInput(f"cannot read {name}: {error.strerror}") from None
         with reporter.progress(f"Reading {name}", os.fstat(file.fileno()).st_size, "bytes") as advance:
             yield Source(name, file, limits, advance)
+
+
+class OptionNeeded(BadInput):
+    """Input that can be read once the user sets an option, which each interface names in its own way."""
+
+    def __init__(self, option: str, message: Callable[[str], str]) -> None:
+        super().__init__(message(f"--{option}"))
+        self.option, self.message = option, message
 
 
 class _Stream(io.RawIOBase):
@@ -115,9 +123,13 @@ class Source:
                 yield from lines
         except UnicodeDecodeError as error:
             line = count + error.object.count(b"\n", 0, error.start) + 1
-            raise BadInput(
-                f"{self.name}, line {line}: not {error.encoding} text. Name the file's encoding with "
-                "--encoding; Excel in western Europe and the Americas writes windows-1252"
+            problem = f"{self.name}, line {line}: not {error.encoding} text"
+            raise OptionNeeded(
+                "encoding",
+                lambda option: (
+                    f"{problem}. Name the file's encoding with {option}; "
+                    "Excel in western Europe and the Americas writes windows-1252"
+                ),
             ) from None
         if rest:
             self.ends_mid_line = not newlines.decode("", final=True)
@@ -173,6 +185,7 @@ ALWAYS_MAY_GO = 100
 
 
 def refuse_if_cut(source: Source, before: int, now: int, limits: Input) -> None:
+    """A text file that was cut short is often still a valid one, so its size is compared with the last."""
     lost = before - now
     is_steep = lost > max(ALWAYS_MAY_GO, before * limits.max_shrink / 100)
     if is_steep or (lost > 0 and source.ends_mid_line):

@@ -1,4 +1,4 @@
-"""Input waits here, on disk, until all of it has been read and found good. Only then is the store touched."""
+"""A spool holds input on disk until all of it is read and found good. Only then is the store touched."""
 
 from collections.abc import Iterable, Iterator
 from typing import Any, Self

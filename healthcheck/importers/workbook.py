@@ -21,7 +21,7 @@ from openpyxl.utils.datetime import MAC_EPOCH, WINDOWS_EPOCH, from_excel, from_I
 
 from healthcheck.errors import BadInput
 from healthcheck.importers.layout import Row, holds_domains, look_ahead
-from healthcheck.importers.source import DAMAGE, Source
+from healthcheck.importers.source import DAMAGE, OptionNeeded, Source
 from healthcheck.importers.xmlparts import ELEMENT_COST, XmlParts
 
 # Excel's own limits.
@@ -57,7 +57,7 @@ def _choose_sheet(book: "Workbook", where: str, wanted: str | None) -> Sheet:
         problem = f"has no sheet {wanted!r}"
     if len(choice) != 1:
         titles = ", ".join(sheet.title[:80] for sheet in choice or book.sheets)
-        raise BadInput(f"{where} {problem}. Pick one with --sheet: {titles}")
+        raise OptionNeeded("sheet", lambda option: f"{where} {problem}. Pick one with {option}: {titles}")
     return choice[0]
 
 

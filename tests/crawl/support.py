@@ -15,6 +15,7 @@ from healthcheck.store.maintenance import lifecycle
 from tests.crawl.rigged import StandIn
 
 RIGGED = [sys.executable, str(Path(__file__).with_name("rigged.py"))]
+METERED = [sys.executable, str(Path(__file__).with_name("metered.py"))]
 REAL = [sys.executable, "-m", "healthcheck"]
 
 

@@ -16,8 +16,9 @@ from healthcheck.crawl.worker.runs import CANCEL_NOTICED_WITHIN
 from healthcheck.errors import BadInput
 from healthcheck.model.look import Look
 from healthcheck.model.optout import OptOut
+from healthcheck.model.reason import in_words
 from healthcheck.model.result import Result
-from healthcheck.model.run import Item
+from healthcheck.model.run import Item, RunFailure
 from healthcheck.services import app
 from healthcheck.store.maintenance import lifecycle
 from tests.crawl.support import ends_whole, has_counts, names, queue, results_of, until
@@ -67,8 +68,8 @@ async def test_failures_are_requeued_five_times_and_then_get_a_result_that_says_
         results = await ends_whole(site.store, run, domains, failed=hopeless)
         tally = crawler.status().tally
     assert [site.gatherer.tried().count(domain) for domain in domains] == [6, 6, 6, 3, 1]
-    assert "RuntimeError: it broke" in results["failing.test"].failed
-    assert "timed out" in results["late.test"].failed
+    assert "RuntimeError: it broke" in in_words(results["failing.test"].failed)
+    assert results["late.test"].failed == RunFailure.TIMED_OUT(attempts=6)
     assert (tally.done, tally.failed, tally.requeued) == (5, 3, 17)
 
 

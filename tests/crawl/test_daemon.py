@@ -8,7 +8,16 @@ import aiohttp
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from tests.crawl.support import REAL, children_of, ends_whole, exit_status, names, pid_of, queue, until
+from tests.crawl.support import (
+    METERED,
+    children_of,
+    ends_whole,
+    exit_status,
+    names,
+    pid_of,
+    queue,
+    until,
+)
 from tests.support.services import free_port
 
 
@@ -148,22 +157,28 @@ async def test_another_host_takes_the_second_look(fleet):
     assert [workers[pid] for pid, *_ in fleet.gatherer.attempts()] == ["north"] * 5 + ["south"] * 5
 
 
-async def test_four_daemons_together_keep_to_the_rate(fleet, tree):
+async def test_four_daemons_together_use_the_rate_and_keep_to_it(fleet, tree):
     """Counted at the server, with the real engine."""
-    rate, seconds = 40, 5
+    rate, domains, arrivals = 40, names("a", 4), []
     tree.zone("host.test", ns=["ns.host.test"])
-    for domain in (domains := names("a", 400)):
+    for domain in domains:
         tree.zone(domain, ns=["ns.host.test"])
-    arrivals = []
-    tree.server("ns.host.test").behave(lambda _, reply: arrivals.append(time.monotonic()) or reply)
-    fleet.values["crawl.lease"] = 10
+    server = tree.server("ns.host.test")
+    server.behave(lambda _, reply: arrivals.append(time.monotonic()) or reply)
+    fleet.values |= {"crawl.lease": 10, "crawl.concurrency": 1, "crawl.ceiling": 1}
     options = "--rate", rate, "--collect", "dnscheck", "--timeout", 3
     for _ in range(4):
-        fleet.start("daemon", *options, program=REAL, env=tree.env)
+        fleet.start("daemon", *options, program=METERED, env=tree.env)
     await fleet.workers(4)
     start = time.monotonic()
-    await queue(fleet.store, domains, settings=tree.settings({"crawl.collect": ["dnscheck"]}))
-    await fleet.workers(4, busy=True)
-    await until(lambda: len(arrivals) > rate * seconds)
-    # Load can only delay a query, so this holds on any machine.
-    assert len(arrivals) <= rate * (time.monotonic() - start + 1)
+    run = await queue(fleet.store, domains, settings=tree.settings({"crawl.collect": ["dnscheck"]}))
+    await ends_whole(fleet.store, run, domains)
+
+    # Load can only delay a query, so the upper bound holds on any machine.
+    assert 2 * rate < len(arrivals) <= rate * (arrivals[-1] - start + 0.1)
+    # The lower bound is in counts: each daemon may draw the whole rate, and each token becomes a query.
+    rows = map(str.split, (fleet.folder / "leases").read_text().splitlines())
+    pids, rates, tokens = zip(*(row[1:] for row in rows if row[0] == server.address), strict=True)
+    assert len(set(pids)) == 4
+    assert all(float(asked) == pytest.approx(rate) for asked in rates)
+    assert sum(map(int, tokens)) == len(arrivals)

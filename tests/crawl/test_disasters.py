@@ -8,8 +8,12 @@ from contextlib import suppress
 from msgspec.structs import replace
 from redis import Redis
 
+from healthcheck.config.crawl import Crawl
+from healthcheck.crawl.broker import BEATS_PER_LEASE
 from healthcheck.demo.dns import behaviours
 from healthcheck.errors import Unavailable
+from healthcheck.model.reason import code_of
+from healthcheck.model.run import RunFailure
 from tests.crawl.support import REAL, children_of, ends_whole, kill_host, names, pid_of, queue, until
 
 DOMAINS = [*names("a", 60), *names("held", 50), *names("z", 60)]
@@ -47,8 +51,17 @@ async def test_a_killed_worker_is_restarted_and_its_domains_lose_one_attempt(fle
 async def test_the_host_of_the_dispatcher_dies(fleet):
     run, (dispatcher, other), daemons = await mid_run(fleet, (), ())
     kill_host(next(daemon for daemon in daemons if pid_of(dispatcher) in children_of(daemon)))
-    await until(lambda: requeued(fleet))
-    assert [worker.name for worker in await fleet.workers(1)] == [other.name]
+    beats = {}  # the survivor's own clock, which load slows along with its work
+
+    async def has_taken_over():
+        workers = (await fleet.status()).workers
+        beats.update({worker.seen: worker.dispatcher for worker in workers if worker.name == other.name})
+        return any(beats.values()) and await requeued(fleet)
+
+    await until(has_taken_over)
+    assert list(beats.values()).count(False) <= 2 * BEATS_PER_LEASE, "it leads soon after the lease ends"
+    assert len(beats) / BEATS_PER_LEASE * Crawl().lease <= 60, "by default, all is back within a minute"
+    assert [(worker.name, worker.dispatcher) for worker in await fleet.workers(1)] == [(other.name, True)]
     await survives(fleet, run)
 
 
@@ -162,7 +175,7 @@ async def test_a_domain_that_kills_its_worker_fails_alone(site):
     run = await queue(site.store, domains)
     site.start("daemon")
     results = await ends_whole(site.store, run, domains, failed=["poison.test"])
-    assert "the worker died" in results["poison.test"].failed
+    assert code_of(results["poison.test"].failed) == RunFailure.WORKER_DIED
     unnoted = 0 if site.settings.redis.url else 1  # alone, a worker notes what it takes only after a death
     tried = site.gatherer.tried()
     assert [tried.count(domain) - unnoted for domain in domains] == [8, 4, 4, 4, 4, 4]

@@ -107,6 +107,13 @@ async def test_processes_draw_on_one_bucket_for_each_address(redis):
     assert time.monotonic() - start >= 0.49
 
 
+async def test_a_bucket_refills_at_the_whole_rate(redis):
+    quota, demand = RedisQuota(redis, lambda: 4), {"a": Demand(1000, 100, 1000)}
+    assert await quota.lease(demand) == {"a": 1000}
+    await asyncio.sleep(0.21)  # load can only add tokens
+    assert (await quota.lease(demand))["a"] >= 20
+
+
 async def test_without_redis_a_process_keeps_to_its_share(no_redis):
     assert await RedisQuota(no_redis, lambda: 4).lease({"a": Demand(100, 1, 20)}) == {"a": 5}
 

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from healthcheck.config.importers import Input
 from healthcheck.errors import BadInput
 from healthcheck.importers.cells import domain_in, split_entries
-from healthcheck.importers.lists import ListFormat, Tally, members_of, read_lists
+from healthcheck.importers.lists import LineCounts, ListFormat, members_of, read_lists
 from healthcheck.importers.progress import ProgressReporter
 from healthcheck.importers.source import Source
 
@@ -24,7 +24,7 @@ MEMBERS = {
 
 def read(content, limits=None, **form):
     data = content.encode() if isinstance(content, str) else content
-    tally, said = Tally(), []
+    tally, said = LineCounts(), []
     source = Source("list", io.BytesIO(data), limits or Input())
     return dict(members_of(source, ListFormat(**form), tally, ProgressReporter(said.append))), tally, said
 
@@ -137,7 +137,7 @@ def test_each_rejected_line_has_its_number_and_the_totals_add_up():
     )
     assert members == {"a.example": {}, "e.example": {}}
     assert [line.split(":")[0] for line in said] == ["list, line 1", "list, line 5", "list, line 6"]
-    assert tally == Tally(names=2, rejected=3, skipped=2)
+    assert tally == LineCounts(names=2, rejected=3, skipped=2)
 
 
 def test_pasted_text_is_split_into_entries():

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from healthcheck.config.store import Store as StoreSettings
 from healthcheck.errors import BadInput, HealthcheckError, Unavailable
+from healthcheck.model.reason import in_words
 from healthcheck.model.result import Result
 from healthcheck.model.run import Item
 from healthcheck.store import open_store
@@ -163,7 +164,7 @@ async def test_a_lax_server_a_large_result_and_an_outage(tmp_path, crawler_of):
             results = [Result(f"{name}.se", 2, 1, 2) for name in "abcde"]
             await store.results.save([*results, Result("large.se", 2, 1, 2, partial="x" * 60_000)])
             assert await store.results.count(2) == 6
-            assert "too large" in (await store.results.get(2, "large.se")).failed
+            assert "too large" in in_words((await store.results.get(2, "large.se")).failed)
 
             server.kill()
             with pytest.raises(Unavailable, match="cannot reach CouchDB") as outage:

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from healthcheck.errors import BadInput
 from healthcheck.model.finding import Finding, Level
 from healthcheck.model.optout import OptOut
+from healthcheck.model.reason import in_words
 from healthcheck.model.result import Result
 from healthcheck.model.run import Item
 from healthcheck.store.repositories.optouts import parse_target
@@ -92,7 +93,7 @@ async def test_a_result_that_cannot_be_encoded_does_not_sink_its_batch(store):
 
 async def test_a_document_that_is_no_result_reads_as_a_failure(store):
     await store.database("").put({"1-a.se": b'{"domain":"a.se","testrun":1,"dnscheck":7}'})
-    assert "cannot be read" in (await store.results.get(1, "a.se")).failed
+    assert "cannot be read" in in_words((await store.results.get(1, "a.se")).failed)
 
 
 async def test_expired_optouts_are_listed_but_not_active(store):

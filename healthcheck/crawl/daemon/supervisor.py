@@ -1,4 +1,4 @@
-"""The supervisor keeps the worker processes running. It opens neither the store nor Redis, so their outages pass it by."""
+"""The supervisor keeps worker processes running. It opens neither the store nor Redis, which may be down."""
 
 import asyncio
 import logging

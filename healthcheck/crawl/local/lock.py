@@ -1,4 +1,4 @@
-"""Without Redis, heartbeats go to the store. Each has a lock there, which only one process can hold."""
+"""Without Redis, a worker holds a lock in the store, and its heartbeats renew it."""
 
 import asyncio
 import time
@@ -22,6 +22,8 @@ HANDOVER_SECONDS = 2
 
 
 class LockHolder(Struct):
+    """The document of a lock that is held."""
+
     claim: Claim
     lease: float
     status: WorkerStatus | None = None
@@ -40,6 +42,8 @@ _decode = json.Decoder(LockHolder).decode
 
 
 class WorkerLock:
+    """Keeps a second process from a scan or a store, and tells the next what a dead one had taken."""
+
     def __init__(self, store: Store, name: str, lease: float, refusal: str) -> None:
         """`refusal` is the error for a second process, with {} for the first."""
         self._misc = store.database("misc")
@@ -52,7 +56,7 @@ class WorkerLock:
         deadline = time.monotonic() + HANDOVER_SECONDS
         while True:
             try:
-                before = await self._sit(lambda holder: None)
+                before = await self._hold(lambda holder: None)
                 return before.taken if before else None
             except BadInput:
                 if time.monotonic() > deadline:
@@ -68,13 +72,13 @@ class WorkerLock:
                 holder.tallies.setdefault(run, Tally()).add(tally)
             holder.tallies = {run: holder.tallies[run] for run in sorted(holder.tallies)[-RUNS_TALLIED:]}
 
-        await self._sit(change)
+        await self._hold(change)
 
-    async def _sit(self, change: Callable[[LockHolder], None]) -> LockHolder | None:
-        """Gives the holder as it was before."""
+    async def _hold(self, change: Callable[[LockHolder], None]) -> LockHolder | None:
+        """Take or renew the lock, and give its holder as it was before."""
         before = None
 
-        def sit(body: bytes | None) -> bytes:
+        def hold(body: bytes | None) -> bytes:
             nonlocal before
             before = _decode(body) if body else None
             holder = LockHolder(claims.ours(), self._lease)
@@ -87,7 +91,7 @@ class WorkerLock:
             change(holder)
             return json.encode(holder)
 
-        await update(self._misc, self._id, sit)
+        await update(self._misc, self._id, hold)
         return before
 
     async def leave(self) -> None:
@@ -116,7 +120,7 @@ class WorkerLock:
 
 
 class LocalHeartbeats:
-    """The roster of those who work without Redis."""
+    """The heartbeats of the workers that hold a lock in the store."""
 
     def __init__(self, store: Store) -> None:
         self._misc = store.database("misc")

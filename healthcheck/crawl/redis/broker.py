@@ -1,4 +1,4 @@
-"""Delivery through a stream with one consumer group. An entry is deleted when it is released."""
+"""The broker of a fleet: a stream with one consumer group, and a key for each worker's heartbeat."""
 
 import asyncio
 import math
@@ -170,7 +170,8 @@ def _unless_flushed() -> Iterator[None]:
     try:
         yield
     except ResponseError as error:
-        if not str(error).startswith(("NOGROUP", "UNBLOCKED")):
+        code = str(error).partition(" ")[0]  # in Redis's protocol, an error's first word is its code
+        if code not in ("NOGROUP", "UNBLOCKED"):
             raise
 
 

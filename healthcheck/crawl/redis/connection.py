@@ -1,3 +1,5 @@
+"""The connection to Redis, whose every failure becomes an error without a secret in it."""
+
 import asyncio
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager

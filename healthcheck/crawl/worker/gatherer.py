@@ -1,4 +1,4 @@
-"""What the fleet needs of `gather.Gatherer`."""
+"""The part of the engine's `Gatherer` that a worker calls."""
 
 from collections.abc import Sequence
 from typing import NoReturn, Protocol

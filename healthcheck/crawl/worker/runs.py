@@ -1,4 +1,4 @@
-"""What a worker knows of the runs that its items belong to."""
+"""The runs that a worker's items belong to, with the opt-outs that apply to them."""
 
 import asyncio
 import logging

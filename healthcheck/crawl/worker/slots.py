@@ -1,3 +1,5 @@
+"""The limit on how many domains a worker holds."""
+
 import asyncio
 from collections.abc import Hashable
 from time import monotonic

@@ -1,4 +1,4 @@
-"""The little that a document store must do. Everything else is written once, on top of this."""
+"""The protocol of a document store, on which the repositories are written once for all backends."""
 
 from collections.abc import AsyncIterator, Callable, Collection, Mapping
 from pathlib import Path

@@ -14,6 +14,7 @@ import time
 from collections.abc import AsyncIterator, Collection, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, closing, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, cast
 
@@ -134,30 +135,33 @@ class Sqlite:
         return Table(self, full_name(self._prefix, name))
 
     async def names(self) -> list[str]:
-        rows = await self.query("SELECT name FROM sqlite_master WHERE type = 'table'")
+        rows = await self.query("sqlite_master", "SELECT name FROM sqlite_master WHERE type = 'table'")
         return short_names(self._prefix, [name for (name,) in rows])
 
-    async def query(self, sql: str, parameters: Sequence[Value] = ()) -> list[Any]:
+    async def query(self, table: str, sql: str, parameters: Sequence[Value] = ()) -> list[Any]:
         await asyncio.sleep(0)  # a long scan must let other tasks run
-        return self._execute(self._reader, sql, parameters)
+        return self._execute(self._reader, table, sql, parameters)
 
-    async def in_thread(self, sql: str, parameters: Sequence[Value] = (), create: str = "") -> list[Any]:
+    async def in_thread(
+        self, table: str, sql: str, parameters: Sequence[Value] = (), create: str = ""
+    ) -> list[Any]:
         loop = asyncio.get_running_loop()
-        return await loop.run_in_executor(self._thread, self._execute, self._writer, sql, parameters, create)
+        return await loop.run_in_executor(
+            self._thread, self._execute, self._writer, table, sql, parameters, create
+        )
 
     def _execute(
-        self, connection: apsw.Connection, sql: str, parameters: Sequence[Value], create: str = ""
+        self, connection: apsw.Connection, table: str, sql: str, parameters: Sequence[Value], create: str = ""
     ) -> list[Any]:
         """A missing table is made with `create`, or without it taken as empty."""
         with _translating_errors(self._file):
             try:
                 return connection.execute(sql, parameters).fetchall()
-            except apsw.SQLError as error:
-                if not str(error).startswith("no such table"):
-                    raise
-            if not create:
-                return []
-            connection.execute(create)
+            except apsw.SQLError:  # an error of another kind comes again below
+                if create:
+                    connection.execute(create)
+                elif not connection.table_exists(None, table):
+                    return []
             return connection.execute(sql, parameters).fetchall()
 
 
@@ -165,7 +169,7 @@ class Table:
     """Bodies are kept as text, for SQLite's JSON functions. A document is its own revision."""
 
     def __init__(self, file: Sqlite, name: str) -> None:
-        self._file = file
+        self._query, self._in_thread = partial(file.query, name), partial(file.in_thread, name)
         self._table = '"' + name.replace('"', '""') + '"'
         self._create = f"CREATE TABLE IF NOT EXISTS {self._table} (id TEXT PRIMARY KEY, body TEXT NOT NULL)"
         self._select = f"SELECT id, CAST(body AS BLOB) FROM {self._table}"
@@ -173,7 +177,7 @@ class Table:
     async def get(self, ids: Collection[str]) -> dict[str, bytes]:
         found: dict[str, bytes] = {}
         for batch in _batches(list(ids)):
-            found.update(await self._file.query(f"{self._select} WHERE {_among(batch)}", batch))
+            found.update(await self._query(f"{self._select} WHERE {_among(batch)}", batch))
         return found
 
     async def put(self, documents: Mapping[str, bytes]) -> Refusals:
@@ -189,7 +193,7 @@ class Table:
                 f"INSERT INTO {self._table} SELECT column1, CAST(column2 AS TEXT) FROM (VALUES {rows}) "
                 f"WHERE true ON CONFLICT (id) DO {on_conflict}"
             )
-            await self._file.in_thread(sql, batch, self._create)
+            await self._in_thread(sql, batch, self._create)
         return {}
 
     async def read(self, id: str) -> tuple[bytes, Revision] | None:
@@ -199,26 +203,26 @@ class Table:
     async def swap(self, id: str, body: bytes, revision: Revision | None) -> bool:
         if revision is None:
             sql = f"INSERT OR IGNORE INTO {self._table} VALUES (?, CAST(? AS TEXT)) RETURNING 1"
-            return bool(await self._file.in_thread(sql, (id, body), self._create))
+            return bool(await self._in_thread(sql, (id, body), self._create))
         sql = f"UPDATE {self._table} SET body = CAST(? AS TEXT) WHERE id = ? AND body = CAST(? AS TEXT)"
-        return bool(await self._file.in_thread(f"{sql} RETURNING 1", (body, id, revision)))
+        return bool(await self._in_thread(f"{sql} RETURNING 1", (body, id, revision)))
 
     async def page(self, prefix: str = "", after: str = "", limit: int = PAGE) -> list[tuple[str, bytes]]:
         sql = f"{self._select} WHERE {RANGE} ORDER BY id LIMIT ?"
-        return await self._file.query(sql, (*_range(prefix, after), limit))
+        return await self._query(sql, (*_range(prefix, after), limit))
 
     async def ids(self, prefix: str = "", after: str = "", limit: int = PAGE) -> list[str]:
         sql = f"SELECT id FROM {self._table} WHERE {RANGE} ORDER BY id LIMIT ?"
-        return [id for (id,) in await self._file.query(sql, (*_range(prefix, after), limit))]
+        return [id for (id,) in await self._query(sql, (*_range(prefix, after), limit))]
 
     async def count(self, prefix: str = "") -> int:
         # Counting a million ids would hold up the event loop.
-        rows = await self._file.in_thread(f"SELECT count(*) FROM {self._table} WHERE {RANGE}", _range(prefix))
+        rows = await self._in_thread(f"SELECT count(*) FROM {self._table} WHERE {RANGE}", _range(prefix))
         return int(rows[0][0]) if rows else 0
 
     async def delete(self, ids: Collection[str]) -> None:
         for batch in _batches(list(ids)):
-            await self._file.in_thread(f"DELETE FROM {self._table} WHERE {_among(batch)}", batch)
+            await self._in_thread(f"DELETE FROM {self._table} WHERE {_among(batch)}", batch)
 
     async def delete_range(self, prefix: str) -> AsyncIterator[int]:
         async for ids in id_pages(self, prefix):
@@ -226,7 +230,7 @@ class Table:
             yield len(ids)
 
     async def drop(self) -> None:
-        await self._file.in_thread(f"DROP TABLE IF EXISTS {self._table}")
+        await self._in_thread(f"DROP TABLE IF EXISTS {self._table}")
 
 
 def _range(prefix: str, after: str = "") -> tuple[str, str]:

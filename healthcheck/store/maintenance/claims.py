@@ -1,4 +1,4 @@
-"""Telling a long job on a run that is under way from one whose process has died.
+"""Claims on a run, which tell a long job that is under way from one whose process has died.
 
 The jobs can be repeated, so two processes that both take one up waste work and harm nothing.
 """

@@ -1,4 +1,4 @@
-"""When an opt-out or a token ends."""
+"""The expiry of an opt-out or a token, as users write it."""
 
 import re
 import time

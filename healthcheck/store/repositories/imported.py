@@ -33,7 +33,7 @@ class AsData(Snapshot):
         return {number: system.title for number, system in (await self.lookup(numbers)).items()}
 
 
-GENERATED = "time_t"
+GENERATED = "time_t"  # the field of the apex's document; each delegation has an empty one
 
 
 class ImportedZone(Snapshot):

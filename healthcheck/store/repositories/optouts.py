@@ -1,4 +1,4 @@
-"""Those who have asked not to be examined."""
+"""Opt-outs: the domains and networks whose owners have asked not to be examined."""
 
 import ipaddress
 import re

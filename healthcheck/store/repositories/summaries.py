@@ -1,4 +1,4 @@
-"""What was worked out from a run's results. The content is the business of report/."""
+"""The stored summary of each run. Its content is the business of report/."""
 
 import hashlib
 import zlib

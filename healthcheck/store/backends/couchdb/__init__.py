@@ -14,32 +14,32 @@ from healthcheck.store.backends.documents import full_name, short_names
 
 @asynccontextmanager
 async def open_couchdb(url: str, prefix: str, timeout: float, reading: bool) -> AsyncIterator["CouchDB"]:
-    async with connect(url, timeout) as server:
+    async with connect(url, timeout) as client:
         try:
-            welcome = await server.request("GET", "/", Welcome)
+            welcome = await client.request("GET", "/", Welcome)
         except (Rejected, Unreadable) as error:
             if isinstance(error, Rejected) and error.status != 404:
                 raise
             raise BadInput(
-                f"{server.where} is not a CouchDB server; give its URL without a database's name"
+                f"{client.where} is not a CouchDB server; give its URL without a database's name"
             ) from None
         if welcome.version.partition(".")[0] in ("1", "2"):
-            raise BadInput(f"{server.where} is CouchDB {welcome.version}, and 3.0 or later is needed")
-        probe = GarblingProbe(server, full_name(prefix, "misc"))
+            raise BadInput(f"{client.where} is CouchDB {welcome.version}, and 3.0 or later is needed")
+        probe = GarblingProbe(client, full_name(prefix, "misc"))
         if not reading:  # or the refusal would come only with the first results
             await probe.require_sound()
-        yield CouchDB(server, prefix, probe)
+        yield CouchDB(client, prefix, probe)
 
 
 class CouchDB:
     path: Path | None = None
 
-    def __init__(self, server: CouchClient, prefix: str, probe: GarblingProbe) -> None:
-        self.where = server.where
-        self._server, self._prefix, self._probe = server, prefix, probe
+    def __init__(self, client: CouchClient, prefix: str, probe: GarblingProbe) -> None:
+        self.where = client.where
+        self._client, self._prefix, self._probe = client, prefix, probe
 
     def database(self, name: str) -> "CouchDatabase":
-        return CouchDatabase(self._server, full_name(self._prefix, name), self._probe)
+        return CouchDatabase(self._client, full_name(self._prefix, name), self._probe)
 
     async def names(self) -> list[str]:
-        return short_names(self._prefix, await self._server.databases())
+        return short_names(self._prefix, await self._client.databases())

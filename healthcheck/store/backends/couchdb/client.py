@@ -24,14 +24,14 @@ ADMINS_ONLY = msgspec.json.encode({"admins": {"roles": ["_admin"]}, "members": {
 class Rejected(Unavailable):
     """The server answered with an error status."""
 
-    def __init__(self, where: str, status: int, reason: str) -> None:
+    def __init__(self, where: str, status: int, code: str | None, reason: str) -> None:
         super().__init__(f"CouchDB at {where} answered {status}: {reason.rstrip('.')}")
-        self.status, self.reason = status, reason
+        self.status, self.code, self.reason = status, code, reason
 
     @property
     def is_missing_database(self) -> bool:
         """Any other 404, such as a proxy's, must not read as an empty database."""
-        return self.status == 404 and self.reason == "Database does not exist."
+        return self.status == 404 and self.code == "not_found"
 
 
 class Unreadable(Unavailable):
@@ -61,10 +61,10 @@ async def connect(url: str, timeout: float) -> AsyncIterator["CouchClient"]:
 
 
 def _failure(where: str, response: aiohttp.ClientResponse, body: bytes) -> Unavailable:
-    reason = None
+    outcome = Outcome()
     with suppress(msgspec.DecodeError, UnicodeError):
-        reason = msgspec.json.decode(body, type=Outcome).reason
-    rejected = Rejected(where, response.status, str(reason or response.reason))
+        outcome = msgspec.json.decode(body, type=Outcome)
+    rejected = Rejected(where, response.status, outcome.error, str(outcome.reason or response.reason))
     if response.status in (401, 403):
         return AccessDenied(f"{rejected}; check the user and password in the store's URL")
     return rejected

@@ -28,8 +28,8 @@ DENSE_BATCH, DENSE_SPREAD = 10, 4
 
 
 class CouchDatabase:
-    def __init__(self, server: CouchClient, name: str, probe: GarblingProbe) -> None:
-        self._server, self._name, self._probe = server, name, probe
+    def __init__(self, client: CouchClient, name: str, probe: GarblingProbe) -> None:
+        self._client, self._name, self._probe = client, name, probe
 
     async def get(self, ids: Collection[str]) -> dict[str, bytes]:
         return {id: row.body for id, row in (await self._look_up(ids, documents=True)).items()}
@@ -92,7 +92,7 @@ class CouchDatabase:
             )
 
     async def drop(self) -> None:
-        await self._server.drop(self._name)
+        await self._client.drop(self._name)
 
     async def _count_between(self, start: str, end: str) -> int | None:
         before = await self._offset(start)
@@ -149,14 +149,14 @@ class CouchDatabase:
         existing = []
         for row in rows:
             if row.error not in (None, "not_found"):
-                raise Unavailable(f"CouchDB at {self._server.where} cannot read {self._name}: {row.error}")
+                raise Unavailable(f"CouchDB at {self._client.where} cannot read {self._name}: {row.error}")
             if row.value and not row.value.deleted:
                 existing += await self._reread(row) if row.doc == NULL else [row]
         return existing
 
     async def _reread(self, row: Row) -> list[Row]:
         """A row has null for a document that was deleted meanwhile, but also for one that cannot be read."""
-        unreadable = f"CouchDB at {self._server.where} cannot read {_unescape(row.id)} in {self._name}"
+        unreadable = f"CouchDB at {self._client.where} cannot read {_unescape(row.id)} in {self._name}"
         try:
             rows = (await self._all_docs(json.encode({"keys": [row.id]}), include_docs=True)).rows
         except (Rejected, Unreadable):
@@ -168,7 +168,7 @@ class CouchDatabase:
     async def _all_docs(self, keys: bytes | None = None, **parameters: object) -> Rows:
         path = f"/{self._name}/_all_docs"
         try:
-            return await self._server.request("POST" if keys else "GET", path, Rows, keys, parameters)
+            return await self._client.request("POST" if keys else "GET", path, Rows, keys, parameters)
         except Rejected as error:
             if error.is_missing_database:
                 return Rows([])
@@ -189,7 +189,7 @@ class CouchDatabase:
         for outcome in outcomes:
             if outcome.error not in (None, "conflict", "forbidden"):
                 raise Unavailable(
-                    f"CouchDB at {self._server.where} cannot write: {outcome.error}: {outcome.reason}"
+                    f"CouchDB at {self._client.where} cannot write: {outcome.error}: {outcome.reason}"
                 )
         return dict(zip(documents, outcomes, strict=True))
 
@@ -198,10 +198,10 @@ class CouchDatabase:
         body = b'{"docs":[%b]}' % b",".join(batch)
         await self._probe.require_sound()
         try:
-            return await self._server.request("POST", f"/{self._name}/_bulk_docs", list[Outcome], body)
+            return await self._client.request("POST", f"/{self._name}/_bulk_docs", list[Outcome], body)
         except Rejected as error:
             if error.is_missing_database:
-                await self._server.create(self._name)
+                await self._client.create(self._name)
                 return await self._write_batch(batch)
             if error.status not in (400, 413):
                 raise

@@ -24,8 +24,8 @@ class GarblingProbe:
     the probe one that every command opens.
     """
 
-    def __init__(self, server: CouchClient, database: str) -> None:
-        self._server, self._database = server, database
+    def __init__(self, client: CouchClient, database: str) -> None:
+        self._client, self._database = client, database
         self._path = f"/{database}/_local/probe"
         self._trusted_until = 0.0
 
@@ -33,15 +33,15 @@ class GarblingProbe:
         if time.monotonic() < self._trusted_until:
             return
         await self._write_sample()
-        if (await self._server.request("GET", self._path, _Sample)).text != REPETITIVE:
-            raise GarblesText(self._server.where)
+        if (await self._client.request("GET", self._path, _Sample)).text != REPETITIVE:
+            raise GarblesText(self._client.where)
         self._trusted_until = time.monotonic() + TRUSTED_SECONDS
 
     async def _write_sample(self) -> None:
         try:
-            await self._server.request("PUT", self._path, Outcome, json.encode(_Sample(REPETITIVE)))
+            await self._client.request("PUT", self._path, Outcome, json.encode(_Sample(REPETITIVE)))
         except Rejected as error:
             if not error.is_missing_database:
                 raise
-            await self._server.create(self._database)
+            await self._client.create(self._database)
             await self._write_sample()
