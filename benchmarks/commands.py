@@ -106,6 +106,7 @@ async def fill(url: str, count: int, runs: int) -> None:
 
     from healthcheck.config import load
     from healthcheck.engine import gather
+    from healthcheck.engine.checks.causes.attribution import causes_of
     from healthcheck.model.result import Result
     from healthcheck.model.run import Run
     from healthcheck.store import open_store
@@ -115,13 +116,15 @@ async def fill(url: str, count: int, runs: int) -> None:
     for name, case in gather.catalogue(settings).cases.items():
         area = {"mail": "mail", "smtp": "mail", "web": "web", "tls": "web"}.get(case.area, "dns")
         if case.area != "basic" and name not in ("connectivity01", "nameserver06"):
-            tags[area] += [(name, tag, info.level) for tag, info in case.tags.items() if info.remedy]
+            tags[area] += [(name, tag, info.level) for tag, info in case.tags.items() if info.cause]
     json.decode(json.encode(made_up(0, 1, tags)), type=Result)  # an unreadable one would be quick to fold
     async with open_store(settings.store) as store:
 
         async def fill_run(run: int) -> None:
             for first in range(0, count, 500):
                 results = [made_up(number, run, tags) for number in range(first, min(first + 500, count))]
+                for result in results:
+                    result.causes = causes_of(result)
                 await store.results.save(results)
                 if run == 1:
                     labels = {

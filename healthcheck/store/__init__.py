@@ -32,7 +32,7 @@ async def open_store(
     """A store opened for `reading` is not migrated, and what others left half deleted stays so.
 
     A command that is `seeking` something, such as "run 7", makes no new file of a mistyped path.
-    Results of older versions go through `complete` when they are read.
+    Results without causes, which older versions wrote, go through `complete` when they are read.
     """
     if seeking and (file := file_of(settings)) and not file.exists():
         raise BadInput(f"there is no {seeking}: there is no store at {file}")

@@ -12,7 +12,7 @@ from healthcheck.config.store import Store as StoreSettings
 from healthcheck.errors import BadInput, HealthcheckError, Unavailable
 from healthcheck.model.reason import in_words
 from healthcheck.model.result import Result
-from healthcheck.model.run import Item
+from healthcheck.model.run import Item, RunFailure
 from healthcheck.store import open_store
 from tests.support.services import CouchDB, require_installed
 
@@ -122,7 +122,7 @@ async def test_each_row_of_a_bulk_write_is_checked(couch_settings):
     async with open_store(couch_settings) as store:
         await store.results.save([Result("a.se", 1, 1, 2), Result("b.se", 1, 1, 2, partial="time")])
         failures = [result.failed async for page in store.results.scan(1) for result in page]
-        assert failures == [None, "the result could not be stored: house rule"]
+        assert failures == [None, RunFailure.UNSTORABLE(error="house rule")]
         refused = await store.database("scratch").put({"a": b"{}", "bad": b'{"_x":1}', "c": b"{}"})
         assert (list(refused), await store.database("scratch").ids()) == (["bad"], ["a", "c"])
 

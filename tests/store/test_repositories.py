@@ -88,7 +88,7 @@ async def test_a_result_that_cannot_be_encoded_does_not_sink_its_batch(store):
     await store.results.save([Result("a.se", 1, 1, 2), bad, Result("z.se", 1, 1, 2)])
     first, second, third = [result.failed async for page in store.results.scan(1) for result in page]
     assert (first, third) == (None, None)
-    assert "could not be stored" in second
+    assert "could not be stored" in in_words(second)
 
 
 async def test_a_document_that_is_no_result_reads_as_a_failure(store):

@@ -69,7 +69,7 @@ class Results:
     def decode(self, body: bytes) -> Result:
         """A stored document as a result of today, whichever version wrote it."""
         result = decode(body)
-        if self._complete:
+        if result.causes is None and self._complete:
             self._complete(result)
         return result
 
