@@ -21,6 +21,10 @@ SECTIONS = ("dnscheck", "mailcheck", "webcheck")
 SELDOM_KNOWABLE = {"dkim"}  # test cases without whose verdict a result is still complete
 
 
+def collector_of(area: str) -> str:
+    return area if area in SECTION_OF_COLLECTOR else "dnscheck"
+
+
 class Gap(StrEnum):
     """Why there is no verdict. The values cannot be mistaken for data."""
 
@@ -66,7 +70,7 @@ class Scope:
     def _gap(self, coverage: Coverage, testcase: str) -> Gap | None:
         """None if the test case gave a verdict."""
         case = self.catalogue.cases.get(testcase)
-        collector = case.area if case and case.area in SECTION_OF_COLLECTOR else "dnscheck"
+        collector = collector_of(case.area) if case else "dnscheck"
         if coverage.status == "not-a-zone" and collector == "dnscheck":
             return Gap.INAPPLICABLE
         if (

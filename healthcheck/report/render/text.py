@@ -1,10 +1,11 @@
-"""Lines of plain text. They hold what servers sent, so whoever writes them makes them printable."""
+"""Reports, fix lists, diffs and histories as plain text."""
 
-import textwrap
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from healthcheck.model.run import Run
+from healthcheck.report.render.lines import Line as Line
+from healthcheck.report.render.lines import wrapped
 from healthcheck.report.render.words import (
     basis,
     by_level,
@@ -22,13 +23,6 @@ if TYPE_CHECKING:  # `scan` ends with these lines, and has no use for the rest
     from healthcheck.report.diff import Diff
     from healthcheck.report.fixes import Fix
     from healthcheck.report.history import Step
-
-WIDTH = 100
-
-
-class Line(NamedTuple):
-    text: str = ""
-    style: str = ""  # "heading", "faint", a tone, or nothing
 
 
 def heading(run: Run, summary: Summary | None = None) -> Iterator[Line]:
@@ -65,10 +59,8 @@ def _figure(figure: Figure, most: int) -> Iterator[Line]:
         yield Line(f"{'':21}and {figure.distinct - len(rows):,} more", "faint")
 
 
-def _field(name: str, text: str, style: str = "") -> Iterator[Line]:
-    lines = textwrap.wrap(text, WIDTH - 16, break_long_words=False, break_on_hyphens=False)
-    for number, line in enumerate(lines):
-        yield Line(f"    {'' if number else name:12}{line}", style)
+def _field(name: str, text: str, style: str = "") -> list[Line]:
+    return wrapped(text, f"    {name:12}", style)
 
 
 def _names(name: str, domains: list[str], most: int | None) -> Iterator[Line]:
@@ -103,7 +95,7 @@ def letter(
         "be able to mend. The one that matters most comes first. Each has the evidence for one domain, "
         "a command that shows it, and every domain that it affects."
     )
-    yield from (Line(line) for part in opening.split("\n") for line in textwrap.wrap(part, WIDTH) or [""])
+    yield from (line for part in opening.split("\n") for line in wrapped(part) or [Line()])
     for number, (entry, domains) in enumerate(fixes, 1):
         yield from fix(number, entry, domains, None)
     if contact:

@@ -1,11 +1,54 @@
 """Wording that every format shares."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
+from healthcheck.model.catalogue import Catalogue
+from healthcheck.model.cause import Party
 from healthcheck.model.finding import Level
+from healthcheck.model.impact import Impact
+from healthcheck.model.result import Result
 from healthcheck.model.run import Run
+from healthcheck.report.coverage import collector_of
 from healthcheck.report.summary import Figure, Row, Summary
+
+ROLES = {
+    Party.SERVER: "runs the name servers",
+    Party.ZONE: "hosts the zone",
+    Party.PARENT: "is the parent zone: ask the registrar",
+    Party.MAIL: "runs the mail servers",
+    Party.WEB: "is the web server",
+}
+# The areas of test cases, and the collectors.
+AREAS = {
+    "basic": "basics",
+    "address": "addresses",
+    "dnssec": "DNSSEC",
+    "nameserver": "name servers",
+    "syntax": "names",
+    "zone": "zone data",
+    "dnscheck": "DNS",
+    "mail": "mail policies",
+    "smtp": "mail servers",
+    "web": "web site",
+    "tls": "HTTPS",
+    "page": "front page",
+    "geoip": "locations",
+}
+IMPACT = {
+    ("dns", "working"): "DNS works.",
+    ("dns", "degraded"): "DNS is degraded: some lookups fail or are slow.",
+    ("dns", "down"): "DNS is down: lookups fail, so the domain is unreachable.",
+    ("mail", "working"): "Mail works.",
+    ("mail", "degraded"): "Mail is degraded: some may be late or lost.",
+    ("mail", "down"): "Mail is down.",
+    ("mail", "none"): "It takes no mail.",
+    ("web", "working"): "The web site works.",
+    ("web", "degraded"): "The web site fails for some visitors.",
+    ("web", "down"): "The web site is down.",
+    ("web", "none"): "It has no web site.",
+}
+MOST_NAMED = 3
 
 
 def plural(count: int, noun: str = "domain") -> str:
@@ -42,6 +85,49 @@ def by_level(counts: Mapping[Level, int]) -> str:
     """Such as "5 domains, ERROR for 2 and WARNING for 3"."""
     parts = [f"{level} for {count:,}" if len(counts) > 1 else level for level, count in counts.items()]
     return f"{plural(sum(counts.values()))}, {' and '.join(parts)}"
+
+
+def some_of(names: Sequence[str]) -> str:
+    rest = len(names) - MOST_NAMED
+    return ", ".join(names[:MOST_NAMED]) + (f" and {rest:,} more" if rest > 0 else "")
+
+
+def impact(states: Impact | None) -> str:
+    """A sentence for each service that was measured."""
+    return " ".join(
+        text for (service, state), text in IMPACT.items() if getattr(states, service, "") == state
+    )
+
+
+def who(party: Party, operator: str, hosts: Sequence[str] = ()) -> str:
+    """Who must fix a cause, and at which of their servers."""
+    if hosts and party in (Party.SERVER, Party.MAIL):
+        return f"{operator}, which runs {some_of(hosts)}"
+    return f"{operator}, which {ROLES[party]}"
+
+
+def gaps(result: Result, catalogue: Catalogue, by_case: bool = False) -> list[tuple[str, str]]:
+    """What was not measured, by area or by test case, each with the reason."""
+    found = [
+        (", ".join(names) if by_case else _areas_of(names, result, catalogue), reason)
+        for reason, names in result.unmeasured.items()
+    ]
+    found += [("some servers", reason) for reason in result.skipped if reason not in result.unmeasured]
+    if result.partial and result.partial not in result.unmeasured:
+        found.append(("the rest", result.partial))
+    return [(what, result.in_words(reason)) for what, reason in found]
+
+
+def _areas_of(names: list[str], result: Result, catalogue: Catalogue) -> str:
+    """The areas of the test cases and collectors. Many areas of DNS are named as one."""
+    cases, left = catalogue.cases, {*names, *result.inapplicable}
+    areas = list(dict.fromkeys(cases[name].area if name in cases else name for name in names))
+    of_dns = [area for area in areas if area != "geoip" and collector_of(area) == "dnscheck"]
+    partly = {case.area for name, case in cases.items() if name not in left and case.area not in left}
+    if len(of_dns) > MOST_NAMED:
+        areas = ["dnscheck", *(area for area in areas if area not in of_dns)]
+        partly.add("dnscheck")
+    return ", ".join(f"{'part of ' * (area in partly)}{AREAS.get(area, area)}" for area in areas)
 
 
 def run_title(run: Run) -> str:
