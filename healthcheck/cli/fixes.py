@@ -30,7 +30,7 @@ DOMAINS_SHOWN = 12
     "operators",
     metavar="NAME",
     multiple=True,
-    help="Only what this operator can mend. Repeats.",
+    help="Only what this operator can fix. Repeats.",
 )
 @label_option
 @click.option(
@@ -90,7 +90,7 @@ async def command(
             lists = split(ranking, await groups_by(report, by))
         else:
             for ranked in ranking:
-                lists[ranked.entry.causes[0].operator].append(ranked)
+                lists[ranked.entry.keys[0].operator].append(ranked)
         try:
             await _write_letters(report, lists, folder, form, settings.net.contact)
         except OSError as error:

@@ -6,13 +6,15 @@ from enum import StrEnum
 from msgspec import Struct
 
 from healthcheck.model.catalogue import Catalogue
+from healthcheck.model.cause import split_server
 from healthcheck.model.finding import Finding, Level
+from healthcheck.model.reason import HostReason, code_of
 from healthcheck.model.result import Result
 from healthcheck.model.run import Run
 from healthcheck.model.web import WebInfo
-from healthcheck.report.causes import Causes, Server, servers_in
 from healthcheck.report.coverage import Coverage, Gap, Scope
 from healthcheck.report.questions import problems_of, worst_of
+from healthcheck.report.ranking import by_server, servers_named
 
 
 class Kind(StrEnum):
@@ -27,43 +29,54 @@ class Kind(StrEnum):
 
 
 class Problem(Struct, frozen=True, gc=False):
-    """A cause without its operator, so that a domain that moves with its faults has not mended them."""
+    """A cause without its operator, so that a domain that moves with its faults has not fixed them."""
 
-    kind: str
-    server: str
+    cause: str
+    server: str  # the name of a server that is out of service, or ""
 
 
 class Change(Struct, frozen=True):
     kind: Kind
     problem: Problem
+    level: Level
     findings: list[Finding]
-
-    @property
-    def level(self) -> Level:
-        return worst_of(self.findings)
 
 
 class _Side:
-    def __init__(self, result: Result, findings: list[Finding], scope: Scope, causes: Causes) -> None:
+    """One of the two results."""
+
+    def __init__(self, result: Result, scope: Scope) -> None:
         self.result, self._scope = result, scope
-        self._lame = causes.lame_servers(result, findings)
         self.problems: dict[Problem, list[Finding]] = {}
-        for cause, found in causes.of(result, findings, self._lame).items():
-            self.problems.setdefault(Problem(cause.kind, cause.server), []).extend(found)
+        self.levels: dict[Problem, Level] = {}
+        self._out_of_service: set[str] = set()
+        findings = list(result.findings())
+        for host, cause in by_server(result):
+            problem = Problem(cause.id, host)
+            self.problems.setdefault(problem, []).extend(cause.among(findings))
+            self.levels.setdefault(problem, cause.level)
+            self._out_of_service.update(cause.servers if host else ())
+
+    def shows(self, finding: Finding, problem: Problem) -> bool:
+        """Whether it has such a finding as well, if under another cause."""
+        return any(
+            not problem.server or _name_servers(own, problem, self.result)
+            for own in problems_of(self.result)
+            if (own.testcase, own.tag) == (finding.testcase, finding.tag)
+        )
 
     def could_not_see(self, finding: Finding, problem: Problem, other: Result) -> bool:
         """Whether this result would lack a finding of the other even if the fault were there."""
         if self._scope.gap(Coverage.of(self.result), finding.testcase) is Gap.UNMEASURED:
             return True
-        left_out = self._left_out()
         if any(
-            host == finding.args.get("host") and finding.args.get("ip", ip) == ip for host, ip in left_out
+            host == finding.args.get("host") and finding.args.get("ip", ip) == ip
+            for host, ip in self._left_out()
         ):
             return True
-        servers = [s for s in servers_in(finding, other) if problem.server in ("", s.name)]
-        skipped = set(self.result.skipped).difference(other.skipped, left_out.values())
+        servers = _name_servers(finding, problem, other)
         return bool(servers) and all(
-            (server in self._lame and not problem.server) or any(_covers(why, server) for why in skipped)
+            (server in self._out_of_service and not problem.server) or self._skipped(server, other)
             for server in servers
         )
 
@@ -73,18 +86,33 @@ class _Side:
             return _site_fell_silent(earlier.webinfo, self.result.webinfo)
         if finding in (earlier.mailcheck or ()):
             return _mail_server_fell_silent(finding, earlier, self.result)
-        silent = _silent_in(self.result) | {server.address or server.name for server in self._lame}
-        if not (servers := servers_in(finding, earlier)):
+        if not servers_named(finding, earlier):
             return bool(_silent_in(self.result) - _silent_in(earlier))
-        skipped = set(self.result.skipped).difference(earlier.skipped, self._left_out().values())
+        silent = _silent_in(self.result).union(map(_address_or_name, self._out_of_service))
         return any(
-            (server.address or server.name) in silent or any(_covers(why, server) for why in skipped)
-            for server in servers
-            if problem.server in ("", server.name)
+            _address_or_name(server) in silent or self._skipped(server, earlier)
+            for server in _name_servers(finding, problem, earlier)
+        )
+
+    def _skipped(self, server: str, other: Result) -> bool:
+        """Whether a reason that the other result lacks may have kept us from this name server."""
+        other_family = HostReason.NO_IPV4 if ":" in server else HostReason.NO_IPV6
+        return bool(
+            set(self.result.skipped).difference(other.skipped, self._left_out().values(), [other_family])
         )
 
     def _left_out(self) -> dict[tuple[str, str | None], str]:
-        return {(s.name, s.ip): s.unmeasured for s in self.result.mailservers or () if s.unmeasured}
+        return {(s.name, s.ip): code_of(s.unmeasured) for s in self.result.mailservers or () if s.unmeasured}
+
+
+def _name_servers(finding: Finding, problem: Problem, result: Result) -> list[str]:
+    """Those that the finding names, and that the problem is about."""
+    named = [] if "host" in finding.args else servers_named(finding, result)
+    return [server for server in named if problem.server in ("", split_server(server)[0])]
+
+
+def _address_or_name(server: str) -> str:
+    return split_server(server)[1] or server
 
 
 def _silent_in(result: Result) -> set[str | None]:
@@ -117,51 +145,50 @@ def _mail_server_fell_silent(finding: Finding, before: Result, after: Result) ->
     )
 
 
-def _covers(reason: str, server: Server) -> bool:
-    """A reason for skipping servers that names the other address family does not cover this one."""
-    return ("IPv4" if ":" in server.address else "IPv6") not in reason
-
-
 class Comparison:
     def __init__(self, catalogue: Catalogue, before: Run, after: Run) -> None:
         self._runs = before, after
         self._scopes = Scope(before, catalogue), Scope(after, catalogue)
-        self._causes = Causes(catalogue)
 
     def changes(self, before: Result, after: Result) -> Iterator[Change]:
-        had, has = problems_of(before), problems_of(after)
-        new = _Side(after, has, self._scopes[1], self._causes)
-        same = had == has and before.dns == after.dns
-        old = new if same else _Side(before, had, self._scopes[0], self._causes)
+        old, new = _Side(before, self._scopes[0]), _Side(after, self._scopes[1])
         for problem, findings in new.problems.items():
             earlier = old.problems.get(problem)
             if earlier is None:
-                yield self._appeared(problem, findings, old, after)
-            elif same or worst_of(findings) == worst_of(earlier):
-                yield Change(Kind.PERSISTING, problem, findings)
+                kind, findings = self._appeared(problem, findings, old, after)
+                if kind is Kind.NEW and all(old.shows(finding, problem) for finding in findings):
+                    kind = Kind.PERSISTING  # another cause had explained it
+            elif worst_of(findings) == worst_of(earlier):
+                kind = Kind.PERSISTING
             elif worse := [finding for finding in findings if finding.level.rank > worst_of(earlier).rank]:
-                yield self._appeared(problem, worse, old, after)
+                kind, findings = self._appeared(problem, worse, old, after)
             else:
-                yield Change(Kind.RULES if self._all_reruled(earlier) else Kind.PERSISTING, problem, findings)
+                kind = Kind.RULES if self._all_reruled(earlier) else Kind.PERSISTING
+            yield Change(kind, problem, new.levels[problem], findings)
         for problem, findings in old.problems.items():
             if problem not in new.problems:
-                yield Change(self._vanished(problem, findings, new, before), problem, findings)
+                yield Change(
+                    self._vanished(problem, findings, new, before), problem, old.levels[problem], findings
+                )
 
-    def _appeared(self, problem: Problem, findings: list[Finding], old: _Side, after: Result) -> Change:
+    def _appeared(
+        self, problem: Problem, findings: list[Finding], old: _Side, after: Result
+    ) -> tuple[Kind, list[Finding]]:
         comparable = [finding for finding in findings if not self._reruled(finding)]
         if real := [finding for finding in comparable if not old.could_not_see(finding, problem, after)]:
-            return Change(Kind.NEW, problem, real)
-        return Change(Kind.FIRST_MEASURED if comparable else Kind.RULES, problem, findings)
+            return Kind.NEW, real
+        return Kind.FIRST_MEASURED if comparable else Kind.RULES, findings
 
     def _vanished(self, problem: Problem, findings: list[Finding], new: _Side, before: Result) -> Kind:
         comparable = [finding for finding in findings if not self._reruled(finding)]
         if not comparable:
             return Kind.RULES
-        unseen = [
+        if any(
             new.could_not_see(finding, problem, before) or new.lacks_an_answer(finding, problem, before)
             for finding in comparable
-        ]
-        return Kind.UNMEASURED if any(unseen) else Kind.FIXED
+        ):
+            return Kind.UNMEASURED
+        return Kind.PERSISTING if new.shows(findings[0], problem) else Kind.FIXED
 
     def _all_reruled(self, findings: list[Finding]) -> bool:
         return all(map(self._reruled, findings))

@@ -7,11 +7,12 @@ from msgspec import Struct
 
 from healthcheck.errors import BadInput
 from healthcheck.model.catalogue import Catalogue
-from healthcheck.model.finding import Level
+from healthcheck.model.finding import RANK, Level
 from healthcheck.model.result import Result
 from healthcheck.model.run import Run
 from healthcheck.report.changes import Comparison, Kind, Problem
 from healthcheck.report.fixes import title_of
+from healthcheck.report.questions import worst_of
 from healthcheck.report.reading import each_result, require_results
 from healthcheck.store import Store
 
@@ -31,6 +32,7 @@ _WHOLE_DOMAIN = Problem("", "")
 class Group(Struct):
     """The domains that one change befell. It has no level if it is about domains, and not their problems."""
 
+    cause: str
     title: str
     level: Level | None  # the worst
     levels: dict[Level, int]
@@ -45,9 +47,11 @@ class Diff(Struct):
     compared: int  # domains with a result in both runs
     domains: dict[Kind, int]
     changes: dict[Kind, list[Group]]
+    worst_new_finding: Level | None
 
     def has_new(self, level: Level) -> bool:
-        return any(group.level and group.level.rank >= level.rank for group in self.changes[Kind.NEW])
+        """By the findings' levels, as the exit status of `check` is, so that advice can raise an alarm too."""
+        return self.worst_new_finding is not None and self.worst_new_finding.rank >= level.rank
 
 
 async def previous(store: Store, run: Run) -> Run:
@@ -83,12 +87,15 @@ async def diff(
     left = Kind.LEFT if after.state == "finished" else Kind.UNMEASURED
     domains: defaultdict[tuple[Kind, Problem, Level | None], list[str]] = defaultdict(list)
     tags: defaultdict[tuple[Kind, Problem], set[str]] = defaultdict(set)
+    new_levels = set()
     async for domain, old, new in _pairs(store, before, after):
         if old and new:
             compared += 1
             for change in comparison.changes(old, new):
                 domains[change.kind, change.problem, change.level].append(domain)
                 tags[change.kind, change.problem].update([finding.tag for finding in change.findings])
+                if change.kind is Kind.NEW:
+                    new_levels.add(worst_of(change.findings))
         else:
             domains[joined if new else left, _WHOLE_DOMAIN, None].append(domain)
         if new:
@@ -96,18 +103,27 @@ async def diff(
 
     groups: dict[Kind, dict[Problem, Group]] = {kind: {} for kind in Kind}
     for (kind, problem, level), names in domains.items():
-        title = title_of(catalogue, problem.kind, [problem.server]) if level else "A result in one run only"
-        group = groups[kind].setdefault(problem, Group(title, level, {}, sorted(tags[kind, problem]), 0, []))
+        title = title_of(catalogue, problem.cause, [problem.server]) if level else "A result in one run only"
+        group = groups[kind].setdefault(
+            problem, Group(problem.cause, title, level, {}, sorted(tags[kind, problem]), 0, [])
+        )
         if level:
             counts = {**group.levels, level: len(names)}
             group.levels = {each: counts[each] for each in reversed(Level) if each in counts}
             group.level = next(iter(group.levels))
         group.domains = sorted(group.domains + names)
         group.count = len(group.domains)
-    changes = {kind: sorted(found.values(), key=_largest_first) for kind, found in groups.items()}
+    changes = {kind: sorted(found.values(), key=_worst_first) for kind, found in groups.items()}
     totals = {kind: len(set().union(*(group.domains for group in changes[kind]))) for kind in Kind}
-    return Diff(before.testrun, after.testrun, compared, totals, changes)
+    return Diff(
+        before.testrun,
+        after.testrun,
+        compared,
+        totals,
+        changes,
+        max(new_levels, key=RANK.__getitem__, default=None),
+    )
 
 
-def _largest_first(group: Group) -> tuple[int, str]:
-    return -group.count, group.title
+def _worst_first(group: Group) -> tuple[int, int, str]:
+    return -RANK[group.level or Level.NOTICE], -group.count, group.title

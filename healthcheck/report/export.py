@@ -1,6 +1,5 @@
 """A run's results as they are stored, or as a table of findings."""
 
-import functools
 from collections.abc import AsyncIterator, Collection
 from dataclasses import dataclass
 
@@ -9,18 +8,17 @@ from healthcheck.model.finding import Finding, Level
 from healthcheck.model.impact import Impact
 from healthcheck.model.result import Result
 from healthcheck.model.run import Run
-from healthcheck.report.causes import servers_in
 from healthcheck.report.coverage import Scope
 from healthcheck.report.history import verdict_of
 from healthcheck.report.labels import label_names
 from healthcheck.report.private import without_optout_reasons
+from healthcheck.report.ranking import servers_named
 from healthcheck.report.reading import batches
 from healthcheck.store import Store
-from healthcheck.store.repositories.results import decode
 
 COLUMNS = (
     *("domain", "testrun", "outcome", "worst_level", "level", "testcase", "tag", "servers", "message"),
-    *("impact_dns", "impact_mail", "impact_web"),
+    *("impact_dns", "impact_mail", "impact_web", "cause"),
 )
 Row = tuple[str, ...]
 
@@ -67,7 +65,9 @@ def _servers_used(result: Result) -> set[str | None]:
 async def matching(store: Store, run: Run, wanted: Filter) -> AsyncIterator[list[tuple[bytes, str]]]:
     """Pages of documents, each with its domain."""
     async for bodies in batches(store, run):
-        yield [(body, result.domain) for body in bodies if wanted.admits(result := decode(body))]
+        yield [
+            (body, result.domain) for body in bodies if wanted.admits(result := store.results.decode(body))
+        ]
 
 
 async def table(store: Store, run: Run, catalogue: Catalogue, wanted: Filter) -> AsyncIterator[list[Row]]:
@@ -79,30 +79,23 @@ async def table(store: Store, run: Run, catalogue: Catalogue, wanted: Filter) ->
     member = await anext(members, None) if labels else None
     async for bodies in batches(store, run):
         rows = []
-        for result in filter(wanted.admits, map(decode, map(without_optout_reasons, bodies))):
+        for result in filter(wanted.admits, map(store.results.decode, map(without_optout_reasons, bodies))):
             while member and member.domain < result.domain:  # both come in the order of their domains
                 member = await anext(members, None)
             values = member.labels if member and member.domain == result.domain else {}
-            impact = result.impact or Impact()
-            states = (impact.dns or "", impact.mail or "", impact.web or "")
-            end = (*states, *[values.get(name, "") for name in labels])
-            rows += [row + end for row in _rows(result, scope, wanted)]
+            rows += _rows(result, scope, wanted, [values.get(name, "") for name in labels])
         yield rows
 
 
-def _rows(result: Result, scope: Scope, wanted: Filter) -> list[Row]:
-    verdict = verdict_of(result, scope)
+def _rows(result: Result, scope: Scope, wanted: Filter, labels: list[str]) -> list[Row]:
+    verdict, impact = verdict_of(result, scope), result.impact or Impact()
     start = result.domain, str(result.testrun), verdict.outcome, verdict.level
-    return [
-        (*start, f.level, f.testcase, f.tag, _servers_named(f, result), scope.catalogue.sentence(f))
-        for f in wanted.findings(result)
-    ] or [(*start, "", "", "", "", result.failed or result.excluded or result.partial or "")]
-
-
-def _servers_named(finding: Finding, result: Result) -> str:
-    return _joined(servers_in(finding, result) or ((finding.args.get("host"), finding.args.get("ip")),))
-
-
-@functools.lru_cache(maxsize=10_000)
-def _joined(pairs: tuple[tuple[str | None, str | None], ...]) -> str:
-    return " ".join(["/".join(filter(None, pair)) for pair in pairs])
+    states = impact.dns or "", impact.mail or "", impact.web or ""
+    findings = list(result.findings())
+    causes = {id(f): cause.id for cause in reversed(result.causes or ()) for f in cause.among(findings)}
+    rows = []
+    for f in wanted.findings(result):
+        details = f.level, f.testcase, f.tag, " ".join(servers_named(f, result)), scope.catalogue.sentence(f)
+        rows.append((*start, *details, *states, causes.get(id(f), ""), *labels))
+    why_none = result.in_words(result.failed or result.excluded or result.partial or "")
+    return rows or [(*start, "", "", "", "", why_none, *states, "", *labels)]

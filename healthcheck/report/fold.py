@@ -8,17 +8,15 @@ from pyroaring import BitMap
 
 from healthcheck.model.catalogue import Catalogue
 from healthcheck.model.run import Run
-from healthcheck.report.causes import Cause, Causes
 from healthcheck.report.coverage import Scope
 from healthcheck.report.figures.all import QUESTIONS
-from healthcheck.report.index import SEEN_CHUNK, SERVER_FIGURES, Index, kind_key, operator_key
+from healthcheck.report.index import SEEN_CHUNK, SERVER_FIGURES, Index, cause_key, operator_key
 from healthcheck.report.questions import Domain
-from healthcheck.report.ranking import Entry, Ranking
+from healthcheck.report.ranking import Entry, FixKey, Ranking
 from healthcheck.report.reading import batches
 from healthcheck.report.summary import Summary
 from healthcheck.report.tally import Tally
 from healthcheck.store import Store
-from healthcheck.store.repositories.results import decode
 
 Progress = Callable[[int], object]
 
@@ -28,18 +26,18 @@ async def fold(
 ) -> Summary:
     """Fills `index`. `earlier` is that of the set's previous run."""
     scope = Scope(run, catalogue)
-    tally, ranking, names = Tally(scope, QUESTIONS), Ranking(Causes(catalogue)), []
+    tally, ranking, names = Tally(scope, QUESTIONS), Ranking(catalogue), []
     async for bodies in batches(store, run):
-        domains = [Domain(decode(body), scope) for body in bodies]
+        domains = [Domain(store.results.decode(body), scope) for body in bodies]
         for position, domain in enumerate(domains, tally.size):
-            ranking.add(position, domain)
+            ranking.add(position, domain.result)
             names.append(domain.result.domain)
         tally.add(domains)
         progress(len(domains))
     await index.names.extend(names)
 
     groups: defaultdict[str, BitMap] = defaultdict(BitMap)
-    first_seen = await _carry_seen(ranking.causes(), run.testrun, earlier, index)
+    first_seen = await _carry_seen(ranking.keys(), run.testrun, earlier, index)
     await index.fixes.extend(_noting_keys(ranking.entries(first_seen, run.testrun), groups))
 
     summary = tally.summary()
@@ -52,25 +50,25 @@ async def fold(
 
 def _noting_keys(entries: Iterable[Entry], groups: defaultdict[str, BitMap]) -> Iterator[Entry]:
     for position, entry in enumerate(entries):
-        groups[kind_key(entry.causes[0].kind)].add(position)
-        for cause in entry.causes:
-            groups[operator_key(cause.operator)].add(position)
+        groups[cause_key(entry.keys[0].cause)].add(position)
+        for key in entry.keys:
+            groups[operator_key(key.operator)].add(position)
         yield entry
 
 
 async def _carry_seen(
-    causes: Iterable[Cause], run: int, earlier: Index | None, index: Index
-) -> dict[Cause, int]:
+    keys: Iterable[FixKey], run: int, earlier: Index | None, index: Index
+) -> dict[FixKey, int]:
     """Hand on all that the set's runs have seen, so that deleting the old ones loses nothing."""
     first_seen = {}
     short_chunk: list[tuple[str, int]] = []
     if earlier:
-        by_id = {cause.id: cause for cause in causes}
+        by_id = {key.id: key for key in keys}
         async for _, chunk in earlier.seen.chunks():
             first_seen.update({by_id[id]: first for id, first in chunk if id in by_id})
             if len(chunk) == SEEN_CHUNK:
                 await index.seen.extend(chunk)
             else:
                 short_chunk = chunk
-    await index.seen.extend(chain(short_chunk, ((c.id, run) for c in causes if c not in first_seen)))
+    await index.seen.extend(chain(short_chunk, ((k.id, run) for k in keys if k not in first_seen)))
     return first_seen

@@ -28,13 +28,15 @@ class Verdict(Struct):
     label: str
     tone: Tone
     outcome: str
-    problems: int
+    problems: int  # findings
+    causes: int
 
 
 class Event(Struct):
     kind: Kind
     level: Level
     title: str
+    cause: str
 
 
 class Step(Struct):
@@ -49,7 +51,14 @@ def verdict_of(result: Result, scope: Scope) -> Verdict:
     domain = Domain(result, scope)
     level = str(worst_level(domain))
     label, tone = _GAPS.get(level) or QUESTIONS["worst-level"].choices[level]
-    return Verdict(level.lstrip("~").upper(), label, tone, str(outcome(domain)), len(domain.problems))
+    return Verdict(
+        level.lstrip("~").upper(),
+        label,
+        tone,
+        str(outcome(domain)),
+        len(domain.problems),
+        len(result.causes or ()),
+    )
 
 
 async def history(store: Store, catalogue: Catalogue, domain: str, runs: Iterable[Run]) -> list[Step]:
@@ -61,7 +70,10 @@ async def history(store: Store, catalogue: Catalogue, domain: str, runs: Iterabl
         before = last or Result(domain, run.testrun, 0, 0)
         events = [
             Event(
-                change.kind, change.level, title_of(catalogue, change.problem.kind, [change.problem.server])
+                change.kind,
+                change.level,
+                title_of(catalogue, change.problem.cause, [change.problem.server]),
+                change.problem.cause,
             )
             for change in Comparison(catalogue, kept[before.testrun], run).changes(before, result)
         ]

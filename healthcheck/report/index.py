@@ -8,7 +8,7 @@ from healthcheck.report.summary import Summary
 from healthcheck.store.repositories.summaries import Parts
 
 # Raise it when a fold would keep anything else of the same results.
-VERSION = 2
+VERSION = 3
 FIX_KEYS = "fixes "
 SEEN_CHUNK = 10_000
 SERVER_FIGURES = {
@@ -47,8 +47,8 @@ def operator_key(operator: str) -> str:
     return f"{FIX_KEYS}at:{operator}"
 
 
-def kind_key(kind: str) -> str:
-    return f"{FIX_KEYS}of:{kind}"
+def cause_key(cause_id: str) -> str:
+    return f"{FIX_KEYS}of:{cause_id}"
 
 
 class Index:

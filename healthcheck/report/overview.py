@@ -9,14 +9,13 @@ from healthcheck.report.reading import batches
 from healthcheck.report.summary import Summary
 from healthcheck.report.tally import Tally
 from healthcheck.store import Store
-from healthcheck.store.repositories.results import decode
 
-SHOWN = ("outcome", "left-out", "worst-level", "problems")
+SHOWN = ("outcome", "left-out", "worst-level", "causes")
 
 
 async def overview(store: Store, run: Run, catalogue: Catalogue) -> Summary:
     scope = Scope(run, catalogue)
     tally = Tally(scope, [QUESTIONS[name] for name in SHOWN])
     async for bodies in batches(store, run):
-        tally.add([Domain(decode(body), scope) for body in bodies])
+        tally.add([Domain(store.results.decode(body), scope) for body in bodies])
     return tally.summary()

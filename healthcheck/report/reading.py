@@ -7,7 +7,6 @@ from healthcheck.errors import BadInput
 from healthcheck.model.result import Result
 from healthcheck.model.run import Run
 from healthcheck.store import Store
-from healthcheck.store.repositories.results import decode
 
 BATCH = 50  # so few that their decoded results stay in the processor's cache
 
@@ -36,4 +35,4 @@ async def batches(store: Store, run: Run) -> AsyncIterator[list[bytes]]:
 async def each_result(store: Store, run: Run) -> AsyncIterator[Result]:
     async for bodies in batches(store, run):
         for body in bodies:
-            yield decode(body)
+            yield store.results.decode(body)

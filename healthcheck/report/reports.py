@@ -14,7 +14,6 @@ from healthcheck.errors import BadInput
 from healthcheck.model.catalogue import Catalogue
 from healthcheck.model.run import Run
 from healthcheck.report.chunked import Incomplete
-from healthcheck.report.families import FAMILIES
 from healthcheck.report.figures.all import QUESTIONS
 from healthcheck.report.fold import Progress, fold
 from healthcheck.report.index import VERSION, Head, Index, Layout, head_id
@@ -44,11 +43,11 @@ class Reports:
         self._stored = Summaries(store)
         self._folding: defaultdict[int, asyncio.Lock] = defaultdict(asyncio.Lock)
         tags = [
-            (name, case.area, tag, info.party, info.sentence)
-            for name, case in catalogue.cases.items()
-            for tag, info in case.tags.items()
+            (name, case.area, tag, info.party, info.title, info.cause)
+            for name, case in sorted(catalogue.cases.items())
+            for tag, info in sorted(case.tags.items())
         ]
-        self._rules = _digest(sorted(tags), FAMILIES, [question[:3] for question in QUESTIONS])
+        self._rules = _digest(tags, [question[:3] for question in QUESTIONS])
 
     async def open(self, run: Run) -> RunReport:
         if run.state == "deleting":

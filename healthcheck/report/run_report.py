@@ -8,13 +8,13 @@ from msgspec import Struct
 from pyroaring import BitMap
 
 from healthcheck.model.catalogue import Catalogue
+from healthcheck.model.cause import LAME_SERVER
 from healthcheck.model.finding import Level
 from healthcheck.model.operators import operator_of
 from healthcheck.model.run import Run
-from healthcheck.report.causes import LAME, Causes
 from healthcheck.report.chunked import Incomplete
 from healthcheck.report.fixes import Fix, describe
-from healthcheck.report.index import FIX_KEYS, SERVER_FIGURES, Index, kind_key, operator_key
+from healthcheck.report.index import FIX_KEYS, SERVER_FIGURES, Index, cause_key, operator_key
 from healthcheck.report.locations import location_in, name_systems
 from healthcheck.report.ranking import Entry, score
 from healthcheck.report.reading import require_results
@@ -54,6 +54,10 @@ class Ranked(NamedTuple):
         return _counts(self.entry.domains())
 
     @property
+    def score(self) -> int:
+        return score(self.entry.keys[0].cause, self.entry.keys[0].advice, self.counts)
+
+    @property
     def positions(self) -> BitMap:
         return BitMap().union(*self.entry.domains().values())
 
@@ -63,7 +67,7 @@ class RunReport:
         self, store: Store, catalogue: Catalogue, run: Run, summary: Summary, index: Index, built: float
     ) -> None:
         self.store, self.catalogue, self.run, self.summary, self.built = store, catalogue, run, summary, built
-        self._index, self._causes = index, Causes(catalogue)
+        self._index = index
 
     @property
     def index(self) -> Index:
@@ -115,11 +119,12 @@ class RunReport:
     async def fix(self, id: str, offset: int = 0, limit: int = 50) -> tuple[Fix, Page[str]] | None:
         """An entry, and a page of its domains."""
         what, _, operator = id.rpartition("@")
-        keys = operator_key(operator), kind_key(LAME if what.startswith(f"{LAME}:") else what)
+        cause_id = what.partition(":")[0]
+        keys = operator_key(operator), cause_key(LAME_SERVER if cause_id == "lame" else cause_id)
         for ranked in await self._at(
             list(BitMap.intersection(*(await self.index.groups.get(keys)).values()))
         ):
-            if any(cause.id == id for cause in ranked.entry.causes):
+            if any(key.id == id for key in ranked.entry.keys):
                 return (await self.describe([ranked]))[0], await self._page(ranked.positions, offset, limit)
         return None
 
@@ -146,7 +151,7 @@ class RunReport:
         if len(results) < len(set(examples)):
             raise Incomplete
         return [
-            describe(self.catalogue, self._causes, entry, rank, _counts(levels), results[example])
+            describe(self.catalogue, entry, rank, _counts(levels), results[example])
             for (rank, entry), levels, example in zip(ranking, domains, examples, strict=True)
         ]
 
@@ -160,7 +165,7 @@ class RunReport:
 def within(ranking: Sequence[Ranked], domains: BitMap) -> list[Ranked]:
     """The fix list for some of the domains alone, ranked anew."""
     narrowed = [Ranked(rank, kept) for rank, entry in ranking if (kept := entry.among(domains)).levels]
-    narrowed.sort(key=lambda each: -score(each.entry.causes[0].kind, each.counts))
+    narrowed.sort(key=lambda each: (-each.score, -len(each.positions)))
     return [each._replace(rank=rank) for rank, each in enumerate(narrowed, 1)]
 
 

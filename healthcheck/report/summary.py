@@ -8,9 +8,11 @@ from typing import cast
 from msgspec import Struct
 
 from healthcheck.model.catalogue import Catalogue
+from healthcheck.model.finding import Level
+from healthcheck.model.reason import in_words
 from healthcheck.report.coverage import Gap
-from healthcheck.report.gist import gist
 from healthcheck.report.questions import Question, Tone
+from healthcheck.report.ranking import score
 
 TOP = 25  # rows that a figure keeps if its answers are open-ended
 
@@ -92,6 +94,12 @@ def summarise(domains: int, counts: Counts, questions: Iterable[Question], catal
         figure = figures[question.id] = _figure(question, domains, counts[question.id])
         if question.id == "problems":
             _describe_problems(figure.rows, domains, counts, catalogue)
+        elif question.id == "causes":
+            figure.rows = _rows_of_causes(domains, counts, catalogue)
+            figure.distinct = len(figure.rows)
+        elif question.id == "left-out":
+            for row in figure.rows:
+                row.label = in_words(row.value)
     return Summary(domains, figures)
 
 
@@ -116,6 +124,25 @@ def _figure(question: Question, domains: int, counts: Mapping[str, int]) -> Figu
     )
 
 
+def _rows_of_causes(domains: int, counts: Counts, catalogue: Catalogue) -> list[Row]:
+    """In the fix list's order, with each cause once."""
+    levels: defaultdict[str, Counter[Level]] = defaultdict(Counter)
+    for answer, count in counts["causes"].items():
+        id, *details = answer.split(" ")
+        if details:
+            levels[id][Level(details[0])] += count
+    ranked = []
+    for id, found in levels.items():
+        kind, count = catalogue.kind(id), found.total()
+        worst, *lesser = present = [level for level in reversed(Level) if level in found]
+        _, unmeasured, inapplicable = _split(counts[f"cause {id}"])
+        note = " and ".join(f"{level} for {found[level]:,}" for level in present) if lesser else ""
+        base, tone = domains - unmeasured - inapplicable, cast(Tone, worst.lower())
+        row = Row(f"causes:{id}", id, kind.title, count, base, unmeasured, tone, note)
+        ranked.append((-score(id, kind.advice, found), -count, id, row))
+    return [row for *_, row in sorted(ranked)]
+
+
 def _describe_problems(rows: list[Row], domains: int, counts: Counts, catalogue: Catalogue) -> None:
     tags = Counter(row.value.split(" ", 2)[2] for row in rows)
     for row in rows:
@@ -123,7 +150,7 @@ def _describe_problems(rows: list[Row], domains: int, counts: Counts, catalogue:
         _, row.unmeasured, inapplicable = _split(counts[f"case {testcase}"])
         row.base = domains - row.unmeasured - inapplicable
         row.label = tag if tags[tag] == 1 else f"{tag} ({testcase})"
-        row.tone, row.note = cast(Tone, level.lower()), gist(catalogue, testcase, tag)
+        row.tone, row.note = cast(Tone, level.lower()), catalogue.title(testcase, tag)
 
 
 def _address_families(question: Question, counts: Mapping[str, int]) -> Figure:

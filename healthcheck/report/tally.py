@@ -49,18 +49,25 @@ class Tally:
         for figure, answers in self._answers.items():
             for answer, positions in answers.items():
                 yield f"{figure}:{answer}", positions
-        yield from self._gaps_of_cases()
+        yield from self._gaps_of_problems()
 
-    def _gaps_of_cases(self) -> Iterator[tuple[str, BitMap]]:
-        """A problem's base is the domains that its own test case judged."""
-        failing: defaultdict[str, BitMap] = defaultdict(BitMap)
-        for problem, positions in self._answers["problems"].items():
-            if problem not in tuple(Gap):
-                failing[problem.split(" ")[1]] |= positions
-        for testcase, judged in failing.items():
+    def _gaps_of_problems(self) -> Iterator[tuple[str, BitMap]]:
+        """A tag's base is the domains that its test case judged, and a cause's those that its cases did."""
+        having: defaultdict[str, BitMap] = defaultdict(BitMap)
+        cases = defaultdict(set)
+        for figure in self._answers.keys() & {"problems", "causes"}:
+            for answer, positions in self._answers[figure].items():
+                if len(parts := answer.split(" ", 2)) == 3:
+                    name = f"case {parts[1]}" if figure == "problems" else f"cause {parts[0]}"
+                    having[name] |= positions
+                    cases[name].add(parts[1] if figure == "problems" else parts[2])
+        for name, judged in having.items():
             gaps = {gap: BitMap() for gap in Gap}
             for coverage, positions in self._coverages.items():
-                if gap := self._scope.gap(coverage, testcase):
-                    gaps[gap] |= positions
+                found = {self._scope.gap(coverage, testcase) for testcase in cases[name]}
+                if Gap.UNMEASURED in found:
+                    gaps[Gap.UNMEASURED] |= positions
+                elif None not in found:
+                    gaps[Gap.INAPPLICABLE] |= positions
             for gap, positions in gaps.items():
-                yield f"case {testcase}:{gap}", positions - judged
+                yield f"{name}:{gap}", positions - judged

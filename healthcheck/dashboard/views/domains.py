@@ -11,13 +11,12 @@ from healthcheck.model.finding import Finding
 from healthcheck.model.impact import Impact
 from healthcheck.model.result import Result
 from healthcheck.names import normalise
-from healthcheck.report.causes import Causes
 from healthcheck.report.coverage import Scope
-from healthcheck.report.fixes import ROLES, reproduce, title_of
+from healthcheck.report.fixes import title_of
 from healthcheck.report.history import history, verdict_of
 from healthcheck.report.private import without_optout_reasons
-from healthcheck.report.questions import problems_of
-from healthcheck.store.repositories.results import decode
+from healthcheck.report.ranking import FixKey, by_server
+from healthcheck.report.render.words import ROLES, gaps
 
 routes = Routes()
 
@@ -37,7 +36,7 @@ async def domain(
                 raise NotExamined(name, domainset)
         raise Refusal(404, f"no {'' if run is None else 'such '}run that you may see has a result for {name}")
     if not visit.visitor.sees_all:
-        result = decode(without_optout_reasons(json.encode(result)))
+        result = store.results.decode(without_optout_reasons(json.encode(result)))
     findings = sorted(result.findings(), key=lambda finding: -finding.level.rank)
     return {
         "domain": name,
@@ -47,28 +46,32 @@ async def domain(
         "labels": (await store.sets.labels(shown.domainset, [name])).get(name, {}),
         "findings": [_explained(catalogue, finding, result) for finding in findings],
         "causes": _causes(catalogue, findings, result),
+        "not_measured": [{"what": what, "why": why} for what, why in gaps(result, catalogue)],
         "history": page_of(steps, offset, limit),
         "result": result,
     }
 
 
 def _causes(catalogue: Catalogue, findings: list[Finding], result: Result) -> list[Data]:
-    """As the fix list groups them. Each has the positions of its findings, the worst first."""
-    causes, problems = Causes(catalogue), problems_of(result)
+    """Each has the id of its entry in the fix list, and the positions of its findings among those given."""
+    stored = list(result.findings())
     position = {id(finding): number for number, finding in enumerate(findings)}
-    grouped = {
-        cause: sorted({position[id(finding)] for finding in found})
-        for cause, found in causes.of(result, problems, causes.lame_servers(result, problems)).items()
-    }
     return [
         {
-            "id": cause.id,
-            "title": title_of(catalogue, cause.kind, [cause.server]),
+            "id": FixKey.of(cause, host, catalogue).id,
+            "cause": cause.id,
+            "level": cause.level,
+            "title": title_of(catalogue, cause.id, [host]),
+            "consequence": catalogue.kind(cause.id).consequence,
+            "party": cause.party,
             "operator": cause.operator,
             "role": ROLES[cause.party],
-            "findings": grouped[cause],
+            "servers": cause.hosts,
+            "remedy": catalogue.remedy(cause, result),
+            "reproduce": catalogue.command(cause, result),
+            "findings": [position[id(finding)] for finding in cause.among(stored)],
         }
-        for cause in sorted(grouped, key=grouped.__getitem__)
+        for host, cause in by_server(result)
     ]
 
 
@@ -79,8 +82,8 @@ def _explained(catalogue: Catalogue, finding: Finding, result: Result) -> Data:
         "testcase": finding.testcase,
         "tag": finding.tag,
         "message": catalogue.sentence(finding),
-        "remedy": tag.remedy if tag else "",
+        "remedy": (tag.remedy or (tag.cause.remedy if tag.cause else "")) if tag else "",
         "party": tag.party if tag else None,
         "cites": case.cites if case else "",
-        "reproduce": reproduce(catalogue, finding, result),
+        "reproduce": catalogue.finding_command(finding, result),
     }

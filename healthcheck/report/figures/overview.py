@@ -1,6 +1,7 @@
 """How the run went, and how healthy its domains are."""
 
 from healthcheck.model.finding import Level
+from healthcheck.model.reason import code_of
 from healthcheck.report.coverage import Gap
 from healthcheck.report.questions import Answer, Choices, Domain, Questions, Tone, worst_of
 
@@ -34,9 +35,7 @@ def outcome(domain: Domain) -> Answer:
 @QUESTIONS.add(RUN, "What was left out, and why")
 def left_out(domain: Domain) -> Answer:
     result = domain.result
-    reasons = {*result.unmeasured, *result.skipped, *filter(None, (result.failed, result.partial))}
-    # A report may be published, and an older result's note on an opt-out may say who asked for it.
-    return {"".join(reason.partition("opted out")[:2]) for reason in reasons}
+    return {*result.unmeasured, *result.skipped, *map(code_of, filter(None, (result.failed, result.partial)))}
 
 
 @QUESTIONS.add(
@@ -82,6 +81,16 @@ def warnings(domain: Domain) -> Answer:
     return _band(domain, domain.levels.count(Level.WARNING))
 
 
-@QUESTIONS.add(PROBLEMS, "Most common problems")
+@QUESTIONS.add(PROBLEMS, "Most common problems, by cause and the most harmful first")
+def causes(domain: Domain) -> Answer:
+    """Each id, and beside it "id LEVEL testcase": its worst level, and the test case that shows it."""
+    if gap := domain.gap():
+        return gap
+    findings = list(domain.result.findings())
+    worst = {cause.id: cause for cause in reversed(domain.result.causes or ())}
+    return {*worst, *[f"{id} {c.level} {findings[c.findings[0]].testcase}" for id, c in worst.items()]}
+
+
+@QUESTIONS.add(PROBLEMS, "The findings behind them, by tag")
 def problems(domain: Domain) -> Answer:
     return domain.gap() or {" ".join((f.level, f.testcase, f.tag)) for f in domain.problems}

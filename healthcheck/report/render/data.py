@@ -14,7 +14,7 @@ from healthcheck.report.summary import Summary
 Rows = Iterator[Sequence[object]]
 FIX_COLUMNS = (
     "rank", "id", "title", "operator", "party", "level", "domains", "score", "first_seen", "example",
-    "evidence", "reproduce", "remedy", "domain",
+    "evidence", "reproduce", "remedy", "domain", "cause",
 )  # fmt: skip
 
 
@@ -58,7 +58,7 @@ def report_rows(run: Run, summary: Summary, groups: Mapping[str, Summary]) -> Ro
 async def fixes(
     run: Run, whole: Summary, total: int, entries: AsyncIterator[tuple[Fix, list[str]]]
 ) -> AsyncIterator[bytes]:
-    """One JSON object in pieces, with an entry on each line."""
+    """One JSON object in parts, with an entry on each line."""
     yield b'{"run":%b,"total":%d,"fixes":[' % (json.encode(about(run, whole)), total)
     separator = b"\n"
     async for fix, domains in entries:
@@ -82,21 +82,21 @@ def fix_rows(fix: Fix, domains: list[str]) -> Rows:
     )
     details = fix.example, fix.evidence[0].message, fix.reproduce, fix.remedy
     for domain in domains:
-        yield *start, *details, domain
+        yield *start, *details, domain, fix.cause
         details = "", "", "", ""
 
 
 def diff_rows(diff: Diff) -> Rows:
-    yield "change", "level", "problem", "tags", "domains", "domain"
+    yield "change", "level", "problem", "tags", "domains", "domain", "cause"
     for kind, groups in diff.changes.items():
         for group in groups:
             for domain in group.domains or [""]:
-                yield kind, group.level, group.title, " ".join(group.tags), group.count, domain
+                yield kind, group.level, group.title, " ".join(group.tags), group.count, domain, group.cause
 
 
 def history_rows(domain: str, steps: list[Step]) -> Rows:
-    yield "domain", "testrun", "set", "time", "outcome", "worst_level", "change", "level", "problem"
+    yield "domain", "testrun", "set", "time", "outcome", "worst_level", "change", "level", "problem", "cause"
     for step in steps:
         start = domain, step.run, step.set, moment(step.time), step.verdict.outcome, step.verdict.level
-        for event in [structs.astuple(event) for event in step.events] or [("", "", "")]:
+        for event in [structs.astuple(event) for event in step.events] or [("", "", "", "")]:
             yield *start, *event

@@ -5,6 +5,7 @@ from importlib.resources import files
 
 from jinja2 import BaseLoader, ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
+from healthcheck.model.reason import in_words
 from healthcheck.report.render import charts, words
 
 STYLESHEET = files(__package__) / "templates" / "report.css"
@@ -25,10 +26,12 @@ def environment(*loaders: BaseLoader) -> Environment:
         moment=words.moment,
         percent=words.percent,
         basis=words.basis,
+        in_words=in_words,
     )
     environment.globals.update(
         caveat=words.caveat,
         own_basis=words.own_basis,
+        who=words.who,
         run_title=words.run_title,
         segments=charts.segments,
         headlines=charts.headlines,

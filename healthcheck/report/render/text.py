@@ -15,6 +15,8 @@ from healthcheck.report.render.words import (
     percent,
     plural,
     run_title,
+    some_of,
+    who,
 )
 from healthcheck.report.summary import Figure, Summary
 
@@ -49,9 +51,9 @@ def figures(summary: Summary, most: int) -> Iterator[Line]:
 def _figure(figure: Figure, most: int) -> Iterator[Line]:
     yield from (Line(), Line(f"{figure.title} ({basis(figure)})", "heading"))
     rows = [row for row in figure.rows if row.count] if figure.shares else figure.rows[:most]
-    width = min(max((len(row.label) for row in rows), default=0), 40)
+    width = 0 if figure.id == "causes" else min(max((len(row.label) for row in rows), default=0), 40)
     for row in rows:
-        level = f"{row.tone.upper():9}" if figure.id == "problems" else ""
+        level = f"{row.tone.upper():9}" if figure.id in ("causes", "problems") else ""
         own = f"({text})" if (text := own_basis(figure, row)) else ""
         rest = "  ".join(filter(None, (f"{level}{row.label:{width}}", row.note, own)))
         yield Line(f"{row.count:>11,} {percent(row):>7}  {rest}".rstrip(), row.tone)
@@ -70,19 +72,21 @@ def _names(name: str, domains: list[str], most: int | None) -> Iterator[Line]:
 
 def fix(number: int, entry: "Fix", domains: list[str], most: int | None) -> Iterator[Line]:
     yield Line()
-    yield Line(f"{number}. {entry.title}: {by_level(entry.levels)}", entry.level.lower())
-    yield from _field("Operator", f"{entry.operator}, which {entry.role}")
+    yield Line(f"{number}. {entry.title}", entry.level.lower())
+    yield from _field("Affects", f"{by_level(entry.levels)}. {entry.consequence}")
+    yield from _field("Operator", who(entry.party, entry.operator, entry.servers))
     messages = list(dict.fromkeys(evidence.message for evidence in entry.evidence))
     yield from _field("Evidence", f"for {entry.example}:")
-    for message in messages[:3]:
+    for message in messages[:2]:
         yield from _field("", message)
-    yield from _field("Tags", " ".join(dict.fromkeys(evidence.tag for evidence in entry.evidence)), "faint")
     if entry.reproduce:
         yield Line(f"    {'Reproduce':12}{entry.reproduce}")
     yield from _field("Remedy", entry.remedy)
     yield from _field("Reference", entry.cites)
     yield from _field("First seen", f"run {entry.first_seen}")
     yield from _names("Domains", domains, most)
+    tags = some_of(list(dict.fromkeys(evidence.tag for evidence in entry.evidence)))
+    yield from _field("Cause", f"{entry.cause}, from {tags}", "faint")
 
 
 def letter(
@@ -92,7 +96,7 @@ def letter(
     yield from (Line(f"Subject: {plural(len(fixes), 'problem')} in {affected} at {recipient}"), Line())
     opening = (
         f"Hello,\n\nA health check begun on {moment(run.queued_at)} found the problems below, which you may "
-        "be able to mend. The one that matters most comes first. Each has the evidence for one domain, "
+        "be able to fix. The one that matters most comes first. Each has the evidence for one domain, "
         "a command that shows it, and every domain that it affects."
     )
     yield from (line for part in opening.split("\n") for line in wrapped(part) or [Line()])
@@ -111,10 +115,10 @@ def diff(found: "Diff", headings: dict["Kind", str], most: int | None) -> Iterat
         for group in shown:
             if group.level:
                 tone = {"new": group.level.lower(), "fixed": "good"}.get(kind, "")
-                yield Line(f"  {group.title}: {by_level(group.levels)}", tone)
+                yield Line(f"  {group.title} ({by_level(group.levels)})", tone)
             if group.domains:
-                yield from _field("Tags", " ".join(group.tags), "faint")
                 yield from _names("Domains", group.domains, None if kind == "new" else most)
+                yield from _field("Tags", some_of(group.tags) if most else " ".join(group.tags), "faint")
         if len(shown) < len(groups):
             yield Line(f"  and {len(groups) - len(shown):,} more", "faint")
 
@@ -122,7 +126,7 @@ def diff(found: "Diff", headings: dict["Kind", str], most: int | None) -> Iterat
 def history(domain: str, steps: list["Step"]) -> Iterator[Line]:
     yield Line(f"{domain} in {plural(len(steps), 'run')}", "heading")
     for step in steps:
-        verdict = f"{step.verdict.label}, {plural(step.verdict.problems, 'finding')}"
+        verdict = f"{step.verdict.label}, {plural(step.verdict.causes, 'cause')}"
         yield Line()
         yield Line(f"Run {step.run} of set {step.set}, {moment(step.time)}: {verdict}", step.verdict.tone)
         for event in step.events:
