@@ -72,13 +72,15 @@ async def command(
         except TimeoutError:
             raise Unavailable("not measured: budget.seconds ran out on the way to the parent zone") from None
     worst = result.worst_level()
-    for findings in result.dnscheck, result.mailcheck, result.webcheck:
-        if findings:
-            findings[:] = [finding for finding in findings if finding.level.rank >= shown.rank]
     if as_json:
+        for findings in result.dnscheck, result.mailcheck, result.webcheck:
+            if findings:
+                findings[:] = [finding for finding in findings if finding.level.rank >= shown.rank]
         click.echo(msgspec.json.encode(result))
     else:
-        verdict.show(result, gather.catalogue(settings), shown, by_name=bool(tests))
+        on = [case for case in select(gather.case_versions(settings), "") if case.collector in collectors]
+        cases = [case.id for case in chosen or on]
+        verdict.show(result, gather.catalogue(settings), cases, shown, by_name=bool(tests))
     if worst and worst.rank >= Level.ERROR.rank:
         sys.exit(1)
     asked = [case.id for case in chosen] or collectors

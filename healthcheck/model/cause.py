@@ -6,6 +6,9 @@ from msgspec import Struct
 
 from healthcheck.model.finding import Finding, Level
 
+LAME_SERVER = "lame-server"
+SERVER_OUTAGES = frozenset({LAME_SERVER})  # the causes that put a name server wholly out of service
+
 
 class Party(StrEnum):
     """Who can fix a problem."""

@@ -8,7 +8,7 @@ from msgspec import Struct
 from healthcheck.model.catalogue import Catalogue
 from healthcheck.model.cause import split_server
 from healthcheck.model.finding import Finding, Level
-from healthcheck.model.reason import HostReason, code_of
+from healthcheck.model.reason import code_of, family_of
 from healthcheck.model.result import Result
 from healthcheck.model.run import Run
 from healthcheck.model.web import WebInfo
@@ -96,10 +96,10 @@ class _Side:
 
     def _skipped(self, server: str, other: Result) -> bool:
         """Whether a reason that the other result lacks may have kept us from this name server."""
-        other_family = HostReason.NO_IPV4 if ":" in server else HostReason.NO_IPV6
-        return bool(
-            set(self.result.skipped).difference(other.skipped, self._left_out().values(), [other_family])
-        )
+        known = {*map(code_of, other.skipped), *self._left_out().values()}
+        codes = [code for code in self.result.skipped if code_of(code) not in known]
+        families = {family_of(reason) for code in codes for reason in self.result.reasons(code)}
+        return not families.isdisjoint((None, "IPv6" if ":" in server else "IPv4"))
 
     def _left_out(self) -> dict[tuple[str, str | None], str]:
         return {(s.name, s.ip): code_of(s.unmeasured) for s in self.result.mailservers or () if s.unmeasured}

@@ -50,7 +50,7 @@ class Diff(Struct):
     worst_new_finding: Level | None
 
     def has_new(self, level: Level) -> bool:
-        """By the findings' levels, as the exit status of `check` is, so that advice can raise an alarm too."""
+        """By the findings' levels, like the exit status of `check`, so that advice counts too."""
         return self.worst_new_finding is not None and self.worst_new_finding.rank >= level.rank
 
 

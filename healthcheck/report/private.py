@@ -5,8 +5,15 @@ from typing import Any
 
 from msgspec import json
 
+from healthcheck.model.reason import code_of
+
 _REASON = re.compile(r"opted out: (?!(no-contact|dns-only)$).*")
 _LEVELS = ("no-contact", "dns-only")
+
+
+def public_code(reason: str) -> str:
+    """The reason's code, or an older result's words without an opt-out's reason."""
+    return _REASON.sub("opted out", code_of(reason))
 
 
 def without_optout_reasons(body: bytes) -> bytes:

@@ -1,8 +1,8 @@
 """How the run went, and how healthy its domains are."""
 
 from healthcheck.model.finding import Level
-from healthcheck.model.reason import code_of
 from healthcheck.report.coverage import Gap
+from healthcheck.report.private import public_code
 from healthcheck.report.questions import Answer, Choices, Domain, Questions, Tone, worst_of
 
 QUESTIONS = Questions()
@@ -35,7 +35,8 @@ def outcome(domain: Domain) -> Answer:
 @QUESTIONS.add(RUN, "What was left out, and why")
 def left_out(domain: Domain) -> Answer:
     result = domain.result
-    return {*result.unmeasured, *result.skipped, *map(code_of, filter(None, (result.failed, result.partial)))}
+    reasons = *result.unmeasured, *result.skipped, result.failed, result.partial
+    return {public_code(reason) for reason in reasons if reason}
 
 
 @QUESTIONS.add(
