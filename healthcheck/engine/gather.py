@@ -24,7 +24,6 @@ from healthcheck.engine.checks.impact import impact_of
 from healthcheck.engine.checks.rules import rule_version
 from healthcheck.engine.checks.runner import Runner, reason_for
 from healthcheck.engine.collect.collector import Collector, SharedServices
-from healthcheck.engine.collect.dns import dns_section
 from healthcheck.engine.dns.facts.network import Network
 from healthcheck.engine.dns.facts.status import UNTESTABLE, status
 from healthcheck.engine.dns.facts.zone import Proposal, Zone
@@ -34,15 +33,18 @@ from healthcheck.model.catalogue import Catalogue
 from healthcheck.model.look import Look
 from healthcheck.model.optout import OptOut
 from healthcheck.model.reason import HostReason
-from healthcheck.model.result import Result
+from healthcheck.model.result import DNS, Result
 from healthcheck.model.run import Run
 
 __all__ = ["Gatherer", "case_versions", "catalogue", "open_gatherer", "rule_version", "version"]
 
 RUNS_REMEMBERED = 100
+MODULES = {DNS: "dns"}  # of the collectors that are stored under another name
 
 
 class Gatherer:
+    """Examines domains: runs the collectors and checks, and decides causes and impact."""
+
     def __init__(self, services: SharedServices, runner: Runner) -> None:
         self._services = services
         self._network = services.network
@@ -72,8 +74,8 @@ class Gatherer:
     def prepare(self, collectors: Collection[str]) -> None:
         """Load the collectors now, so that a wrong setting stops the crawl and not each domain."""
         for name in collectors:
-            if name != "dnscheck" and name not in self._collectors:
-                module = importlib.import_module(f"healthcheck.engine.collect.{name}")
+            if name not in self._collectors:
+                module = importlib.import_module(f"healthcheck.engine.collect.{MODULES.get(name, name)}")
                 self._collectors[name] = self._services.get(module.COLLECTOR)
 
     def objection(self, run: Run) -> str | None:
@@ -150,15 +152,15 @@ class Gatherer:
         self.prepare(collectors)
         await self.ready()
         result.start = result.start or round(time(), 3)
-        works = {name: DoubtScope(recheck) for name in collectors}
+        scopes = {name: DoubtScope(recheck) for name in sorted(collectors, key=lambda name: name != DNS)}
         if refusal := self._network.policy.name_refusal(result.domain, dns=True):
             result.unmeasured[refusal] = list(collectors)
         else:
-            traced = list(works) != ["dnscheck"]
+            traced = list(scopes) != [DNS]
             zone = Zone(self._network, result.domain, proposal, traced=traced, recheck=recheck)
             async with self._network.monitor.examining():
-                with doubt.within(works.get("dnscheck")), closing(zone):
-                    await self._fill(result, zone, works, runner)
+                with doubt.within(None), closing(zone):
+                    await self._fill(result, zone, scopes, runner)
             result.partial, result.skipped = zone.budget.exhausted or result.partial, sorted(zone.skipped)
         looks.separate_reason_args(result)
         for args in result.reason_args.get(HostReason.OPTED_OUT, ()):
@@ -166,59 +168,66 @@ class Gatherer:
         result.impact = impact_of(result)
         result.causes = causes_of(result)
         result.finish = round(time(), 3)
-        return _with_doubts(result, works)
+        return _with_doubts(result, scopes)
 
-    async def _fill(self, result: Result, zone: Zone, works: dict[str, DoubtScope], runner: Runner) -> None:
-        others = {}
-        for name in works:
-            if name != "dnscheck":
-                with doubt.within(works[name]):
-                    others[name] = asyncio.create_task(self._collect(name, zone, result))
+    async def _fill(self, result: Result, zone: Zone, scopes: dict[str, DoubtScope], runner: Runner) -> None:
+        """The collectors work side by side, and are judged in turn."""
+        tasks = {}
+        for name in scopes:
+            if name != DNS or runner.runs_all or runner.needs_section(name):  # named cases ask nothing more
+                with doubt.within(scopes[name]):
+                    tasks[name] = asyncio.create_task(self._collect(name, zone, result))
         try:
-            if "dnscheck" in works:
-                section = zone.get(dns_section) if runner.runs_all else None
-                result.dnscheck = await runner.examine(zone, result)
-                if section and await zone.budget.wait(section, zone.budget.seconds):
-                    result.dns = section.result()
-            for name, task in others.items():
-                seconds = self._collectors[name].seconds
-                if not await zone.budget.wait(task, seconds):
-                    works[name].noted.append(Doubt.SILENCE)
-                    _not_measured(name, HostReason.COLLECTOR_TIMEOUT(seconds=f"{seconds:g}"), result, runner)
-                elif failure := task.exception():
-                    _not_measured(name, reason_for(failure, name, zone.name), result, runner)
-                elif field := self._collectors[name].findings:
-                    setattr(result, field, (getattr(result, field) or []) + runner.judge(name, result))
+            for name in scopes:
+                with doubt.within(scopes[name]):
+                    await self._judge(name, tasks.get(name), zone, result, runner)
         finally:
-            for task in others.values():
+            for task in tasks.values():
                 task.cancel()
+
+    async def _judge(
+        self, name: str, collecting: asyncio.Task[None] | None, zone: Zone, result: Result, runner: Runner
+    ) -> None:
+        collector, reason = self._collectors[name], None
+        findings = await runner.judge_facts(name, zone, result)
+        if collecting and not await zone.budget.wait(collecting, collector.seconds):
+            doubt.note(Doubt.SILENCE)
+            reason = HostReason.COLLECTOR_TIMEOUT(seconds=f"{collector.seconds:g}")
+        elif collecting and (failure := collecting.exception()):
+            reason = reason_for(failure, name, zone.name)
+        if reason:
+            result.unmeasured.setdefault(reason, []).extend([name, *runner.needs_section(name)])
+        else:
+            findings += await runner.judge_section(name, zone, result)
+        if collector.findings and (findings or not reason):
+            setattr(result, collector.findings, (getattr(result, collector.findings) or []) + findings)
 
     async def _collect(self, name: str, zone: Zone, result: Result) -> None:
         collector = self._collectors[name]
         if collector.visits_hosts and (refusal := self._network.policy.name_refusal(zone.name)):
             raise NotMeasured(refusal)
-        state = None
-        with doubt.within(None), suppress(NotMeasured):  # one dead server of several repeats no visit
-            state = await zone.get(status)
-        if state in (None, "undelegated", "unserved"):
-            raise NotMeasured(UNTESTABLE[await zone.get(status)])  # which now passes on its doubts
+        if collector.needs_served_domain:
+            await _require_served(zone)
         await collector.collect(zone, result)
 
 
-def _with_doubts(result: Result, works: dict[str, DoubtScope]) -> Look:
+async def _require_served(zone: Zone) -> None:
+    state = None
+    with doubt.within(None), suppress(NotMeasured):  # one dead server of several repeats no visit
+        state = await zone.get(status)
+    if state in (None, "undelegated", "unserved"):
+        raise NotMeasured(UNTESTABLE[await zone.get(status)])  # which now passes on its doubts
+
+
+def _with_doubts(result: Result, scopes: dict[str, DoubtScope]) -> Look:
     look, kinds = Look(result), {}
-    for name, work in works.items():
-        if doubts := work.doubts():
+    for name, scope in scopes.items():
+        if doubts := scope.doubts():
             look.doubts[name], kinds[name] = len(doubts), sorted({one.value for one in doubts})
         if result.skipped:
-            look.skipped[name] = sorted({reason for one in work.with_sources() for reason in one.skipped})
+            look.skipped[name] = sorted({reason for one in scope.with_sources() for reason in one.skipped})
     result.looked_again = kinds
     return look
-
-
-def _not_measured(collector: str, reason: str, result: Result, runner: Runner) -> None:
-    cases = [case.id for case in runner.cases_of(collector)]
-    result.unmeasured.setdefault(reason, []).extend([collector, *cases])
 
 
 @asynccontextmanager

@@ -18,7 +18,7 @@ from healthcheck.model.finding import Finding, Level
 from healthcheck.model.impact import Impact
 from healthcheck.model.look import Look
 from healthcheck.model.reason import ServerReason, args_of, code_of
-from healthcheck.model.result import FINDINGS, SECTIONS, Result
+from healthcheck.model.result import DNS, FINDINGS, SECTIONS, Result
 
 MOST_LOOKS = 3
 
@@ -107,7 +107,7 @@ def _with_part(result: Result, collector: str, source: Result) -> Result:
         findings = [one for one in ours or () if _collector_of(one.testcase) != collector]
         findings += [one for one in theirs or () if _collector_of(one.testcase) == collector]
         fields[field] = None if ours is None and not findings else findings
-    if collector == "dnscheck":
+    if collector == DNS:
         fields |= {"dnscheck": source.dnscheck and list(source.dnscheck), "partial": source.partial}
     unmeasured = {
         reason: names
@@ -140,7 +140,7 @@ def _findings(result: Result, collector: str) -> dict[tuple[object, ...], Findin
 def _states(look: Look, collector: str) -> object:
     """The verdicts that stand even where the settings keep no finding of them."""
     dns, impact = look.result.dns, look.result.impact or Impact()
-    if collector == "dnscheck":
+    if collector == DNS:
         return dns and (dns.status, dns.dnssec, impact.dns)
     return {"mail": impact.mail, "smtp": impact.mail, "web": impact.web, "tls": impact.web}.get(collector)
 
@@ -181,7 +181,7 @@ def _withdraw(result: Result, collector: str, once: list[Finding], other: Result
             **result.unmeasured,
             ServerReason.UNSTEADY: result.unmeasured.get(ServerReason.UNSTEADY, []) + cases,
         }
-    if collector == "dnscheck" and result.dns and other.dns:
+    if collector == DNS and result.dns and other.dns:
         dns = result.dns = replace(result.dns)
         if dns.status not in ("served", other.dns.status):
             dns.status = None

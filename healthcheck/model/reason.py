@@ -45,14 +45,19 @@ def with_args(code: str, args: dict[str, str]) -> str:
     return f"{code}?{urlencode(args, errors='replace')}" if args else code
 
 
+def _coded(reason: str) -> str:
+    """The reason for words of format 1 that logic must recognise. An opt-out's private text is dropped."""
+    return HostReason.OPTED_OUT.value if reason.startswith("opted out: ") else _FORMAT_1.get(reason, reason)
+
+
 def code_of(reason: str) -> str:
     """The reason without its arguments. An older result's words are left whole, unless they are known."""
-    code = _FORMAT_1.get(reason, reason).partition("?")[0]
+    code = _coded(reason).partition("?")[0]
     return code if code in _DECLARED else reason
 
 
 def args_of(reason: str) -> dict[str, str]:
-    reason = _FORMAT_1.get(reason, reason)
+    reason = _coded(reason)
     return dict(parse_qsl(reason[len(code_of(reason)) + 1 :], keep_blank_values=True))
 
 
@@ -204,7 +209,6 @@ class DnsReason(Reason):
 def _of_format_1() -> dict[str, str]:
     """Format 1 stored words. These are the ones that logic must recognise, each with its reason."""
     reasons: list[str] = [HostReason.NOT_ALLOWED, HostReason.NO_IPV4, HostReason.NO_IPV6]
-    reasons += [HostReason.OPTED_OUT(level=level) for level in ("no-contact", "dns-only")]
     for family, transport in product(("IPv4", "IPv6"), ("UDP", "TCP")):
         reasons.append(HostReason.DNS_UNREACHABLE(family=family, transport=transport))
     return {in_words(reason): str(reason) for reason in reasons}

@@ -13,9 +13,10 @@ from healthcheck.model.mail import MailPolicy, MailServer
 from healthcheck.model.reason import in_words, with_args
 from healthcheck.model.web import PageAnalysis, TlsScan, WebInfo, WhatWeb
 
+DNS = "dnscheck"  # the DNS collector
 # The fields of a result that each collector fills in, and those that hold findings.
 SECTIONS = {
-    "dnscheck": ("dns",),
+    DNS: ("dns",),
     "mail": ("dkim",),
     "smtp": ("mailservers",),
     "web": ("webinfo", "whatweb"),

@@ -45,7 +45,7 @@ class Scene(NamedTuple):
         self.build(tree)
         result = await examine(tree, self.case, domain=self.domain)
         assert tags_of(result) == set(self.tags.split()), result
-        assert not any(reason.startswith("internal error") for reason in result.unmeasured), result
+        assert "internal-error" not in result.unmeasured, result
         catalogue = gather.catalogue(tree.settings())
         for finding in result.dnscheck:
             assert "?" not in catalogue.sentence(finding), "an argument of the sentence is missing"

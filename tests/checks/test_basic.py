@@ -2,6 +2,7 @@ import pytest
 
 from healthcheck.demo.dns import behaviours as b
 from healthcheck.engine.dns.facts.zone import Proposal
+from healthcheck.model.reason import args_of
 from tests.support.gathering import args_of, examine, tags
 
 EVERYTHING = {"checks.keep": "DEBUG"}
@@ -22,7 +23,7 @@ async def test_an_undelegated_domain_is_judged_no_further(tree):
     tree.zone("a.test", delegate=False)
     result = await examine(tree, "a.test")
     assert (tags(result), result.dns.status) == ({"B01_NO_CHILD"}, "undelegated")
-    assert "delegation01" in result.unmeasured["the domain is not delegated"]
+    assert "delegation01" in result.unmeasured["undelegated"]
     assert tags(await examine(tree, "a.test", "basic02")) == {"B02_NO_DELEGATION"}
 
 

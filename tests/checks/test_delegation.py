@@ -1,4 +1,5 @@
 from healthcheck.demo.dns import behaviours as b
+from healthcheck.model.reason import args_of
 from tests.support.gathering import args_of, examine, tags
 
 NO_IPV6 = {"NO_IPV6_NS_CHILD", "NO_IPV6_NS_DEL"}
@@ -100,6 +101,6 @@ async def test_hundreds_of_glueless_names_are_bounded_work(tree):
     tree.zone("victim.example")
     tree.zone("a.test", ns={f"host{n}.victim.example": [] for n in range(400)})
     result = await examine(tree, "a.test", settings={"dns.timeout": 10})
-    assert result.partial == "only 100 name servers are looked up"
+    assert result.in_words(result.partial) == "only 100 name servers are looked up"
     assert not tags(result, "basic")
     assert len({query.name for query in tree.queries if query.name.endswith(".victim.example")}) == 100

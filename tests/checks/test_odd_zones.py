@@ -73,7 +73,7 @@ def mutating(seed, seen):
 
 
 def bugs_in(result):
-    return [reason for reason in result.unmeasured if reason.startswith("internal error")]
+    return result.unmeasured.get("internal-error", [])
 
 
 @pytest.mark.parametrize("nsec3", [False, True])

@@ -39,7 +39,7 @@ async def test_settings_change_levels_and_switch_cases_off(tree):
     assert "NOT_ENOUGH_NS_DEL" not in tags(result)
     assert [finding.level for finding in result.dnscheck if finding.tag == "NAMES_MATCH"] == ["WARNING"]
     assert not tags(result, "connectivity")
-    assert "connectivity03" in result.unmeasured["switched off in the settings"]
+    assert "connectivity03" in result.unmeasured["switched-off"]
 
 
 @pytest.mark.parametrize(
@@ -63,7 +63,8 @@ async def test_a_check_that_raises_fails_alone_and_visibly(tree, monkeypatch, ca
     ]
     monkeypatch.setattr(registry, "cases_in", lambda area: [case for case in cases if case.area == area])
     result = await examine(tree, "a.test")
-    assert result.unmeasured == {"internal error: ZeroDivisionError": ["delegation03"]}
+    assert result.unmeasured == {"internal-error": ["delegation03"]}
+    assert result.in_words("internal-error") == "internal error: ZeroDivisionError"
     assert "NO_IPV6_NS_DEL" in tags(result)
     assert "delegation03 failed on a.test" in caplog.text
 

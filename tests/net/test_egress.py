@@ -14,6 +14,7 @@ from healthcheck.engine.collect.egress import BLOCKED_AFTER, Egress
 from healthcheck.engine.dns.facts.network import Network
 from healthcheck.engine.net.congestion import FEWEST_CONNECTIONS
 from healthcheck.errors import NetworkLost, NotMeasured
+from healthcheck.model.reason import code_of, in_words
 
 SITES = [f"127.81.0.{n}" for n in range(1, 10)]
 CONTROL = "127.82.0.1"
@@ -72,7 +73,7 @@ async def test_refusals_stand_while_another_server_accepts(lab):
 async def test_a_port_on_which_all_refuse_is_not_measured_until_one_accepts(lab):
     await lab.start()
     assert await lab.crawl(SITES[:BLOCKED_AFTER]) == [NotMeasured] * BLOCKED_AFTER
-    assert "may be blocked here" in lab.network.monitor.gaps()[0]
+    assert "may be blocked here" in in_words(lab.network.monitor.gaps()[0])
     lab.listen(SITES[-1])
     assert [await lab.visit(SITES[-1]), await lab.visit(SITES[0])] == ["connected", Refused]
     assert not lab.network.monitor.gaps()
@@ -97,7 +98,7 @@ async def test_a_block_from_mid_run_on_pauses_the_crawl_while_it_lasts(lab, capl
     await lab.crawl(SITES[:3])
     lab.shut(*SITES[:3])
     assert await lab.visit(SITES[3]) == NetworkLost
-    assert "no longer gets through" in lab.network.monitor.cause
+    assert code_of(lab.network.monitor.cause) == "port-blocked"
     lab.listen(*SITES[:3])
     await lab.network.monitor.ready()
     assert await lab.visit(SITES[3]) == Refused
@@ -108,7 +109,7 @@ async def test_a_portal_leaves_its_port_not_measured(lab):
     lab.listen(*lab.roots, SITES[0])
     await lab.start()
     assert await lab.visit(SITES[0]) == NotMeasured
-    assert "portal or proxy" in lab.network.monitor.gaps()[0]
+    assert "portal or proxy" in in_words(lab.network.monitor.gaps()[0])
     diagnosis = await doctor.of_port(Egress(lab.network, lab.dialer.timeout, False, lab.port))
     assert diagnosis.verdict == "warning" and "portal or proxy" in diagnosis.detail
 

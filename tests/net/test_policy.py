@@ -48,10 +48,13 @@ def test_opt_outs_bind_by_level_until_they_expire():
     ]
     assert policy.obey(optouts)
     assert not policy.obey(optouts)
-    assert policy.refusal("127.1.0.1", dns=True) == "opted out: never"
-    assert (policy.refusal("127.2.0.1", dns=True), policy.refusal("127.2.0.1")) == (None, "opted out: no web")
+    assert policy.refusal("127.1.0.1", dns=True) == "opted-out?level=no-contact"
+    assert (policy.refusal("127.2.0.1", dns=True), policy.refusal("127.2.0.1")) == (
+        None,
+        "opted-out?level=dns-only",
+    )
     assert policy.refusal("127.3.0.1") is None
-    assert policy.name_refusal("www.a.test") == "opted out: no web"
+    assert policy.name_refusal("www.a.test") == "opted-out?level=dns-only"
     assert policy.name_refusal("www.a.test", dns=True) is None
     assert policy.name_refusal("aa.test") is None
 

@@ -10,6 +10,7 @@ from healthcheck.demo.dns import behaviours as b
 from healthcheck.engine.gather import open_gatherer
 from healthcheck.errors import NetworkLost, Unavailable
 from healthcheck.model.optout import OptOut
+from healthcheck.model.reason import in_words
 from tests.support.gathering import SPINE, examine, tags, verdict
 from tests.support.tree import needs_ipv6
 
@@ -40,7 +41,7 @@ async def test_blocked_tcp_is_not_measured(tree):
     async with open_gatherer(tree.settings()) as gatherer:
         result = await gatherer.gather("a.test", 1, ["dnscheck"])
         [gap] = gatherer.gaps()
-    assert "IPv4 TCP" in gap
+    assert "IPv4 TCP" in in_words(gap)
     assert "connectivity02" in result.unmeasured[gap]
     assert tags(result, *SPINE) == UNEVENTFUL
 
@@ -51,7 +52,7 @@ async def test_an_address_family_that_never_answers_is_not_measured(tree):
     tree.server("::1").behave(b.silent)
     result = await examine(tree, "a.test", "connectivity01", "connectivity02")
     assert not result.dnscheck
-    assert any("IPv6 UDP" in reason for reason in result.skipped)
+    assert any("IPv6 UDP" in result.in_words(reason) for reason in result.skipped)
 
 
 async def test_servers_outside_the_allowed_networks_get_nothing_and_no_verdict(tree):
@@ -59,7 +60,7 @@ async def test_servers_outside_the_allowed_networks_get_nothing_and_no_verdict(t
     result = await examine(tree, "a.test", settings={"net.allow": ["127.53.0.0/16"]})
     assert not tree.server("127.1.0.1").queries
     assert result.dns.status is None
-    assert "basic02" in result.unmeasured["the address is outside the allowed networks"]
+    assert "basic02" in result.unmeasured["address-not-allowed"]
     assert not tags(result, *SPINE)
 
 
@@ -117,7 +118,7 @@ async def test_a_domain_that_runs_out_of_time_keeps_its_findings(tree):
     tree.zone("a.test")
     tree.server("ns1.a.test").behave(b.when(lambda query: query.tcp, b.silent))
     result = await examine(tree, "a.test", settings={"dns.timeout": 30, "budget.seconds": 2})
-    assert result.partial == "the budget of 2 seconds ran out"
+    assert (result.partial, result.reason_args) == ("out-of-time", {"out-of-time": [{"seconds": "2"}]})
     assert "connectivity02" in result.unmeasured[result.partial]
     assert tags(result, *SPINE) == UNEVENTFUL
 
@@ -125,7 +126,7 @@ async def test_a_domain_that_runs_out_of_time_keeps_its_findings(tree):
 async def test_a_domain_that_runs_out_of_queries_keeps_its_findings(tree):
     tree.zone("a.test")
     result = await examine(tree, "a.test", settings={"budget.queries": 16})
-    assert result.partial == "the budget of 16 queries ran out"
+    assert result.in_words(result.partial) == "the budget of 16 queries ran out"
     assert result.unmeasured[result.partial]
     assert tags(result, *SPINE) == UNEVENTFUL
 
@@ -143,7 +144,7 @@ async def test_opt_outs_are_obeyed_and_named_in_the_result(tree):
         )
         whole, partly = [await gatherer.gather(domain, 1, ["dnscheck"]) for domain in ("a.test", "b.test")]
     assert (whole.excluded, whole.dnscheck) == ("no-contact", None)
-    assert whole.unmeasured == {"opted out: no-contact": ["dnscheck"]}
+    assert whole.unmeasured == {"opted-out": ["dnscheck"]}
     assert (partly.excluded, tags(partly, *SPINE)) == ("no-contact", UNEVENTFUL)
     assert not spared.queries
     assert not [query for query in tree.queries if query.name.endswith("a.test")]

@@ -95,7 +95,7 @@ async def test_delegation_loops_fail_from_both_ends_at_once(tree, network):
 async def test_hundreds_of_glueless_names_are_not_all_looked_up(tree, network):
     tree.zone("victim.example")
     tree.zone("a.test", ns={f"host{n}.victim.example": [] for n in range(300)})
-    with pytest.raises(NotMeasured, match="without glue"):
+    with pytest.raises(NotMeasured, match="too-many-glueless-servers"):
         await addresses(network, "www.a.test")
     assert len({query.name for query in tree.queries if query.name.endswith("victim.example")}) <= 8
 

@@ -192,7 +192,7 @@ async def test_a_wait_that_a_busy_process_stretches_ends_by_the_clock_and_blames
     monkeypatch.setattr(timeouts, "TICK", 600)
     monkeypatch.setattr(timeouts, "LONGEST_STRETCH", 0.01)
     wait = timeouts.Timeouts()
-    with pytest.raises(NotMeasured, match="too busy"):
+    with pytest.raises(NotMeasured, match="too-busy"):
         async with wait(0.01):
             await asyncio.Event().wait()
     wait.close()

@@ -2,15 +2,18 @@
 
 import importlib
 import pkgutil
+import re
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from typing import Any, NamedTuple, TypeVar
 
 from healthcheck.engine import checks
 from healthcheck.engine.checks.tags import Observations, Tags
-from healthcheck.engine.dns.facts.zone import Fact
+from healthcheck.engine.dns.facts.zone import Fact, Zone
 from healthcheck.errors import BadInput
+from healthcheck.model.result import DNS, SECTIONS, Result
 
+ENTRY_POINTS = "healthcheck.checks"
 DIG_SOA = "dig @{address} {domain} SOA +norecurse +noedns"
 DNS_AREAS = "basic address connectivity consistency delegation dnssec nameserver syntax zone".split()
 AREAS = DNS_AREAS + "mail smtp web tls page".split()
@@ -22,17 +25,28 @@ class Inapplicable(Exception):
     """Raised by a check or a fact when the domain has nothing of the kind that it judges."""
 
 
+async def collected(zone: Zone) -> Result:
+    """Among a check's `needs`, the result once the collector of its area has filled in its section."""
+    raise NotImplementedError("the runner supplies this value, and only to checks")
+
+
 class Case(NamedTuple):
+    """A registered test case. `check` describes the fields."""
+
     id: str
     area: str
+    version: int
     judge: Callable[..., Observations]
     tags: type[Tags]
     needs: tuple[Fact[Any], ...]
     when: Fact[Any] | None
     hosting: bool
-    collector: str
     cites: str
     reproduce: str
+
+    @property
+    def collector(self) -> str:
+        return DNS if self.area in DNS_AREAS else self.area
 
     @property
     def summary(self) -> str:
@@ -46,37 +60,61 @@ def check(
     case_id: str,
     tags: type[Tags],
     *,
+    area: str = "",
+    version: int = 1,
     cites: str,
     needs: Sequence[Fact[Any]] = (),
     when: Fact[Any] | None = None,
     hosting: bool = False,
     reproduce: str = DIG_SOA,
 ) -> Callable[[Judge], Judge]:
-    """Register a test case. Its docstring says what holds for a healthy domain, and its folder is its area.
+    """Register a test case. Its docstring says what holds for a healthy domain.
 
-    A DNS case is called with the facts in `needs`, which are fetched only if the fact `when` is true or the
-    case is asked for by name. A case in the folder of another collector is called with the Result.
-
+    The case is called with the facts in `needs`, which are fetched only if the fact `when` is true or the
+    case is asked for by name. Raise its `version` whenever it may judge an unchanged domain differently.
     With `hosting`, it judges nothing but the name servers, and domains on the same ones share its verdict.
     """
 
     def register(judge: Judge) -> Judge:
-        area = judge.__module__.split(".")[3]
-        collector = "dnscheck" if area in DNS_AREAS else area
-        _CASES[case_id] = Case(
-            case_id, area, judge, tags, tuple(needs), when, hosting, collector, cites, reproduce
-        )
+        case = Case(case_id, area, version, judge, tags, tuple(needs), when, hosting, cites, reproduce)
+        if not area:  # TEMPORARY
+            case = case._replace(area=judge.__module__.split(".")[3], needs=tuple(needs) or (collected,))
+        _refuse_invalid(case)
+        _CASES[case_id] = case
         return judge
 
     return register
 
 
+def _refuse_invalid(case: Case) -> None:
+    subject = f"the test case {case.id} in {case.judge.__module__}"
+    if other := _CASES.get(case.id):
+        raise BadInput(f"{subject} repeats the id of one in {other.judge.__module__}")
+    if not re.fullmatch(r"[a-z0-9-]+", case.id) or case.id in (*AREAS, *SECTIONS):
+        raise BadInput(f"{subject} needs an id of a-z, 0-9 and hyphens that no area or collector has")
+    if case.area not in AREAS:
+        raise BadInput(f"{subject} has the area {case.area}, which is none of {', '.join(AREAS)}")
+
+
 @cache
+def _load() -> list[Case]:
+    """Import our own checks, and then the modules that installed packages name as entry points."""
+    from importlib.metadata import entry_points
+
+    for area in AREAS:
+        for module in pkgutil.iter_modules([f"{checks.__path__[0]}/{area}"]):
+            importlib.import_module(f"{checks.__name__}.{area}.{module.name}")
+    for entry in entry_points(group=ENTRY_POINTS):
+        try:
+            entry.load()
+        except Exception as error:
+            package = entry.dist.name if entry.dist else entry.name
+            raise BadInput(f"the checks of the package {package} cannot be loaded: {error}") from error
+    return sorted(_CASES.values(), key=lambda case: case.id)
+
+
 def cases_in(area: str) -> list[Case]:
-    package = f"{checks.__name__}.{area}"
-    for module in pkgutil.iter_modules([f"{checks.__path__[0]}/{area}"]):
-        importlib.import_module(f"{package}.{module.name}")
-    return sorted((case for case in _CASES.values() if case.area == area), key=lambda case: case.id)
+    return [case for case in _load() if case.area == area]
 
 
 def all_cases() -> list[Case]:

@@ -42,13 +42,15 @@ def catalogue(settings: Checks) -> Catalogue:
 
 
 def case_versions(settings: Checks) -> dict[str, str]:
-    """For each case that is switched on, a digest of the tags that it keeps and their levels."""
+    """For each case that is switched on, a digest of its version and of its kept tags with their levels."""
     disabled = select(settings.disabled, "setting checks.disabled")
-    return {
-        case.id: _digest(f"{tag.name} {level}" for tag, level in kept_levels(case, settings).items())
-        for case in all_cases()
-        if case not in disabled
-    }
+    return {case.id: _digest(_rules_of(case, settings)) for case in all_cases() if case not in disabled}
+
+
+def _rules_of(case: Case, settings: Checks) -> list[str]:
+    """A first version is left out, so that runs from before cases had versions compare with later ones."""
+    levels = [f"{tag.name} {level}" for tag, level in kept_levels(case, settings).items()]
+    return levels if case.version == 1 else [*levels, f"version {case.version}"]
 
 
 def rule_version() -> str:

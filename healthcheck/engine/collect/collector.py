@@ -1,4 +1,4 @@
-"""What a collector is, and what it has to work with."""
+"""The base classes of collectors and of the services that they share."""
 
 from typing import Any, Literal, TypeVar
 
@@ -42,8 +42,11 @@ class Service:
 
 
 class Collector(Service):
-    findings: Literal["mailcheck", "webcheck"] | None = None  # where those of its test cases go
+    """Fills in one part of a result. The module of a collector's name has its class as `COLLECTOR`."""
+
+    findings: Literal["dnscheck", "mailcheck", "webcheck"] | None = None  # where those of its test cases go
     visits_hosts = False  # whether it contacts anything but name servers
+    needs_served_domain = True  # whether it is left out where no name server works
     seconds: float = 120  # its deadline, on the domain's clock
 
     async def collect(self, zone: Zone, result: Result) -> None:

@@ -1,7 +1,8 @@
-"""The `dns` section: what statistics and the impact need beyond the findings."""
+"""The DNS collector and its `dns` section: what statistics and the impact need beyond the findings."""
 
 from contextlib import suppress
 
+from healthcheck.engine.collect.collector import Collector, SharedServices
 from healthcheck.engine.dns.facts.common_lookups import CommonLookup, common_lookups
 from healthcheck.engine.dns.facts.delegation import delegation
 from healthcheck.engine.dns.facts.dnssec.replies import keys
@@ -21,8 +22,26 @@ from healthcheck.engine.dns.resolve.resolver import Failure
 from healthcheck.errors import NotMeasured
 from healthcheck.model.dns import Dns, NameServer
 from healthcheck.model.impact import State
+from healthcheck.model.result import Result
 
 MOST_LISTED = 256  # name servers
+
+
+class DnsCollector(Collector):
+    findings = "dnscheck"
+    needs_served_domain = False
+
+    def __init__(self, services: SharedServices) -> None:
+        super().__init__(services)
+        self.seconds += self.settings.budget.seconds  # the domain's budget ends its work before that
+
+    async def collect(self, zone: Zone, result: Result) -> None:
+        section = zone.get(dns_section)
+        if await zone.budget.wait(section, zone.budget.seconds):
+            result.dns = section.result()
+
+
+COLLECTOR = DnsCollector
 
 
 async def dns_section(zone: Zone) -> Dns:

@@ -13,6 +13,7 @@ from healthcheck.engine.dns.facts.zone import Proposal
 from healthcheck.engine.dns.wire import crypto, keyring
 from healthcheck.engine.dns.wire.query import DNSSEC
 from healthcheck.model.dns import Dnssec
+from healthcheck.model.reason import args_of
 from tests.checks.dnssec.tampering import (
     KSK,
     OTHER,
@@ -55,7 +56,7 @@ def dnssec_questions(tree):
 
 
 def unmeasured(result):
-    assert not any(reason.startswith("internal error") for reason in result.unmeasured)
+    assert "internal-error" not in result.unmeasured
     return {case for cases in result.unmeasured.values() for case in cases if case.startswith("dnssec")}
 
 

@@ -60,12 +60,16 @@ async def ask_addresses(
     return {question: await replies for question, replies in asked.items()}
 
 
+async def own_names(zone: Zone) -> set[str]:
+    """The names in the domain's own NS records."""
+    replies = set((await zone.get(first_replies)).ns.values())
+    return {ns.target for reply in replies if reply.aa for ns in reply.answer.of(NS, zone.name)}
+
+
 async def own_servers(zone: Zone) -> NsSet:
-    """From the domain's own NS records."""
+    """The name servers by the domain's own NS records."""
     delegated, first = await zone.get(delegation), await zone.get(first_replies)
-    names = {
-        ns.target for reply in set(first.ns.values()) if reply.aa for ns in reply.answer.of(NS, zone.name)
-    }
+    names = await zone.get(own_names)
     if first.doubt and not names:
         raise NotMeasured(first.doubt)
     inside = [name for name in names if is_within(name, zone.name)]
