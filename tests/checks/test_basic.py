@@ -2,7 +2,6 @@ import pytest
 
 from healthcheck.demo.dns import behaviours as b
 from healthcheck.engine.dns.facts.zone import Proposal
-from healthcheck.model.reason import args_of
 from tests.support.gathering import args_of, examine, tags
 
 EVERYTHING = {"checks.keep": "DEBUG"}

@@ -1,5 +1,4 @@
 from healthcheck.demo.dns import behaviours as b
-from healthcheck.model.reason import args_of
 from tests.support.gathering import args_of, examine, tags
 
 NO_IPV6 = {"NO_IPV6_NS_CHILD", "NO_IPV6_NS_DEL"}

@@ -49,7 +49,7 @@ class Lab:
     async def gather(self, domain, *collectors, values=None):
         async with self.gatherer(values) as gatherer:
             result = await gatherer.gather(domain, 1, collectors)
-        assert not any(reason.startswith("internal error") for reason in result.unmeasured)
+        assert "internal-error" not in result.unmeasured
         return result
 
     @staticmethod

@@ -56,7 +56,7 @@ class Lab:
                 return await gatherer.gather(domain, 1, collectors or ("web", "tls"))
 
         result = uvloop.run(examine())
-        assert not [reason for reason in result.unmeasured if reason.startswith("internal")]
+        assert "internal-error" not in result.unmeasured
         return msgspec.json.decode(msgspec.json.encode(result), type=type(result))
 
     def requests(self, name):

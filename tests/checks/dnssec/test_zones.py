@@ -13,7 +13,6 @@ from healthcheck.engine.dns.facts.zone import Proposal
 from healthcheck.engine.dns.wire import crypto, keyring
 from healthcheck.engine.dns.wire.query import DNSSEC
 from healthcheck.model.dns import Dnssec
-from healthcheck.model.reason import args_of
 from tests.checks.dnssec.tampering import (
     KSK,
     OTHER,
