@@ -4,7 +4,7 @@ import click
 
 from healthcheck.cli.lists import encoding_option
 from healthcheck.cli.options import with_settings
-from healthcheck.cli.progress import watching
+from healthcheck.cli.progress import importing
 from healthcheck.cli.terminal import say
 from healthcheck.cli.zone import force_option
 
@@ -24,11 +24,8 @@ def command() -> None:
 @with_settings("store")
 async def update(settings: "Settings", place: str | None, encoding: str, force: bool) -> None:
     """Load RIPE's asn.txt, which is downloaded by default, or its ripe.db.aut-num.gz."""
-    from healthcheck.importers import asnames
-    from healthcheck.services.stores import open_store
+    from healthcheck.services.imports import import_as_names
 
-    place = settings.input.asn_url if place is None else place
-    async with open_store(settings.store) as store:
-        with watching() as watcher:
-            size, changes = await asnames.update(store, settings.input, place, watcher, encoding, force)
+    with importing() as reporter:
+        size, changes = await import_as_names(settings, place, reporter, encoding, force)
     say(f"AS names: {size:,}; {changes.came:,} came, {changes.went:,} went.")

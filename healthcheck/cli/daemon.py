@@ -31,26 +31,19 @@ async def command(settings: "Settings", workers: int | None, as_worker: bool) ->
 
 
 async def _supervise(settings: "Settings") -> None:
-    from healthcheck.crawl.daemon.monitor import monitor
-    from healthcheck.crawl.daemon.supervisor import Supervisor
+    from healthcheck.services.daemon import supervise
 
     launcher = sys.orig_argv[1 : len(sys.orig_argv) - len(sys.argv) + 1]
-    supervisor = Supervisor(settings, [sys.executable, *launcher, "daemon", "--as-worker"])
-    async with monitor(supervisor, settings.daemon):
-        status = await supervisor.run()
-    if status:
+    if status := await supervise(settings, [sys.executable, *launcher, "daemon", "--as-worker"]):
         raise click.exceptions.Exit(status)
 
 
 async def _work() -> None:
-    from healthcheck.crawl.daemon import child
-    from healthcheck.services import app
+    from healthcheck.services.daemon import work
     from healthcheck.store.backends.documents import AccessDenied
 
-    settings = child.receive_settings()
     try:
-        async with app.open_crawler(settings) as crawler:
-            await child.work(crawler, settings.daemon.drain)
+        await work()
     except AccessDenied as error:
         say(f"healthcheck: {error}")
         raise click.exceptions.Exit(os.EX_NOPERM) from None

@@ -4,8 +4,9 @@ from typing import TYPE_CHECKING
 
 import click
 
-from healthcheck.cli.options import as_settings, shared_option
+from healthcheck.cli.options import shared_option
 from healthcheck.cli.terminal import say
+from healthcheck.services.settings import as_settings
 
 if TYPE_CHECKING:
     from healthcheck.store import Store
@@ -37,7 +38,7 @@ async def _demonstrate(values: dict[str, object], own_store: bool) -> None:
     from healthcheck.config import override
     from healthcheck.demo import scenario
     from healthcheck.demo.internet import open_demo_internet
-    from healthcheck.services import app
+    from healthcheck.services import scans
     from healthcheck.services.catalogue import catalogue
     from healthcheck.services.stores import open_store
     from healthcheck.store.repositories.imported import AsData
@@ -54,7 +55,7 @@ async def _demonstrate(values: dict[str, object], own_store: bool) -> None:
                 await AsData(store).replace(systems, lambda _: None)
             runs = []
             for news in scenario.stages(world):
-                runs.append((await app.scan(store, settings, SET)).testrun)
+                runs.append((await scans.scan(store, settings, SET)).testrun)
                 say(f"Run {runs[-1]}: {news}")
             say("")
             await print_overview(store, runs[-1], catalogue(settings))

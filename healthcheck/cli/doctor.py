@@ -19,10 +19,10 @@ async def command(settings: "Settings") -> None:
 
     It exits 3 if the host cannot crawl.
     """
-    from healthcheck.services import app
+    from healthcheck.services.doctor import diagnose
 
     problems = []
-    async for verdict, subject, detail, remedy in app.diagnose(settings):
+    async for verdict, subject, detail, remedy in diagnose(settings):
         click.echo(f"{click.style(f'{verdict:8}', fg=COLOURS[verdict])}{subject:13}{printable(detail)}")
         if remedy:
             click.echo(f"{'':21}{remedy}")

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING
 
 import click
 
-from healthcheck.cli.garbage import garbage_collected_seldom
 from healthcheck.cli.options import with_settings
 from healthcheck.cli.output import Output
 from healthcheck.cli.report_options import format_option, label_option
@@ -13,6 +12,7 @@ from healthcheck.cli.terminal import say
 from healthcheck.cli.which_run import open_run, reports_of, run_argument
 from healthcheck.errors import BadInput
 from healthcheck.names import server_named
+from healthcheck.services.process import garbage_collected_seldom
 
 if TYPE_CHECKING:
     from healthcheck.config import Settings

@@ -6,14 +6,10 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from healthcheck.cli.options import Command
-from healthcheck.cli.progress import watching
 from healthcheck.cli.terminal import say
 
 if TYPE_CHECKING:
-    from healthcheck.config import Settings
-    from healthcheck.importers.lists import ListFormat
     from healthcheck.importers.sets import SetChange
-    from healthcheck.store import Store
 
 encoding_option = click.option(
     "--encoding", default="utf-8", metavar="NAME", help="Of a file with no byte-order mark. Default: utf-8."
@@ -37,23 +33,6 @@ def with_lists(command: Command, required: bool = True) -> Command:
 
 
 with_optional_lists = functools.partial(with_lists, required=False)
-
-
-async def add_lists(
-    store: "Store",
-    settings: "Settings",
-    name: str,
-    arguments: tuple[str, ...],
-    form: "ListFormat",
-    replace: bool = False,
-) -> None:
-    """Fill the set, and report progress, rejected lines and totals."""
-    from healthcheck.importers.sets import add_to_set, replace_set
-
-    fill = replace_set if replace else add_to_set
-    with watching() as watcher:
-        outcome = await fill(store, name, arguments, settings.input, form, watcher)
-    say_totals(name, outcome, "added", "already there")
 
 
 def say_totals(name: str, outcome: "SetChange", changed: str, unchanged: str) -> None:

@@ -2,10 +2,12 @@
 
 import functools
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any
 
 import click
+
+from healthcheck.services.settings import as_settings
 
 Command = Callable[..., Any]
 
@@ -14,35 +16,23 @@ def _split_at_commas(_context: click.Context, _option: click.Parameter, text: st
     return None if text is None else list(dict.fromkeys(text.lower().replace(",", " ").split()))
 
 
-# Option name: the setting that it overrides, and how click takes it.
-_OPTIONS: dict[str, tuple[str, dict[str, Any]]] = {
-    "store": ("store.url", {"metavar": "PATH|URL", "help": "A SQLite file or a CouchDB URL."}),
-    "redis": ("redis.url", {"metavar": "URL", "help": "The Redis that the fleet shares."}),
-    "hints": ("dns.hints", {"metavar": "FILE", "help": "Root hints, in place of the real root's."}),
-    "collect": (
-        "crawl.collect",
-        {
-            "metavar": "A,B",
-            "callback": _split_at_commas,
-            "help": "Collectors: dnscheck, mail, smtp, web, tls, page, geoip.",
-        },
-    ),
-    "timeout": (
-        "dns.timeout",
-        {"metavar": "SECONDS", "type": float, "help": "The longest wait for one reply."},
-    ),
-    "rate": (
-        "net.rate",
-        {"metavar": "N", "type": float, "help": "Queries a second to one address; 0 lifts the limit."},
-    ),
-    "allow": (
-        "net.allow",
-        {
-            "metavar": "CIDR",
-            "multiple": True,
-            "help": "Send only to these networks. Repeats; default: global.",
-        },
-    ),
+_OPTIONS: dict[str, dict[str, Any]] = {
+    "store": {"metavar": "PATH|URL", "help": "A SQLite file or a CouchDB URL."},
+    "redis": {"metavar": "URL", "help": "The Redis that the fleet shares."},
+    "hints": {"metavar": "FILE", "help": "Root hints, in place of the real root's."},
+    "collect": {
+        "metavar": "A,B",
+        "callback": _split_at_commas,
+        "help": "Collectors: dnscheck, mail, smtp, web, tls, page, geoip.",
+    },
+    "timeout": {"metavar": "SECONDS", "type": float, "help": "The longest wait for one reply."},
+    "rate": {"metavar": "N", "type": float, "help": "Queries a second to one address; 0 lifts the limit."},
+    "allow": {
+        "metavar": "CIDR",
+        "multiple": True,
+        "callback": lambda _context, _option, networks: networks or None,
+        "help": "Send only to these networks. Repeats; default: global.",
+    },
 }
 NETWORK = ("hints", "timeout", "rate", "allow")
 
@@ -51,12 +41,7 @@ yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
 
 
 def shared_option(name: str, **changes: Any) -> Callable[[Command], Command]:
-    return click.option(f"--{name}", **_OPTIONS[name][1] | changes)
-
-
-def as_settings(flags: Mapping[str, object]) -> dict[str, object]:
-    """The shared options that were given, by the names of their settings."""
-    return {_OPTIONS[name][0]: value for name, value in flags.items() if value not in (None, ())}
+    return click.option(f"--{name}", **_OPTIONS[name] | changes)
 
 
 def with_settings(*names: str) -> Callable[[Command], Command]:

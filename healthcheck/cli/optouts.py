@@ -1,15 +1,13 @@
 from __future__ import annotations
 
-import time
 from typing import TYPE_CHECKING, Literal
 
 import click
 
 from healthcheck.cli.options import json_option, with_settings, yes_option
-from healthcheck.cli.progress import interruptible
+from healthcheck.cli.progress import asking
 from healthcheck.cli.tables import expiry, print_json, print_table, utc
-from healthcheck.cli.terminal import confirm, say
-from healthcheck.errors import BadInput
+from healthcheck.cli.terminal import say
 
 if TYPE_CHECKING:
     from healthcheck.config import Settings
@@ -45,20 +43,17 @@ async def add(
 
     It asks first if that weakens an opt-out, or covers a top-level domain or more.
     """
-    from healthcheck.model.optout import OptOut
+    from healthcheck.services import optouts
     from healthcheck.services.stores import open_store
-    from healthcheck.store.repositories.expiry import parse_expiry
-    from healthcheck.store.repositories.optouts import parse_target
 
-    kind, target = parse_target(target)
-    optout = OptOut(kind, target, level, reason.strip(), time.time(), parse_expiry(expires))
+    optout = optouts.parse(target, reason, level, expires)
     async with open_store(settings.store) as store:
-        if not yes and (question := await store.optouts.question_before(optout)):
-            with interruptible():
-                confirm(question)
-        replaced = await store.optouts.add(optout)
+        replaced = await optouts.add(store, optout, asking(yes))
     note = ", in place of its earlier opt-out" if replaced else ""
-    say(f"The {kind} {target} is opted out ({level}){note}. Running daemons obey within a minute.")
+    say(
+        f"The {optout.kind} {optout.target} is opted out ({level}){note}. "
+        "Running daemons obey within a minute."
+    )
 
 
 @command.command()
@@ -66,14 +61,11 @@ async def add(
 @with_settings("store")
 async def remove(settings: Settings, target: str) -> None:
     """Remove an opt-out."""
+    from healthcheck.services import optouts
     from healthcheck.services.stores import open_store
-    from healthcheck.store.repositories.optouts import parse_target
 
-    _, target = parse_target(target)
     async with open_store(settings.store) as store:
-        if not await store.optouts.remove(target):
-            raise BadInput(f"there is no opt-out for {target}; `healthcheck optout list` shows them all")
-    say(f"The opt-out for {target} is removed.")
+        say(f"The opt-out for {await optouts.remove(store, target)} is removed.")
 
 
 @command.command("list")

@@ -3,12 +3,12 @@
 import signal
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 from typing import TYPE_CHECKING
 
-from healthcheck.cli.terminal import printable, say
+from healthcheck.cli.terminal import confirm, printable, say
 
 if TYPE_CHECKING:
     from rich.progress import Progress
@@ -102,9 +102,25 @@ def interruptible() -> Iterator[None]:
         signal.signal(signal.SIGINT, handler)
 
 
-@contextmanager
-def watching() -> Iterator["ProgressReporter"]:
+def reporter() -> "ProgressReporter":
     from healthcheck.importers.progress import ProgressReporter
 
+    return ProgressReporter(lambda message: say(printable(message)), progress)
+
+
+@contextmanager
+def importing() -> Iterator["ProgressReporter"]:
+    """A reporter for reading a file, which blocks the event loop."""
     with interruptible():
-        yield ProgressReporter(lambda message: say(printable(message)), progress)
+        yield reporter()
+
+
+def asking(yes: bool) -> Callable[[str], None]:
+    """What puts a use case's question to the user, unless --yes has answered it."""
+
+    def ask(question: str) -> None:
+        if not yes:
+            with interruptible():
+                confirm(question)
+
+    return ask

@@ -2,11 +2,11 @@ from typing import TYPE_CHECKING
 
 import click
 
-from healthcheck.cli.garbage import garbage_collected_seldom
 from healthcheck.cli.options import with_settings
 from healthcheck.cli.output import Output
 from healthcheck.cli.report_options import format_option, label_option
 from healthcheck.cli.which_run import open_run, reports_of, run_argument
+from healthcheck.services.process import garbage_collected_seldom
 
 if TYPE_CHECKING:
     from healthcheck.config import Settings

@@ -4,17 +4,16 @@ from typing import TYPE_CHECKING
 
 import click
 
-from healthcheck.cli.garbage import garbage_collected_seldom
 from healthcheck.cli.options import json_option, with_settings, yes_option
-from healthcheck.cli.progress import interruptible, progress
+from healthcheck.cli.progress import asking, reporter
 from healthcheck.cli.tables import print_json, print_table, utc
-from healthcheck.cli.terminal import confirm, printable, say
+from healthcheck.cli.terminal import printable, say
 from healthcheck.cli.which_run import open_run, reports_of, run_argument
+from healthcheck.model.reason import in_words
+from healthcheck.services.process import garbage_collected_seldom
 
 if TYPE_CHECKING:
     from healthcheck.config import Settings
-    from healthcheck.model.run import Run
-    from healthcheck.store import Store
 
 
 @click.group("run")
@@ -79,7 +78,7 @@ async def show(settings: Settings, which: str, domainset: str | None, as_json: b
         "Results": results,
         "In the queue": queued,
         "Name servers": f"{servers[4]} IPv4 and {servers[6]} IPv6 addresses" if run.has_results else None,
-        "Not measured": "; ".join(run.gaps) or None,
+        "Not measured": "; ".join(map(in_words, run.gaps)) or None,
     }
     for label, value in lines.items():
         if value is not None:
@@ -91,11 +90,11 @@ async def show(settings: Settings, which: str, domainset: str | None, as_json: b
 @with_settings("store")
 async def cancel(settings: Settings, which: str, domainset: str | None) -> None:
     """Take a run off the queue, and keep the results that it has."""
-    from healthcheck.store.maintenance import lifecycle
+    from healthcheck.services import runs
     from healthcheck.store.repositories.runs import IN_PROGRESS
 
     async with open_run(settings, which, domainset, prefer=IN_PROGRESS) as (store, run):
-        await lifecycle.cancel(store, run.testrun)
+        await runs.cancel(store, run)
     say(f"Run {run.testrun} is cancelled. `healthcheck run retry {run.testrun}` takes it up again.")
 
 
@@ -104,12 +103,11 @@ async def cancel(settings: Settings, which: str, domainset: str | None) -> None:
 @with_settings("store")
 async def retry(settings: Settings, which: str, domainset: str | None) -> None:
     """Queue a run's failed domains again, and those that a cancelled run never reached."""
-    from healthcheck.store.maintenance import lifecycle
+    from healthcheck.services import runs
 
     async with open_run(settings, which, domainset, prefer=("finished", "cancelled")) as (store, run):
-        with progress("Enqueueing", run.total) as advance:
-            now = await lifecycle.retry(store, run.testrun, advance)
-    if now == run:
+        queued = await runs.retry(store, run, reporter())
+    if not queued:
         say(f"Run {run.testrun} has no failed domains, so there is nothing to retry.")
     else:
         say(f"Run {run.testrun} is queued again, for a daemon or `healthcheck scan --resume {run.testrun}`.")
@@ -122,16 +120,13 @@ async def retry(settings: Settings, which: str, domainset: str | None) -> None:
 @with_settings("store")
 async def archive(settings: Settings, which: str, domainset: str | None, yes: bool) -> None:
     """Keep a run's summary for trends, and drop its results."""
-    from healthcheck.store.maintenance import retention
+    from healthcheck.services import runs
 
     async with open_run(settings, which, domainset) as (store, run):
         if not run.has_results:
             say(f"Run {run.testrun} is {run.state} already.")
             return
-        results = await _agree_to_drop(store, run, "Archive {run}, keeping only a summary of {results}?", yes)
-        await reports_of(store, settings).open(run)  # stores the summary, unless it is there
-        with progress("Archiving", results, "results") as advance:
-            await retention.drop(store, run, "archiving", advance)
+        await runs.archive(store, run, reports_of(store, settings), asking(yes), reporter())
     say(f"Run {run.testrun} is archived.")
 
 
@@ -141,26 +136,8 @@ async def archive(settings: Settings, which: str, domainset: str | None, yes: bo
 @with_settings("store")
 async def delete(settings: Settings, which: str, domainset: str | None, yes: bool) -> None:
     """Drop a run with its results and its summary."""
-    from healthcheck.store.maintenance import retention
+    from healthcheck.services import runs
 
     async with open_run(settings, which, domainset) as (store, run):
-        results = await _agree_to_drop(store, run, "Delete {run}, with its summary and {results}?", yes)
-        with progress("Deleting", results, "results") as advance:
-            await retention.drop(store, run, "deleting", advance)
+        await runs.delete(store, run, asking(yes), reporter())
     say(f"Run {run.testrun} is deleted.")
-
-
-async def _agree_to_drop(store: Store, run: Run, question: str, yes: bool) -> int:
-    """The number of results that will go."""
-    from healthcheck.store.maintenance.retention import require_ended
-
-    require_ended(run)
-    results = await store.results.count(run.testrun)
-    if not yes:
-        with interruptible():
-            confirm(
-                question.format(
-                    run=f"run {run.testrun} of {run.domainset}", results=f"its {results:,} results"
-                )
-            )
-    return results

@@ -3,10 +3,10 @@ from typing import TYPE_CHECKING
 
 import click
 
-from healthcheck.cli.lists import add_lists, say_totals, with_lists
+from healthcheck.cli.lists import say_totals, with_lists
 from healthcheck.cli.options import with_settings, yes_option
-from healthcheck.cli.progress import interruptible, progress, watching
-from healthcheck.cli.terminal import confirm, printable, say
+from healthcheck.cli.progress import asking, importing, reporter
+from healthcheck.cli.terminal import printable, say
 
 if TYPE_CHECKING:
     from healthcheck.config import Settings
@@ -28,11 +28,13 @@ async def add(settings: "Settings", name: str, arguments: tuple[str, ...], form:
     A FILE is a plain list, CSV, TSV or xlsx, and may be packed with gzip or zip; - is standard input.
     Its other columns are kept as labels.
     """
+    from healthcheck.services import sets
     from healthcheck.services.stores import open_store
-    from healthcheck.store.maintenance.set_names import take_name
 
     async with open_store(settings.store) as store:
-        await add_lists(store, settings, await take_name(store, name, say), arguments, form)
+        with importing() as reporter:
+            name, outcome = await sets.add_lists(store, settings, name, arguments, form, reporter)
+    say_totals(name, outcome, "added", "already there")
 
 
 @command.command()
@@ -41,12 +43,12 @@ async def add(settings: "Settings", name: str, arguments: tuple[str, ...], form:
 @with_settings("store")
 async def remove(settings: "Settings", name: str, arguments: tuple[str, ...], form: "ListFormat") -> None:
     """Take domains out of a set."""
-    from healthcheck.importers.sets import remove_from_set
+    from healthcheck.services import sets
     from healthcheck.services.stores import open_store
 
     async with open_store(settings.store, seeking=f"set {name!r}") as store:
-        with watching() as watcher:
-            outcome = await remove_from_set(store, name, arguments, settings.input, form, watcher)
+        with importing() as reporter:
+            outcome = await sets.remove_lists(store, settings, name, arguments, form, reporter)
     say_totals(name, outcome, "removed", "not in the set")
 
 
@@ -72,7 +74,7 @@ async def list_sets(settings: "Settings") -> None:
 @with_settings("store")
 async def show(settings: "Settings", name: str, labels: bool | None) -> None:
     """Print a set's domains, one a line."""
-    from healthcheck.importers.sets import size_of
+    from healthcheck.services.sets import size_of
     from healthcheck.services.stores import open_store
 
     async with open_store(settings.store, reading=True, seeking=f"set {name!r}") as store:
@@ -97,16 +99,14 @@ async def sample(
     settings: "Settings", name: str, size: str, source: str | None, zone: bool, seed: str
 ) -> None:
     """Make the set NAME from a random part of another set, or of the imported zone."""
-    from healthcheck.importers import sets
+    from healthcheck.services import sets
     from healthcheck.services.stores import open_store
-    from healthcheck.store.maintenance.set_names import take_name
 
     if zone == (source is not None):
         raise click.UsageError("Give either --from SET or --zone.")
     async with open_store(settings.store) as store:
-        name = await take_name(store, name, say)
-        with watching() as watcher:
-            count, total = await sets.sample(store, name, size, source, printable(seed), watcher)
+        with importing() as reporter:
+            name, count, total = await sets.sample(store, name, size, source, seed, reporter)
     say(f"Set {name}: {count:,} of {total:,} domains, drawn with seed {seed}.")
 
 
@@ -119,19 +119,9 @@ async def delete(settings: "Settings", name: str, yes: bool) -> None:
 
     A later set of the same name starts without this one's runs and users.
     """
-    from healthcheck.errors import BadInput
-    from healthcheck.importers.sets import size_of
+    from healthcheck.services import sets
     from healthcheck.services.stores import open_store
-    from healthcheck.store.maintenance.set_names import delete_set
 
     async with open_store(settings.store, seeking=f"set {name!r}") as store:
-        size = await size_of(store, name)
-        for run in await store.runs.all():
-            if run.domainset == name and run.in_progress:
-                raise BadInput(f"run {run.testrun} of the set {name!r} is in progress. Cancel it, or wait")
-        if not yes:
-            with interruptible():
-                confirm(f"Delete the set {name} of {size:,} domains?")
-        with progress(f"Deleting {name}", size) as advance:
-            await delete_set(store, name, advance)
+        size = await sets.delete(store, name, asking(yes), reporter())
     say(f"Set {name}: deleted, with its {size:,} domains.")

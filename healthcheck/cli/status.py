@@ -5,6 +5,7 @@ import click
 
 from healthcheck.cli.options import json_option, with_settings
 from healthcheck.cli.tables import print_json, print_table
+from healthcheck.model.reason import in_words
 
 if TYPE_CHECKING:
     from healthcheck.config import Settings
@@ -30,11 +31,11 @@ WORKER_HEADINGS = "Worker", "Up", "In flight", "Done", "Failed", "Requeued", "A 
 @with_settings("store", "redis")
 async def command(settings: "Settings", as_json: bool) -> None:
     """Show the queue, the runs in progress and the workers."""
-    from healthcheck.services import app
+    from healthcheck.services.status import fleet_status
     from healthcheck.services.stores import open_store
 
     async with open_store(settings.store, reading=True) as store:
-        status = await app.status(store, settings)
+        status = await fleet_status(store, settings)
     (print_json if as_json else _print)(status)
 
 
@@ -61,8 +62,16 @@ def _run_row(run: "RunProgress") -> list[str]:
 def _worker_row(worker: "WorkerStatus") -> list[str]:
     tally = worker.tally
     counts = (f"{count:,}" for count in (worker.in_flight, tally.done, tally.failed, tally.requeued))
-    outside = (f"stays out of run {run}: {why}" for run, why in worker.stays_out.items())
-    remarks = filter(None, ["dispatcher" * worker.dispatcher, worker.trouble, *outside, *worker.gaps])
+    outside = (f"stays out of run {run}: {in_words(why)}" for run, why in worker.stays_out.items())
+    remarks = filter(
+        None,
+        [
+            "dispatcher" * worker.dispatcher,
+            in_words(worker.trouble or ""),
+            *outside,
+            *map(in_words, worker.gaps),
+        ],
+    )
     rate = f"{sum(worker.rates.values()):,.1f}"
     return [worker.name, _duration(worker.seen - worker.started), *counts, rate, "; ".join(remarks)]
 

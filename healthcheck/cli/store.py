@@ -5,8 +5,7 @@ from typing import TYPE_CHECKING
 import click
 
 from healthcheck.cli.options import with_settings
-from healthcheck.cli.progress import progress
-from healthcheck.cli.terminal import say
+from healthcheck.cli.progress import reporter
 
 if TYPE_CHECKING:
     from healthcheck.config import Settings
@@ -26,15 +25,6 @@ async def copy(settings: Settings, target: str) -> None:
     The target may be given in HEALTHCHECK_COPY_TO, which keeps its password off the command line.
     If a copy is interrupted, run it again.
     """
-    from msgspec.structs import replace
+    from healthcheck.services.stores import copy_store
 
-    from healthcheck.services.stores import open_store
-    from healthcheck.store.maintenance import copying
-
-    async with (
-        open_store(settings.store, seeking="data to copy") as source,
-        open_store(replace(settings.store, url=target), copying_into=True) as copied,
-    ):
-        with progress("Copying", await copying.size(source), "documents") as advance:
-            await copying.copy(source, copied, advance)
-    say(f"Copied {advance.done:,} documents from {source.where} to {copied.where}.")
+    await copy_store(settings, target, reporter())

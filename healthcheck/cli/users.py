@@ -7,16 +7,14 @@ from typing import TYPE_CHECKING
 
 import click
 
-from healthcheck.cli.options import with_settings
+from healthcheck.cli.options import json_option, with_settings
 from healthcheck.cli.tables import expiry, print_json, print_table, utc
 from healthcheck.cli.terminal import say
-from healthcheck.errors import BadInput
 
 if TYPE_CHECKING:
     from healthcheck.config import Settings
-    from healthcheck.store.repositories.users import Role, User, Users
+    from healthcheck.store.repositories.users import Role, Users
 
-json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 _ROLE_OPTIONS = (
     click.option("--admin", is_flag=True, help="See and change everything."),
     click.option("--operator", "operates", metavar="SET", multiple=True, help="Also change and run a set."),
@@ -52,13 +50,14 @@ async def add(
 
     --viewer and --operator repeat.
     """
+    from healthcheck.services.users import access_of
     from healthcheck.store.repositories.users import User
 
     roles = await _roles(settings, views, operates)
     async with _open_users(settings) as users:
         user = User(name, None if no_password else _new_password(), admin, roles)
         await users.add(user)
-    say(f"{name} is added, with access to: {_access(user)}.")
+    say(f"{name} is added, with access to: {access_of(user)}.")
 
 
 @command.command()
@@ -66,55 +65,44 @@ async def add(
 @with_settings("store")
 async def password(settings: Settings, name: str) -> None:
     """Give a user a new password, which ends their sessions."""
-    from msgspec.structs import replace
+    from healthcheck.services.users import set_password
 
     async with _open_users(settings) as users:
         await users.find(name)
-        hashed = _new_password()
-        await users.change(name, lambda user: replace(user, password=hashed))
+        await set_password(users, name, _new_password())
     say(f"The password of {name} is changed.")
 
 
-@command.command()
+@command.command("grant")
 @click.argument("name")
 @role_options
 @with_settings("store")
-async def grant(
+async def grant_roles(
     settings: Settings, name: str, admin: bool, operates: tuple[str, ...], views: tuple[str, ...]
 ) -> None:
     """Give a user a role in more sets, or another role in one."""
-    from msgspec.structs import replace
+    from healthcheck.services.users import access_of, grant
 
     if not (admin or operates or views):
         raise click.UsageError("give --viewer SET, --operator SET or --admin")
     roles = await _roles(settings, views, operates)
     async with _open_users(settings) as users:
-        await users.change(
-            name, lambda user: replace(user, admin=user.admin or admin, roles=user.roles | roles)
-        )
-        say(f"{name} has access to: {_access(await users.find(name))}.")
+        say(f"{name} has access to: {access_of(await grant(users, name, admin, roles))}.")
 
 
-@command.command()
+@command.command("revoke")
 @click.argument("name")
 @click.argument("sets", metavar="[SET]...", nargs=-1)
 @click.option("--admin", is_flag=True, help="Take away the right to see and change everything.")
 @with_settings("store")
-async def revoke(settings: Settings, name: str, sets: tuple[str, ...], admin: bool) -> None:
+async def revoke_roles(settings: Settings, name: str, sets: tuple[str, ...], admin: bool) -> None:
     """Take away a user's role in some sets."""
-    from msgspec.structs import replace
-
-    def reduce(user: User) -> User:
-        if missing := set(sets) - user.roles.keys():
-            raise BadInput(f"{name} has no role in {min(missing)!r}, but has access to: {_access(user)}")
-        roles = {domainset: role for domainset, role in user.roles.items() if domainset not in sets}
-        return replace(user, admin=user.admin and not admin, roles=roles)
+    from healthcheck.services.users import access_of, revoke
 
     if not (admin or sets):
         raise click.UsageError("give a set or --admin")
     async with _open_users(settings) as users:
-        await users.change(name, reduce)
-        say(f"{name} has access to: {_access(await users.find(name))}.")
+        say(f"{name} has access to: {access_of(await revoke(users, name, admin, sets))}.")
 
 
 @command.command("list")
@@ -122,12 +110,14 @@ async def revoke(settings: Settings, name: str, sets: tuple[str, ...], admin: bo
 @with_settings("store")
 async def list_users(settings: Settings, as_json: bool) -> None:
     """List the users and their roles."""
+    from healthcheck.services.users import access_of
+
     async with _open_users(settings, reading=True) as users:
         found = await users.all()
     if as_json:
         print_json([_fields(user, "name", "admin", "roles", "created") for user in found])
     elif found:
-        rows = [(user.name, utc(user.created), _access(user)) for user in found]
+        rows = [(user.name, utc(user.created), access_of(user)) for user in found]
         print_table(("User", "Created (UTC)", "Access"), rows)
     else:
         say("There are no users.")
@@ -156,10 +146,10 @@ def token() -> None:
 @with_settings("store")
 async def add_token(settings: Settings, name: str, label: str, expires: str | None) -> None:
     """Make a token and print it. It cannot be shown again."""
-    from healthcheck.store.repositories.expiry import parse_expiry
+    from healthcheck.services.users import issue_token
 
     async with _open_users(settings) as users:
-        click.echo(await users.issue(await users.find(name), "token", parse_expiry(expires), label))
+        click.echo(await issue_token(users, name, label, expires))
 
 
 @token.command("list")
@@ -167,8 +157,10 @@ async def add_token(settings: Settings, name: str, label: str, expires: str | No
 @with_settings("store")
 async def list_tokens(settings: Settings, as_json: bool) -> None:
     """List the tokens, expired ones too."""
+    from healthcheck.services.users import tokens
+
     async with _open_users(settings, reading=True) as users:
-        keys = sorted((key for key in await users.keys() if key.kind == "token"), key=lambda key: key.created)
+        keys = await tokens(users)
     if as_json:
         print_json([_fields(key, "id", "user", "label", "created", "expires") for key in keys])
     elif keys:
@@ -181,13 +173,12 @@ async def list_tokens(settings: Settings, as_json: bool) -> None:
 @token.command("revoke")
 @click.argument("id")
 @with_settings("store")
-async def revoke_token(settings: Settings, id: str) -> None:
+async def delete_token(settings: Settings, id: str) -> None:
     """Revoke a token, by the id that `list` shows."""
+    from healthcheck.services.users import revoke_token
+
     async with _open_users(settings) as users:
-        if not (keys := [key for key in await users.keys() if key.kind == "token" and key.id == id]):
-            raise BadInput("no token has that id; `healthcheck user token list` shows them all")
-        await users.revoke(keys)
-    say(f"The token {id} of {keys[0].user} is revoked.")
+        say(f"The token {id} of {(await revoke_token(users, id)).user} is revoked.")
 
 
 @asynccontextmanager
@@ -201,16 +192,10 @@ async def _open_users(settings: Settings, reading: bool = False) -> AsyncIterato
 
 async def _roles(settings: Settings, views: tuple[str, ...], operates: tuple[str, ...]) -> dict[str, Role]:
     from healthcheck.services.stores import open_store
-    from healthcheck.store.maintenance.set_names import take_name
+    from healthcheck.services.users import roles_in
 
-    roles: dict[str, Role] = {}
     async with open_store(settings.store) as store:
-        for typed in views + operates:
-            name = await take_name(store, typed, say)
-            roles[name] = "operator" if typed in operates else "viewer"
-            if not await store.sets.exists(name):
-                say(f"There is no set {name!r} now. The role will hold for the next set that gets this name.")
-    return roles
+        return await roles_in(store, views, operates, say)
 
 
 def _new_password() -> str:
@@ -220,12 +205,6 @@ def _new_password() -> str:
     if sys.stdin.isatty():
         return hash_password(click.prompt("Password", hide_input=True, confirmation_prompt=True, err=True))
     return hash_password(sys.stdin.readline().rstrip("\r\n"))
-
-
-def _access(user: User) -> str:
-    if user.admin:
-        return "everything (administrator)"
-    return ", ".join(f"{name} ({role})" for name, role in sorted(user.roles.items())) or "nothing"
 
 
 def _fields(record: object, *names: str) -> dict[str, object]:

@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING
 import click
 
 from healthcheck.cli.options import with_settings
-from healthcheck.cli.progress import watching
+from healthcheck.cli.progress import importing
 from healthcheck.cli.terminal import say
 
 if TYPE_CHECKING:
@@ -32,17 +32,10 @@ async def import_file(
 
     It may be packed with gzip or zip; - is standard input. It replaces the zone that was imported before.
     """
-    from healthcheck.importers import zones
-    from healthcheck.services.stores import open_store
-    from healthcheck.store.maintenance.set_names import take_name
+    from healthcheck.services.imports import import_zone
 
-    async with open_store(settings.store) as store:
-        set_name = set_name and await take_name(store, set_name, say)
-        with watching() as watcher:
-            imported = await zones.import_file(
-                store, settings, file, watcher, set_name=set_name, origin=origin, force=force
-            )
-    _say_totals(imported, set_name)
+    with importing() as reporter:
+        _say_totals(*await import_zone(settings, file, set_name, reporter, origin, force))
 
 
 @command.command()
@@ -50,14 +43,10 @@ async def import_file(
 @with_settings("store")
 async def fetch(settings: "Settings", set_name: str | None) -> None:
     """Transfer the zone by AXFR, as the `zone` settings say."""
-    from healthcheck.importers import zones
-    from healthcheck.services.stores import open_store
-    from healthcheck.store.maintenance.set_names import take_name
+    from healthcheck.services.imports import import_zone
 
-    async with open_store(settings.store) as store:
-        set_name = set_name and await take_name(store, set_name, say)
-        with watching() as watcher:
-            _say_totals(await zones.fetch(store, settings, watcher, set_name), set_name)
+    with importing() as reporter:
+        _say_totals(*await import_zone(settings, None, set_name, reporter))
 
 
 def _say_totals(imported: "Imported", set_name: str | None) -> None:

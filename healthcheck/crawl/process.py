@@ -1,11 +1,9 @@
 """The crawling process: its name in the fleet, and its limit on open files."""
 
-import gc
 import os
 import resource
 import socket
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 
 OPEN_FILES_WANTED = 65_536
 
@@ -24,16 +22,3 @@ def raise_open_file_limit() -> int:
     with suppress(ValueError, OSError):  # a kernel may have a lower cap of its own
         resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))
     return resource.getrlimit(resource.RLIMIT_NOFILE)[0]
-
-
-@contextmanager
-def garbage_collected_seldom() -> Iterator[None]:
-    """By default the collector would walk the objects of every domain in flight many times a second."""
-    before = gc.get_threshold()
-    gc.freeze()
-    gc.set_threshold(200_000, 3, 3)
-    try:
-        yield
-    finally:
-        gc.set_threshold(*before)
-        gc.unfreeze()

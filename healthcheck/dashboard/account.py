@@ -14,6 +14,7 @@ from healthcheck.dashboard.refusal import Refusal, missing
 from healthcheck.dashboard.rendering import VISITOR, html_page, redirect, url
 from healthcheck.dashboard.routing import SITE, Data, Done, View, go_on, posted
 from healthcheck.errors import BadInput
+from healthcheck.services.users import set_password
 from healthcheck.store.repositories.users import User
 
 LOGIN, LOGIN_COOKIE = "/login", "healthcheck_login"
@@ -128,6 +129,6 @@ async def _change_password(request: web.Request) -> web.Response:
         raise BadInput("the new password was not the same both times")
     user = await _prove(request, _user(request).name, old)
     hashed = await site.passwords.hash(new)
-    await site.users.change(user.name, lambda user: replace(user, password=hashed))
+    await set_password(site.users, user.name, hashed)
     done = Done({}, "/account", "Your password is changed, and your other sessions have ended.")
     return await _with_session(request, go_on(request, done), replace(user, password=hashed))

@@ -104,3 +104,16 @@ def test_the_list_comes_from_the_registry(check):
         "basic02",
         "basic03",
     ]
+
+
+def test_causes_refer_to_the_findings_that_a_level_leaves(check, tree):
+    tree.zone("a.test", ns=["ns1.a.test"])
+
+    def errors(*options):
+        result = json.loads(check("a.test", "--collect", "dnscheck", "--json", *options, status=1).stdout)
+        found = [
+            (cause["id"], result["dnscheck"][at]) for cause in result["causes"] for at in cause["findings"]
+        ]
+        return [(cause, finding["tag"]) for cause, finding in found if finding["level"] == "ERROR"]
+
+    assert errors("--level", "error") == errors() != []

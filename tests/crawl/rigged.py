@@ -83,7 +83,7 @@ class StandIn:
 if __name__ == "__main__":
     from healthcheck.cli.main import main
     from healthcheck.crawl import process
-    from healthcheck.services import app
+    from healthcheck.services import crawling
 
     @asynccontextmanager
     async def open_gatherer(*_):
@@ -91,5 +91,5 @@ if __name__ == "__main__":
 
     if host := os.environ.get("RIGGED_HOST"):
         process.host = lambda: host
-    app.open_gatherer = open_gatherer
+    crawling.open_gatherer = open_gatherer
     main()

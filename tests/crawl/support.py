@@ -10,7 +10,7 @@ from pathlib import Path
 
 from healthcheck.config import Settings, override
 from healthcheck.engine.gather import rule_version
-from healthcheck.services import app
+from healthcheck.services.status import fleet_status
 from healthcheck.store.maintenance import lifecycle
 from tests.crawl.rigged import StandIn
 
@@ -103,7 +103,7 @@ class Site:
         return process
 
     async def status(self):
-        return await app.status(self.store, self.settings)
+        return await fleet_status(self.store, self.settings)
 
     async def workers(self, count, busy=False):
         """The first `count` workers, once they are there; the dispatcher comes first."""

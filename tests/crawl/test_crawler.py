@@ -19,7 +19,7 @@ from healthcheck.model.optout import OptOut
 from healthcheck.model.reason import in_words
 from healthcheck.model.result import Result
 from healthcheck.model.run import Item, RunFailure
-from healthcheck.services import app
+from healthcheck.services.crawling import crawl, open_crawler
 from healthcheck.store.maintenance import lifecycle
 from tests.crawl.support import ends_whole, has_counts, names, queue, results_of, until
 
@@ -29,8 +29,13 @@ def crawling(monkeypatch):
     @asynccontextmanager
     async def serve(site, **values):
         site.values |= {f"crawl.{key}": value for key, value in values.items()}
-        monkeypatch.setattr(app, "open_gatherer", lambda *_: nullcontext(site.gatherer))
-        async with app.open_crawler(site.settings) as crawler, alongside(crawler.serve(asyncio.Event(), 1)):
+        monkeypatch.setattr(
+            "healthcheck.services.crawling.open_gatherer", lambda *_: nullcontext(site.gatherer)
+        )
+        async with (
+            open_crawler(site.settings) as crawler,
+            alongside(crawler.serve(asyncio.Event(), 1)),
+        ):
             yield crawler
 
     return serve
@@ -198,7 +203,7 @@ async def test_a_worker_stays_out_of_a_run_with_foreign_rules_and_goes_on_with_o
     assert site.gatherer.tried() == ["a.test"]
     assert await site.store.queue.counts() == {(1, foreign): 100}
     with pytest.raises(BadInput, match="cannot be crawled here: its rules are foreign"):
-        await app.crawl(site.store, site.settings, site.gatherer, foreign)
+        await crawl(site.store, site.settings, site.gatherer, foreign)
 
 
 async def test_gaps_are_said_once_for_each_run_and_kept_with_it(embedded, crawling, caplog):
@@ -216,7 +221,7 @@ async def test_a_scan_crawls_only_its_own_run(embedded):
     other = await queue(embedded.store, names("other", 50), priority=1)
     mine = await queue(embedded.store, names("mine", 50))
     batches = []
-    run = await app.crawl(embedded.store, embedded.settings, embedded.gatherer, mine, batches.append)
+    run = await crawl(embedded.store, embedded.settings, embedded.gatherer, mine, batches.append)
     assert (run.state, sum(batches)) == ("finished", 50)
     assert sorted(embedded.gatherer.tried()) == names("mine", 50)
     assert await embedded.store.queue.counts() == {(1, other): 50}
@@ -245,7 +250,7 @@ async def test_status_shows_progress_failures_and_time_left(site, crawling):
 async def test_a_daemon_of_another_store_is_kept_off_the_redis(fleet, crawling, tmp_path):
     async with crawling(fleet):
         with pytest.raises(BadInput, match="serves daemons of another store"):
-            async with app.open_crawler(override(fleet.settings, {"store.url": str(tmp_path / "other")})):
+            async with open_crawler(override(fleet.settings, {"store.url": str(tmp_path / "other")})):
                 pass
 
 

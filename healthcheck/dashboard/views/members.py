@@ -12,11 +12,10 @@ from healthcheck.dashboard.site import Visit
 from healthcheck.dashboard.views.sets import one_set, sets
 from healthcheck.importers.pasted import read_list
 from healthcheck.report.render.words import plural
-from healthcheck.store.maintenance.set_names import take_name, tidy_name
+from healthcheck.services.sets import Members, add_members, tidy_name
 
 NAMED = 5  # of the domains, in a question
 
-Members = dict[str, dict[str, str]]
 routes = Routes()
 
 
@@ -78,14 +77,9 @@ async def _operated(visit: Visit, typed: str) -> str:
 
 
 async def _add(visit: Visit, name: str, wanted: Members, existing: bool) -> Done:
-    """Those that are members already keep the labels that are not given anew."""
-    store, remarks = visit.store, list[str]()
-    if visit.visitor.is_admin and not existing:
-        await take_name(store, name, remarks.append)
-    known = await store.sets.labels(name, wanted)
-    merged = {domain: known.get(domain, {}) | labels for domain, labels in wanted.items()}
-    await store.sets.add(name, {domain: new for domain, new in merged.items() if new != known.get(domain)})
-    added = len(wanted) - len(known)
+    remarks: list[str] = []
+    as_new = visit.visitor.is_admin and not existing
+    added = await add_members(visit.store, name, wanted, remarks.append if as_new else None)
     notice = f"Added {plural(added, 'new domain')}."
     if remarks:
         notice += " An earlier set had this name. Its runs and users are not this set's."

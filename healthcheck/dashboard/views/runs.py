@@ -8,15 +8,14 @@ from healthcheck.dashboard.views.common import heading, info, with_verdicts
 from healthcheck.dashboard.views.sets import one_set
 from healthcheck.dashboard.views.status import status
 from healthcheck.model.run import DEFAULT_PRIORITY
-from healthcheck.services import app
-from healthcheck.store.maintenance import lifecycle
+from healthcheck.services import runs
 from healthcheck.store.repositories.runs import IN_PROGRESS, latest
 
 routes = Routes()
 
 
 @routes.page("/runs", "runs")
-async def runs(visit: Visit, set: Text | None = None, offset: Offset = 0, limit: Limit = 50) -> Data:
+async def list_runs(visit: Visit, set: Text | None = None, offset: Offset = 0, limit: Limit = 50) -> Data:
     return {"set": set, "runs": page_of([info(run) for run in await visit.runs(set)], offset, limit)}
 
 
@@ -54,9 +53,9 @@ async def enqueue(visit: Visit, name: Text, priority: int = DEFAULT_PRIORITY) ->
     async with site.enqueueing:
         _, earlier = await visit.set(name)
         if (run := latest(earlier, IN_PROGRESS)) is None or not run.in_progress:
-            run = await app.create_run(visit.store, visit.settings, name, priority)
+            run = await runs.create(visit.store, visit.settings, name, priority)
             site.starters[name] = run.testrun, session
-            site.background.start(lifecycle.fill(visit.store, run.testrun), f"queueing run {run.testrun}")
+            site.background.start(runs.fill(visit.store, run), f"queueing run {run.testrun}")
         elif not session or site.starters.get(name) != (run.testrun, session):  # or else it is a double click
             raise Refusal(409, f"run {run.testrun} of this set is in progress; let it end, or cancel it")
     return Done({"run": info(run)}, url("/status", started=run.testrun), "")
@@ -66,7 +65,7 @@ async def enqueue(visit: Visit, name: Text, priority: int = DEFAULT_PRIORITY) ->
 async def cancel(visit: Visit, run: str) -> Done:
     found = await visit.run(run, prefer=IN_PROGRESS)
     visit.require_operator(found.domainset)
-    cancelled = await lifecycle.cancel(visit.store, found.testrun)
+    cancelled = await runs.cancel(visit.store, found)
     return Done(
         {"run": info(cancelled)}, "/status", f"Run {found.testrun} is cancelled. Its results are kept."
     )

@@ -1,7 +1,7 @@
 from healthcheck.dashboard.routing import Data, Routes
 from healthcheck.dashboard.site import Visit
 from healthcheck.dashboard.views.common import info
-from healthcheck.services import app
+from healthcheck.services.status import fleet_status
 
 RECENT_RUNS = 5
 
@@ -11,7 +11,7 @@ routes = Routes()
 @routes.page("/status", "status")
 async def status(visit: Visit) -> Data:
     """The queue and the workers hold every set's domains, so they are for those who see all."""
-    now, visitor = await app.status(visit.store, visit.settings), visit.visitor
+    now, visitor = await fleet_status(visit.store, visit.settings), visit.visitor
     runs = [run for run in now.runs if visitor.sees(run.domainset)]
     return {
         "runs": runs,

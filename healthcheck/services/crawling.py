@@ -1,4 +1,4 @@
-"""Builds everything from the settings, and alone picks the broker. Redis is imported only when it is used."""
+"""Builds a crawler from the settings, and picks its broker. Redis is imported only when it is used."""
 
 import secrets
 from collections.abc import AsyncIterator, Callable
@@ -9,23 +9,22 @@ from msgspec import json
 
 from healthcheck.config import Settings
 from healthcheck.crawl import process
-from healthcheck.crawl.broker import Broker, Heartbeats
+from healthcheck.crawl.broker import Broker
 from healthcheck.crawl.crawler import Crawler
 from healthcheck.crawl.local.broker import LocalBroker
-from healthcheck.crawl.local.lock import LocalHeartbeats, WorkerLock
-from healthcheck.crawl.status import read_status
+from healthcheck.crawl.local.lock import WorkerLock
 from healthcheck.crawl.tasks import alongside
 from healthcheck.crawl.worker.gatherer import Gatherer
 from healthcheck.engine.net.sharing import Quota, Visits
-from healthcheck.errors import BadInput, HealthcheckError
-from healthcheck.model.run import DEFAULT_PRIORITY, Run
-from healthcheck.model.status import Status
-from healthcheck.store import Store, open_store
-from healthcheck.store.backends.documents import GarblesText, update
-from healthcheck.store.maintenance import lifecycle
+from healthcheck.errors import BadInput
+from healthcheck.model.reason import in_words
+from healthcheck.model.run import Run
+from healthcheck.services.process import garbage_collected_seldom, many_open_files
+from healthcheck.services.stores import open_store
+from healthcheck.store import Store
+from healthcheck.store.backends.documents import update
 
 if TYPE_CHECKING:
-    from healthcheck.crawl.doctor import Diagnosis
     from healthcheck.crawl.redis.connection import Connection
 
 Progress = Callable[[int], object]
@@ -42,21 +41,6 @@ class Shared(NamedTuple):
     visits: Visits | None = None
 
 
-async def create_run(
-    store: Store, settings: Settings, domainset: str, priority: int = DEFAULT_PRIORITY
-) -> Run:
-    """A run whose domains are still to be queued, by `lifecycle.fill` or else by a daemon."""
-    from healthcheck.engine import gather
-
-    rules, cases = gather.rule_version(), gather.case_versions(settings)
-    return await lifecycle.create(store, domainset, settings, rules, priority, cases, gather.version())
-
-
-async def enqueue(store: Store, settings: Settings, domainset: str, priority: int = DEFAULT_PRIORITY) -> Run:
-    run = await create_run(store, settings, domainset, priority)
-    return await lifecycle.fill(store, run.testrun)
-
-
 @asynccontextmanager
 async def open_scanner(settings: Settings) -> AsyncIterator[Gatherer]:
     """A gatherer for a scan. With Redis, it shares the fleet's rate limit."""
@@ -71,13 +55,6 @@ async def open_scanner(settings: Settings) -> AsyncIterator[Gatherer]:
             yield gatherer
 
 
-async def scan(store: Store, settings: Settings, domainset: str, progress: Progress | None = None) -> Run:
-    """Make a run of the set, and crawl it in this process."""
-    async with open_scanner(settings) as gatherer:
-        run = await enqueue(store, settings, domainset)
-        return await crawl(store, settings, gatherer, run.testrun, progress)
-
-
 async def crawl(
     store: Store,
     settings: Settings,
@@ -89,7 +66,7 @@ async def crawl(
     """Crawl what one run has in the queue, in this process."""
     if objection := gatherer.objection(await store.runs.find(str(number))):
         raise BadInput(
-            f"run {number} cannot be crawled here: {objection}. "
+            f"run {number} cannot be crawled here: {in_words(objection)}. "
             f"Use the program that queued it, or `healthcheck run cancel {number}` and scan again"
         )
     refusal = f"run {number} is already being scanned, by {{}}"
@@ -115,55 +92,17 @@ async def open_crawler(settings: Settings) -> AsyncIterator[Crawler]:
                 yield crawler
 
 
-async def status(store: Store, settings: Settings) -> Status:
-    async with open_redis(settings) as redis:
-        heartbeats: list[Heartbeats] = [LocalHeartbeats(store)]
-        if redis:
-            from healthcheck.crawl.redis.broker import RedisHeartbeats
-
-            heartbeats.append(RedisHeartbeats(redis))
-        return await read_status(store, heartbeats)
-
-
-async def diagnose(settings: Settings) -> AsyncIterator["Diagnosis"]:
-    from healthcheck.crawl import doctor
-
-    for diagnosis in await doctor.of_network(settings):
-        yield diagnosis
-    yield doctor.of_open_files()
-    try:
-        async with open_store(settings.store) as store:
-            yield await doctor.of_store(store)
-    except GarblesText as error:
-        yield doctor.Diagnosis("problem", "Store", error.fault, error.remedy)
-    except HealthcheckError as error:
-        yield doctor.Diagnosis(
-            "problem", "Store", str(error), "Check store.url (--store), and what it names."
-        )
-    try:
-        async with open_redis(settings) as redis:
-            if redis:
-                yield doctor.Diagnosis("ok", "Redis", f"{redis.where}, version {await redis.version()}")
-                yield doctor.of_skew(await redis.time())
-            else:
-                yield doctor.Diagnosis("ok", "Redis", "not set, so one daemon can work on the store")
-    except HealthcheckError as error:
-        yield doctor.Diagnosis("problem", "Redis", str(error), "Check redis.url (--redis), and the server.")
-    for diagnosis in doctor.of_settings(settings):
-        yield diagnosis
-
-
 @asynccontextmanager
 async def open_gatherer(
     settings: Settings, quota: Quota | None = None, visits: Visits | None = None
 ) -> AsyncIterator[Gatherer]:
     from healthcheck.engine import gather
 
-    process.raise_open_file_limit()
-    async with gather.open_gatherer(settings, quota=quota, visits=visits) as gatherer:
-        gatherer.prepare(settings.crawl.collect)
-        with process.garbage_collected_seldom():
-            yield gatherer
+    with many_open_files():
+        async with gather.open_gatherer(settings, quota=quota, visits=visits) as gatherer:
+            gatherer.prepare(settings.crawl.collect)
+            with garbage_collected_seldom():
+                yield gatherer
 
 
 def open_redis(settings: Settings) -> AbstractAsyncContextManager["Connection | None"]:
