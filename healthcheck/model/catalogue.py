@@ -1,4 +1,4 @@
-"""The words for each test case, tag and cause. It is built from the checks, for those who may not import them.
+"""The words for each test case, tag and cause. It is built from the checks, for other layers.
 
 All that it returns is plain text that may hold anything a server sent: escape it for wherever it is shown.
 """
@@ -33,6 +33,7 @@ class TagInfo(Struct, frozen=True):
     title: str = ""
     cause: CauseInfo | None = None
     command: str = ""  # in place of the test case's
+    blames: bool = True  # the servers that the finding names have the fault
 
 
 class CaseInfo(Struct, frozen=True):
@@ -99,7 +100,8 @@ class Catalogue(Struct, frozen=True, dict=True):
             return ""
         listed = [s for s in result.dns.nameservers if s.address] if result.dns else []
         listed.sort(key=lambda server: (bool(server.lame or server.silent), ":" in str(server.address)))
-        named = servers_in(finding, {str(server.address): server.name for server in listed})
+        names = {str(server.address): server.name for server in listed}
+        named = servers_in(finding, names) if info is None or info.blames else []
         named = [server for server in named if server in (servers or ())] or servers or named
         host, address = split_server(named[0]) if named else ("", "")
         if not host and listed and not (info and info.party in (Party.MAIL, Party.WEB)):
@@ -107,6 +109,7 @@ class Catalogue(Struct, frozen=True, dict=True):
         host = host or result.domain
         address = finding.args.get("ip") or address or host
         values = {**finding.args, "domain": result.domain, "host": host, "address": address}
+        values["subject"] = finding.args.get("domain", result.domain)
         words = {name: _shell_word(str(value)) for name, value in values.items()}
         one_each = {server.name: str(server.address) for server in reversed(listed)}
         words["addresses"] = " ".join(map(_shell_word, sorted(one_each.values()) or [host]))

@@ -24,7 +24,7 @@ class Tag:
     name ends in `_list` may be a collection, which is sorted and joined only if the finding is kept.
 
     The title has no fields, and stands for all domains that have the finding. The remedy, party and command
-    are the cause's unless the tag has its own. With `blames=False`, the servers named are not the faulty ones.
+    are the cause's unless the tag has its own. With `blames=False`, the servers named are not at fault.
     """
 
     def __init__(
@@ -62,7 +62,7 @@ class Tag:
 
     def describe(self, level: Level) -> TagInfo:
         cause, party = self.cause and self.cause.info, self.party or Party.ZONE
-        return TagInfo(level, self.sentence, self.remedy, party, self.title, cause, self.command)
+        return TagInfo(level, self.sentence, self.remedy, party, self.title, cause, self.command, self.blames)
 
 
 class Tags:
@@ -90,6 +90,7 @@ class Tags:
                 if term:
                     tag.title = Template(tag.title).substitute(term=term)
                     tag.sentence = Template(tag.sentence).substitute(term=term)
+                    tag.command = Template(tag.command).safe_substitute(term=term)
                 tag.party = tag.party or party
                 if tag.level.rank >= Level.NOTICE.rank:
                     tag.cause, tag.remedy = tag.cause or cause, tag.remedy or remedy

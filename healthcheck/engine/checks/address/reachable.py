@@ -1,5 +1,6 @@
 from functools import lru_cache
 
+from healthcheck.engine.checks.causes.delegation import LOCAL_ADDRESS, NO_WORKING_SERVER, PRIVATE_NETWORK
 from healthcheck.engine.checks.registry import check
 from healthcheck.engine.checks.tags import Observations, Tag, Tags, critical, error, info
 from healthcheck.engine.dns.facts.delegation import delegation
@@ -10,15 +11,29 @@ from healthcheck.engine.net.addresses import Networks
 from healthcheck.engine.net.policy import Policy
 
 
-class A01(Tags, prefix="A01_", remedy="Give the name servers public addresses, in the zone and in the glue."):
+class A01(Tags, prefix="A01_", cause=LOCAL_ADDRESS):
     GLOBALLY_REACHABLE_ADDR = info("These addresses are globally reachable: {ns_list}.")
-    DOCUMENTATION_ADDR = error("These addresses are reserved for documentation: {ns_list}.")
-    LOCAL_USE_ADDR = error("These addresses work only within a local network: {ns_list}.")
-    ADDR_NOT_GLOBALLY_REACHABLE = error("These addresses cannot be reached from the internet: {ns_list}.")
-    NO_GLOBALLY_REACHABLE_ADDR = error("No name server has an address that the internet can reach.")
+    DOCUMENTATION_ADDR = error(
+        "These addresses are reserved for documentation: {ns_list}.",
+        title="A name server has an address reserved for documentation",
+    )
+    LOCAL_USE_ADDR = error(
+        "These addresses work only within a local network: {ns_list}.",
+        title="A name server has a local address",
+    )
+    ADDR_NOT_GLOBALLY_REACHABLE = error(
+        "These addresses cannot be reached from the internet: {ns_list}.",
+        title="A name server has an address that is not globally reachable",
+    )
+    NO_GLOBALLY_REACHABLE_ADDR = error(
+        "No name server has an address that the internet can reach.",
+        title="No name server has a public address",
+        cause=PRIVATE_NETWORK,
+    )
     NO_NAME_SERVERS_FOUND = critical(
         "No name server with an address was found.",
-        "Delegate the domain to name servers that have addresses.",
+        title="No name server with an address was found",
+        cause=NO_WORKING_SERVER,
     )
 
 

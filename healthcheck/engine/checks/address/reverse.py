@@ -1,3 +1,4 @@
+from healthcheck.engine.checks.causes.servers import NO_REVERSE, OTHER_REVERSE
 from healthcheck.engine.checks.registry import Inapplicable, check
 from healthcheck.engine.checks.tags import Observation, Observations, Tags, info, notice, warning
 from healthcheck.engine.dns.facts.hosts import NsSet
@@ -7,7 +8,6 @@ from healthcheck.engine.dns.facts.zone import Server, Zone
 from healthcheck.engine.dns.resolve.resolver import Answer
 from healthcheck.engine.dns.wire.records import PTR, Target
 from healthcheck.engine.net.addresses import reverse_name
-from healthcheck.model.catalogue import Party
 
 DIG_PTR = "dig -x {address}"
 
@@ -24,14 +24,15 @@ async def all_have_pointers(zone: Zone) -> bool:
     return all(answer.records for answer in (await zone.get(pointers)).values())
 
 
-class Missing(Tags, party=Party.SERVER):
+class Missing(Tags, cause=NO_REVERSE):
     NAMESERVER_IP_WITHOUT_REVERSE = warning(
         "The address {ns_ip} of {nsname} has no reverse name.",
-        "Ask the holder of the address to publish a PTR record with the server's name.",
+        title="A name server's address has no reverse name",
     )
     NO_RESPONSE_PTR_QUERY = warning(
         "The reverse lookup of {ns_ip} fails ({domain}).",
         "Ask the holder of the address to repair its reverse zone.",
+        title="The reverse lookup of a name server's address fails",
     )
 
 
@@ -54,10 +55,11 @@ def reverse_names_exist(found: Pointers) -> Observations:
     return missing or [Exists.NAMESERVERS_IP_WITH_REVERSE()]
 
 
-class Matches(Missing, party=Party.SERVER):
+class Matches(Missing):
     NAMESERVER_IP_PTR_MISMATCH = notice(
         "The address {ns_ip} of {nsname} has another name in reverse: {names}.",
-        "Publish a PTR record with the server's name, or use the reverse name in the NS record.",
+        title="A name server's address has another name in reverse",
+        cause=OTHER_REVERSE,
     )
     NAMESERVER_IP_PTR_MATCH = info("The reverse name of every address is its name server's.")
 

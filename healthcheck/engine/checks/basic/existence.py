@@ -1,43 +1,45 @@
+from healthcheck.engine.checks.causes.delegation import BROKEN_PARENT, NO_DELEGATION
 from healthcheck.engine.checks.registry import check
 from healthcheck.engine.checks.tags import Observations, Tags, debug, error, info, notice, warning
 from healthcheck.engine.dns.facts.parent import Parent, ReplyKind, parent
 from healthcheck.engine.dns.facts.servers import apex
 from healthcheck.engine.dns.facts.zone import Zone
 from healthcheck.engine.dns.wire.records import DNAME
-from healthcheck.model.catalogue import Party
 from healthcheck.names import ROOT, parent_of
 
 
-class B01(Tags, prefix="B01_", party=Party.PARENT):
+class B01(Tags, prefix="B01_", cause=BROKEN_PARENT):
     CHILD_FOUND = info("{domain} is a zone.")
     CHILD_IS_ALIAS = notice(
         "{domain_child} is no zone but an alias of {domain_target}, according to {ns_list}.",
         "Check the domain that it is an alias of.",
+        title="The domain is an alias (DNAME), not a zone",
+        cause=NO_DELEGATION,
     )
     INCONSISTENT_ALIAS = error(
         "The parent's servers disagree on what {domain} is an alias of.",
-        "Publish the same DNAME on all of the parent's servers.",
+        title="The parent's servers disagree on the domain's alias",
     )
     INCONSISTENT_DELEGATION = error(
         "Some servers of {domain_parent} do not know {domain_child} as a zone: {ns_list}.",
-        "Bring all of the parent's servers up to date.",
+        title="Some of the parent's servers lack the delegation",
     )
     NO_CHILD = error(
         "{domain_child} is not delegated, and so is no zone; the name above it is {domain_super}.",
-        "Register the domain, or ask the registrar to delegate it.",
+        title="The domain is not delegated",
+        cause=NO_DELEGATION,
     )
     PARENT_DENIES_EMPTY_NAME = warning(
         "{ns_list} delegate {domain} but deny a name above it, at which some resolvers give up.",
         "Ask the parent's operator to answer NOERROR for a name that has only names below it.",
+        title="The parent denies a name above the domain",
     )
     PARENT_DISREGARDED = info("The test is undelegated, so the parent is not asked.")
     PARENT_FOUND = info("The parent zone is {domain}, according to {ns_list}.")
-    PARENT_NOT_FOUND = warning(
-        "No server of a parent zone could be found.", "Mend the zones above the domain."
-    )
+    PARENT_NOT_FOUND = warning("No server of a parent zone could be found.", title="No parent zone was found")
     PARENT_UNDETERMINED = warning(
         "These servers disagree on which zone is the parent: {ns_list}.",
-        "Mend the delegations above the domain.",
+        title="Servers disagree on which zone is the parent",
     )
     ROOT_HAS_NO_PARENT = info("The root has no parent.")
     SERVER_ZONE_ERROR = debug("{ns} gave no usable reply to {rrtype} for {query_name}.")

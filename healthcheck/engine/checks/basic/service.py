@@ -1,3 +1,9 @@
+from healthcheck.engine.checks.causes.delegation import (
+    NO_DELEGATION,
+    NO_WORKING_SERVER,
+    SERVER_WITHOUT_ADDRESS,
+)
+from healthcheck.engine.checks.causes.servers import LAME_SERVER
 from healthcheck.engine.checks.registry import Inapplicable, check
 from healthcheck.engine.checks.tags import Observations, Tags, critical, debug, error, info, warning
 from healthcheck.engine.dns.facts.delegation import delegation
@@ -8,31 +14,38 @@ from healthcheck.engine.dns.facts.zone import Replies, Zone
 from healthcheck.engine.dns.wire.records import A
 from healthcheck.engine.dns.wire.reply import NOERROR
 from healthcheck.errors import NotMeasured
-from healthcheck.model.catalogue import Party
 from healthcheck.names import MAX_NAME, child_of
 
-SERVE_OR_REMOVE = "Serve the zone there, or take the server out of the delegation."
 
-
-class B02(Tags, prefix="B02_", party=Party.SERVER, remedy=SERVE_OR_REMOVE):
+class B02(Tags, prefix="B02_", cause=LAME_SERVER):
     AUTH_RESPONSE_SOA = info("{domain} is served by {ns_list}.")
     NO_DELEGATION = critical(
-        "The parent lists no name server for {domain}.", "Ask the registrar to delegate it.", Party.PARENT
+        "The parent lists no name server for {domain}.",
+        title="The parent lists no name server",
+        cause=NO_DELEGATION,
     )
     NO_WORKING_NS = critical(
         "No name server of {domain} works, so nobody can reach it.",
-        "Serve the zone on the delegated servers, or delegate it to others.",
-        Party.ZONE,
+        title="No name server works",
+        cause=NO_WORKING_SERVER,
     )
-    NS_BROKEN = error("{ns} claims authority but gives no SOA record.")
-    NS_NOT_AUTH = error("{ns} answers the SOA query without authority.")
+    NS_BROKEN = error(
+        "{ns} claims authority but gives no SOA record.", title="A delegated server gives no SOA record"
+    )
+    NS_NOT_AUTH = error(
+        "{ns} answers the SOA query without authority.", title="A delegated server answers without authority"
+    )
     NS_NO_IP_ADDR = error(
         "The name server {nsname} has no address.",
-        "Give the name an address, or take it out of the delegation.",
-        Party.PARENT,
+        title="A delegated server has no address",
+        cause=SERVER_WITHOUT_ADDRESS,
     )
-    NS_NO_RESPONSE = warning("{ns} does not answer the SOA query.")
-    UNEXPECTED_RCODE = error("{ns} answers the SOA query with {rcode}.")
+    NS_NO_RESPONSE = warning(
+        "{ns} does not answer the SOA query.", title="A delegated server does not answer"
+    )
+    UNEXPECTED_RCODE = error(
+        "{ns} answers the SOA query with {rcode}.", title="A delegated server answers with an error"
+    )
 
 
 @check("basic02", B02, needs=[apex, delegation, first_replies], cites="RFC 1034 §4.2.2")
@@ -58,11 +71,13 @@ def working_server(name: str, delegated: NsSet, first: FirstReplies) -> Observat
                 yield (B02.NS_BROKEN if reply.aa else B02.NS_NOT_AUTH).at(server)
 
 
-class B03(Tags, party=Party.SERVER):
+class B03(Tags):
     A_QUERY_NO_RESPONSES = info("No server answers for the domain's www name either.")
     HAS_A_RECORDS = error(
         "{ns} gives an address for {domain}, so the web site may seem to work though the zone does not.",
         "Serve the whole zone, with its SOA and NS records.",
+        title="The www name has an address though the zone does not work",
+        cause=LAME_SERVER,
     )
     NO_A_RECORDS = debug("{ns} gives no address for {domain}.")
 

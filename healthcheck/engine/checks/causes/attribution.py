@@ -12,6 +12,7 @@ from healthcheck.engine.checks.causes.kind import Kind
 from healthcheck.engine.checks.registry import all_cases
 from healthcheck.engine.checks.tags import Tag
 from healthcheck.model.cause import Cause, Party, servers_in, split_server
+from healthcheck.model.dns import NameServer
 from healthcheck.model.finding import RANK, Finding, Level
 from healthcheck.model.operators import operator_of
 from healthcheck.model.result import Result
@@ -33,16 +34,22 @@ def causes_of(result: Result) -> list[Cause]:
     ranked = []
     for kind in sorted(problems, key=lambda kind: (-len(kind.followers), kind.id)):
         own = problems.pop(kind)
+        followers = [problems[k] for k in sorted(kind.followers & problems.keys(), key=lambda k: k.id)]
+        if kind.party is Party.SERVER and own and not _servers_of(own):
+            own[0].servers = _servers_of([problem for each in followers for problem in each])
         harm = getattr(result.impact, kind.stops, None) if kind.stops else None
         for (party, operator), group in _by_operator(own, result).items():
             group.sort(key=lambda p: (not p.tag.blames, not p.servers, -RANK[p.finding.level]))
             servers = _servers_of(group)
-            for follower in sorted(kind.followers & problems.keys(), key=lambda kind: kind.id):
+            for following in followers:
                 if party is Party.SERVER and servers:
-                    group += _take_about(servers, problems[follower], names)
+                    group += _take_about(servers, following, names)
                 else:
-                    group += problems[follower]
-                    problems[follower] = []
+                    group += following
+                    following.clear()
+            # What every server says alike is a fault of the zone or the parent, and of no server.
+            if kind.advice or party is Party.PARENT or (party is Party.ZONE and _are_all(servers, result)):
+                servers = []
             level = max((_level(problem, kind) for problem in group), key=RANK.__getitem__)
             positions = list(dict.fromkeys(problem.position for problem in group))
             cause = Cause(kind.id, level, party, operator, positions, servers)
@@ -71,7 +78,7 @@ def _problems_by_kind(result: Result, names: dict[str, str]) -> dict[Kind, list[
             tag, kind = _meaning(finding.testcase, finding.tag)
             if kind.unless and kind.unless[0](result):
                 kind = kind.unless[1]
-            servers = servers_in(finding, names) if tag.blames and not kind.advice else []
+            servers = servers_in(finding, names) if tag.blames else []
             problems.setdefault(kind, []).append(_Problem(position, finding, tag, servers))
     return problems
 
@@ -90,6 +97,7 @@ def _by_operator(problems: list[_Problem], result: Result) -> dict[tuple[Party, 
     """A finding about several operators' servers goes to each, as does one that sums up such findings."""
     groups: dict[tuple[Party, str], list[_Problem]] = {}
     summaries = []
+    blamed = _servers_of(problems)
     for problem in problems:
         party = problem.tag.party or Party.ZONE
         if not problem.servers:
@@ -102,11 +110,11 @@ def _by_operator(problems: list[_Problem], result: Result) -> dict[tuple[Party, 
                 share = _Problem(problem.position, problem.finding, problem.tag, servers)
                 groups.setdefault((party, operator), []).append(share)
         else:
-            groups.setdefault((party, _operator(party, problem.finding, result)), []).append(problem)
+            groups.setdefault((party, _operator(party, problem.finding, result, blamed)), []).append(problem)
     for problem in summaries:
         if not groups:
             party = problem.tag.party or Party.ZONE
-            groups[party, _operator(party, problem.finding, result)] = []
+            groups[party, _operator(party, problem.finding, result, blamed)] = []
         for group in groups.values():
             group.append(problem)
     return groups
@@ -130,7 +138,7 @@ def _take_about(servers: list[str], problems: list[_Problem], names: dict[str, s
     return taken
 
 
-def _operator(party: Party, finding: Finding, result: Result) -> str:
+def _operator(party: Party, finding: Finding, result: Result, blamed: list[str]) -> str:
     if party is Party.PARENT:
         return (result.dns and result.dns.parent) or parent_of(result.domain)
     if party is Party.MAIL and result.mailservers:
@@ -138,8 +146,18 @@ def _operator(party: Party, finding: Finding, result: Result) -> str:
     if party is Party.WEB:
         visit = result.webinfo and (result.webinfo.https or result.webinfo.http)
         return str(finding.args.get("ip") or (visit and visit.ip) or result.domain)
-    # Whoever runs most of the name servers that work usually holds the zone too.
-    listed = result.dns.nameservers if result.dns else []
-    working = [server for server in listed if server.address and not server.lame and not server.silent]
-    operators = sorted(operator_of(server.name) for server in working or listed)
+    # Whoever runs most of the name servers usually holds the zone, unless only others' copies are faulty.
+    working = _working(result)
+    faulty = [server for server in working if f"{server.name}/{server.address}" in blamed]
+    listed = faulty or working or (result.dns.nameservers if result.dns else [])
+    operators = sorted(operator_of(server.name) for server in listed)
     return max(operators, key=operators.count, default=result.domain)
+
+
+def _working(result: Result) -> list[NameServer]:
+    listed = result.dns.nameservers if result.dns else []
+    return [server for server in listed if server.address and not server.lame and not server.silent]
+
+
+def _are_all(servers: list[str], result: Result) -> bool:
+    return {split_server(server)[0] for server in servers} >= {server.name for server in _working(result)}

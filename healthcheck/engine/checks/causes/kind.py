@@ -25,7 +25,7 @@ class Kind:
     remedy: str
     _: KW_ONLY
     # In place of the test case's. It may have {domain}, {host}, {address}, {addresses} (one for each name
-    # server) and the arguments of the finding.
+    # server) and the arguments of the finding, whose own `domain` is {subject}.
     command: str = ""
     # The kinds whose findings follow from this one. A name server's fault explains only those about itself.
     explains: tuple["Kind", ...] = ()

@@ -1,5 +1,6 @@
 from collections import defaultdict
 
+from healthcheck.engine.checks.causes.delegation import ONE_NETWORK, UNROUTED_ADDRESS
 from healthcheck.engine.checks.registry import Inapplicable, check
 from healthcheck.engine.checks.tags import Observations, Tags, info, notice, warning
 from healthcheck.engine.dns.facts.hosts import NsSet
@@ -10,22 +11,31 @@ from healthcheck.engine.net.addresses import is_ipv6
 from healthcheck.errors import NotMeasured
 from healthcheck.model.reason import DnsReason
 
-ANNOUNCE = "Use an address that is announced on the internet."
 DIG_NS = "dig {domain} NS +short"
 
 # Zonemaster rates a failure of the source as NOTICE. It is not the domain's, so here it is INFO.
 
 
-class CN03(Tags, remedy="Add a name server in another operator's network."):
-    EMPTY_ASN_SET = notice("No AS announces {ns_ip}.", ANNOUNCE)
+class CN03(Tags, cause=ONE_NETWORK):
+    EMPTY_ASN_SET = notice(
+        "No AS announces {ns_ip}.", title="No AS announces a name server's address", cause=UNROUTED_ADDRESS
+    )
     ERROR_ASN_DATABASE = info("The AS of {ns_ip} could not be looked up.")
-    IPV4_ONE_ASN = warning("All IPv4 addresses of the name servers are in one AS, {asn}.")
-    IPV6_ONE_ASN = warning("All IPv6 addresses of the name servers are in one AS, {asn}.")
+    IPV4_ONE_ASN = warning(
+        "All IPv4 addresses of the name servers are in one AS, {asn}.",
+        title="All IPv4 name servers are in one AS",
+    )
+    IPV6_ONE_ASN = warning(
+        "All IPv6 addresses of the name servers are in one AS, {asn}.",
+        title="All IPv6 name servers are in one AS",
+    )
     IPV4_SAME_ASN = notice(
-        "All IPv4 addresses of the name servers are announced by the same ASes: {asn_list}."
+        "All IPv4 addresses of the name servers are announced by the same ASes: {asn_list}.",
+        title="All IPv4 name servers are in the same ASes",
     )
     IPV6_SAME_ASN = notice(
-        "All IPv6 addresses of the name servers are announced by the same ASes: {asn_list}."
+        "All IPv6 addresses of the name servers are announced by the same ASes: {asn_list}.",
+        title="All IPv6 name servers are in the same ASes",
     )
     IPV4_DIFFERENT_ASN = info("The IPv4 addresses of the name servers are in several ASes: {asn_list}.")
     IPV6_DIFFERENT_ASN = info("The IPv6 addresses of the name servers are in several ASes: {asn_list}.")
@@ -68,15 +78,33 @@ def as_diversity(known: NsSet, origins: Origins) -> Observations:
         raise NotMeasured(DnsReason.ORIGINS_FAILED)
 
 
-class CN04(Tags, prefix="CN04_", remedy="Put the name servers in different networks."):
-    EMPTY_PREFIX_SET = notice("No announced prefix holds {ns_ip}.", ANNOUNCE)
+class CN04(Tags, prefix="CN04_", cause=ONE_NETWORK):
+    EMPTY_PREFIX_SET = notice(
+        "No announced prefix holds {ns_ip}.",
+        title="No announced prefix holds a name server's address",
+        cause=UNROUTED_ADDRESS,
+    )
     ERROR_PREFIX_DATABASE = info("The prefix of {ns_ip} could not be looked up.")
     IPV4_DIFFERENT_PREFIX = info("Each of these has an IPv4 prefix to itself: {ns_list}.")
     IPV6_DIFFERENT_PREFIX = info("Each of these has an IPv6 prefix to itself: {ns_list}.")
-    IPV4_SAME_PREFIX = notice("These share the IPv4 prefix {ip_prefix}: {ns_list}.")
-    IPV6_SAME_PREFIX = notice("These share the IPv6 prefix {ip_prefix}: {ns_list}.")
-    IPV4_SINGLE_PREFIX = warning("All IPv4 addresses of the name servers are in one prefix.")
-    IPV6_SINGLE_PREFIX = warning("All IPv6 addresses of the name servers are in one prefix.")
+    IPV4_SAME_PREFIX = notice(
+        "These share the IPv4 prefix {ip_prefix}: {ns_list}.",
+        title="Some name servers share an IPv4 prefix",
+        blames=False,
+    )
+    IPV6_SAME_PREFIX = notice(
+        "These share the IPv6 prefix {ip_prefix}: {ns_list}.",
+        title="Some name servers share an IPv6 prefix",
+        blames=False,
+    )
+    IPV4_SINGLE_PREFIX = warning(
+        "All IPv4 addresses of the name servers are in one prefix.",
+        title="All IPv4 name servers are in one prefix",
+    )
+    IPV6_SINGLE_PREFIX = warning(
+        "All IPv6 addresses of the name servers are in one prefix.",
+        title="All IPv6 name servers are in one prefix",
+    )
 
 
 @check(

@@ -1,3 +1,4 @@
+from healthcheck.engine.checks.causes.servers import FAILED_QUERIES, LAME_SERVER, NO_TCP
 from healthcheck.engine.checks.registry import Inapplicable, check
 from healthcheck.engine.checks.tags import Observations, Tags, warning
 from healthcheck.engine.dns.facts.parent import by_reply
@@ -5,32 +6,69 @@ from healthcheck.engine.dns.facts.servers import apex, nameservers, ns_replies, 
 from healthcheck.engine.dns.facts.zone import Replies, Zone
 from healthcheck.engine.dns.wire.records import NS, SOA
 from healthcheck.engine.dns.wire.reply import NOERROR
-from healthcheck.model.catalogue import Party
 
-OPEN_PORT = "Start the server and open port 53 for UDP and TCP, or take it out of the NS records."
-
-
-class Service(
-    Tags, party=Party.SERVER, remedy="Serve the zone there, or take the server out of the NS records."
-):
-    NO_RESPONSE = warning("{ns} answers nothing", OPEN_PORT)
-    NO_RESPONSE_SOA_QUERY = warning("{ns} does not answer the SOA query", "Let SOA queries through.")
-    NO_RESPONSE_NS_QUERY = warning("{ns} does not answer the NS query", "Let NS queries through.")
-    UNEXPECTED_RCODE_SOA_QUERY = warning("{ns} answers the SOA query with {rcode}")
-    UNEXPECTED_RCODE_NS_QUERY = warning("{ns} answers the NS query with {rcode}")
-    MISSING_SOA_RECORD = warning("{ns} gives no SOA record")
-    MISSING_NS_RECORD = warning("{ns} gives no NS records")
-    WRONG_SOA_RECORD = warning("{ns} gives the SOA record of {domain_found} for {domain_expected}")
-    WRONG_NS_RECORD = warning("{ns} gives the NS records of {domain_found} for {domain_expected}")
-    SOA_RECORD_NOT_AA = warning("{ns} gives the SOA record without authority")
-    NS_RECORD_NOT_AA = warning("{ns} gives the NS records without authority")
+DIG_NS = "dig @{address} +norecurse +noedns {domain} NS {domain} NS +tcp"
 
 
-class CN01(Service, prefix="CN01_", suffix="_UDP", ending=" over UDP."):
+class SoaQuery(Tags):
+    NO_RESPONSE = warning(
+        "{ns} answers nothing over $term.", title="A name server does not answer over $term"
+    )
+    NO_RESPONSE_SOA_QUERY = warning(
+        "{ns} does not answer the SOA query over $term.", title="The SOA query gets no reply over $term"
+    )
+    UNEXPECTED_RCODE_SOA_QUERY = warning(
+        "{ns} answers the SOA query with {rcode} over $term.", title="The SOA query gets an error over $term"
+    )
+    MISSING_SOA_RECORD = warning(
+        "{ns} gives no SOA record over $term.", title="A name server gives no SOA record over $term"
+    )
+    WRONG_SOA_RECORD = warning(
+        "{ns} gives the SOA record of {domain_found} for {domain_expected} over $term.",
+        title="A name server gives another zone's SOA record over $term",
+    )
+    SOA_RECORD_NOT_AA = warning(
+        "{ns} gives the SOA record without authority over $term.",
+        title="The SOA record comes without authority over $term",
+    )
+
+
+class NsQuery(Tags, cause=FAILED_QUERIES):
+    NO_RESPONSE_NS_QUERY = warning(
+        "{ns} does not answer the NS query over $term.",
+        title="The NS query gets no reply over $term",
+        command=DIG_NS,
+    )
+    UNEXPECTED_RCODE_NS_QUERY = warning(
+        "{ns} answers the NS query with {rcode} over $term.",
+        title="The NS query gets an error over $term",
+        command=DIG_NS,
+    )
+    MISSING_NS_RECORD = warning(
+        "{ns} gives no NS records over $term.",
+        title="A name server gives no NS records over $term",
+        command=DIG_NS,
+    )
+    WRONG_NS_RECORD = warning(
+        "{ns} gives the NS records of {domain_found} for {domain_expected} over $term.",
+        title="A name server gives another zone's NS records over $term",
+        command=DIG_NS,
+    )
+    NS_RECORD_NOT_AA = warning(
+        "{ns} gives the NS records without authority over $term.",
+        title="The NS records come without authority over $term",
+        command=DIG_NS,
+    )
+
+
+class Service(SoaQuery, NsQuery): ...
+
+
+class CN01(Service, prefix="CN01_", suffix="_UDP", term="UDP", cause=LAME_SERVER):
     pass
 
 
-class CN02(Service, prefix="CN02_", suffix="_TCP", ending=" over TCP."):
+class CN02(Service, prefix="CN02_", suffix="_TCP", term="TCP", cause=NO_TCP):
     pass
 
 

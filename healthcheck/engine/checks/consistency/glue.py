@@ -1,6 +1,8 @@
 from collections import defaultdict
 from typing import NamedTuple
 
+from healthcheck.engine.checks.causes.delegation import GLUE_DIFFERS
+from healthcheck.engine.checks.causes.servers import FAILED_QUERIES
 from healthcheck.engine.checks.registry import Inapplicable, check
 from healthcheck.engine.checks.tags import Observations, Tags, debug, error, info, notice
 from healthcheck.engine.dns.facts.delegation import glue
@@ -11,24 +13,31 @@ from healthcheck.engine.dns.facts.zone import Server, Zone, servers_of
 from healthcheck.engine.dns.resolve.hints import Hosts
 from healthcheck.engine.dns.wire.reply import NOERROR, NXDOMAIN
 from healthcheck.errors import NotMeasured
-from healthcheck.model.catalogue import Party
 from healthcheck.model.reason import DnsReason
 from healthcheck.names import is_within
 
 
-class Glue(Tags, party=Party.PARENT, remedy="Ask the registrar to make the glue match the address records."):
+class Glue(Tags, cause=GLUE_DIFFERS):
     NO_RESPONSE = debug("{ns} does not answer.")
     CHILD_NS_FAILED = debug("{ns} gives no usable reply about a name server's address.")
     CHILD_ZONE_LAME = error(
         "No server of the domain tells the addresses of its name servers.",
-        "Serve the zone on the delegated servers.",
-        Party.ZONE,
+        title="No server tells the name servers' addresses",
+        cause=FAILED_QUERIES,
     )
-    IN_BAILIWICK_ADDR_MISMATCH = error("The glue has {parent_addresses}, but the zone has {zone_addresses}.")
+    IN_BAILIWICK_ADDR_MISMATCH = error(
+        "The glue has {parent_addresses}, but the zone has {zone_addresses}.",
+        title="The glue differs from the zone's address records",
+    )
     OUT_OF_BAILIWICK_ADDR_MISMATCH = error(
-        "The glue has {parent_addresses}, but a lookup gives {zone_addresses}."
+        "The glue has {parent_addresses}, but a lookup gives {zone_addresses}.",
+        title="The glue differs from an outside name server's addresses",
     )
-    EXTRA_ADDRESS_CHILD = notice("The zone has addresses that the glue lacks: {ns_ip_list}.")
+    EXTRA_ADDRESS_CHILD = notice(
+        "The zone has addresses that the glue lacks: {ns_ip_list}.",
+        title="The glue lacks addresses that the zone has",
+        blames=False,
+    )
     ADDRESSES_MATCH = info("The glue matches the address records.")
 
 

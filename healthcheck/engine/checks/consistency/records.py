@@ -1,6 +1,8 @@
 from collections.abc import Callable, Hashable
 from typing import NamedTuple, TypeVar
 
+from healthcheck.engine.checks.causes.servers import SERIALS_DIFFER, ZONES_DIFFER, ask_each
+from healthcheck.engine.checks.consistency.minority import minority
 from healthcheck.engine.checks.registry import Inapplicable, check
 from healthcheck.engine.checks.tags import Observations, Tags, debug, info, notice, warning
 from healthcheck.engine.dns.facts.parent import by_reply
@@ -9,7 +11,6 @@ from healthcheck.engine.dns.facts.zone import Replies, Server, Zone
 from healthcheck.engine.dns.wire.records import NS, SOA, Soa
 
 SERIAL_SPACE = 1 << 32
-TRANSFER = "Make every server load the same zone: check NOTIFY and zone transfers."
 
 K = TypeVar("K", bound=Hashable)
 
@@ -50,10 +51,14 @@ def _absentees(tags: type[SoaAsked], versions: SoaVersions) -> Observations:
         raise Inapplicable
 
 
-class Serials(SoaAsked, remedy=TRANSFER):
+class Serials(SoaAsked, cause=SERIALS_DIFFER):
     ONE_SOA_SERIAL = info("All servers have the serial {serial}.")
-    MULTIPLE_SOA_SERIALS = warning("The servers have {count} different serials.")
-    SOA_SERIAL_VARIATION = notice("The serials run from {serial_min} to {serial_max}.")
+    MULTIPLE_SOA_SERIALS = warning(
+        "The servers have {count} different serials.", title="The name servers have different SOA serials"
+    )
+    SOA_SERIAL_VARIATION = notice(
+        "The serials run from {serial_min} to {serial_max}.", title="A name server's SOA serial lags behind"
+    )
     SOA_SERIAL = info("Serial {serial} is on {ns_list}.")
 
 
@@ -67,17 +72,21 @@ def serials(versions: SoaVersions) -> Observations:
     else:
         # Serials wrap around, so the oldest is the one from which all others are the fewest steps ahead.
         span, oldest = min((max((other - one) % SERIAL_SPACE for other in found), one) for one in found)
-        yield Serials.MULTIPLE_SOA_SERIALS(count=len(found))
-        yield Serials.SOA_SERIAL_VARIATION(
-            serial_min=oldest, serial_max=(oldest + span) % SERIAL_SPACE, max_variation=0
-        )
+        newest = (oldest + span) % SERIAL_SPACE
+        behind = [server for serial, servers in found.items() if serial != newest for server in servers]
+        yield Serials.MULTIPLE_SOA_SERIALS.among(behind, count=len(found))
+        yield Serials.SOA_SERIAL_VARIATION(serial_min=oldest, serial_max=newest, max_variation=0)
     for serial, servers in found.items():
         yield Serials.SOA_SERIAL.among(servers, serial=serial)
 
 
-class Rnames(SoaAsked, remedy=TRANSFER):
+class Rnames(SoaAsked):
     ONE_SOA_RNAME = info("All servers name the contact {rname}.")
-    MULTIPLE_SOA_RNAMES = notice("The servers name {count} different contacts in the SOA record.")
+    MULTIPLE_SOA_RNAMES = notice(
+        "The servers name {count} different contacts in the SOA record.",
+        title="The name servers have different SOA contacts",
+        cause=ZONES_DIFFER,
+    )
     SOA_RNAME = info("The contact is {rname} on {ns_list}.")
 
 
@@ -89,16 +98,20 @@ def rnames(versions: SoaVersions) -> Observations:
     if len(found) == 1:
         yield Rnames.ONE_SOA_RNAME(rname=next(iter(found)))
     else:
-        yield Rnames.MULTIPLE_SOA_RNAMES(count=len(found))
+        yield Rnames.MULTIPLE_SOA_RNAMES.among(minority(found.values()), count=len(found))
         yield from (Rnames.SOA_RNAME.among(servers, rname=rname) for rname, servers in found.items())
 
 
 _TIMERS = "refresh {refresh}, retry {retry}, expire {expire} and minimum {minimum}"
 
 
-class Timers(SoaAsked, remedy=TRANSFER):
+class Timers(SoaAsked):
     ONE_SOA_TIME_PARAMETER_SET = info(f"All servers have {_TIMERS}.")
-    MULTIPLE_SOA_TIME_PARAMETER_SET = notice("The servers have {count} different sets of SOA timers.")
+    MULTIPLE_SOA_TIME_PARAMETER_SET = notice(
+        "The servers have {count} different sets of SOA timers.",
+        title="The name servers have different SOA timers",
+        cause=ZONES_DIFFER,
+    )
     SOA_TIME_PARAMETER_SET = info(f"The timers are {_TIMERS} on {{ns_list}}.")
 
 
@@ -108,17 +121,22 @@ def timers(versions: SoaVersions) -> Observations:
     yield from _absentees(Timers, versions)
     found = versions.by(lambda soa: (soa.refresh, soa.retry, soa.expire, soa.minimum))
     if len(found) > 1:
-        yield Timers.MULTIPLE_SOA_TIME_PARAMETER_SET(count=len(found))
+        yield Timers.MULTIPLE_SOA_TIME_PARAMETER_SET.among(minority(found.values()), count=len(found))
     tag = Timers.SOA_TIME_PARAMETER_SET if len(found) > 1 else Timers.ONE_SOA_TIME_PARAMETER_SET
     for (refresh, retry, expire, minimum), servers in found.items():
         yield tag.among(servers, refresh=refresh, retry=retry, expire=expire, minimum=minimum)
 
 
-class NsSets(Tags, remedy=TRANSFER):
+class NsSets(Tags):
     NO_RESPONSE = debug("{ns} does not answer.")
     NO_RESPONSE_NS_QUERY = debug("{ns} gives no NS records with authority.")
     ONE_NS_SET = info("All servers list the name servers {nsname_list}.")
-    MULTIPLE_NS_SET = notice("The servers have {count} different sets of NS records.")
+    MULTIPLE_NS_SET = notice(
+        "The servers have {count} different sets of NS records.",
+        title="The name servers have different NS records",
+        cause=ZONES_DIFFER,
+        command=ask_each("NS"),
+    )
     NS_SET = info("The name servers are {nsname_list} on {ns_list}.")
 
 
@@ -140,23 +158,27 @@ def ns_sets(name: str, replies: Replies) -> Observations:
     if not found:
         raise Inapplicable
     if len(found) > 1:
-        yield NsSets.MULTIPLE_NS_SET(count=len(found))
+        yield NsSets.MULTIPLE_NS_SET.among(minority(found.values()), count=len(found))
     for listed, servers in found.items():
         tag = NsSets.NS_SET if len(found) > 1 else NsSets.ONE_NS_SET
         yield tag.among(servers, nsname_list=[target for target, _ in listed])
 
 
-class Mnames(SoaAsked, remedy=TRANSFER):
+class Mnames(SoaAsked):
     ONE_SOA_MNAME = info("All servers name the primary {mname}.")
-    MULTIPLE_SOA_MNAMES = notice("The servers name {count} different primaries in the SOA record.")
+    MULTIPLE_SOA_MNAMES = notice(
+        "The servers name {count} different primaries in the SOA record.",
+        title="The name servers name different primaries",
+        cause=ZONES_DIFFER,
+    )
 
 
 @check("consistency06", Mnames, needs=[soa_versions], cites="RFC 1034 §4.2.1, RFC 1035 §3.3.13")
 def mnames(versions: SoaVersions) -> Observations:
     """All servers name the same primary in the SOA record."""
     yield from _absentees(Mnames, versions)
-    found = {soa.mname for soa in versions.servers}
+    found = versions.by(lambda soa: soa.mname)
     if len(found) == 1:
-        yield Mnames.ONE_SOA_MNAME(mname=found.pop())
+        yield Mnames.ONE_SOA_MNAME(mname=next(iter(found)))
     else:
-        yield Mnames.MULTIPLE_SOA_MNAMES(count=len(found))
+        yield Mnames.MULTIPLE_SOA_MNAMES.among(minority(found.values()), count=len(found))

@@ -1,17 +1,19 @@
+from healthcheck.engine.checks.causes.servers import FAILED_QUERIES, LAME_SERVER
 from healthcheck.engine.checks.registry import Inapplicable, check
 from healthcheck.engine.checks.tags import Observations, Tags, error, info, warning
 from healthcheck.engine.dns.facts.servers import soa_replies, tcp_soa_replies
 from healthcheck.engine.dns.facts.zone import Replies, Zone
 from healthcheck.engine.dns.wire.reply import NOERROR
 from healthcheck.errors import NotMeasured
-from healthcheck.model.catalogue import Party
-
-SERVE_OR_REMOVE = "Serve the zone there, or take the server out of the NS records."
 
 
-class D04(Tags, party=Party.SERVER, remedy=SERVE_OR_REMOVE):
+class D04(Tags):
     ARE_AUTHORITATIVE = info("These answer with authority: {nsname_list}.")
-    IS_NOT_AUTHORITATIVE = warning("{ns} answers without authority over {proto}.")
+    IS_NOT_AUTHORITATIVE = warning(
+        "{ns} answers without authority over {proto}.",
+        title="A name server answers without authority",
+        cause=FAILED_QUERIES,
+    )
 
 
 async def replies_by_transport(zone: Zone) -> dict[str, Replies]:
@@ -39,9 +41,13 @@ def authoritative(by_transport: dict[str, Replies]) -> Observations:
         yield D04.ARE_AUTHORITATIVE(nsname_list=names)
 
 
-class D06(Tags, party=Party.SERVER, remedy=SERVE_OR_REMOVE):
+class D06(Tags):
     SOA_EXISTS = info("The zone has an SOA record.")
-    SOA_NOT_EXISTS = error("{ns} answers the SOA query with no error and no record.")
+    SOA_NOT_EXISTS = error(
+        "{ns} answers the SOA query with no error and no record.",
+        title="A name server has no SOA record for the zone",
+        cause=LAME_SERVER,
+    )
 
 
 @check("delegation06", D06, needs=[soa_replies], cites="RFC 2181 §6.1")

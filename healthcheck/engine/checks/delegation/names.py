@@ -1,6 +1,8 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from healthcheck.engine.checks.causes.delegation import DELEGATION_DIFFERS, LARGE_REFERRAL, SERVER_ALIAS
+from healthcheck.engine.checks.causes.servers import FAILED_QUERIES
 from healthcheck.engine.checks.evidence import require_reply
 from healthcheck.engine.checks.registry import Inapplicable, check
 from healthcheck.engine.checks.tags import Observations, Tags, debug, error, info, notice, warning
@@ -14,7 +16,6 @@ from healthcheck.engine.dns.wire.labels import HEADER_SIZE, label_bytes
 from healthcheck.engine.dns.wire.records import CNAME, A
 from healthcheck.engine.dns.wire.reply import NOERROR
 from healthcheck.engine.net.addresses import is_ipv6
-from healthcheck.model.catalogue import Party
 from healthcheck.names import ROOT, is_within, parent_of
 
 TRACE_NS = "dig +trace {domain} NS"
@@ -24,11 +25,12 @@ POINTER_SIZE = 2
 RECORD_HEAD = POINTER_SIZE + 10
 
 
-class D03(Tags, party=Party.PARENT):
+class D03(Tags):
     REFERRAL_SIZE_OK = info("The largest referral that is needed takes {size} bytes.")
     REFERRAL_SIZE_TOO_LARGE = warning(
         "A referral can need {size} bytes, more than the 512 of plain UDP.",
-        "Use fewer name servers, or shorter names under one domain.",
+        title="A referral can exceed 512 bytes",
+        cause=LARGE_REFERRAL,
     )
 
 
@@ -68,9 +70,11 @@ class D05(Tags):
     UNEXPECTED_RCODE = warning(
         "{ns} answers {rcode} when asked for a name server's address.",
         "Give each name server inside the domain an address record, on every server.",
+        title="A query for a name server's address gets an error",
+        cause=FAILED_QUERIES,
     )
     NS_IS_CNAME = error(
-        "The name server {nsname} is an alias.", "Put the name that it points to in the NS record."
+        "The name server {nsname} is an alias.", title="A name server's name is an alias", cause=SERVER_ALIAS
     )
     NO_NS_CNAME = info("No name server is an alias.")
 
@@ -116,11 +120,20 @@ def no_aliases(found: NameLookups) -> Observations:
         yield D05.NO_NS_CNAME()
 
 
-class D07(Tags, party=Party.PARENT, remedy="List the same name servers in the delegation and in the zone."):
+class D07(Tags, cause=DELEGATION_DIFFERS):
     NAMES_MATCH = info("The parent and the zone list the same name servers: {names}.")
-    EXTRA_NAME_PARENT = error("The parent lists name servers that the zone does not: {extra}.")
-    EXTRA_NAME_CHILD = notice("The zone lists name servers that the parent does not: {extra}.")
-    TOTAL_NAME_MISMATCH = error("The parent lists {glue} and the zone {child}, with none in common.")
+    EXTRA_NAME_PARENT = error(
+        "The parent lists name servers that the zone does not: {extra}.",
+        title="The parent lists name servers that the zone does not",
+    )
+    EXTRA_NAME_CHILD = notice(
+        "The zone lists name servers that the parent does not: {extra}.",
+        title="The zone lists name servers that the parent does not",
+    )
+    TOTAL_NAME_MISMATCH = error(
+        "The parent lists {glue} and the zone {child}, with none in common.",
+        title="The parent and the zone have no name server in common",
+    )
 
 
 @check(

@@ -1,36 +1,75 @@
+from healthcheck.engine.checks.causes.delegation import NO_IPV4, NO_IPV6, SAME_ADDRESS, TOO_FEW_SERVERS
 from healthcheck.engine.checks.registry import Inapplicable, check
 from healthcheck.engine.checks.tags import Observations, Tag, Tags, error, info, notice, warning
 from healthcheck.engine.dns.facts.delegation import delegation
 from healthcheck.engine.dns.facts.hosts import NsSet
 from healthcheck.engine.dns.facts.servers import all_servers, own_servers
 from healthcheck.engine.net.addresses import is_ipv6, is_mapped
-from healthcheck.model.catalogue import Party
 
 MINIMUM = 2
 TRACE_NS = "dig +trace +additional {domain} NS"
 
 
-class Counts(Tags):
-    ENOUGH_NS = info("{count} name servers, {nsname_list}, are listed")
-    NOT_ENOUGH_NS = error("Fewer than {minimum} name servers are listed", "List at least two name servers.")
-    ENOUGH_IPV4_NS = info("{count} name servers with IPv4 are listed")
+class AtParent(Tags, suffix="_DEL", cause=TOO_FEW_SERVERS):
+    ENOUGH_NS = info("The delegation lists {count} name servers: {nsname_list}.")
+    NOT_ENOUGH_NS = error(
+        "The delegation lists fewer than {minimum} name servers.",
+        title="The delegation lists too few name servers",
+        blames=False,
+    )
+    ENOUGH_IPV4_NS = info("The delegation lists {count} name servers with IPv4.")
     NOT_ENOUGH_IPV4_NS = error(
-        "Only one name server with IPv4 is listed", "Give two name servers IPv4 addresses."
+        "The delegation lists only one name server with IPv4.",
+        "Give two name servers IPv4 addresses.",
+        title="The delegation has only one IPv4 name server",
+        blames=False,
     )
-    NO_IPV4_NS = warning("No name server with IPv4 is listed", "Give two name servers IPv4 addresses.")
-    ENOUGH_IPV6_NS = info("{count} name servers with IPv6 are listed")
+    NO_IPV4_NS = warning(
+        "The delegation lists no name server with IPv4.",
+        title="The delegation has no IPv4 name server",
+        cause=NO_IPV4,
+    )
+    ENOUGH_IPV6_NS = info("The delegation lists {count} name servers with IPv6.")
     NOT_ENOUGH_IPV6_NS = error(
-        "Only one name server with IPv6 is listed", "Give two name servers IPv6 addresses."
+        "The delegation lists only one name server with IPv6.",
+        "Give two name servers IPv6 addresses.",
+        title="The delegation has only one IPv6 name server",
+        blames=False,
     )
-    NO_IPV6_NS = notice("No name server with IPv6 is listed", "Give two name servers IPv6 addresses.")
+    NO_IPV6_NS = notice(
+        "The delegation lists no name server with IPv6.",
+        title="The delegation has no IPv6 name server",
+        cause=NO_IPV6,
+    )
 
 
-class AtParent(Counts, suffix="_DEL", ending=" in the delegation."):
-    pass
-
-
-class InZone(Counts, suffix="_CHILD", ending=" in the zone."):
-    pass
+class InZone(Tags, suffix="_CHILD", cause=TOO_FEW_SERVERS):
+    ENOUGH_NS = info("The zone lists {count} name servers: {nsname_list}.")
+    NOT_ENOUGH_NS = error(
+        "The zone lists fewer than {minimum} name servers.",
+        title="The zone lists too few name servers",
+        blames=False,
+    )
+    ENOUGH_IPV4_NS = info("The zone lists {count} name servers with IPv4.")
+    NOT_ENOUGH_IPV4_NS = error(
+        "The zone lists only one name server with IPv4.",
+        "Give two name servers IPv4 addresses.",
+        title="The zone has only one IPv4 name server",
+        blames=False,
+    )
+    NO_IPV4_NS = warning(
+        "The zone lists no name server with IPv4.", title="The zone has no IPv4 name server", cause=NO_IPV4
+    )
+    ENOUGH_IPV6_NS = info("The zone lists {count} name servers with IPv6.")
+    NOT_ENOUGH_IPV6_NS = error(
+        "The zone lists only one name server with IPv6.",
+        "Give two name servers IPv6 addresses.",
+        title="The zone has only one IPv6 name server",
+        blames=False,
+    )
+    NO_IPV6_NS = notice(
+        "The zone lists no name server with IPv6.", title="The zone has no IPv6 name server", cause=NO_IPV6
+    )
 
 
 class D01(Tags):
@@ -65,10 +104,20 @@ def enough_servers(delegated: NsSet, own: NsSet) -> Observations:
             yield by_count[min(len(names), MINIMUM)](count=len(names), minimum=MINIMUM)
 
 
-class D02(Tags, remedy="Give each name server a machine and an address of its own."):
-    DEL_NS_SAME_IP = error("In the delegation, {nsname_list} share the address {ns_ip}.", party=Party.PARENT)
-    CHILD_NS_SAME_IP = error("In the zone, {nsname_list} share the address {ns_ip}.")
-    SAME_IP_ADDRESS = error("{nsname_list} share the address {ns_ip}.")
+class D02(Tags, cause=SAME_ADDRESS):
+    DEL_NS_SAME_IP = error(
+        "In the delegation, {nsname_list} share the address {ns_ip}.",
+        title="Name servers in the delegation share an address",
+        blames=False,
+    )
+    CHILD_NS_SAME_IP = error(
+        "In the zone, {nsname_list} share the address {ns_ip}.",
+        title="Name servers in the zone share an address",
+        blames=False,
+    )
+    SAME_IP_ADDRESS = error(
+        "{nsname_list} share the address {ns_ip}.", title="Name servers share an address", blames=False
+    )
     DEL_DISTINCT_NS_IP = info("The name servers in the delegation have distinct addresses.")
     CHILD_DISTINCT_NS_IP = info("The name servers in the zone have distinct addresses.")
     DISTINCT_IP_ADDRESS = info("All name servers have distinct addresses.")

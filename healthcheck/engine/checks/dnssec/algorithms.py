@@ -1,13 +1,18 @@
 """dnssec01, dnssec05 and dnssec14: the algorithms and sizes of digests and keys."""
 
+from healthcheck.engine.checks.causes.delegation import BROKEN_PARENT
+from healthcheck.engine.checks.causes.dnssec import (
+    MISSING_SIGNATURES,
+    NO_DS,
+    UNSIGNED,
+    UNSIGNED_SERVER,
+    WEAK_DS,
+    WEAK_KEYS,
+)
+from healthcheck.engine.checks.causes.servers import FAILED_QUERIES
 from healthcheck.engine.checks.dnssec.common import (
-    ANSWER_DNSKEY,
     DIG_DNSKEY,
     DIG_DS,
-    MEND_PARENT,
-    PUBLISH_DS,
-    SERVE_SIGNED,
-    SYNC_PARENT,
     algorithm_args,
     require_keys,
 )
@@ -24,40 +29,50 @@ from healthcheck.engine.dns.facts.dnssec.replies import (
 from healthcheck.engine.dns.facts.zone import Server
 from healthcheck.engine.dns.wire.dnssec import MOST_EXPONENT_BITS, rsa_numbers
 from healthcheck.engine.dns.wire.records import Ds
-from healthcheck.model.catalogue import Party
 
 SHA256 = 2
 MOST_KEYS_A_TAG = 2  # two can meet by chance
 
 
-class DS01(
-    Tags, prefix="DS01_", party=Party.PARENT, remedy="Replace it with a DS of digest type 2 (SHA-256)."
-):
+class DS01(Tags, prefix="DS01_", cause=WEAK_DS):
     DS_ALGO_OK = info("The DS for key {keytag} at {ns_list} has digest type {ds_algo_num} ({ds_algo_descr}).")
     DS_ALGO_DEPRECATED = error(
-        "The DS for key {keytag} at {ns_list} has the retired digest type {ds_algo_num} ({ds_algo_descr})."
+        "The DS for key {keytag} at {ns_list} has the retired digest type {ds_algo_num} ({ds_algo_descr}).",
+        title="A DS has a retired digest type",
     )
     DS_ALGO_NOT_DS = error(
         "The DS for key {keytag} at {ns_list} has digest type {ds_algo_num} ({ds_algo_descr}), "
-        "which no DS may have."
+        "which no DS may have.",
+        title="A DS has a digest type that no DS may have",
     )
-    DS_ALGO_PRIVATE = error("The DS for key {keytag} at {ns_list} has the private digest type {ds_algo_num}.")
+    DS_ALGO_PRIVATE = error(
+        "The DS for key {keytag} at {ns_list} has the private digest type {ds_algo_num}.",
+        title="A DS has a private digest type",
+    )
     DS_ALGO_RESERVED = error(
-        "The DS for key {keytag} at {ns_list} has the reserved digest type {ds_algo_num}."
+        "The DS for key {keytag} at {ns_list} has the reserved digest type {ds_algo_num}.",
+        title="A DS has a reserved digest type",
     )
     DS_ALGO_UNASSIGNED = error(
-        "The DS for key {keytag} at {ns_list} has the unknown digest type {ds_algo_num}."
+        "The DS for key {keytag} at {ns_list} has the unknown digest type {ds_algo_num}.",
+        title="A DS has an unknown digest type",
     )
-    DS_ALGO_2_MISSING = notice("Key {keytag} has no SHA-256 DS at {ns_list}.", "Add a DS of digest type 2.")
+    DS_ALGO_2_MISSING = notice(
+        "Key {keytag} has no SHA-256 DS at {ns_list}.", title="A key has no SHA-256 DS"
+    )
     NO_RESPONSE = warning(
         "None of the parent's servers gives a usable reply to the DS query: {ns_list}.",
-        MEND_PARENT,
+        title="The parent's servers do not answer the DS query",
+        cause=BROKEN_PARENT,
     )
     PARENT_SERVER_NO_DS = error(
         "The DS that the parent's other servers have is missing at {ns_list}.",
-        SYNC_PARENT,
+        title="One of the parent's servers lacks the DS",
+        cause=BROKEN_PARENT,
     )
-    PARENT_ZONE_NO_DS = notice("The parent has no DS at {ns_list}.", PUBLISH_DS)
+    PARENT_ZONE_NO_DS = notice(
+        "The parent has no DS at {ns_list}.", title="The parent has no DS", cause=NO_DS, blames=False
+    )
     ROOT_N_NO_UNDEL_DS = info("The root has no parent, and no DS was given.")
     UNDEL_N_NO_UNDEL_DS = info("The test is undelegated, and no DS was given.")
 
@@ -114,33 +129,50 @@ def _digests(records: list[Ds], servers: list[Server], **source: str) -> Observa
             yield DS01.DS_ALGO_2_MISSING.among(servers, **source, keytag=ds.key_tag)
 
 
-class DS05(Tags, prefix="DS05_", remedy="Roll the zone over to algorithm 13 (ECDSA P-256)."):
+class DS05(Tags, prefix="DS05_", cause=WEAK_KEYS):
     ALGO_OK = info("Key {keytag} at {ns_list} has algorithm {algo_num} ({algo_descr}).")
-    ALGO_DEPRECATED = error("Key {keytag} at {ns_list} has the retired algorithm {algo_num} ({algo_descr}).")
+    ALGO_DEPRECATED = error(
+        "Key {keytag} at {ns_list} has the retired algorithm {algo_num} ({algo_descr}).",
+        title="A key has a retired algorithm",
+    )
     ALGO_NOT_RECOMMENDED = warning(
-        "Key {keytag} at {ns_list} has algorithm {algo_num} ({algo_descr}), which is advised against."
+        "Key {keytag} at {ns_list} has algorithm {algo_num} ({algo_descr}), which is advised against.",
+        title="A key has an algorithm that is advised against",
     )
     ALGO_NOT_ZONE_SIGN = error(
-        "Key {keytag} at {ns_list} has algorithm {algo_num} ({algo_descr}), which cannot sign zones."
+        "Key {keytag} at {ns_list} has algorithm {algo_num} ({algo_descr}), which cannot sign zones.",
+        title="A key has an algorithm that cannot sign zones",
     )
-    ALGO_PRIVATE = error("Key {keytag} at {ns_list} has the private algorithm {algo_num}.")
-    ALGO_RESERVED = error("Key {keytag} at {ns_list} has the reserved algorithm {algo_num}.")
-    ALGO_UNASSIGNED = error("Key {keytag} at {ns_list} has the unknown algorithm {algo_num}.")
-    KEY_TAG_COLLISION = warning(  # not in Zonemaster
+    ALGO_PRIVATE = error(
+        "Key {keytag} at {ns_list} has the private algorithm {algo_num}.",
+        title="A key has a private algorithm",
+    )
+    ALGO_RESERVED = error(
+        "Key {keytag} at {ns_list} has the reserved algorithm {algo_num}.",
+        title="A key has a reserved algorithm",
+    )
+    ALGO_UNASSIGNED = error(
+        "Key {keytag} at {ns_list} has the unknown algorithm {algo_num}.",
+        title="A key has an unknown algorithm",
+    )
+    KEY_TAG_COLLISION = warning(
         "{count} keys at {ns_list} share the tag {keytag}, and resolvers try only a few.",
         "Remove or replace keys until each has a tag of its own.",
+        title="Several keys share a key tag",
     )
     NO_RESPONSE = warning(
         "No server gives a usable reply to the DNSKEY query: {ns_list}.",
-        ANSWER_DNSKEY,
-        Party.SERVER,
+        title="No name server answers the DNSKEY query",
+        cause=FAILED_QUERIES,
     )
     SERVER_NO_DNSSEC = error(
         "The keys that other servers have are missing at {ns_list}.",
-        SERVE_SIGNED,
-        Party.SERVER,
+        title="A name server lacks the keys that others have",
+        cause=UNSIGNED_SERVER,
     )
-    ZONE_NO_DNSSEC = notice("The zone has no keys at {ns_list}.", "Sign the zone.")
+    ZONE_NO_DNSSEC = notice(
+        "The zone has no keys at {ns_list}.", title="The zone has no keys", cause=UNSIGNED
+    )
 
 
 ALGORITHM_TAGS = {
@@ -182,21 +214,29 @@ def key_algorithms(found: Keys) -> Observations:
         yield from (DS05.NO_RESPONSE.among(group.servers) for group in found.replies)
 
 
-class DS14(Tags, remedy="Roll over to an RSA key of 2048 bits, or to algorithm 13 (ECDSA P-256)."):
+class DS14(Tags, cause=WEAK_KEYS):
     KEY_SIZE_OK = info("No RSA key is too small or too large.")
-    DNSKEY_SMALLER_THAN_REC = warning("RSA key {keytag} has {keylength} bits; 2048 are advised.")
+    DNSKEY_SMALLER_THAN_REC = warning(
+        "RSA key {keytag} has {keylength} bits; 2048 are advised.",
+        title="An RSA key is shorter than 2048 bits",
+    )
     DNSKEY_TOO_SMALL_FOR_ALGO = error(
-        "RSA key {keytag} has {keylength} bits, too few for algorithm {algo_num}."
+        "RSA key {keytag} has {keylength} bits, too few for algorithm {algo_num}.",
+        title="An RSA key is too short for its algorithm",
     )
     DNSKEY_TOO_LARGE_FOR_ALGO = error(
-        "RSA key {keytag} has {keylength} bits, too many for algorithm {algo_num}."
+        "RSA key {keytag} has {keylength} bits, too many for algorithm {algo_num}.",
+        title="An RSA key is too long for its algorithm",
     )
-    DNSKEY_EXPONENT_TOO_LARGE = warning(  # not in Zonemaster
+    DNSKEY_EXPONENT_TOO_LARGE = warning(
         "RSA key {keytag} has an exponent of {bits} bits, which resolvers may refuse.",
         "Roll over to a key with the exponent 65537.",
+        title="An RSA key has too large an exponent",
     )
     NO_RESPONSE = debug("{ns} does not answer the DNSKEY query.")
-    NO_RESPONSE_DNSKEY = warning("{ns} answers with no key.", SERVE_SIGNED, Party.SERVER)
+    NO_RESPONSE_DNSKEY = warning(
+        "{ns} answers with no key.", title="A name server gives no key", cause=MISSING_SIGNATURES
+    )
 
 
 FEWEST_RSA_BITS = {5: 512, 7: 512, 8: 512, 10: 1024}

@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from healthcheck.engine.checks.causes.dnssec import LONE_CDS, UNTRUSTED_CDS, WRONG_CDS
+from healthcheck.engine.checks.causes.servers import ZONES_DIFFER, ask_each
 from healthcheck.engine.checks.dnssec.common import (
     DIG_CDS,
-    SAME_COPY,
 )
 from healthcheck.engine.checks.registry import Inapplicable, check
 from healthcheck.engine.checks.tags import Observations, Tags, error, info, notice
@@ -22,19 +23,36 @@ from healthcheck.engine.dns.wire.dnssec import RRset, rrset
 from healthcheck.engine.dns.wire.keyring import Keyring
 from healthcheck.engine.dns.wire.records import CDNSKEY, CDS, Dnskey, Ds, RType
 from healthcheck.engine.dns.wire.reply import Reply
-from healthcheck.model.catalogue import Party
 
 DELETE = 0  # the algorithm of a record that asks the parent to remove the DS
 
 
-class DS15(Tags, prefix="DS15_", remedy="Publish both CDS and CDNSKEY, for the same keys."):
+class DS15(Tags, prefix="DS15_", cause=LONE_CDS):
     NO_CDS_CDNSKEY = info("The zone has neither CDS nor CDNSKEY.")
     HAS_CDS_AND_CDNSKEY = info("There are both CDS and CDNSKEY at {ns_ip_list}.")
-    HAS_CDS_NO_CDNSKEY = notice("There is a CDS but no CDNSKEY at {ns_ip_list}.")
-    HAS_CDNSKEY_NO_CDS = notice("There is a CDNSKEY but no CDS at {ns_ip_list}.")
-    MISMATCH_CDS_CDNSKEY = error("CDS and CDNSKEY stand for different keys at {ns_ip_list}.")
-    INCONSISTENT_CDS = error("The servers have different CDS records.", SAME_COPY, Party.SERVER)
-    INCONSISTENT_CDNSKEY = error("The servers have different CDNSKEY records.", SAME_COPY, Party.SERVER)
+    HAS_CDS_NO_CDNSKEY = notice(
+        "There is a CDS but no CDNSKEY at {ns_ip_list}.", title="There is a CDS but no CDNSKEY"
+    )
+    HAS_CDNSKEY_NO_CDS = notice(
+        "There is a CDNSKEY but no CDS at {ns_ip_list}.", title="There is a CDNSKEY but no CDS"
+    )
+    MISMATCH_CDS_CDNSKEY = error(
+        "CDS and CDNSKEY stand for different keys at {ns_ip_list}.",
+        title="CDS and CDNSKEY stand for different keys",
+        cause=WRONG_CDS,
+    )
+    INCONSISTENT_CDS = error(
+        "The servers have different CDS records.",
+        title="The name servers have different CDS records",
+        cause=ZONES_DIFFER,
+        command=ask_each("CDS"),
+    )
+    INCONSISTENT_CDNSKEY = error(
+        "The servers have different CDNSKEY records.",
+        title="The name servers have different CDNSKEY records",
+        cause=ZONES_DIFFER,
+        command=ask_each("CDNSKEY"),
+    )
 
 
 @check("dnssec15", DS15, needs=[cds_and_cdnskey], when=is_signed, cites="RFC 7344 §4", reproduce=DIG_CDS)
@@ -87,9 +105,14 @@ def requests_in(pairs: list[Pair], rtype: RType[Ds | Dnskey]) -> Iterator[Reques
             yield Request(servers, group, reply, rrset(reply.answer, rtype, group.ring.zone))
 
 
-class DS18(Tags, prefix="DS18_", remedy="Sign it with a key that the parent's DS points to."):
-    NO_MATCH_CDS_RRSIG_DS = error("No key with a DS has signed the CDS at {ns_ip_list}.")
-    NO_MATCH_CDNSKEY_RRSIG_DS = error("No key with a DS has signed the CDNSKEY at {ns_ip_list}.")
+class DS18(Tags, prefix="DS18_", cause=UNTRUSTED_CDS):
+    NO_MATCH_CDS_RRSIG_DS = error(
+        "No key with a DS has signed the CDS at {ns_ip_list}.", title="No key with a DS has signed the CDS"
+    )
+    NO_MATCH_CDNSKEY_RRSIG_DS = error(
+        "No key with a DS has signed the CDNSKEY at {ns_ip_list}.",
+        title="No key with a DS has signed the CDNSKEY",
+    )
 
 
 @check(

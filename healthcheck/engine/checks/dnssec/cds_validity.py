@@ -2,13 +2,13 @@
 
 from typing import NamedTuple
 
+from healthcheck.engine.checks.causes.dnssec import SPARE_SIGNATURES, UNTRUSTED_CDS, WRONG_CDS
 from healthcheck.engine.checks.dnssec.cds import DELETE, Request, requests_in
 from healthcheck.engine.checks.dnssec.common import (
-    RESIGN,
-    SPARE_REMEDY,
     dig,
     each_of,
     signature_faults,
+    validate,
     verdicts_on,
 )
 from healthcheck.engine.checks.registry import Inapplicable, check
@@ -18,7 +18,6 @@ from healthcheck.engine.dns.wire.dnssec import ENTRY_POINT, ZONE_KEY, key_tag
 from healthcheck.engine.dns.wire.records import CDNSKEY, CDS
 from healthcheck.engine.dns.wire.verdict import Verdict
 
-POINT_AT_KSK = "Publish CDS and CDNSKEY only for key-signing keys that are in use, or remove them."
 ONLY_DELETE = "Keep either the delete record or the others."
 
 
@@ -59,62 +58,108 @@ class Common(NamedTuple):
         )
 
 
-class DS16(Tags, prefix="DS16_", remedy=POINT_AT_KSK):
+class DS16(Tags, prefix="DS16_", cause=WRONG_CDS):
     DELETE_CDS = info("The CDS at {ns_ip_list} asks the parent to remove the DS.")
-    MIXED_DELETE_CDS = error("A delete CDS stands among other CDS records at {ns_ip_list}.", ONLY_DELETE)
-    CDS_WITHOUT_DNSKEY = error("There is a CDS but no key at {ns_ip_list}.")
-    CDS_MATCHES_NO_DNSKEY = warning("A CDS points to key {keytag}, which is missing at {ns_ip_list}.")
+    MIXED_DELETE_CDS = error(
+        "A delete CDS stands among other CDS records at {ns_ip_list}.",
+        ONLY_DELETE,
+        title="A delete CDS stands among other CDS records",
+    )
+    CDS_WITHOUT_DNSKEY = error(
+        "There is a CDS but no key at {ns_ip_list}.", title="There is a CDS but no key"
+    )
+    CDS_MATCHES_NO_DNSKEY = warning(
+        "A CDS points to key {keytag}, which is missing at {ns_ip_list}.",
+        title="A CDS points to a missing key",
+    )
     CDS_MATCHES_NON_ZONE_DNSKEY = error(
-        "A CDS points to key {keytag}, which lacks the zone flag at {ns_ip_list}."
+        "A CDS points to key {keytag}, which lacks the zone flag at {ns_ip_list}.",
+        title="A CDS points to a key without the zone flag",
     )
     CDS_MATCHES_NON_SEP_DNSKEY = notice(
-        "A CDS points to key {keytag}, which lacks the SEP flag at {ns_ip_list}."
+        "A CDS points to key {keytag}, which lacks the SEP flag at {ns_ip_list}.",
+        title="A CDS points to a key without the SEP flag",
     )
     DNSKEY_NOT_SIGNED_BY_CDS = warning(
-        "A CDS points to key {keytag}, which has not signed the keys at {ns_ip_list}."
+        "A CDS points to key {keytag}, which has not signed the keys at {ns_ip_list}.",
+        title="A CDS points to a key that has not signed the keys",
     )
     CDS_NOT_SIGNED_BY_CDS = notice(
         "A CDS points to key {keytag}, which has not signed the CDS at {ns_ip_list}.",
         "Sign the CDS with that key too.",
+        title="A CDS points to a key that has not signed it",
+        cause=UNTRUSTED_CDS,
     )
-    CDS_UNSIGNED = error("The CDS has no signature at {ns_ip_list}.", RESIGN)
+    CDS_UNSIGNED = error(
+        "The CDS has no signature at {ns_ip_list}.", title="The CDS has no signature", cause=UNTRUSTED_CDS
+    )
     CDS_SIGNED_BY_UNKNOWN_DNSKEY = error(
-        "The CDS is signed by key {keytag}, which is missing at {ns_ip_list}.", RESIGN
+        "The CDS is signed by key {keytag}, which is missing at {ns_ip_list}.",
+        title="The CDS is signed by a missing key",
+        cause=UNTRUSTED_CDS,
     )
     CDS_SPARE_RRSIG = notice(
-        "At {ns_ip_list}, key {keytag} has a useless signature beside a valid one on the CDS.", SPARE_REMEDY
+        "At {ns_ip_list}, key {keytag} has a useless signature beside a valid one on the CDS.",
+        title="The CDS has a useless signature beside a valid one",
+        cause=SPARE_SIGNATURES,
     )
     CDS_INVALID_RRSIG = error(
-        "The signature of key {keytag} on the CDS at {ns_ip_list} does not validate.", RESIGN
+        "The signature of key {keytag} on the CDS at {ns_ip_list} does not validate.",
+        title="The signature on the CDS is bogus",
+        cause=UNTRUSTED_CDS,
+        command=validate("CDS"),
     )
 
 
-class DS17(Tags, prefix="DS17_", remedy=POINT_AT_KSK):
+class DS17(Tags, prefix="DS17_", cause=WRONG_CDS):
     DELETE_CDNSKEY = info("The CDNSKEY at {ns_ip_list} asks the parent to remove the DS.")
     MIXED_DELETE_CDNSKEY = error(
-        "A delete CDNSKEY stands among other CDNSKEY records at {ns_ip_list}.", ONLY_DELETE
+        "A delete CDNSKEY stands among other CDNSKEY records at {ns_ip_list}.",
+        ONLY_DELETE,
+        title="A delete CDNSKEY stands among other CDNSKEY records",
     )
-    CDNSKEY_WITHOUT_DNSKEY = error("There is a CDNSKEY but no key at {ns_ip_list}.")
-    CDNSKEY_MATCHES_NO_DNSKEY = warning("CDNSKEY {keytag} is none of the keys at {ns_ip_list}.")
-    CDNSKEY_IS_NON_ZONE = error("CDNSKEY {keytag} lacks the zone flag at {ns_ip_list}.")
-    CDNSKEY_IS_NON_SEP = notice("CDNSKEY {keytag} lacks the SEP flag at {ns_ip_list}.")
+    CDNSKEY_WITHOUT_DNSKEY = error(
+        "There is a CDNSKEY but no key at {ns_ip_list}.", title="There is a CDNSKEY but no key"
+    )
+    CDNSKEY_MATCHES_NO_DNSKEY = warning(
+        "CDNSKEY {keytag} is none of the keys at {ns_ip_list}.", title="A CDNSKEY is none of the zone's keys"
+    )
+    CDNSKEY_IS_NON_ZONE = error(
+        "CDNSKEY {keytag} lacks the zone flag at {ns_ip_list}.", title="A CDNSKEY lacks the zone flag"
+    )
+    CDNSKEY_IS_NON_SEP = notice(
+        "CDNSKEY {keytag} lacks the SEP flag at {ns_ip_list}.", title="A CDNSKEY lacks the SEP flag"
+    )
     DNSKEY_NOT_SIGNED_BY_CDNSKEY = warning(
-        "The key in CDNSKEY {keytag} has not signed the keys at {ns_ip_list}."
+        "The key in CDNSKEY {keytag} has not signed the keys at {ns_ip_list}.",
+        title="The key in a CDNSKEY has not signed the keys",
     )
     CDNSKEY_NOT_SIGNED_BY_CDNSKEY = notice(
         "The key in CDNSKEY {keytag} has not signed the CDNSKEY at {ns_ip_list}.",
         "Sign the CDNSKEY with that key too.",
+        title="The key in a CDNSKEY has not signed it",
+        cause=UNTRUSTED_CDS,
     )
-    CDNSKEY_UNSIGNED = error("The CDNSKEY has no signature at {ns_ip_list}.", RESIGN)
+    CDNSKEY_UNSIGNED = error(
+        "The CDNSKEY has no signature at {ns_ip_list}.",
+        title="The CDNSKEY has no signature",
+        cause=UNTRUSTED_CDS,
+    )
     CDNSKEY_SIGNED_BY_UNKNOWN_DNSKEY = error(
-        "The CDNSKEY is signed by key {keytag}, which is missing at {ns_ip_list}.", RESIGN
+        "The CDNSKEY is signed by key {keytag}, which is missing at {ns_ip_list}.",
+        title="The CDNSKEY is signed by a missing key",
+        cause=UNTRUSTED_CDS,
     )
     CDNSKEY_SPARE_RRSIG = notice(
         "At {ns_ip_list}, key {keytag} has a useless signature beside a valid one on the CDNSKEY.",
-        SPARE_REMEDY,
+        title="The CDNSKEY has a useless signature beside a valid one",
+        cause=SPARE_SIGNATURES,
     )
     CDNSKEY_INVALID_RRSIG = error(
-        "The signature of key {keytag} on the CDNSKEY at {ns_ip_list} does not validate.", RESIGN
+        "The signature of key {keytag} on the CDNSKEY at {ns_ip_list} does not validate.",
+        title="The signature on the CDNSKEY is bogus",
+        cause=UNTRUSTED_CDS,
+        command=validate("CDNSKEY"),
     )
 
 

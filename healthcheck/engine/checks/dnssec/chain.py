@@ -2,11 +2,17 @@
 
 from collections.abc import Generator
 
+from healthcheck.engine.checks.causes.dnssec import (
+    BOGUS,
+    IDLE_KEY,
+    SPARE_DS,
+    UNVERIFIED_ALGORITHM,
+    WEAK_DS,
+    WEAK_KEYS,
+    WRONG_DS,
+)
 from healthcheck.engine.checks.dnssec.common import (
     DIG_DNSKEY,
-    PUBLISH_DS,
-    RESIGN,
-    UNSUPPORTED_REMEDY,
     algorithm_args,
     require_keys,
 )
@@ -25,40 +31,55 @@ from healthcheck.engine.dns.wire.dnssec import ENTRY_POINT, ZONE_KEY
 from healthcheck.engine.dns.wire.keyring import SUPPORTED_ALGORITHMS, usable_ds
 from healthcheck.engine.dns.wire.records import Dnskey, Ds
 from healthcheck.engine.dns.wire.verdict import Verdict
-from healthcheck.model.catalogue import Party
 
 
-class DS02(Tags, prefix="DS02_", party=Party.PARENT, remedy=PUBLISH_DS):
+class DS02(Tags, prefix="DS02_", cause=WRONG_DS):
     NO_DNSKEY_FOR_DS = warning(
         "A DS points to key {keytag}, which is missing at {ns_ip_list}.",
-        "Have the registrar remove that DS, unless a rollover is under way.",
+        title="A DS points to a missing key",
+        cause=SPARE_DS,
     )
     NO_MATCH_DS_DNSKEY = error(
-        "The DS for key {keytag} has another algorithm or digest than the key at {ns_ip_list}."
+        "The DS for key {keytag} has another algorithm or digest than the key at {ns_ip_list}.",
+        title="A DS does not match the key that it points to",
     )
     DNSKEY_NOT_FOR_ZONE_SIGNING = error(
-        "A DS points to key {keytag}, which lacks the zone flag at {ns_ip_list}."
+        "A DS points to key {keytag}, which lacks the zone flag at {ns_ip_list}.",
+        title="A DS points to a key without the zone flag",
     )
     NO_USABLE_DS = warning(
-        "Every DS has an algorithm or digest that resolvers do not know, so they take the zone for unsigned."
+        "Every DS has an algorithm or digest that resolvers do not know, so they take the zone for unsigned.",
+        title="No DS is of a kind that resolvers know",
+        cause=WEAK_DS,
     )
-    DNSKEY_NOT_SEP = notice("A DS points to key {keytag}, which lacks the SEP flag at {ns_ip_list}.")
-    NO_VALID_DNSKEY_FOR_ANY_DS = error("No DS points to a usable key at {ns_ip_list}.")
+    DNSKEY_NOT_SEP = notice(
+        "A DS points to key {keytag}, which lacks the SEP flag at {ns_ip_list}.",
+        title="A DS points to a key without the SEP flag",
+        cause=WEAK_KEYS,
+        remedy="Point the DS at a key-signing key (flags 257).",
+    )
+    NO_VALID_DNSKEY_FOR_ANY_DS = error(
+        "No DS points to a usable key at {ns_ip_list}.", title="No DS points to a usable key"
+    )
     NO_MATCHING_DNSKEY_RRSIG = warning(
         "A DS points to key {keytag}, which has not validly signed the keys at {ns_ip_list}.",
-        "Sign the keys with it, or have the registrar remove its DS.",
-        Party.ZONE,
+        title="A DS points to a key that has not signed the keys",
+        cause=IDLE_KEY,
     )
     RRSIG_NOT_VALID_BY_DNSKEY = error(
-        "The signature of key {keytag} on the keys at {ns_ip_list} does not validate.", RESIGN, Party.ZONE
+        "The signature of key {keytag} on the keys at {ns_ip_list} does not validate.",
+        title="The signature that a DS leads to does not validate",
+        cause=BOGUS,
     )
     DNSKEY_NOT_SIGNED_BY_ANY_DS = error(
-        "No key that a DS points to has validly signed the keys at {ns_ip_list}.", RESIGN, Party.ZONE
+        "No key that a DS points to has validly signed the keys at {ns_ip_list}.",
+        title="No key with a DS has validly signed the keys",
+        cause=BOGUS,
     )
     ALGO_NOT_SUPPORTED_BY_ZM = notice(
         "Key {keytag} at {ns_ip_list} has algorithm {algo_num} ({algo_mnemo}), which we cannot verify.",
-        UNSUPPORTED_REMEDY,
-        Party.ZONE,
+        title="A DS points to a key whose algorithm we cannot verify",
+        cause=UNVERIFIED_ALGORITHM,
     )
 
 

@@ -14,15 +14,6 @@ from healthcheck.errors import NotMeasured
 
 T = TypeVar("T")
 
-RESIGN = "Sign the zone again, and check that signing runs on schedule."
-SERVE_SIGNED = "Serve the signed zone there, with DNSSEC switched on."
-SAME_COPY = "Serve the same signed copy of the zone at every server."
-PUBLISH_DS = "Give the registrar a DS record for the key that signs the zone's keys."
-SYNC_PARENT = "Ask the parent's operator to bring its servers into step."
-MEND_PARENT = "Ask the parent's operator to mend its servers."
-ANSWER_DNSKEY = "Make the server answer DNSKEY queries that have EDNS and the DO flag."
-SPARE_REMEDY = "Remove it, unless a rollover is under way."
-UNSUPPORTED_REMEDY = "Check it with another tool, or sign with algorithm 13, which all resolvers know."
 
 ALGORITHMS = {  # IANA's mnemonic and description
     0: ("DELETE", "Delete DS"),
@@ -46,6 +37,11 @@ ALGORITHMS = {  # IANA's mnemonic and description
     253: ("PRIVATEDNS", "private algorithm"),
     254: ("PRIVATEOID", "private algorithm OID"),
 } | dict.fromkeys([4, 9, 11, *range(123, 252), 255], ("RESERVED", "Reserved"))
+
+
+def validate(rtype: str) -> str:
+    """A false signature looks like any other, so it takes a validator to show it."""
+    return f"delv +cd {{domain}} {rtype}"
 
 
 def dig(rtype: str) -> str:

@@ -5,15 +5,26 @@ A zone with NSEC has an NSEC record and denies NSEC3PARAM with it. A zone with N
 
 from typing import Any, NamedTuple
 
+from healthcheck.engine.checks.causes.dnssec import (
+    BOGUS,
+    BROKEN_DENIAL,
+    EARLY_SIGNATURES,
+    EXPIRED_SIGNATURES,
+    FALSE_SIGNATURES,
+    MISSING_SIGNATURES,
+    ONLINE_SIGNER,
+    SPARE_SIGNATURES,
+    UNSIGNED,
+    UNSIGNED_SERVER,
+    UNVERIFIED_ALGORITHM,
+)
+from healthcheck.engine.checks.causes.servers import FAILED_QUERIES, ZONES_DIFFER, ask_each
 from healthcheck.engine.checks.dnssec.common import (
-    RESIGN,
-    SERVE_SIGNED,
-    SPARE_REMEDY,
-    UNSUPPORTED_REMEDY,
     dig,
     each_of,
     require_keys,
     signature_faults,
+    validate,
     verdicts_on,
 )
 from healthcheck.engine.checks.registry import check
@@ -36,70 +47,137 @@ from healthcheck.engine.dns.wire.records import (
 )
 from healthcheck.engine.dns.wire.reply import Reply
 from healthcheck.engine.dns.wire.verdict import Verdict
-from healthcheck.model.catalogue import Party
 from healthcheck.names import child_of
 
-UPDATE_SERVER = "Update or reconfigure the server software."
-ONE_METHOD = "Sign with either NSEC or NSEC3, and serve that copy at every server."
 
-
-class Query(Tags, party=Party.SERVER, remedy=UPDATE_SERVER):
-    QUERY_RESPONSE_ERR = error("Silence or an error comes from {ns_list}")
-    GIVES_ERR_ANSWER = error("Records of another type come from {ns_list}")
-
-
-class NsecQuery(Query, prefix="DS10_NSEC_", ending=" in reply to the NSEC query."): ...
-
-
-class ParamQuery(Query, prefix="DS10_NSEC3PARAM_", ending=" in reply to the NSEC3PARAM query."): ...
-
-
-class Proof(Tags, remedy=RESIGN):
-    NODATA_MISSING_SOA = error("At {ns_list}, no SOA comes with", UPDATE_SERVER, Party.SERVER)
-    NODATA_WRONG_SOA = error("At {ns_list}, the SOA of {domain} comes with", UPDATE_SERVER, Party.SERVER)
-    MISMATCHES_APEX = error("At {ns_list}, another name than the apex owns")
-    ERR_TYPE_LIST = error("At {ns_list}, the wrong types are listed in")
-    MISSING_SIGNATURE = error("At {ns_list}, there is no signature on")
-    NO_VERIFIED_SIGNATURE = error("At {ns_list}, there is no valid signature on")
-    RRSIG_NO_DNSKEY = warning("Key {keytag} is missing at {ns_list}, though it has a signature on")
-    RRSIG_EXPIRED = error("At {ns_list}, key {keytag} has an expired signature on")
-    RRSIG_NOT_YET_VALID = error("At {ns_list}, key {keytag} has a postdated signature on")
-    RRSIG_VERIFY_ERROR = error("At {ns_list}, key {keytag} has a false signature on")
-    SPARE_RRSIG = notice(
-        "At {ns_list}, key {keytag} has a useless signature beside a valid one on", SPARE_REMEDY
+class Query(Tags, cause=FAILED_QUERIES):
+    QUERY_RESPONSE_ERR = error(
+        "The $term query gets silence or an error from {ns_list}.", title="The $term query fails"
+    )
+    GIVES_ERR_ANSWER = error(
+        "The $term query gets records of another type from {ns_list}.",
+        title="The $term query gets records of another type",
     )
 
 
-class NsecProof(Proof, prefix="DS10_NSEC_", ending=" the NSEC record."): ...
+class NsecQuery(Query, prefix="DS10_NSEC_", term="NSEC"): ...
 
 
-class Nsec3Proof(Proof, prefix="DS10_NSEC3_", ending=" the NSEC3 record."): ...
+class ParamQuery(Query, prefix="DS10_NSEC3PARAM_", term="NSEC3PARAM"): ...
 
 
-class DS10(Tags, prefix="DS10_", remedy=ONE_METHOD):
+class Proof(Tags, cause=BROKEN_DENIAL):
+    NODATA_MISSING_SOA = error(
+        "At {ns_list}, no SOA comes with the $term record.", title="A denial with $term lacks the SOA record"
+    )
+    NODATA_WRONG_SOA = error(
+        "At {ns_list}, the SOA of {domain} comes with the $term record.",
+        title="A denial with $term has another zone's SOA record",
+    )
+    MISMATCHES_APEX = error(
+        "At {ns_list}, another name than the apex owns the $term record.",
+        title="The apex's $term record has the wrong owner",
+    )
+    ERR_TYPE_LIST = error(
+        "At {ns_list}, the $term record lists the wrong types.",
+        title="The apex's $term record lists the wrong types",
+    )
+    MISSING_SIGNATURE = error(
+        "At {ns_list}, the $term record has no signature.",
+        title="The $term record has no signature",
+        cause=MISSING_SIGNATURES,
+    )
+    NO_VERIFIED_SIGNATURE = error(
+        "At {ns_list}, the $term record has no valid signature.",
+        title="The $term record has no valid signature",
+        cause=BOGUS,
+    )
+    RRSIG_NO_DNSKEY = warning(
+        "The $term record is signed by key {keytag}, which is missing at {ns_list}.",
+        title="The $term record is signed by a missing key",
+        cause=FALSE_SIGNATURES,
+    )
+    RRSIG_EXPIRED = error(
+        "The signature of key {keytag} on the $term record has expired at {ns_list}.",
+        title="The signature on the $term record has expired",
+        cause=EXPIRED_SIGNATURES,
+    )
+    RRSIG_NOT_YET_VALID = error(
+        "The signature of key {keytag} on the $term record is not yet valid at {ns_list}.",
+        title="The signature on the $term record is not yet valid",
+        cause=EARLY_SIGNATURES,
+    )
+    RRSIG_VERIFY_ERROR = error(
+        "The signature of key {keytag} on the $term record is bogus at {ns_list}.",
+        title="The signature on the $term record is bogus",
+        cause=FALSE_SIGNATURES,
+        command=validate("NSEC"),
+    )
+    SPARE_RRSIG = notice(
+        "At {ns_list}, key {keytag} has a useless signature beside a valid one on the $term record.",
+        title="The $term record has a useless signature beside a valid one",
+        cause=SPARE_SIGNATURES,
+    )
+
+
+class NsecProof(Proof, prefix="DS10_NSEC_", term="NSEC"): ...
+
+
+class Nsec3Proof(Proof, prefix="DS10_NSEC3_", term="NSEC3"): ...
+
+
+class DS10(Tags, prefix="DS10_", cause=BROKEN_DENIAL):
     HAS_NSEC = info("The zone uses NSEC at {ns_list}.")
     HAS_NSEC3 = info("The zone uses NSEC3 at {ns_list}.")
-    EXPECTED_NSEC_NSEC3_MISSING = error("The zone has keys, but neither NSEC nor NSEC3, at {ns_list}.")
-    INCONSISTENT_NSEC = error("Only one of two replies from {ns_list} shows the NSEC record.")
-    INCONSISTENT_NSEC3 = error("Only one of NSEC3 and NSEC3PARAM comes from {ns_list}.")
-    MIXED_NSEC_NSEC3 = error("The zone uses both NSEC and NSEC3 at {ns_list}.")
-    INCONSISTENT_NSEC_NSEC3 = error("The zone uses NSEC at {ns_list_nsec}, but NSEC3 at {ns_list_nsec3}.")
-    ERR_MULT_NSEC = error("Several NSEC records come from {ns_list}, where one is due.", RESIGN)
-    ERR_MULT_NSEC3 = error("Several NSEC3 records come from {ns_list}, where one is due.", RESIGN)
+    EXPECTED_NSEC_NSEC3_MISSING = error(
+        "The zone has keys, but neither NSEC nor NSEC3, at {ns_list}.",
+        title="The zone has neither NSEC nor NSEC3",
+    )
+    INCONSISTENT_NSEC = error(
+        "Only one of two replies from {ns_list} shows the NSEC record.",
+        title="A name server shows the NSEC record only at times",
+    )
+    INCONSISTENT_NSEC3 = error(
+        "Only one of NSEC3 and NSEC3PARAM comes from {ns_list}.",
+        title="A name server gives only one of NSEC3 and NSEC3PARAM",
+    )
+    MIXED_NSEC_NSEC3 = error(
+        "The zone uses both NSEC and NSEC3 at {ns_list}.", title="The zone uses both NSEC and NSEC3"
+    )
+    INCONSISTENT_NSEC_NSEC3 = error(
+        "The zone uses NSEC at {ns_list_nsec}, but NSEC3 at {ns_list_nsec3}.",
+        title="Some name servers use NSEC and others NSEC3",
+        cause=ZONES_DIFFER,
+        command=ask_each("NSEC3PARAM"),
+    )
+    ERR_MULT_NSEC = error(
+        "Several NSEC records come from {ns_list}, where one is due.",
+        title="The apex has several NSEC records",
+    )
+    ERR_MULT_NSEC3 = error(
+        "Several NSEC3 records come from {ns_list}, where one is due.",
+        title="The apex has several NSEC3 records",
+    )
     ERR_MULT_NSEC3PARAM = info("Several NSEC3PARAM records come from {ns_list}, as while the salt changes.")
     NONSTANDARD_NSEC_RESPONSE = notice(
         "{ns_list} answer the NSEC query with a denial that holds the record, as some on-line signers do.",
-        "Nothing needs to be done: resolvers do not ask for NSEC records.",
-        Party.SERVER,
+        title="The NSEC query is answered with a denial",
+        cause=ONLINE_SIGNER,
     )
-    NSEC3PARAM_MISMATCHES_APEX = error("At {ns_list}, another name than the apex owns NSEC3PARAM.", RESIGN)
+    NSEC3PARAM_MISMATCHES_APEX = error(
+        "At {ns_list}, another name than the apex owns NSEC3PARAM.",
+        title="The NSEC3PARAM record has the wrong owner",
+    )
     SERVER_NO_DNSSEC = error(
-        "There are no keys at {ns_list}, though others have them.", SERVE_SIGNED, Party.SERVER
+        "There are no keys at {ns_list}, though others have them.",
+        title="A name server lacks the keys that others have",
+        cause=UNSIGNED_SERVER,
     )
-    ZONE_NO_DNSSEC = notice("There are no keys at {ns_list}.", "Sign the zone.")
+    ZONE_NO_DNSSEC = notice("There are no keys at {ns_list}.", title="The zone has no keys", cause=UNSIGNED)
     ALGO_NOT_SUPPORTED_BY_ZM = notice(
         "Key {keytag} at {ns_list} signs with algorithm {algo_num} ({algo_mnemo}), which we cannot verify.",
-        UNSUPPORTED_REMEDY,
+        title="Denials are signed with an algorithm that we cannot verify",
+        cause=UNVERIFIED_ALGORITHM,
     )
 
     @classmethod

@@ -3,51 +3,98 @@
 from functools import cache
 from typing import Any
 
-from healthcheck.engine.checks.dnssec.common import SAME_COPY, SERVE_SIGNED, dig, require_keys
+from healthcheck.engine.checks.causes.dnssec import BROKEN_DENIAL, NSEC3_PARAMETERS, UNSIGNED, UNSIGNED_SERVER
+from healthcheck.engine.checks.causes.servers import FAILED_QUERIES, ZONES_DIFFER, ask_each
+from healthcheck.engine.checks.dnssec.common import (
+    dig,
+    require_keys,
+)
 from healthcheck.engine.checks.registry import check
 from healthcheck.engine.checks.tags import Observations, Tags, error, info, notice, warning
 from healthcheck.engine.dns.facts.dnssec.replies import Keys, Pair, is_signed, keys, nsec_and_nsec3param
 from healthcheck.engine.dns.facts.zone import Server
 from healthcheck.engine.dns.wire.denial import OPT_OUT, SHA1
 from healthcheck.engine.dns.wire.records import NSEC3, Nsec3
-from healthcheck.model.catalogue import Party
 from healthcheck.names import labels_of
 
-ANSWER_NSEC = "Make the server answer queries for the type NSEC."
 
-
-class DS03(Tags, prefix="DS03_", remedy="Sign with the NSEC3 parameters 1 0 0 -, or with NSEC."):
-    NO_DNSSEC_SUPPORT = notice("The zone has no keys at {ns_list}.", "Sign the zone.")
-    SERVER_NO_DNSSEC_SUPPORT = error(
-        "Unlike the other servers, {ns_list} have no keys.", SERVE_SIGNED, Party.SERVER
+class DS03(Tags, prefix="DS03_", cause=NSEC3_PARAMETERS):
+    NO_DNSSEC_SUPPORT = notice(
+        "The zone has no keys at {ns_list}.", title="The zone has no keys", cause=UNSIGNED
     )
-    NO_RESPONSE_NSEC_QUERY = error("The NSEC query gets no reply from {ns_list}.", ANSWER_NSEC, Party.SERVER)
+    SERVER_NO_DNSSEC_SUPPORT = error(
+        "Unlike the other servers, {ns_list} have no keys.",
+        title="A name server lacks the keys that others have",
+        cause=UNSIGNED_SERVER,
+    )
+    NO_RESPONSE_NSEC_QUERY = error(
+        "The NSEC query gets no reply from {ns_list}.",
+        title="The NSEC query gets no reply",
+        cause=FAILED_QUERIES,
+    )
     ERROR_RESPONSE_NSEC_QUERY = error(
-        "The NSEC query gets an error from {ns_list}.", ANSWER_NSEC, Party.SERVER
+        "The NSEC query gets an error from {ns_list}.",
+        title="The NSEC query gets an error",
+        cause=FAILED_QUERIES,
     )
     NO_NSEC3 = info("The zone does not use NSEC3 at {ns_list}.")
-    SERVER_NO_NSEC3 = error("Unlike the other servers, {ns_list} do not use NSEC3.", SAME_COPY, Party.SERVER)
+    SERVER_NO_NSEC3 = error(
+        "Unlike the other servers, {ns_list} do not use NSEC3.",
+        title="A name server lacks the NSEC3 that others have",
+        cause=BROKEN_DENIAL,
+    )
     ERR_MULT_NSEC3 = error(
         "Several NSEC3 records come from {ns_list}, where one is due.",
-        "Update the server software.",
-        Party.SERVER,
+        title="The apex has several NSEC3 records",
+        cause=BROKEN_DENIAL,
     )
     LEGAL_HASH_ALGO = info("NSEC3 uses SHA-1 at {ns_list}.")
-    ILLEGAL_HASH_ALGO = error("NSEC3 uses the unknown hash algorithm {algo_num} at {ns_list}.")
-    INCONSISTENT_HASH_ALGO = error("The servers disagree on the NSEC3 hash algorithm.", SAME_COPY)
-    UNASSIGNED_FLAG_USED = error("NSEC3 has the unassigned flag bit {int} set at {ns_list}.")
+    ILLEGAL_HASH_ALGO = error(
+        "NSEC3 uses the unknown hash algorithm {algo_num} at {ns_list}.",
+        title="NSEC3 uses an unknown hash algorithm",
+    )
+    INCONSISTENT_HASH_ALGO = error(
+        "The servers disagree on the NSEC3 hash algorithm.",
+        title="The name servers disagree on the NSEC3 hash algorithm",
+        cause=ZONES_DIFFER,
+        command=ask_each("NSEC3PARAM"),
+    )
+    UNASSIGNED_FLAG_USED = error(
+        "NSEC3 has the unassigned flag bit {int} set at {ns_list}.", title="NSEC3 has an unassigned flag set"
+    )
     NSEC3_OPT_OUT_DISABLED = info("NSEC3 opt-out is off at {ns_list}.")
     NSEC3_OPT_OUT_ENABLED_TLD = info("NSEC3 opt-out is on at {ns_list}, as suits a registry's zone.")
     NSEC3_OPT_OUT_ENABLED_NON_TLD = notice(
-        "NSEC3 opt-out is on at {ns_list}, which only a registry's zone needs."
+        "NSEC3 opt-out is on at {ns_list}, which only a registry's zone needs.",
+        title="NSEC3 opt-out is on without need",
     )
-    INCONSISTENT_NSEC3_FLAGS = error("The servers disagree on the NSEC3 flags.", SAME_COPY)
+    INCONSISTENT_NSEC3_FLAGS = error(
+        "The servers disagree on the NSEC3 flags.",
+        title="The name servers disagree on the NSEC3 flags",
+        cause=ZONES_DIFFER,
+        command=ask_each("NSEC3PARAM"),
+    )
     LEGAL_ITERATION_VALUE = info("NSEC3 has no extra iterations at {ns_list}.")
-    ILLEGAL_ITERATION_VALUE = warning("NSEC3 has {int} extra iterations at {ns_list}, and should have none.")
-    INCONSISTENT_ITERATION = error("The servers disagree on the number of NSEC3 iterations.", SAME_COPY)
+    ILLEGAL_ITERATION_VALUE = warning(
+        "NSEC3 has {int} extra iterations at {ns_list}, and should have none.",
+        title="NSEC3 has extra iterations",
+    )
+    INCONSISTENT_ITERATION = error(
+        "The servers disagree on the number of NSEC3 iterations.",
+        title="The name servers disagree on the NSEC3 iterations",
+        cause=ZONES_DIFFER,
+        command=ask_each("NSEC3PARAM"),
+    )
     LEGAL_EMPTY_SALT = info("NSEC3 has no salt at {ns_list}.")
-    ILLEGAL_SALT_LENGTH = warning("NSEC3 has a salt of {int} bytes at {ns_list}, and should have none.")
-    INCONSISTENT_SALT_LENGTH = error("The servers disagree on the length of the NSEC3 salt.", SAME_COPY)
+    ILLEGAL_SALT_LENGTH = warning(
+        "NSEC3 has a salt of {int} bytes at {ns_list}, and should have none.", title="NSEC3 has a salt"
+    )
+    INCONSISTENT_SALT_LENGTH = error(
+        "The servers disagree on the length of the NSEC3 salt.",
+        title="The name servers disagree on the NSEC3 salt",
+        cause=ZONES_DIFFER,
+        command=ask_each("NSEC3PARAM"),
+    )
 
 
 INCONSISTENT = (

@@ -1,12 +1,18 @@
 """dnssec06, dnssec07 and dnssec11: whether the zone is signed, and the parent agrees."""
 
+from healthcheck.engine.checks.causes.delegation import BROKEN_PARENT
+from healthcheck.engine.checks.causes.dnssec import (
+    DS_WITHOUT_KEYS,
+    MISSING_SIGNATURES,
+    NO_DS,
+    UNSIGNED,
+    UNSIGNED_SERVER,
+)
+from healthcheck.engine.checks.causes.servers import FAILED_QUERIES
 from healthcheck.engine.checks.dnssec.common import (
-    ANSWER_DNSKEY,
     DIG_DNSKEY,
-    MEND_PARENT,
-    PUBLISH_DS,
-    SERVE_SIGNED,
-    SYNC_PARENT,
+    DIG_DS,
+    dig,
     require_keys,
 )
 from healthcheck.engine.checks.registry import Inapplicable, check
@@ -23,12 +29,15 @@ from healthcheck.engine.dns.facts.zone import Server
 from healthcheck.engine.dns.wire.records import DS
 from healthcheck.engine.dns.wire.reply import NOERROR
 from healthcheck.errors import NotMeasured
-from healthcheck.model.catalogue import Party
 
 
-class DS06(Tags, party=Party.SERVER, remedy=SERVE_SIGNED):
+class DS06(Tags):
     EXTRA_PROCESSING_OK = info("{ns_ip} sends {keys} keys with {sigs} signatures.")
-    EXTRA_PROCESSING_BROKEN = error("{ns_ip} sends {keys} keys with {sigs} signatures, and both are needed.")
+    EXTRA_PROCESSING_BROKEN = error(
+        "{ns_ip} sends {keys} keys with {sigs} signatures, and both are needed.",
+        title="A name server does not send both keys and signatures",
+        cause=MISSING_SIGNATURES,
+    )
 
 
 @check("dnssec06", DS06, needs=[keys], when=is_signed, cites="RFC 4035 §3.1", reproduce=DIG_DNSKEY)
@@ -42,24 +51,49 @@ def signatures_sent(found: Keys) -> Observations:
             yield tag.among(servers, keys=len(rdatas), sigs=len(signatures))
 
 
-class DS07(Tags, prefix="DS07_", party=Party.SERVER, remedy=ANSWER_DNSKEY):
+class DS07(Tags, prefix="DS07_", cause=FAILED_QUERIES):
     SIGNED = info("The zone is signed.")
     SIGNED_ON_SERVER = info("The zone is signed at {ns_list}.")
-    NOT_SIGNED = warning("The zone is not signed with DNSSEC.", "Sign it, and publish its DS.", Party.ZONE)
-    NOT_SIGNED_ON_SERVER = warning("There are no signed keys at {ns_list}.", SERVE_SIGNED, Party.ZONE)
-    INCONSISTENT_SIGNED = error("The zone is signed at some servers and not at others.", SERVE_SIGNED)
-    NO_RESPONSE_DNSKEY = warning("The DNSKEY query gets no reply from {ns_list}.")
-    NON_AUTH_RESPONSE_DNSKEY = warning("The DNSKEY query gets a reply without authority from {ns_list}.")
-    UNEXP_RCODE_RESP_DNSKEY = warning("The DNSKEY query gets {rcode} from {ns_list}.")
+    NOT_SIGNED = warning(
+        "The zone is not signed with DNSSEC.", title="The zone is not signed", cause=UNSIGNED
+    )
+    NOT_SIGNED_ON_SERVER = warning(
+        "There are no signed keys at {ns_list}.", title="A name server has no signed keys", cause=UNSIGNED
+    )
+    INCONSISTENT_SIGNED = error(
+        "The zone is signed at some servers and not at others.",
+        title="The zone is signed at only some name servers",
+        cause=UNSIGNED_SERVER,
+    )
+    NO_RESPONSE_DNSKEY = warning(
+        "The DNSKEY query gets no reply from {ns_list}.", title="The DNSKEY query gets no reply"
+    )
+    NON_AUTH_RESPONSE_DNSKEY = warning(
+        "The DNSKEY query gets a reply without authority from {ns_list}.",
+        title="The DNSKEY query gets a reply without authority",
+    )
+    UNEXP_RCODE_RESP_DNSKEY = warning(
+        "The DNSKEY query gets {rcode} from {ns_list}.", title="The DNSKEY query gets an error"
+    )
     DS_FOR_SIGNED_ZONE = info("The parent has a DS for the zone.")
     DS_ON_PARENT_SERVER = info("There is a DS at {ns_list}.")
     NO_DS_FOR_SIGNED_ZONE = warning(
         "The zone is signed, but resolvers cannot validate it: the parent has no DS.",
-        PUBLISH_DS,
-        Party.PARENT,
+        title="The zone is signed, but the parent has no DS",
+        cause=NO_DS,
     )
-    NO_DS_ON_PARENT_SERVER = warning("There is no signed DS at {ns_list}.", PUBLISH_DS, Party.PARENT)
-    INCONSISTENT_DS = error("Only some of the parent's servers have a DS.", SYNC_PARENT, Party.PARENT)
+    NO_DS_ON_PARENT_SERVER = warning(
+        "There is no signed DS at {ns_list}.",
+        title="A server of the parent has no signed DS",
+        cause=NO_DS,
+        blames=False,
+    )
+    INCONSISTENT_DS = error(
+        "Only some of the parent's servers have a DS.",
+        title="Only some of the parent's servers have a DS",
+        cause=BROKEN_PARENT,
+        command=DIG_DS,
+    )
 
 
 @check("dnssec07", DS07, needs=[keys, ds_set], cites="RFC 4035 §2, RFC 9364", reproduce=DIG_DNSKEY)
@@ -109,25 +143,51 @@ def _ds_at_parent(above: DsSet, signed_everywhere: bool) -> Observations:
         yield DS07.DS_FOR_SIGNED_ZONE() if present else DS07.NO_DS_FOR_SIGNED_ZONE()
 
 
-class DS11(Tags, prefix="DS11_", party=Party.PARENT, remedy=SYNC_PARENT):
-    UNDETERMINED_DS = error("None of the parent's servers tells whether there is a DS.", MEND_PARENT)
-    INCONSISTENT_DS = warning("The parent's servers disagree on whether there is a DS.")
-    PARENT_WITH_DS = notice("The DS is present at {ns_ip_list}.")
-    PARENT_WITHOUT_DS = notice("The DS is absent at {ns_ip_list}.")
+class DS11(Tags, prefix="DS11_", cause=BROKEN_PARENT):
+    UNDETERMINED_DS = error(
+        "None of the parent's servers tells whether there is a DS.",
+        title="The parent does not tell whether there is a DS",
+        command=DIG_DS,
+    )
+    INCONSISTENT_DS = warning(
+        "The parent's servers disagree on whether there is a DS.",
+        title="The parent's servers disagree on whether there is a DS",
+        command=DIG_DS,
+    )
+    PARENT_WITH_DS = notice(
+        "The DS is present at {ns_ip_list}.", title="Some of the parent's servers have the DS", blames=False
+    )
+    PARENT_WITHOUT_DS = notice(
+        "The DS is absent at {ns_ip_list}.",
+        title="Some of the parent's servers lack the DS",
+        command=dig("DS"),
+    )
     DS_BUT_UNSIGNED_ZONE = error(
         "The parent has a DS but the zone has no keys, so validating resolvers cannot reach the domain.",
-        "Have the registrar remove the DS, or sign the zone with the key that it points to.",
+        title="The parent has a DS, but the zone has no keys",
+        cause=DS_WITHOUT_KEYS,
     )
     UNDETERMINED_SIGNED_ZONE = error(
-        "The parent has a DS, but no server tells whether the zone has keys.", ANSWER_DNSKEY, Party.SERVER
+        "The parent has a DS, but no server tells whether the zone has keys.",
+        title="No name server tells whether the zone has keys",
+        cause=FAILED_QUERIES,
     )
     INCONSISTENT_SIGNED_ZONE = error(
-        "The parent has a DS, but only some servers have keys.", SERVE_SIGNED, Party.SERVER
+        "The parent has a DS, but only some servers have keys.",
+        title="The parent has a DS, but only some name servers have keys",
+        cause=UNSIGNED_SERVER,
     )
     NS_WITH_SIGNED_ZONE = notice(
-        "The zone has keys at {ns_ip_list}.", "Serve this copy of the zone at the other servers.", Party.ZONE
+        "The zone has keys at {ns_ip_list}.",
+        title="Some name servers have the zone's keys",
+        cause=UNSIGNED_SERVER,
+        blames=False,
     )
-    NS_WITH_UNSIGNED_ZONE = warning("The zone has no keys at {ns_ip_list}.", SERVE_SIGNED, Party.SERVER)
+    NS_WITH_UNSIGNED_ZONE = warning(
+        "The zone has no keys at {ns_ip_list}.",
+        title="Some name servers lack the zone's keys",
+        cause=UNSIGNED_SERVER,
+    )
 
 
 @check("dnssec11", DS11, needs=[keys, ds_set], cites="RFC 4035 §2.4, §5.2", reproduce=DIG_DNSKEY)

@@ -3,17 +3,25 @@
 from collections.abc import Mapping
 from time import gmtime, strftime
 
+from healthcheck.engine.checks.causes.dnssec import (
+    EARLY_SIGNATURES,
+    EXPIRED_SIGNATURES,
+    EXPIRING_SIGNATURES,
+    FALSE_SIGNATURES,
+    LONG_SIGNATURES,
+    MISSING_SIGNATURES,
+    SPARE_SIGNATURES,
+    UNUSED_ALGORITHM,
+    UNVERIFIED_ALGORITHM,
+)
 from healthcheck.engine.checks.dnssec.common import (
     DIG_DNSKEY,
-    RESIGN,
-    SERVE_SIGNED,
-    SPARE_REMEDY,
-    UNSUPPORTED_REMEDY,
     algorithm_args,
     dig,
     each_of,
     require_keys,
     signature_faults,
+    validate,
 )
 from healthcheck.engine.checks.registry import Inapplicable, check
 from healthcheck.engine.checks.tags import Observations, Tag, Tags, debug, error, info, notice, warning
@@ -23,24 +31,29 @@ from healthcheck.engine.dns.wire.dnssec import ENTRY_POINT, RRset, rrset, second
 from healthcheck.engine.dns.wire.keyring import Keyring
 from healthcheck.engine.dns.wire.records import DNSKEY, NS, SOA, Rrsig
 from healthcheck.engine.dns.wire.verdict import Verdict
-from healthcheck.model.catalogue import Party
 
 SHORTEST_LIFE, LONGEST_LIFE = 12 * 3600, 180 * 86400
-CHECK_CLOCK = "Set the signer's clock right, and sign the zone again."
 
 
-class DS04(Tags, remedy="Make signatures that last a few weeks."):
+class DS04(Tags, cause=LONG_SIGNATURES):
     RRSIG_EXPIRATION = info("The signature of key {keytag} on {types} expires at {date}.")
-    RRSIG_EXPIRED = error("The signature of key {keytag} on {types} expired at {date}.", RESIGN)
+    RRSIG_EXPIRED = error(
+        "The signature of key {keytag} on {types} expired at {date}.",
+        title="A signature has expired",
+        cause=EXPIRED_SIGNATURES,
+    )
     REMAINING_SHORT = warning(
         "The signature of key {keytag} on {types} has only {duration} seconds left.",
-        "Renew signatures days before they expire.",
+        title="A signature expires soon",
+        cause=EXPIRING_SIGNATURES,
     )
     REMAINING_LONG = warning(
-        "The signature of key {keytag} on {types} has {duration} seconds left, over 180 days."
+        "The signature of key {keytag} on {types} has {duration} seconds left, over 180 days.",
+        title="A signature has over 180 days left",
     )
     DURATION_LONG = warning(
-        "The signature of key {keytag} on {types} lasts {duration} seconds, over 180 days."
+        "The signature of key {keytag} on {types} lasts {duration} seconds, over 180 days.",
+        title="A signature lasts over 180 days",
     )
     DURATION_OK = debug("The signature of key {keytag} on {types} lasts {duration} seconds.")
 
@@ -77,16 +90,31 @@ def _lifetime(signature: Rrsig, rtype: str, now: int) -> Observations:
         yield DS04.DURATION_OK(**which, duration=life)
 
 
-class Signed(Tags, remedy=RESIGN):
-    MISSING_RRSIG_IN_RESPONSE = error("No signature comes from {ns_ip_list}", SERVE_SIGNED, Party.SERVER)
-    NO_MATCHING_DNSKEY = error("Key {keytag} is missing at {ns_ip_list}, though it has a signature")
-    RRSIG_NOT_VALID_BY_DNSKEY = error("At {ns_ip_list}, key {keytag} has a false signature")
+class Signed(Tags, cause=FALSE_SIGNATURES):
+    MISSING_RRSIG_IN_RESPONSE = error(
+        "The $term RRset has no signature at {ns_ip_list}.",
+        title="The $term RRset has no signature",
+        cause=MISSING_SIGNATURES,
+    )
+    NO_MATCHING_DNSKEY = error(
+        "The $term RRset is signed by key {keytag}, which is missing at {ns_ip_list}.",
+        title="The $term RRset is signed by a missing key",
+    )
+    RRSIG_NOT_VALID_BY_DNSKEY = error(
+        "The signature of key {keytag} on the $term RRset is bogus at {ns_ip_list}.",
+        title="The signature on the $term RRset is bogus",
+        command=validate("$term"),
+    )
     SPARE_RRSIG = notice(
-        "At {ns_ip_list}, key {keytag} has a useless signature beside a valid one", SPARE_REMEDY
+        "At {ns_ip_list}, key {keytag} has a useless signature beside a valid one on the $term RRset.",
+        title="The $term RRset has a useless signature beside a valid one",
+        cause=SPARE_SIGNATURES,
     )
     ALGO_NOT_SUPPORTED_BY_ZM = notice(
-        "We cannot verify algorithm {algo_num} ({algo_mnemo}), used by key {keytag} at {ns_ip_list}",
-        UNSUPPORTED_REMEDY,
+        "At {ns_ip_list}, key {keytag} signs the $term RRset with algorithm {algo_num} ({algo_mnemo}), "
+        "which we cannot verify.",
+        title="We cannot verify the algorithm that signs the $term RRset",
+        cause=UNVERIFIED_ALGORITHM,
     )
 
     @classmethod
@@ -101,14 +129,30 @@ class Signed(Tags, remedy=RESIGN):
         }
 
 
-class DS08(Signed, prefix="DS08_", ending=" on the DNSKEY records."):
-    DNSKEY_RRSIG_EXPIRED = error("At {ns_ip_list}, key {keytag} has an expired signature", RESIGN)
-    DNSKEY_RRSIG_NOT_YET_VALID = error("At {ns_ip_list}, key {keytag} has a postdated signature", CHECK_CLOCK)
+class DS08(Signed, prefix="DS08_", term="DNSKEY"):
+    DNSKEY_RRSIG_EXPIRED = error(
+        "The signature of key {keytag} on the DNSKEY RRset has expired at {ns_ip_list}.",
+        title="The signature on the DNSKEY RRset has expired",
+        cause=EXPIRED_SIGNATURES,
+    )
+    DNSKEY_RRSIG_NOT_YET_VALID = error(
+        "The signature of key {keytag} on the DNSKEY RRset is not yet valid at {ns_ip_list}.",
+        title="The signature on the DNSKEY RRset is not yet valid",
+        cause=EARLY_SIGNATURES,
+    )
 
 
-class DS09(Signed, prefix="DS09_", ending=" on the SOA record."):
-    SOA_RRSIG_EXPIRED = error("At {ns_ip_list}, key {keytag} has an expired signature", RESIGN)
-    SOA_RRSIG_NOT_YET_VALID = error("At {ns_ip_list}, key {keytag} has a postdated signature", CHECK_CLOCK)
+class DS09(Signed, prefix="DS09_", term="SOA"):
+    SOA_RRSIG_EXPIRED = error(
+        "The signature of key {keytag} on the SOA RRset has expired at {ns_ip_list}.",
+        title="The signature on the SOA RRset has expired",
+        cause=EXPIRED_SIGNATURES,
+    )
+    SOA_RRSIG_NOT_YET_VALID = error(
+        "The signature of key {keytag} on the SOA RRset is not yet valid at {ns_ip_list}.",
+        title="The signature on the SOA RRset is not yet valid",
+        cause=EARLY_SIGNATURES,
+    )
 
 
 KEY_FAULTS = DS08.by_verdict(DS08.DNSKEY_RRSIG_EXPIRED, DS08.DNSKEY_RRSIG_NOT_YET_VALID)
@@ -156,14 +200,21 @@ def _faults(
     )
 
 
-class DS13(
-    Tags,
-    prefix="DS13_ALGO_NOT_SIGNED_",
-    remedy="Sign with every algorithm that has a key, or remove its keys.",
-):
-    DNSKEY = warning("Algorithm {algo_num} ({algo_mnemo}) has not signed the DNSKEY records at {ns_ip_list}.")
-    SOA = warning("Algorithm {algo_num} ({algo_mnemo}) has not signed the SOA record at {ns_ip_list}.")
-    NS = warning("Algorithm {algo_num} ({algo_mnemo}) has not signed the NS records at {ns_ip_list}.")
+class DS13(Tags, prefix="DS13_ALGO_NOT_SIGNED_", cause=UNUSED_ALGORITHM):
+    DNSKEY = warning(
+        "Algorithm {algo_num} ({algo_mnemo}) has not signed the DNSKEY records at {ns_ip_list}.",
+        title="An algorithm has not signed the DNSKEY records",
+    )
+    SOA = warning(
+        "Algorithm {algo_num} ({algo_mnemo}) has not signed the SOA record at {ns_ip_list}.",
+        title="An algorithm has not signed the SOA record",
+        command=dig("SOA"),
+    )
+    NS = warning(
+        "Algorithm {algo_num} ({algo_mnemo}) has not signed the NS records at {ns_ip_list}.",
+        title="An algorithm has not signed the NS records",
+        command=dig("NS"),
+    )
 
 
 @check("dnssec13", DS13, needs=[soa_and_ns], when=is_signed, cites="RFC 6840 §5.11", reproduce=DIG_DNSKEY)

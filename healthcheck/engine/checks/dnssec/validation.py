@@ -1,6 +1,18 @@
 """dnssec21 and dnssec50: validation as a resolver does it, where one good signature is enough."""
 
-from healthcheck.engine.checks.dnssec.common import DIG_DS, MEND_PARENT, PUBLISH_DS, RESIGN, SERVE_SIGNED
+from healthcheck.engine.checks.causes.dnssec import (
+    BOGUS,
+    BOGUS_PARENT,
+    BOGUS_TARGET,
+    BROKEN_DENIAL,
+    EARLY_SIGNATURES,
+    EXPIRED_SIGNATURES,
+    FALSE_SIGNATURES,
+    MISSING_SIGNATURES,
+)
+from healthcheck.engine.checks.dnssec.common import (
+    DIG_DS,
+)
 from healthcheck.engine.checks.registry import Inapplicable, check
 from healthcheck.engine.checks.tags import Observation, Observations, Tag, Tags, error, info
 from healthcheck.engine.dns.facts.common_lookups import CommonLookup, common_lookups, require_measured
@@ -17,21 +29,39 @@ from healthcheck.engine.dns.facts.servers import apex
 from healthcheck.engine.dns.facts.zone import Server
 from healthcheck.engine.dns.wire.records import DS
 from healthcheck.engine.dns.wire.verdict import Verdict
-from healthcheck.model.catalogue import Party
+
+DIG_ANSWER = "dig @{address} {query_name} {rrtype} +norecurse +dnssec +multiline"
+VALIDATE_ANSWER = "delv {query_name} {rrtype}"
 
 
-class DS21(
-    Tags, prefix="DS21_", party=Party.PARENT, remedy="Ask the parent's operator to sign its zone again."
-):
+class DS21(Tags, prefix="DS21_", cause=BOGUS_PARENT):
     DS_RRSIG_VERIFIED = info("The DS is validly signed at {ns_ip_list}.")
-    NO_DS_RRSIG = error("The DS has no signature at {ns_ip_list}.")
-    DS_RRSIG_EXPIRED = error("The parent's signature on the DS has expired at {ns_ip_list}.")
-    DS_RRSIG_NOT_YET_VALID = error("The parent's signature on the DS is postdated at {ns_ip_list}.")
-    DS_RRSIG_NOT_VALID_BY_DNSKEY = error("The parent's signature on the DS is false at {ns_ip_list}.")
-    NO_DNSKEY_FOR_DS_RRSIG = error("The DS at {ns_ip_list} is signed with a key that the parent lacks.")
-    NO_DS_UNPROVEN = error("The parent is signed, but {ns_ip_list} cannot prove that the domain has no DS.")
+    NO_DS_RRSIG = error("The DS has no signature at {ns_ip_list}.", title="The DS has no signature")
+    DS_RRSIG_EXPIRED = error(
+        "The parent's signature on the DS has expired at {ns_ip_list}.",
+        title="The parent's signature on the DS has expired",
+    )
+    DS_RRSIG_NOT_YET_VALID = error(
+        "The parent's signature on the DS is not yet valid at {ns_ip_list}.",
+        title="The parent's signature on the DS is not yet valid",
+    )
+    DS_RRSIG_NOT_VALID_BY_DNSKEY = error(
+        "The parent's signature on the DS is bogus at {ns_ip_list}.",
+        title="The parent's signature on the DS is bogus",
+        command="delv {domain} DS",
+    )
+    NO_DNSKEY_FOR_DS_RRSIG = error(
+        "The DS at {ns_ip_list} is signed with a key that the parent lacks.",
+        title="The DS is signed with a key that the parent lacks",
+    )
+    NO_DS_UNPROVEN = error(
+        "The parent is signed, but {ns_ip_list} cannot prove that the domain has no DS.",
+        title="The parent cannot prove that there is no DS",
+    )
     CHAIN_BROKEN_ABOVE = error(
-        "The chain of trust breaks at {zone}, so validating resolvers cannot reach the domain.", MEND_PARENT
+        "The chain of trust breaks at {zone}, so validating resolvers cannot reach the domain.",
+        title="The chain of trust breaks above the domain",
+        command="delv {zone} DNSKEY",
     )
 
 
@@ -58,30 +88,54 @@ def parent_vouches(trust: Trust | None, proofs: list[DsProof]) -> Observations:
             yield DS21.DS_RRSIG_VERIFIED.among(servers)
 
 
-class Signature(Tags, remedy=RESIGN):
-    RRSIG_MISSING = error("A signature is missing", SERVE_SIGNED)
-    RRSIG_EXPIRED = error("A signature has expired")
-    RRSIG_NOT_YET_VALID = error("A signature is postdated")
-    RRSIG_NOT_VALID = error("A signature is false")
-    RRSIG_NO_DNSKEY = error("A signature's key is not published")
-
-
-class Answer(Signature, prefix="DS50_", ending=" in what {ns_list} say of {rrtype} for {query_name}."): ...
+class Answer(Tags, prefix="DS50_", cause=FALSE_SIGNATURES):
+    RRSIG_MISSING = error(
+        "The answer to {rrtype} for {query_name} lacks a signature at {ns_list}.",
+        title="An answer lacks a signature",
+        cause=MISSING_SIGNATURES,
+        command=DIG_ANSWER,
+    )
+    RRSIG_EXPIRED = error(
+        "A signature in the answer to {rrtype} for {query_name} has expired at {ns_list}.",
+        title="An answer's signature has expired",
+        cause=EXPIRED_SIGNATURES,
+        command=DIG_ANSWER,
+    )
+    RRSIG_NOT_YET_VALID = error(
+        "A signature in the answer to {rrtype} for {query_name} is not yet valid at {ns_list}.",
+        title="An answer's signature is not yet valid",
+        cause=EARLY_SIGNATURES,
+        command=DIG_ANSWER,
+    )
+    RRSIG_NOT_VALID = error(
+        "A signature in the answer to {rrtype} for {query_name} is bogus at {ns_list}.",
+        title="An answer's signature is bogus",
+        command=VALIDATE_ANSWER,
+    )
+    RRSIG_NO_DNSKEY = error(
+        "The answer to {rrtype} for {query_name} is signed by a key that is missing at {ns_list}.",
+        title="An answer is signed by a missing key",
+        command=VALIDATE_ANSWER,
+    )
 
 
 class DS50(Tags, prefix="DS50_"):
     VALIDATES = info("Every answer and denial that was looked up validates.")
     KEYS_UNTRUSTED = error(
         "No server has keys that the DS leads to, so validating resolvers cannot reach the domain.",
-        PUBLISH_DS,
+        title="The DS leads to no valid keys",
+        cause=BOGUS,
     )
     DENIAL_UNPROVEN = error(
         "What {ns_list} say of {rrtype} for {query_name} lacks the NSEC or NSEC3 records to prove it.",
-        "Rebuild the zone's NSEC or NSEC3 chain, and sign it again.",
+        title="A denial lacks its NSEC or NSEC3 proof",
+        cause=BROKEN_DENIAL,
+        command=VALIDATE_ANSWER,
     )
     TARGET_BOGUS = error(
         "{rrtype} for {query_name} depends on {target} in the zone {zone}, where it does not validate.",
-        "Ask that zone's operator to mend its signatures, or point the name elsewhere.",
+        title="An alias leads to a bogus name in another zone",
+        cause=BOGUS_TARGET,
     )
 
     @classmethod

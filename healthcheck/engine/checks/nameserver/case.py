@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from healthcheck.engine.checks.causes.servers import LETTER_CASE
 from healthcheck.engine.checks.evidence import require_reply
 from healthcheck.engine.checks.registry import check
 from healthcheck.engine.checks.tags import Observations, Tags, debug, error, info, warning
@@ -13,11 +14,9 @@ from healthcheck.engine.dns.facts.zone import Replies, Server, Zone
 from healthcheck.engine.dns.wire.labels import encode_name
 from healthcheck.engine.dns.wire.records import SOA, Record, Soa
 from healthcheck.engine.dns.wire.reply import Reply
-from healthcheck.model.catalogue import Party
 from healthcheck.names import MAX_NAME, child_of
 
 DIG = "dig @{address} wWw.{domain} SOA +norecurse +noedns"
-UPGRADE = "Upgrade the name server software, or the load balancer in front of it."
 
 
 class Spelling(NamedTuple):
@@ -34,9 +33,13 @@ async def spellings(zone: Zone) -> tuple[Spelling, Spelling]:
     return Spelling(first, await asked[0]), Spelling(second, await asked[1])
 
 
-class Echo(Tags, party=Party.SERVER, remedy=UPGRADE):
+class Echo(Tags):
     QNAME_CASE_SENSITIVE = info("{ns} keeps the case of the question {domain}.")
-    QNAME_CASE_INSENSITIVE = warning("{ns} changes the case of the question {domain}.")
+    QNAME_CASE_INSENSITIVE = warning(
+        "{ns} changes the case of the question {domain}.",
+        title="A name server changes the case of the question",
+        cause=LETTER_CASE,
+    )
 
 
 @check("nameserver08", Echo, needs=[spellings], cites="RFC 4343 §4.1", reproduce=DIG)
@@ -52,18 +55,26 @@ def case_preserved(both: tuple[Spelling, Spelling]) -> Observations:
     require_reply(replies)
 
 
-class Alike(Tags, party=Party.SERVER, remedy=UPGRADE):
+class Alike(Tags, cause=LETTER_CASE):
     CASE_QUERY_SAME_ANSWER = debug("{ns} gives the same records for {query1} and {query2}.")
     CASE_QUERY_SAME_RC = debug("{ns} gives {rcode} for both {query1} and {query2}.")
     CASE_QUERY_DIFFERENT_ANSWER = warning(
-        "{ns} gives other records when the case differs ({query1} and {query2})."
+        "{ns} gives other records when the case differs ({query1} and {query2}).",
+        title="A name server's records depend on the question's case",
     )
     CASE_QUERY_DIFFERENT_RC = warning(
-        "{ns} gives another code when the case differs ({rcode1} for {query1}, {rcode2} for {query2})."
+        "{ns} gives another code when the case differs ({rcode1} for {query1}, {rcode2} for {query2}).",
+        title="A name server's response code depends on the question's case",
     )
-    CASE_QUERY_NO_ANSWER = warning("{ns} answers a name in one case, but not in another ({domain}).")
+    CASE_QUERY_NO_ANSWER = warning(
+        "{ns} answers a name in one case, but not in another ({domain}).",
+        title="A name server answers a name in one case only",
+    )
     CASE_QUERIES_RESULTS_OK = info("The case of {domain} makes no difference to any server.")
-    CASE_QUERIES_RESULTS_DIFFER = error("The reply depends on the case of the question {domain}.")
+    CASE_QUERIES_RESULTS_DIFFER = error(
+        "The reply depends on the case of the question {domain}.",
+        title="Replies depend on the question's case",
+    )
 
 
 def _lasting_part(reply: Reply) -> set[Record]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from healthcheck.engine.checks.causes.servers import NO_EDNS, WRONG_EDNS
 from healthcheck.engine.checks.evidence import require_reply
 from healthcheck.engine.checks.registry import Inapplicable, check
 from healthcheck.engine.checks.tags import Observations, Tags, debug, error, info, warning
@@ -12,7 +13,6 @@ from healthcheck.engine.dns.facts.zone import Replies, Zone
 from healthcheck.engine.dns.wire.query import DO, EDNS0, Edns
 from healthcheck.engine.dns.wire.records import DNSKEY, SOA
 from healthcheck.engine.dns.wire.reply import BADVERS, FORMERR, NOERROR, Reply
-from healthcheck.model.catalogue import Party
 
 UNASSIGNED_OPTION, UNASSIGNED_FLAG = 137, 0x0080
 VERSION_1 = Edns(version=1)
@@ -21,27 +21,39 @@ WITH_FLAG = Edns(flags=UNASSIGNED_FLAG)
 SMALL_DNSSEC = Edns(flags=DO)
 
 DIG = "dig @{address} {domain} SOA +norecurse +nocookie +bufsize=512"
-UPGRADE = "Upgrade the name server software, and let EDNS through any firewall in front of it."
 
 
 def _is_plain_success(reply: Reply) -> bool:
     return reply.rcode == NOERROR and reply.edns is not None and reply.edns.version == 0
 
 
-class Basics(Tags, party=Party.SERVER, remedy=UPGRADE):
+class Basics(Tags):
     NO_RESPONSE = debug("{ns} does not answer.")
-    NO_EDNS_SUPPORT = warning("{ns} does not support EDNS.")
+    NO_EDNS_SUPPORT = warning(
+        "{ns} does not support EDNS.", title="A name server does not support EDNS", cause=NO_EDNS
+    )
     NS_ERROR = warning(
         "{ns} gives a wrong reply to a query with EDNS.",
-        "Check that the server has loaded the zone, and that its software follows RFC 6891.",
+        title="A name server gives a wrong reply to a query with EDNS",
+        cause=WRONG_EDNS,
     )
 
 
-class Support(Basics, party=Party.SERVER, remedy=UPGRADE):
+class Support(Basics, cause=NO_EDNS):
     EDNS0_SUPPORT = info("These servers support EDNS: {ns_list}.")
-    BREAKS_ON_EDNS = error("{ns} answers plain queries, but ignores those with EDNS.")
-    EDNS_RESPONSE_WITHOUT_EDNS = error("{ns} answers a query with EDNS as if it had none.")
-    EDNS_VERSION_ERROR = error("{ns} answers EDNS version 0 with another version.")
+    BREAKS_ON_EDNS = error(
+        "{ns} answers plain queries, but ignores those with EDNS.",
+        title="A name server ignores queries with EDNS",
+    )
+    EDNS_RESPONSE_WITHOUT_EDNS = error(
+        "{ns} answers a query with EDNS as if it had none.",
+        title="A name server leaves EDNS out of its replies",
+    )
+    EDNS_VERSION_ERROR = error(
+        "{ns} answers EDNS version 0 with another version.",
+        title="A name server answers with the wrong EDNS version",
+        cause=WRONG_EDNS,
+    )
 
 
 async def edns_replies(zone: Zone) -> Replies:
@@ -69,10 +81,19 @@ def edns_supported(name: str, replies: Replies, plain: Replies) -> Observations:
     require_reply(plain)
 
 
-class N10(Tags, prefix="N10_", party=Party.SERVER, remedy=UPGRADE):
-    NO_RESPONSE_EDNS1_QUERY = warning("These servers ignore queries with EDNS version 1: {ns_ip_list}.")
-    UNEXPECTED_RCODE = warning("These servers answer EDNS version 1 with {rcode}, not BADVERS: {ns_ip_list}.")
-    EDNS_RESPONSE_ERROR = warning("These servers give a malformed BADVERS reply: {ns_ip_list}.")
+class N10(Tags, prefix="N10_", cause=WRONG_EDNS):
+    NO_RESPONSE_EDNS1_QUERY = warning(
+        "These servers ignore queries with EDNS version 1: {ns_ip_list}.",
+        title="A name server ignores queries with an unknown EDNS version",
+    )
+    UNEXPECTED_RCODE = warning(
+        "These servers answer EDNS version 1 with {rcode}, not BADVERS: {ns_ip_list}.",
+        title="An unknown EDNS version does not get BADVERS",
+    )
+    EDNS_RESPONSE_ERROR = warning(
+        "These servers give a malformed BADVERS reply: {ns_ip_list}.",
+        title="A name server's BADVERS reply is malformed",
+    )
 
 
 async def version_1_replies(zone: Zone) -> Replies:
@@ -100,15 +121,31 @@ def unknown_version(replies: Replies) -> Observations:
             yield N10.EDNS_RESPONSE_ERROR.among(servers)
 
 
-class N11(Tags, prefix="N11_", party=Party.SERVER, remedy=UPGRADE):
-    NO_RESPONSE = warning("These servers ignore a query with an unknown EDNS option: {ns_ip_list}.")
-    UNEXPECTED_RCODE = warning("These servers answer an unknown EDNS option with {rcode}: {ns_ip_list}.")
-    NO_EDNS = warning("These servers answer an unknown EDNS option without EDNS: {ns_ip_list}.")
-    UNEXPECTED_ANSWER_SECTION = warning(
-        "These servers leave the SOA record out when the query has an unknown EDNS option: {ns_ip_list}."
+class N11(Tags, prefix="N11_", cause=WRONG_EDNS):
+    NO_RESPONSE = warning(
+        "These servers ignore a query with an unknown EDNS option: {ns_ip_list}.",
+        title="A name server ignores queries with an unknown EDNS option",
     )
-    UNSET_AA = warning("These servers answer an unknown EDNS option without authority: {ns_ip_list}.")
-    RETURNS_UNKNOWN_OPTION_CODE = warning("These servers send an unknown EDNS option back: {ns_ip_list}.")
+    UNEXPECTED_RCODE = warning(
+        "These servers answer an unknown EDNS option with {rcode}: {ns_ip_list}.",
+        title="An unknown EDNS option gets an error",
+    )
+    NO_EDNS = warning(
+        "These servers answer an unknown EDNS option without EDNS: {ns_ip_list}.",
+        title="An unknown EDNS option gets a reply without EDNS",
+    )
+    UNEXPECTED_ANSWER_SECTION = warning(
+        "These servers leave the SOA record out when the query has an unknown EDNS option: {ns_ip_list}.",
+        title="An unknown EDNS option gets a reply without the answer",
+    )
+    UNSET_AA = warning(
+        "These servers answer an unknown EDNS option without authority: {ns_ip_list}.",
+        title="An unknown EDNS option gets a reply without authority",
+    )
+    RETURNS_UNKNOWN_OPTION_CODE = warning(
+        "These servers send an unknown EDNS option back: {ns_ip_list}.",
+        title="A name server echoes an unknown EDNS option",
+    )
 
 
 async def option_replies(zone: Zone) -> Replies:
@@ -152,8 +189,12 @@ def unknown_option(name: str, replies: Replies) -> Observations:
             yield N11.RETURNS_UNKNOWN_OPTION_CODE.among(servers)
 
 
-class Flags(Basics, party=Party.SERVER, remedy=UPGRADE):
-    Z_FLAGS_NOTCLEAR = warning("{ns} sends unknown EDNS flags back.")
+class Flags(Basics):
+    Z_FLAGS_NOTCLEAR = warning(
+        "{ns} sends unknown EDNS flags back.",
+        title="A name server echoes unknown EDNS flags",
+        cause=WRONG_EDNS,
+    )
 
 
 async def flag_replies(zone: Zone) -> Replies:
@@ -181,8 +222,12 @@ def unknown_flag(name: str, replies: Replies) -> Observations:
     require_reply(replies)
 
 
-class Truncation(Basics, party=Party.SERVER, remedy=UPGRADE):
-    MISSING_OPT_IN_TRUNCATED = warning("{ns} leaves EDNS out of a truncated reply.")
+class Truncation(Basics):
+    MISSING_OPT_IN_TRUNCATED = warning(
+        "{ns} leaves EDNS out of a truncated reply.",
+        title="A name server leaves EDNS out of truncated replies",
+        cause=WRONG_EDNS,
+    )
 
 
 async def cramped_replies(zone: Zone) -> Replies:

@@ -3,6 +3,12 @@
 from collections.abc import Iterable
 from typing import NamedTuple, TypeVar
 
+from healthcheck.engine.checks.causes.servers import (
+    OPEN_RECURSION,
+    UPWARD_REFERRAL,
+    VERSION_REVEALED,
+    WRONG_CHAOS,
+)
 from healthcheck.engine.checks.registry import Inapplicable, check
 from healthcheck.engine.checks.tags import Observations, Tag, Tags, debug, error, info, notice, warning
 from healthcheck.engine.dns.facts.servers import apex, soa_replies
@@ -10,7 +16,6 @@ from healthcheck.engine.dns.facts.zone import Load, Replies, Server, Zone
 from healthcheck.engine.dns.resolve.resolver import FAILURE_TTL, LONGEST_TTL
 from healthcheck.engine.dns.wire.records import CHAOS, IN, NS, TXT, A
 from healthcheck.engine.dns.wire.reply import NXDOMAIN, REFUSED, SERVFAIL, Reply
-from healthcheck.model.catalogue import Party
 from healthcheck.names import ROOT
 
 # They break the rules for international names, so nobody is expected to create them.
@@ -42,12 +47,13 @@ async def _by_habit(zone: Zone, load: Load[str, T]) -> dict[T, list[Server]]:
     return groups
 
 
-class Recursion(Tags, party=Party.SERVER):
+class Recursion(Tags):
     NO_RESPONSE = debug("{ns} does not answer.")
     NO_RECURSOR = info("These servers do not offer recursion: {ns_list}.")
     IS_A_RECURSOR = error(
         "These servers offer recursion to anyone: {ns_list}.",
-        "Switch recursion off, or offer it only to your own networks.",
+        title="A name server offers recursion to anyone",
+        cause=OPEN_RECURSION,
     )
 
 
@@ -85,12 +91,13 @@ def no_recursion(verdicts: dict[Tag, list[Server]], soas: Replies) -> Observatio
         raise Inapplicable
 
 
-class Upward(Tags, party=Party.SERVER):
+class Upward(Tags):
     UPWARD_REFERRAL_IRRELEVANT = info("The root has nothing above it to refer to.")
     NO_UPWARD_REFERRAL = info("No server refers upward to the root.")
     UPWARD_REFERRAL = warning(
         "These servers refer to the root, which attackers can use to amplify traffic: {ns_list}.",
-        "Make the server refuse questions about zones that it does not serve.",
+        title="A name server refers upward to the root",
+        cause=UPWARD_REFERRAL,
     )
 
 
@@ -124,13 +131,22 @@ def no_upward_referral(name: str, referrers: list[Server]) -> Observations:
     yield Upward.UPWARD_REFERRAL.among(referrers) if referrers else Upward.NO_UPWARD_REFERRAL()
 
 
-class N15(Tags, prefix="N15_", party=Party.SERVER, remedy="Make the server refuse queries of class CHAOS."):
+class N15(Tags, prefix="N15_", cause=WRONG_CHAOS):
     NO_VERSION_REVEALED = info("These servers do not reveal their software version: {ns_list}.")
-    SOFTWARE_VERSION = notice('These servers reveal their software ({query_name} is "{string}"): {ns_list}.')
-    ERROR_ON_VERSION_QUERY = notice(
-        "These servers fail or stay silent when asked for their version ({query_name}): {ns_list}."
+    SOFTWARE_VERSION = notice(
+        'These servers reveal their software ({query_name} is "{string}"): {ns_list}.',
+        title="A name server reveals its software version",
+        cause=VERSION_REVEALED,
+        command="dig @{address} {query_name} CH TXT +norecurse +noedns",
     )
-    WRONG_CLASS = warning("These servers answer a query of class CHAOS with another class: {ns_list}.")
+    ERROR_ON_VERSION_QUERY = notice(
+        "These servers fail or stay silent when asked for their version ({query_name}): {ns_list}.",
+        title="A name server fails when asked for its version",
+    )
+    WRONG_CLASS = warning(
+        "These servers answer a query of class CHAOS with another class: {ns_list}.",
+        title="A query of class CHAOS is answered in another class",
+    )
 
 
 class Version(NamedTuple):

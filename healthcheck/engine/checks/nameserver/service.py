@@ -1,5 +1,7 @@
 """Whether the servers can be found, and give what they should to whom they should."""
 
+from healthcheck.engine.checks.causes.delegation import SERVER_WITHOUT_ADDRESS
+from healthcheck.engine.checks.causes.servers import FAILED_QUERIES, OPEN_TRANSFER, WRONG_AAAA, WRONG_SOURCE
 from healthcheck.engine.checks.evidence import require_reply
 from healthcheck.engine.checks.registry import Inapplicable, check
 from healthcheck.engine.checks.tags import Observations, Tags, debug, error, info, notice, warning
@@ -10,14 +12,14 @@ from healthcheck.engine.dns.facts.servers import all_servers, apex, nameservers
 from healthcheck.engine.dns.facts.zone import Replies, Server, Zone
 from healthcheck.engine.dns.wire.records import AAAA, AXFR, SOA, A, Malformed
 from healthcheck.engine.dns.wire.reply import NOERROR
-from healthcheck.model.catalogue import Party
 
 
-class Transfer(Tags, party=Party.SERVER):
+class Transfer(Tags):
     AXFR_FAILURE = info("{ns} does not hand out the zone.")
     AXFR_AVAILABLE = notice(
         "{ns} hands the whole zone to anyone who asks.",
-        "Allow zone transfers only to the secondary servers, unless the zone is meant to be public.",
+        title="A name server allows zone transfers to anyone",
+        cause=OPEN_TRANSFER,
     )
 
 
@@ -41,11 +43,12 @@ def no_open_transfer(name: str, replies: Replies) -> Observations:
         yield (Transfer.AXFR_AVAILABLE if began else Transfer.AXFR_FAILURE).among(servers)
 
 
-class Source(Tags, party=Party.SERVER):
+class Source(Tags):
     SAME_SOURCE_IP = info("Every reply comes from the address that was asked.")
     DIFFERENT_SOURCE_IP = warning(
         "{ns} replies from another address ({source}), so resolvers discard its replies.",
-        "Bind the server to each of its addresses, and check any address translation in front of it.",
+        title="A name server replies from another address",
+        cause=WRONG_SOURCE,
     )
 
 
@@ -64,15 +67,25 @@ def same_source(strays: dict[Server, str]) -> Observations:
     return faults or [Source.SAME_SOURCE_IP()]
 
 
-class Aaaa(Tags, party=Party.SERVER, remedy="Upgrade the server or load balancer to one that knows AAAA."):
+class Aaaa(Tags, cause=WRONG_AAAA):
     NO_RESPONSE = debug("{ns} does not answer.")
     A_UNEXPECTED_RCODE = warning(
         "{ns} answers a query for the domain's A records with {rcode}.",
-        "Check that the server has loaded the zone.",
+        title="A query for A records gets an error",
+        cause=FAILED_QUERIES,
     )
-    AAAA_QUERY_DROPPED = error("{ns} answers queries for A records, but ignores those for AAAA.")
-    AAAA_UNEXPECTED_RCODE = error("{ns} answers a query for the domain's AAAA records with {rcode}.")
-    AAAA_BAD_RDATA = error("{ns} gives an AAAA record of the wrong size ({length} bytes).")
+    AAAA_QUERY_DROPPED = error(
+        "{ns} answers queries for A records, but ignores those for AAAA.",
+        title="A name server ignores queries for AAAA records",
+    )
+    AAAA_UNEXPECTED_RCODE = error(
+        "{ns} answers a query for the domain's AAAA records with {rcode}.",
+        title="A query for AAAA records gets an error",
+    )
+    AAAA_BAD_RDATA = error(
+        "{ns} gives an AAAA record of the wrong size ({length} bytes).",
+        title="A name server gives a malformed AAAA record",
+    )
     AAAA_WELL_PROCESSED = info("These servers handle queries for AAAA records: {ns_list}.")
 
 
@@ -113,10 +126,14 @@ def aaaa_handled(replies: tuple[Replies, Replies]) -> Observations:
     require_reply(for_a)
 
 
-class Resolvable(Tags, remedy="Give each name server an A or AAAA record, or remove its NS record."):
+class Resolvable(Tags, cause=SERVER_WITHOUT_ADDRESS):
     CAN_BE_RESOLVED = info("Every name server has an address.")
-    CAN_NOT_BE_RESOLVED = error("These name servers have no address: {nsname_list}.")
-    NO_RESOLUTION = error("None of the name servers has an address: {nsname_list}.")
+    CAN_NOT_BE_RESOLVED = error(
+        "These name servers have no address: {nsname_list}.", title="A name server has no address"
+    )
+    NO_RESOLUTION = error(
+        "None of the name servers has an address: {nsname_list}.", title="No name server has an address"
+    )
 
 
 @check(

@@ -2,6 +2,7 @@
 
 import re
 
+from healthcheck.engine.checks.causes.zone import SOA_CONTACT
 from healthcheck.engine.checks.registry import Inapplicable, check
 from healthcheck.engine.checks.tags import Observation, Observations, Tags, debug, info, warning
 from healthcheck.engine.checks.zone.apex import OfSoa, Soas, first_soa
@@ -17,6 +18,7 @@ from healthcheck.engine.dns.wire.records import AAAA, MX, SOA, A, Address
 from healthcheck.engine.dns.wire.reply import NOERROR
 from healthcheck.names import ROOT
 
+DIG_CONTACT = "dig @{address} {domain} SOA +norecurse +short; dig {subject} MX {subject} A"
 _ATOM = r"[a-z0-9!#$%&'*+/=?^_`{|}~-]+"
 _DOT_ATOM = rf"{_ATOM}(?:\.{_ATOM})*"
 _QUOTED = r'"(?:[ !#-\[\]-~]|\\[ -~])*"'
@@ -33,7 +35,7 @@ def _as_mail_address(rname: str) -> str:
 class AtSign(OfSoa):
     RNAME_NO_AT_SIGN = info("The SOA contact {rname} has no @.")
     RNAME_MISUSED_AT_SIGN = warning(
-        "The SOA contact {rname} has an @ in it.", "Write a dot for the @, as in hostmaster.example.com."
+        "The SOA contact {rname} has an @ in it.", title="The SOA contact has an @ in it", cause=SOA_CONTACT
     )
 
 
@@ -44,17 +46,29 @@ def no_at_sign(soas: Soas) -> Observations:
     yield (AtSign.RNAME_MISUSED_AT_SIGN if "@" in rname else AtSign.RNAME_NO_AT_SIGN)(rname=rname)
 
 
-class Mailbox(Tags, remedy="Put a working mail address in the SOA RNAME, with a dot for its @."):
+class Mailbox(Tags, cause=SOA_CONTACT):
     NO_RESPONSE = debug("{ns} does not answer.")
     NO_RESPONSE_SOA_QUERY = debug("{ns} gives no SOA record.")
     RNAME_RFC822_VALID = info("The SOA contact {rname} can receive mail.")
-    RNAME_RFC822_INVALID = warning("The SOA contact {rname} is not a mail address.")
-    # The specification's level. Zonemaster's profile lowers it to NOTICE.
-    RNAME_MAIL_DOMAIN_INVALID = warning("Mail to the SOA contact has nowhere to go ({domain}).")
-    RNAME_MAIL_DOMAIN_LOCALHOST = warning(
-        "Mail to the SOA contact goes to localhost ({domain} is {localhost})."
+    RNAME_RFC822_INVALID = warning(
+        "The SOA contact {rname} is not a mail address.", title="The SOA contact is not a mail address"
     )
-    RNAME_MAIL_ILLEGAL_CNAME = warning("Mail to the SOA contact goes to an alias ({domain}).")
+    # The specification's level. Zonemaster's profile lowers it to NOTICE.
+    RNAME_MAIL_DOMAIN_INVALID = warning(
+        "Mail to the SOA contact has nowhere to go ({domain}).",
+        title="Mail to the SOA contact has nowhere to go",
+        command=DIG_CONTACT,
+    )
+    RNAME_MAIL_DOMAIN_LOCALHOST = warning(
+        "Mail to the SOA contact goes to localhost ({domain} is {localhost}).",
+        title="Mail to the SOA contact goes to localhost",
+        command=DIG_CONTACT,
+    )
+    RNAME_MAIL_ILLEGAL_CNAME = warning(
+        "Mail to the SOA contact goes to an alias ({domain}).",
+        title="Mail to the SOA contact goes to an alias",
+        command=DIG_CONTACT,
+    )
 
 
 async def contacts(zone: Zone) -> dict[str, MailHosts | None]:

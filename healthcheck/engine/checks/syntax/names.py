@@ -1,11 +1,13 @@
 """The spelling of the domain's name, and of the host names in its NS, SOA and MX records."""
 
 import re
-from collections.abc import Callable
 from functools import lru_cache
 
+from healthcheck.engine.checks.causes.delegation import ODD_SERVER_NAME
+from healthcheck.engine.checks.causes.records import INVALID_MX
+from healthcheck.engine.checks.causes.zone import ODD_NAME, SOA_PRIMARY
 from healthcheck.engine.checks.registry import Inapplicable, check
-from healthcheck.engine.checks.tags import Observation, Observations, Tag, Tags, error, info, warning
+from healthcheck.engine.checks.tags import Observation, Observations, Tags, error, info, warning
 from healthcheck.engine.checks.zone.apex import (
     DIG_MX,
     OfMx,
@@ -19,11 +21,9 @@ from healthcheck.engine.checks.zone.apex import (
 from healthcheck.engine.dns.facts.hosts import MOST_NAMES, NsSet
 from healthcheck.engine.dns.facts.servers import all_servers, apex, soa_records
 from healthcheck.engine.dns.facts.zone import Replies
-from healthcheck.model.catalogue import Party
 from healthcheck.names import labels_of
 
 HOST_RULES = "RFC 952, RFC 1123 §2.1, RFC 3696 §2"
-OTHER_NAME = "Use a domain name of letters, digits and inner hyphens."
 _has_odd_character = re.compile(r"[^a-z0-9.-]").search
 
 
@@ -32,9 +32,13 @@ def _reserved_labels(name: str) -> list[str]:
     return [label for label in labels_of(name) if label[2:4] == "--" and not label.startswith("xn")]
 
 
-class Characters(Tags, party=Party.PARENT, remedy=OTHER_NAME):
+class Characters(Tags):
     ONLY_ALLOWED_CHARS = info("{domain} has only letters, digits and hyphens.")
-    NON_ALLOWED_CHARS = error("{domain} has other characters than letters, digits and hyphens.")
+    NON_ALLOWED_CHARS = error(
+        "{domain} has other characters than letters, digits and hyphens.",
+        title="The domain's name has characters that are not allowed",
+        cause=ODD_NAME,
+    )
 
 
 @check("syntax01", Characters, needs=[apex], cites="RFC 1035 §2.3.1, RFC 1123 §2.1")
@@ -45,10 +49,15 @@ def allowed_characters(name: str) -> Observations:
     )
 
 
-class Hyphens(Tags, party=Party.PARENT, remedy=OTHER_NAME):
+class Hyphens(Tags, cause=ODD_NAME):
     NO_ENDING_HYPHENS = info("No label of {domain} starts or ends with a hyphen.")
-    INITIAL_HYPHEN = error("The label {label} of {domain} starts with a hyphen.")
-    TERMINAL_HYPHEN = error("The label {label} of {domain} ends with a hyphen.")
+    INITIAL_HYPHEN = error(
+        "The label {label} of {domain} starts with a hyphen.",
+        title="A label of the domain starts with a hyphen",
+    )
+    TERMINAL_HYPHEN = error(
+        "The label {label} of {domain} ends with a hyphen.", title="A label of the domain ends with a hyphen"
+    )
 
 
 @check("syntax02", Hyphens, needs=[apex], cites="RFC 1035 §2.3.1, RFC 1123 §2.1")
@@ -60,11 +69,12 @@ def no_outer_hyphens(name: str) -> Observations:
     return faults or [Hyphens.NO_ENDING_HYPHENS(domain=name)]
 
 
-class Dashes(Tags, party=Party.PARENT):
+class Dashes(Tags):
     NO_DOUBLE_DASH = info("No label of {domain} looks like an unknown encoding.")
     DISCOURAGED_DOUBLE_DASH = warning(
         "The label {label} of {domain} has hyphens in the third and fourth place, but is no xn-- label.",
-        "Use a domain name without them: that form is reserved for encodings.",
+        title="A label of the domain looks like an unknown encoding",
+        cause=ODD_NAME,
     )
 
 
@@ -75,33 +85,62 @@ def no_double_dash(name: str) -> Observations:
     return faults or [Dashes.NO_DOUBLE_DASH(domain=name)]
 
 
-def _host_tags(role: str, grave: Callable[[str, str], Tag] = warning) -> tuple[Tag, Tag, Tag, Tag]:
-    remedy = "Use a host name of letters, digits and single hyphens, and never an address."
-    return (
-        info(f"{role} {{domain}} has a valid host name."),
-        grave(f"{role} {{domain}} has a character other than letters, digits and hyphens.", remedy),
-        grave(f"{role} {{domain}} ends in a number ({{tld}}), like an address.", remedy),
-        warning(f"{role} {{domain}} has a label that looks like an unknown encoding ({{label}}).", remedy),
+class Ns(Tags, prefix="NAMESERVER_", cause=ODD_SERVER_NAME):
+    SYNTAX_OK = info("The name server {domain} has a valid host name.")
+    NON_ALLOWED_CHARS = error(
+        "The name server {domain} has a character other than letters, digits and hyphens.",
+        title="A name server's name has characters that are not allowed",
+    )
+    NUMERIC_TLD = error(
+        "The name server {domain} ends in a number ({tld}), like an address.",
+        title="A name server's name looks like an IP address",
+    )
+    DISCOURAGED_DOUBLE_DASH = warning(
+        "The name server {domain} has a label that looks like an unknown encoding ({label}).",
+        title="A name server's name looks like an unknown encoding",
+    )
+
+
+class MnameSyntax(Tags, prefix="MNAME_", cause=SOA_PRIMARY):
+    SYNTAX_OK = info("The primary server {domain} has a valid host name.")
+    NON_ALLOWED_CHARS = warning(
+        "The primary server {domain} has a character other than letters, digits and hyphens.",
+        title="A primary server's name has characters that are not allowed",
+    )
+    NUMERIC_TLD = warning(
+        "The primary server {domain} ends in a number ({tld}), like an address.",
+        title="A primary server's name looks like an IP address",
+    )
+    DISCOURAGED_DOUBLE_DASH = warning(
+        "The primary server {domain} has a label that looks like an unknown encoding ({label}).",
+        title="A primary server's name looks like an unknown encoding",
+    )
+
+
+class MxSyntax(Tags, prefix="MX_", cause=INVALID_MX):
+    SYNTAX_OK = info("The mail host {domain} has a valid host name.")
+    NON_ALLOWED_CHARS = warning(
+        "The mail host {domain} has a character other than letters, digits and hyphens.",
+        title="A mail host's name has characters that are not allowed",
+    )
+    NUMERIC_TLD = warning(
+        "The mail host {domain} ends in a number ({tld}), like an address.",
+        title="A mail host's name looks like an IP address",
+    )
+    DISCOURAGED_DOUBLE_DASH = warning(
+        "The mail host {domain} has a label that looks like an unknown encoding ({label}).",
+        title="A mail host's name looks like an unknown encoding",
     )
 
 
 @lru_cache(4096)
-def _judge_host(tags: type[Tags], prefix: str, name: str) -> list[Observation]:
-    faults = [("DISCOURAGED_DOUBLE_DASH", {"label": label}) for label in _reserved_labels(name)]
+def _judge_host(tags: type[Ns | MnameSyntax | MxSyntax], name: str) -> list[Observation]:
+    faults = [tags.DISCOURAGED_DOUBLE_DASH(domain=name, label=label) for label in _reserved_labels(name)]
     if _has_odd_character(name):
-        faults.append(("NON_ALLOWED_CHARS", {}))
+        faults.append(tags.NON_ALLOWED_CHARS(domain=name))
     if (tld := name.rpartition(".")[2]).isdigit():
-        faults.append(("NUMERIC_TLD", {"tld": tld}))
-    return [getattr(tags, prefix + tag)(domain=name, **args) for tag, args in faults or [("SYNTAX_OK", {})]]
-
-
-class Ns(Tags):
-    (
-        NAMESERVER_SYNTAX_OK,
-        NAMESERVER_NON_ALLOWED_CHARS,
-        NAMESERVER_NUMERIC_TLD,
-        NAMESERVER_DISCOURAGED_DOUBLE_DASH,
-    ) = _host_tags("The name server", grave=error)
+        faults.append(tags.NUMERIC_TLD(domain=name, tld=tld))
+    return faults or [tags.SYNTAX_OK(domain=name)]
 
 
 @check(
@@ -117,26 +156,20 @@ def ns_names(known: NsSet) -> Observations:
     if not known.hosts:
         raise Inapplicable
     for name in known.hosts:
-        yield from _judge_host(Ns, "NAMESERVER_", name)
+        yield from _judge_host(Ns, name)
 
 
-class Mname(OfSoa):
-    MNAME_SYNTAX_OK, MNAME_NON_ALLOWED_CHARS, MNAME_NUMERIC_TLD, MNAME_DISCOURAGED_DOUBLE_DASH = _host_tags(
-        "The primary server"
-    )
+class Mname(OfSoa, MnameSyntax): ...
 
 
 @check("syntax07", Mname, needs=[soa_records], cites=HOST_RULES)
 def mname(soas: Soas) -> Observations:
     """The primary server that the SOA names has a valid host name."""
     soa = yield from first_soa(Mname, soas)
-    yield from _judge_host(Mname, "MNAME_", soa.mname)
+    yield from _judge_host(Mname, soa.mname)
 
 
-class Mx(OfMx):
-    MX_SYNTAX_OK, MX_NON_ALLOWED_CHARS, MX_NUMERIC_TLD, MX_DISCOURAGED_DOUBLE_DASH = _host_tags(
-        "The mail host"
-    )
+class Mx(OfMx, MxSyntax): ...
 
 
 @check("syntax08", Mx, needs=[apex, mx_replies], cites=f"{HOST_RULES}, RFC 5321 §2.3.5", reproduce=DIG_MX)
@@ -146,4 +179,4 @@ def mx_names(name: str, replies: Replies) -> Observations:
     if not hosts:
         raise Inapplicable
     for host in hosts[:MOST_NAMES]:
-        yield from _judge_host(Mx, "MX_", host)
+        yield from _judge_host(Mx, host)

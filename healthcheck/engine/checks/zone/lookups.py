@@ -1,31 +1,36 @@
 """zone50: whether resolvers get an answer at all. dnssec50 judges its signatures."""
 
+from healthcheck.engine.checks.causes.servers import FAILED_QUERIES
+from healthcheck.engine.checks.causes.zone import BROKEN_ALIAS
 from healthcheck.engine.checks.registry import Inapplicable, check
 from healthcheck.engine.checks.tags import Observations, Tags, error, info, warning
 from healthcheck.engine.dns.facts.common_lookups import CommonLookup, common_lookups, require_measured
 from healthcheck.engine.dns.facts.servers import apex
 from healthcheck.engine.dns.resolve.resolver import Failure
-from healthcheck.model.catalogue import Party
 from healthcheck.names import is_within
 
-ANSWER_ALL = (
-    "Make the server, and any load balancer or firewall in front of it, answer for every name and type."
-)
+DIG_LOOKUP = "dig @{address} {query_name} {rrtype} +norecurse +dnssec"
 
 
-class Z50(Tags, prefix="Z50_", party=Party.SERVER, remedy=ANSWER_ALL):
+class Z50(Tags, prefix="Z50_", cause=FAILED_QUERIES):
     ANSWERED = info("Every lookup gets an answer or a denial.")
-    LOOKUP_FAILS = error("No server gives a usable reply to {rrtype} for {query_name}.")
-    LOOKUP_FAILS_AT_SOME = warning("No usable reply to {rrtype} for {query_name} comes from {ns_list}.")
+    LOOKUP_FAILS = error(
+        "No server gives a usable reply to {rrtype} for {query_name}.",
+        title="A common lookup fails at every name server",
+        command=DIG_LOOKUP,
+    )
+    LOOKUP_FAILS_AT_SOME = warning(
+        "No usable reply to {rrtype} for {query_name} comes from {ns_list}.",
+        title="A common lookup fails at some name servers",
+        command=DIG_LOOKUP,
+    )
     TARGET_FAILS = error(
         "{query_name} is an alias of {target}, for which no server gives a usable reply.",
-        "Point the alias at a name that works, or remove it.",
-        Party.ZONE,
+        title="An alias points to a name that does not resolve",
+        cause=BROKEN_ALIAS,
     )
     ALIAS_LOOP = error(
-        "The aliases that begin at {query_name} never end.",
-        "Make the CNAME records lead to data.",
-        Party.ZONE,
+        "The aliases that begin at {query_name} never end.", title="Aliases form a loop", cause=BROKEN_ALIAS
     )
 
 

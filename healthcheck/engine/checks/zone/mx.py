@@ -1,5 +1,9 @@
 """The MX records at the apex."""
 
+from healthcheck.engine.checks.causes.records import MX_ALIAS, NO_MX, NULL_MX_AMONG_OTHERS
+from healthcheck.engine.checks.causes.servers import FAILED_QUERIES, ZONES_DIFFER, ask_each
+from healthcheck.engine.checks.causes.zone import UNUSUAL_MAIL_RECORDS
+from healthcheck.engine.checks.consistency.minority import minority
 from healthcheck.engine.checks.registry import Inapplicable, check
 from healthcheck.engine.checks.tags import Observations, Tags, error, info, notice, warning
 from healthcheck.engine.checks.zone.apex import (
@@ -18,18 +22,19 @@ from healthcheck.engine.dns.facts.zone import Replies, Server, Zone
 from healthcheck.engine.dns.resolve.resolver import Answer
 from healthcheck.engine.dns.wire.records import CNAME, MX, A, Address
 from healthcheck.engine.dns.wire.reply import NOERROR
-from healthcheck.model.catalogue import Party
 from healthcheck.names import ROOT
 
 MxSet = frozenset[tuple[int, str]]  # preference and host
 
-SAME_ZONE = "Make every server load the same zone."
-FIX_SERVER = "Make the server, and any firewall in front of it, handle queries for MX records."
 
-
-class Alias(OfMx, remedy="Point the MX record at the host's own name, which has its A or AAAA records."):
+class Alias(OfMx):
     MX_RECORD_IS_NOT_CNAME = info("The mail host {mailtarget} is not an alias.")
-    MX_RECORD_IS_CNAME = error("The mail host {mailtarget} is an alias.")
+    MX_RECORD_IS_CNAME = error(
+        "The mail host {mailtarget} is an alias.",
+        title="A mail host is an alias",
+        cause=MX_ALIAS,
+        command="dig {mailtarget} A +noall +answer",
+    )
 
 
 async def mail_host_answers(zone: Zone) -> dict[str, Answer[Address]]:
@@ -56,31 +61,58 @@ def mx_is_no_alias(name: str, replies: Replies, answers: dict[str, Answer[Addres
         yield (Alias.MX_RECORD_IS_CNAME if answer.aliases else Alias.MX_RECORD_IS_NOT_CNAME)(mailtarget=host)
 
 
-class Z09(Tags, prefix="Z09_"):
+class Z09(Tags, prefix="Z09_", cause=FAILED_QUERIES):
     NO_RESPONSE_MX_QUERY = warning(
-        "These servers ignore a query for MX: {ns_ip_list}.", FIX_SERVER, Party.SERVER
+        "These servers ignore a query for MX: {ns_ip_list}.", title="The MX query gets no reply"
     )
     UNEXPECTED_RCODE_MX = warning(
-        "These servers answer a query for MX with {rcode}: {ns_ip_list}.", FIX_SERVER, Party.SERVER
+        "These servers answer a query for MX with {rcode}: {ns_ip_list}.", title="The MX query gets an error"
     )
     NON_AUTH_MX_RESPONSE = warning(
-        "These servers answer a query for MX without authority: {ns_ip_list}.", FIX_SERVER, Party.SERVER
+        "These servers answer a query for MX without authority: {ns_ip_list}.",
+        title="The MX query gets a reply without authority",
     )
-    INCONSISTENT_MX = warning("Some servers have MX records, and others none.", SAME_ZONE)
-    INCONSISTENT_MX_DATA = warning("The servers have different MX records.", SAME_ZONE)
+    INCONSISTENT_MX = warning(
+        "Some servers have MX records, and others none.",
+        title="Only some name servers have MX records",
+        cause=ZONES_DIFFER,
+        command=ask_each("MX"),
+    )
+    INCONSISTENT_MX_DATA = warning(
+        "The servers have different MX records.",
+        title="The name servers have different MX records",
+        cause=ZONES_DIFFER,
+        command=ask_each("MX"),
+    )
     MX_FOUND = info("These servers have MX records: {ns_ip_list}.")
     NO_MX_FOUND = info("These servers have no MX record: {ns_ip_list}.")
     MX_DATA = info("Mail goes to {mailtarget_list}, according to {ns_ip_list}.")
     MISSING_MAIL_TARGET = notice(
-        "The domain has no MX record.", "Add an MX record, or `MX 0 .` if the domain takes no mail."
+        "The domain has no MX record.", title="The zone has no MX record", cause=NO_MX
     )
     NULL_MX_WITH_OTHER_MX = warning(
         "A null MX, which says that the domain takes no mail, stands beside other MX records.",
-        "Remove either the null MX or the others.",
+        title="The zone has a null MX beside other MX records",
+        cause=NULL_MX_AMONG_OTHERS,
     )
-    NULL_MX_NON_ZERO_PREF = notice("The preference of the null MX is not 0.", "Write it as `MX 0 .`.")
-    TLD_EMAIL_DOMAIN = warning("A top-level domain has MX records.", "Remove them, or publish `MX 0 .`.")
-    ROOT_EMAIL_DOMAIN = notice("The root has MX records.", "Remove them.")
+    NULL_MX_NON_ZERO_PREF = notice(
+        "The preference of the null MX is not 0.",
+        "Write it as `MX 0 .`.",
+        title="The null MX has a preference other than 0",
+        cause=UNUSUAL_MAIL_RECORDS,
+    )
+    TLD_EMAIL_DOMAIN = warning(
+        "A top-level domain has MX records.",
+        "Remove them, or publish `MX 0 .`.",
+        title="A top-level domain has MX records",
+        cause=UNUSUAL_MAIL_RECORDS,
+    )
+    ROOT_EMAIL_DOMAIN = notice(
+        "The root has MX records.",
+        "Remove them.",
+        title="The root has MX records",
+        cause=UNUSUAL_MAIL_RECORDS,
+    )
 
 
 @check("zone09", Z09, needs=[apex, mx_replies], cites="RFC 2142 §7, RFC 7505 §3", reproduce=DIG_MX)
@@ -101,13 +133,13 @@ def mx_present(name: str, replies: Replies) -> Observations:
             found.setdefault(records, []).extend(servers)
     without = found.pop(frozenset(), None)
     if without and found:
-        yield Z09.INCONSISTENT_MX()
+        yield Z09.INCONSISTENT_MX.among(minority([without, *found.values()]))
         yield Z09.NO_MX_FOUND.among(without)
         yield from map(Z09.MX_FOUND.among, found.values())
     elif without and is_mail_domain(name):
         yield Z09.MISSING_MAIL_TARGET()
     if len(found) > 1:
-        yield Z09.INCONSISTENT_MX_DATA()
+        yield Z09.INCONSISTENT_MX_DATA.among(minority(found.values()))
     for records, servers in found.items():
         null_preferences = [preference for preference, host in records if host == ROOT]
         if len(found) > 1 or (not null_preferences and name != ROOT and "." in name):

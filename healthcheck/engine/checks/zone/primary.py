@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from healthcheck.engine.checks.causes.zone import SOA_PRIMARY
 from healthcheck.engine.checks.consistency.records import SERIAL_SPACE
 from healthcheck.engine.checks.registry import Inapplicable, check
 from healthcheck.engine.checks.tags import Observations, Tags, debug, info, notice, warning
@@ -48,18 +49,45 @@ async def primary_replies(zone: Zone) -> Replies | NotMeasured:
         return doubt
 
 
-class Z01(Tags, prefix="Z01_MNAME_", remedy="Name the zone's primary name server in the SOA MNAME."):
-    IS_DOT = notice('The SOA names no primary server, only ".", on {ns_ip_list}.')
-    IS_LOCALHOST = notice("The SOA names localhost as the primary server, on {ns_ip_list}.")
+class Z01(Tags, prefix="Z01_MNAME_", cause=SOA_PRIMARY):
+    IS_DOT = notice(
+        'The SOA names no primary server, only ".", on {ns_ip_list}.',
+        title="The SOA names no primary server",
+        blames=False,
+    )
+    IS_LOCALHOST = notice(
+        "The SOA names localhost as the primary server, on {ns_ip_list}.",
+        title="The SOA names localhost as the primary server",
+        blames=False,
+    )
     NOT_IN_NS_LIST = info("The primary server {nsname} is not among the NS records.")
-    NOT_RESOLVE = notice("The primary server {nsname} has no address.")
-    HAS_LOCALHOST_ADDR = notice("The primary server {nsname} has a localhost address ({ns_ip}).")
-    NO_RESPONSE = notice("The primary server {ns} does not answer.")
-    UNEXPECTED_RCODE = notice("The primary server {ns} answers a query for the SOA record with {rcode}.")
-    MISSING_SOA_RECORD = notice("The primary server {ns} gives no SOA record.")
-    NOT_AUTHORITATIVE = notice("The primary server {ns} answers without authority.")
+    NOT_RESOLVE = notice(
+        "The primary server {nsname} has no address.",
+        title="The primary server's name does not resolve",
+        command="dig {host} A {host} AAAA",
+    )
+    HAS_LOCALHOST_ADDR = notice(
+        "The primary server {nsname} has a localhost address ({ns_ip}).",
+        title="The primary server has a localhost address",
+        command="dig {host} A {host} AAAA",
+    )
+    NO_RESPONSE = notice(
+        "The primary server {ns} does not answer.", title="The primary server does not answer"
+    )
+    UNEXPECTED_RCODE = notice(
+        "The primary server {ns} answers a query for the SOA record with {rcode}.",
+        title="The primary server answers with an error",
+    )
+    MISSING_SOA_RECORD = notice(
+        "The primary server {ns} gives no SOA record.", title="The primary server gives no SOA record"
+    )
+    NOT_AUTHORITATIVE = notice(
+        "The primary server {ns} answers without authority.",
+        title="The primary server answers without authority",
+    )
     NOT_MASTER = notice(
-        "The primary server {ns_list} lags behind (serial {soaserial}; others have {soaserial_list})."
+        "The primary server {ns_list} lags behind (serial {soaserial}; others have {soaserial_list}).",
+        title="The primary server has an older serial than others",
     )
     IS_MASTER = debug("The primary server {ns_list} has the newest serial.")
 
@@ -109,10 +137,18 @@ def primary_is_primary(
             yield Z01.IS_MASTER.among(servers)
 
 
-class Alias(OfSoa, remedy="Put a name that has its own A or AAAA record in the SOA MNAME."):
+class Alias(OfSoa, cause=SOA_PRIMARY):
     MNAME_IS_NOT_CNAME = info("The primary server {mname} is not an alias.")
-    MNAME_IS_CNAME = notice("The primary server {mname} is an alias.")
-    MNAME_HAS_NO_ADDRESS = warning("The primary server {mname} that the SOA names has no address.")
+    MNAME_IS_CNAME = notice(
+        "The primary server {mname} is an alias.",
+        title="The primary server's name is an alias",
+        command="dig {mname} A +noall +answer",
+    )
+    MNAME_HAS_NO_ADDRESS = warning(
+        "The primary server {mname} that the SOA names has no address.",
+        title="The primary server has no address",
+        command="dig {mname} A {mname} AAAA",
+    )
 
 
 @check("zone07", Alias, needs=[soa_records, primaries], cites="RFC 1912 §2.4")

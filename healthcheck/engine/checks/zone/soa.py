@@ -1,5 +1,7 @@
 """The SOA record: that there is one, and its timers."""
 
+from healthcheck.engine.checks.causes.servers import SEVERAL_SOAS
+from healthcheck.engine.checks.causes.zone import SOA_TIMERS
 from healthcheck.engine.checks.registry import Inapplicable, check
 from healthcheck.engine.checks.tags import Observations, Tags, debug, error, info, notice, warning
 from healthcheck.engine.checks.zone.apex import OfSoa, Soas, first_soa
@@ -7,17 +9,18 @@ from healthcheck.engine.dns.facts.parent import by_reply
 from healthcheck.engine.dns.facts.servers import apex, soa_records, soa_replies
 from healthcheck.engine.dns.facts.zone import Replies
 from healthcheck.engine.dns.wire.records import SOA
-from healthcheck.model.catalogue import Party
 
 LEAST_REFRESH, LEAST_RETRY, LEAST_EXPIRE = 14400, 3600, 604800
 LEAST_MINIMUM, MOST_MINIMUM = 300, 86400
 CITES = "RFC 1035 §3.3.13, RFC 1912 §2.2"
 
 
-class Refresh(OfSoa, remedy=f"Set the SOA refresh to {LEAST_REFRESH} seconds or more."):
+class Refresh(OfSoa):
     REFRESH_MINIMUM_VALUE_OK = info("The SOA refresh, {refresh} seconds, is at least {required_refresh}.")
     REFRESH_MINIMUM_VALUE_LOWER = notice(
-        "The SOA refresh, {refresh} seconds, is too short (below {required_refresh})."
+        "The SOA refresh, {refresh} seconds, is too short (below {required_refresh}).",
+        title="The SOA refresh is too short",
+        cause=SOA_TIMERS,
     )
 
 
@@ -49,10 +52,12 @@ def retry_below_refresh(soas: Soas) -> Observations:
     yield tag(retry=soa.retry, refresh=soa.refresh)
 
 
-class Retry(OfSoa, remedy=f"Set the SOA retry to {LEAST_RETRY} seconds or more."):
+class Retry(OfSoa):
     RETRY_MINIMUM_VALUE_OK = info("The SOA retry, {retry} seconds, is at least {required_retry}.")
     RETRY_MINIMUM_VALUE_LOWER = notice(
-        "The SOA retry, {retry} seconds, is too short (below {required_retry})."
+        "The SOA retry, {retry} seconds, is too short (below {required_retry}).",
+        title="The SOA retry is too short",
+        cause=SOA_TIMERS,
     )
 
 
@@ -64,12 +69,16 @@ def retry(soas: Soas) -> Observations:
     yield tag(retry=soa.retry, required_retry=LEAST_RETRY)
 
 
-class Expire(OfSoa, remedy="Set the SOA expire to two to four weeks, and above the refresh."):
+class Expire(OfSoa, cause=SOA_TIMERS):
     EXPIRE_MINIMUM_VALUE_OK = info("The SOA expire, {expire} seconds, is at least {required_expire}.")
     EXPIRE_MINIMUM_VALUE_LOWER = warning(
-        "The SOA expire, {expire} seconds, is too short (below {required_expire})."
+        "The SOA expire, {expire} seconds, is too short (below {required_expire}).",
+        title="The SOA expire is too short",
     )
-    EXPIRE_LOWER_THAN_REFRESH = warning("The SOA expire, {expire} seconds, is below the refresh, {refresh}.")
+    EXPIRE_LOWER_THAN_REFRESH = warning(
+        "The SOA expire, {expire} seconds, is below the refresh, {refresh}.",
+        title="The SOA expire is below the refresh",
+    )
 
 
 @check("zone05", Expire, needs=[soa_records], cites=CITES)
@@ -84,13 +93,15 @@ def expire(soas: Soas) -> Observations:
         yield Expire.EXPIRE_MINIMUM_VALUE_OK(expire=soa.expire, required_expire=LEAST_EXPIRE)
 
 
-class Minimum(OfSoa, remedy=f"Set the SOA minimum to between {LEAST_MINIMUM} and {MOST_MINIMUM} seconds."):
+class Minimum(OfSoa, cause=SOA_TIMERS):
     SOA_DEFAULT_TTL_MAXIMUM_VALUE_OK = info("Negative answers are cached for {minimum} seconds.")
     SOA_DEFAULT_TTL_MAXIMUM_VALUE_LOWER = notice(
-        "The SOA minimum, {minimum} seconds, is too short (below {lowest_minimum})."
+        "The SOA minimum, {minimum} seconds, is too short (below {lowest_minimum}).",
+        title="The SOA minimum is too short",
     )
     SOA_DEFAULT_TTL_MAXIMUM_VALUE_HIGHER = notice(
-        "The SOA minimum, {minimum} seconds, is too long (above {highest_minimum})."
+        "The SOA minimum, {minimum} seconds, is too long (above {highest_minimum}).",
+        title="The SOA minimum is too long",
     )
 
 
@@ -106,11 +117,13 @@ def minimum(soas: Soas) -> Observations:
         yield Minimum.SOA_DEFAULT_TTL_MAXIMUM_VALUE_OK(minimum=soa.minimum)
 
 
-class Single(Tags, party=Party.SERVER):
+class Single(Tags):
     NO_RESPONSE = debug("{ns} does not answer.")
     NO_SOA_IN_RESPONSE = debug("{ns} gives no SOA record.")
     WRONG_SOA = debug("{ns} gives the SOA record of {owner} in place of that of {name}.")
-    MULTIPLE_SOA = error("{ns} gives {count} SOA records.", "Remove all but one SOA record from the zone.")
+    MULTIPLE_SOA = error(
+        "{ns} gives {count} SOA records.", title="A name server gives several SOA records", cause=SEVERAL_SOAS
+    )
     ONE_SOA = info("Every server gives exactly one SOA record.")
 
 

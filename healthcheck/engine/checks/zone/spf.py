@@ -1,5 +1,8 @@
 """The SPF policy at the apex, as each server gives it."""
 
+from healthcheck.engine.checks.causes.records import INVALID_SPF, NO_SPF
+from healthcheck.engine.checks.causes.servers import FAILED_QUERIES, ZONES_DIFFER, ask_each
+from healthcheck.engine.checks.causes.zone import UNUSUAL_MAIL_RECORDS
 from healthcheck.engine.checks.registry import check
 from healthcheck.engine.checks.spf import is_spf, parse_spf
 from healthcheck.engine.checks.tags import Observations, Tags, info, notice, warning
@@ -14,29 +17,42 @@ from healthcheck.errors import NotMeasured
 Policies = dict[tuple[str, ...], list[Server]]  # the servers that give each set of SPF records
 
 
-class Z11(Tags, prefix="Z11_", remedy="Make every server load the same zone."):
+class Z11(Tags, prefix="Z11_", cause=ZONES_DIFFER):
     UNABLE_TO_CHECK_FOR_SPF = warning(
         "No server answers a query for TXT records with authority.",
-        "Make the servers, and any firewall in front of them, handle queries for TXT records.",
+        title="No name server answers the TXT query",
+        cause=FAILED_QUERIES,
     )
-    NO_SPF_FOUND = notice(
-        "{domain} has no SPF policy.",
-        "Publish one as a TXT record: `v=spf1 -all` if the domain sends no mail.",
-    )
+    NO_SPF_FOUND = notice("{domain} has no SPF policy.", title="The zone has no SPF policy", cause=NO_SPF)
     NO_SPF_NON_MAIL_DOMAIN = info("{domain} has no SPF policy, and is not expected to send mail.")
     NULL_SPF_NON_MAIL_DOMAIN = info("The SPF policy of {domain} says that it sends no mail, as expected.")
     NON_NULL_SPF_NON_MAIL_DOMAIN = notice(
         "The SPF policy of {domain} allows mail, though such a zone is not expected to send any.",
         "Replace the policy with `v=spf1 -all`.",
+        title="SPF allows mail from a zone that should send none",
+        cause=UNUSUAL_MAIL_RECORDS,
     )
-    INCONSISTENT_SPF_POLICIES = warning("The servers have different SPF policies.")
-    DIFFERENT_SPF_POLICIES_FOUND = notice("These servers share one of the different SPF policies: {ns_list}.")
+    INCONSISTENT_SPF_POLICIES = warning(
+        "The servers have different SPF policies.",
+        title="The name servers have different SPF policies",
+        command=ask_each("TXT"),
+    )
+    DIFFERENT_SPF_POLICIES_FOUND = notice(
+        "These servers share one of the different SPF policies: {ns_list}.",
+        title="Some name servers share one of several SPF policies",
+        command=ask_each("TXT"),
+        blames=False,
+    )
     SPF_MULTIPLE_RECORDS = warning(
         "These servers give more than one SPF policy, which voids them all: {ns_list}.",
         "Merge the policies into one TXT record.",
+        title="The zone has more than one SPF policy",
+        cause=INVALID_SPF,
     )
     SPF_SYNTAX_ERROR = warning(
-        "The SPF policy of {domain} has a syntax error, on {ns_list}.", "Correct the policy by RFC 7208 §12."
+        "The SPF policy of {domain} has a syntax error, on {ns_list}.",
+        title="The SPF policy has a syntax error",
+        cause=INVALID_SPF,
     )
     SPF_SYNTAX_OK = info("The SPF policy of {domain} is well formed.")
 
