@@ -42,7 +42,7 @@ def marked_up(domain):
         webinfo=web.WebInfo(https=visit, https_works=True),
         whatweb=[web.WhatWeb(visit.url, f"Title {MARKUP}")],
         webcheck=[],
-        intermittent={"web01": ["NO_HSTS"]},
+        intermittent={"web04": ["HSTS_ABSENT"]},
     )
 
 

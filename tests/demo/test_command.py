@@ -8,6 +8,7 @@ from typing import NamedTuple
 import pytest
 
 from healthcheck.demo.scenario import HEALTHY
+from tests.report.support import CATALOGUE
 from tests.support.cli import HEALTHCHECK
 
 QUICKDNS_CUSTOMERS = {
@@ -58,6 +59,7 @@ def test_it_keeps_apart_from_the_users_runs(demo):
 
 def test_it_prints_a_summary_and_no_complaint(demo):
     assert "Most common problems" in demo.output.stdout
+    assert demo.output.stdout.count(CATALOGUE.kind("lame-server").title) == 1
     lines = filter(None, demo.output.stderr.splitlines())
     assert [line for line in lines if not line.startswith(("Run ", "The runs", "  health"))] == []
 

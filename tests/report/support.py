@@ -1,41 +1,24 @@
-"""Hand-built results, and a small catalogue to read them with."""
+"""Made-up results and runs."""
 
 import time
 
-from healthcheck.model.catalogue import CaseInfo, Catalogue, Party, TagInfo
+from healthcheck.config import Settings
+from healthcheck.engine.checks.causes.attribution import causes_of
 from healthcheck.model.dns import Dns, NameServer
 from healthcheck.model.finding import Finding, Level
 from healthcheck.model.result import Result
 from healthcheck.model.run import Run
 from healthcheck.report.reports import Reports
+from healthcheck.services.catalogue import catalogue
 
-DIG = "dig @{address} {domain} SOA"
-TAGS = {
-    "B02_NO_WORKING_NS": ("basic02", "CRITICAL", Party.ZONE),
-    "B02_UNEXPECTED_RCODE": ("basic02", "ERROR", Party.SERVER),
-    "A01_LOCAL_USE_ADDR": ("address01", "ERROR", Party.SERVER),
-    "A01_NO_GLOBALLY_REACHABLE_ADDR": ("address01", "ERROR", Party.SERVER),
-    "CN01_UNEXPECTED_RCODE_SOA_QUERY_UDP": ("connectivity01", "WARNING", Party.SERVER),
-    "CN02_NO_RESPONSE_TCP": ("connectivity02", "WARNING", Party.SERVER),
-    "IS_NOT_AUTHORITATIVE": ("delegation04", "WARNING", Party.SERVER),
-    "EXTRA_NAME_PARENT": ("delegation07", "ERROR", Party.PARENT),
-    "DS03_ILLEGAL_SALT_LENGTH": ("dnssec03", "WARNING", Party.ZONE),
-    "DS07_NOT_SIGNED": ("dnssec07", "WARNING", Party.ZONE),
-    "IS_A_RECURSOR": ("nameserver01", "ERROR", Party.SERVER),
-    "AXFR_AVAILABLE": ("nameserver03", "NOTICE", Party.SERVER),
-    "NO_STARTTLS": ("smtp01", "WARNING", Party.MAIL),
-    "NO_HSTS": ("web01", "NOTICE", Party.WEB),
-}
-CATALOGUE = Catalogue({})
-for _tag, (_case, _level, _party) in TAGS.items():
-    _info = CATALOGUE.cases.setdefault(_case, CaseInfo(_case[:-2], "", "RFC 1034", DIG, {}))
-    _info.tags[_tag] = TagInfo(Level(_level), f"{_tag} at {{ns}}.", f"Mend {_tag}.", _party)
+CATALOGUE = catalogue(Settings())
 VERSIONS = dict.fromkeys(CATALOGUE.cases, "1")
+CASE_OF = {tag: name for name, case in CATALOGUE.cases.items() for tag in case.tags}
 
 
 def finding(tag, level=None, **args):
-    case, usual, _ = TAGS[tag]
-    return Finding(Level(level or usual), case, tag, args)
+    case = CASE_OF[tag]
+    return Finding(Level(level or CATALOGUE.tag(case, tag).level), case, tag, args)
 
 
 def ns(provider, k=1):
@@ -43,8 +26,12 @@ def ns(provider, k=1):
 
 
 def lame(server):
-    tags = "CN01_UNEXPECTED_RCODE_SOA_QUERY_UDP", "CN02_NO_RESPONSE_TCP", "IS_NOT_AUTHORITATIVE"
-    return [finding(tag, ns=server) for tag in tags]
+    tags = (
+        "CN01_UNEXPECTED_RCODE_SOA_QUERY_UDP",
+        "CN02_UNEXPECTED_RCODE_SOA_QUERY_TCP",
+        "IS_NOT_AUTHORITATIVE",
+    )
+    return [finding(tag, ns=server, rcode="REFUSED", proto="UDP") for tag in tags]
 
 
 def result(domain, *findings, provider=1, servers=None, status="served", dnssec=None, **fields):
@@ -59,7 +46,7 @@ def failed(domain):
 
 async def save(store, number, results):
     for each in results:
-        each.testrun = number
+        each.testrun, each.causes = number, causes_of(each)
     await store.results.save(results)
 
 

@@ -10,7 +10,7 @@ from tests.report.support import CATALOGUE, VERSIONS, add_run, failed, finding, 
 UNSIGNED, RECURSOR = finding("DS07_NOT_SIGNED"), finding("IS_A_RECURSOR", ns=ns(1))
 OVER_IPV6 = finding("IS_A_RECURSOR", ns="ns1.host1.test/2001:db8::1")
 BOTH_RECURSE = finding("IS_A_RECURSOR", ns_list=f"{ns(1)};{ns(1, 2)}")
-NO_STARTTLS = finding("NO_STARTTLS", host="mx.test")
+NO_STARTTLS = finding("STARTTLS_ABSENT", host="mx.test")
 
 
 def a(*findings, **fields):
@@ -61,10 +61,10 @@ async def compare(store, before, after, **fields):
             a(mailcheck=[], mailservers=[MailServer("mx.test", unreachable="timeout")]),
             {"unmeasured"},
         ),
-        (site(finding("NO_HSTS"), response_code=200), site(response_code=200), {"fixed"}),
-        (site(finding("NO_HSTS"), response_code=200), site(failure="timeout"), {"unmeasured"}),
+        (site(finding("HSTS_ABSENT"), response_code=200), site(response_code=200), {"fixed"}),
+        (site(finding("HSTS_ABSENT"), response_code=200), site(failure="timeout"), {"unmeasured"}),
         (
-            site(finding("NO_HSTS"), response_code=200),
+            site(finding("HSTS_ABSENT"), response_code=200),
             site(response_code=403, turned_away=True),
             {"unmeasured"},
         ),
@@ -85,6 +85,20 @@ async def compare(store, before, after, **fields):
 async def test_what_became_of_a_problem(embedded, before, after, kinds):
     found = await compare(embedded, [before], [after])
     assert {kind for kind, count in found.domains.items() if count} == kinds
+
+
+async def test_a_fault_that_another_now_explains_is_neither_fixed_nor_new(embedded):
+    alone = finding("NS_ERROR", ns=ns(1))
+    found = await compare(embedded, [a(alone, *lame(ns(1)))], [a(alone)])
+    assert not found.has_new(Level.NOTICE)
+    found = await compare(embedded, [a(alone)], [a(alone, *lame(ns(1)))])
+    assert found.changes["fixed"] == []
+
+
+async def test_new_advice_raises_the_alarm_at_its_findings_level(embedded):
+    found = await compare(embedded, [a()], [a(UNSIGNED)])
+    assert [(group.cause, group.level) for group in found.changes["new"]] == [("unsigned", "NOTICE")]
+    assert found.has_new(Level.WARNING)
 
 
 async def test_only_the_cases_whose_rules_changed_are_set_apart(embedded):

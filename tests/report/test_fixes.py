@@ -1,15 +1,6 @@
 import shlex
 
-import pytest
-
-from healthcheck.config import Settings, load
-from healthcheck.engine import gather
-from healthcheck.model.catalogue import CaseInfo, Catalogue, Party, TagInfo
-from healthcheck.model.finding import Finding, Level
-from healthcheck.report.causes import Causes
-from healthcheck.report.families import FAMILIES
-from healthcheck.report.fixes import reproduce
-from healthcheck.report.gist import gist
+from healthcheck.model.cause import LAME_SERVER, SERVER_OUTAGES
 from healthcheck.report.labels import positions_of
 from healthcheck.report.reports import Reports
 from healthcheck.report.run_report import within
@@ -68,8 +59,8 @@ async def test_each_problem_goes_to_who_can_mend_it(embedded):
         finding("DS07_NOT_SIGNED"),
     ]
     others = {
-        "mailcheck": [finding("NO_STARTTLS", host="mx.post.example", ip="192.0.2.25")],
-        "webcheck": [finding("NO_HSTS", host="www.a.test", ip="192.0.2.80")],
+        "mailcheck": [finding("STARTTLS_ABSENT", host="mx.post.example", ip="192.0.2.25")],
+        "webcheck": [finding("HSTS_ABSENT", host="www.a.test", ip="192.0.2.80")],
     }
     report = await report_on(
         embedded, [result("a.test", *findings, servers=[ns(1), ns(2), ns(2, 2)], **others)]
@@ -82,7 +73,7 @@ async def test_each_problem_goes_to_who_can_mend_it(embedded):
         "local-address@host2.test": "@10.2.0.1",
         "delegation-differs@test": "@10.1.0.1",
         "unsigned@host2.test": "@10.1.0.1",
-        "smtp01.NO_STARTTLS@post.example": "@192.0.2.25",
+        "starttls.STARTTLS_ABSENT@post.example": "@192.0.2.25",
         "web01.NO_HSTS@192.0.2.80": "@192.0.2.80",
     }
 
@@ -116,56 +107,38 @@ async def test_first_seen_outlives_the_run_and_stays_within_the_set(embedded, mo
 
 
 def test_a_name_stays_one_harmless_word_of_the_command():
-    line = reproduce(CATALOGUE, finding("NO_STARTTLS", host="a'; echo $(b) {domain}"), result("-f.test"))
-    assert shlex.split(line) == ["dig", "@a'; echo $(b) {domain}", "\\045f.test", "SOA"]
+    odd = finding("IS_A_RECURSOR", nsname="a'; echo $(b) {domain}")
+    assert "@a'; echo $(b) {domain}" in shlex.split(CATALOGUE.finding_command(odd, result("a.test")))
+    line = CATALOGUE.finding_command(lame(ns(1))[0], result("-f.test"))
+    assert "\\045f.test" in shlex.split(line)
 
 
-def test_every_family_has_tags_in_the_real_catalogue():
-    catalogue = gather.catalogue(Settings())
-    causes = Causes(catalogue)
-    kinds = {
-        cause.kind
-        for name, case in catalogue.cases.items()
-        for tag in case.tags
-        for cause in causes.of(result("a.test"), [Finding(Level.ERROR, name, tag, {})], set())
-    }
-    assert kinds >= FAMILIES.keys()
+def test_the_outages_are_causes_of_the_catalogue():
+    assert CATALOGUE.kinds.keys() >= SERVER_OUTAGES
 
 
-@pytest.mark.parametrize(
-    ("sentence", "general"),
-    [
-        (
-            "The primary server {ns} answers with {rcode}.",
-            "The primary server answers with an unexpected code",
+async def test_a_bad_signature_on_the_ds_is_the_parents_to_fix(embedded):
+    findings = [finding(tag, "ERROR") for tag in CATALOGUE.cases["dnssec21"].tags if "_DS_RRSIG" in tag]
+    report = await report_on(embedded, [result("a.test", *findings)])
+    assert {fix.operator for fix in (await report.fixes()).items} == {"test"}
+
+
+async def test_the_summary_has_each_cause_once_with_advice_last(embedded):
+    results = [result(f"plain{n}.test", finding("DS07_NOT_SIGNED")) for n in range(200)]
+    results += [
+        result("a.test", *lame(ns(1)), *lame(ns(2)), servers=[ns(1), ns(2), ns(3)]),
+        result(
+            "b.test", finding("B02_NO_WORKING_NS"), finding("B02_UNEXPECTED_RCODE", ns=ns(1)), servers=[ns(1)]
         ),
-        ("At {ns_list}, key {keytag} has a false signature.", "A key has a false signature"),
-        (
-            "{host} at {ip} offers STARTTLS, but it fails: {failure}.",
-            "A server offers STARTTLS, but it fails",
-        ),
-        ("The SOA retry, {retry} seconds, is below {least}.", "The SOA retry is too low"),
-    ],
-)
-def test_a_title_leaves_out_the_particulars(sentence, general):
-    tags = {"TAG": TagInfo(Level.ERROR, sentence, "", Party.ZONE)}
-    assert gist(Catalogue({"case": CaseInfo("", "", "", "", tags)}), "case", "TAG") == general
-
-
-def test_no_problem_has_a_gap_in_its_title():
-    catalogue = gather.catalogue(load())
-    titles = [
-        gist(catalogue, name, tag)
-        for name, case in catalogue.cases.items()
-        for tag, info in case.tags.items()
-        if info.level.rank >= Level.NOTICE.rank
+        result("c.test", finding("AXFR_AVAILABLE", ns=ns(1)), unmeasured={"why": ["dnssec07"]}),
     ]
-    assert titles
-    assert [title for title in titles if "…" in title] == []
-
-
-def test_a_bad_signature_on_the_ds_is_the_parents_to_mend():
-    catalogue = gather.catalogue(load())
-    tags = [tag for tag in catalogue.cases["dnssec21"].tags if "_DS_RRSIG" in tag]
-    findings = [Finding(Level.ERROR, "dnssec21", tag, {}) for tag in tags]
-    assert {cause.operator for cause in Causes(catalogue).of(result("a.test"), findings, set())} == {"test"}
+    report = await report_on(embedded, results)
+    lame_row, transfer, unsigned = report.summary.figures["causes"].rows
+    assert (lame_row.value, lame_row.count, lame_row.note) == (
+        LAME_SERVER,
+        2,
+        "CRITICAL for 1 and WARNING for 1",
+    )
+    assert (transfer.count, transfer.base) == (1, 203)
+    assert (unsigned.value, unsigned.count, unsigned.base, unsigned.unmeasured) == ("unsigned", 200, 202, 1)
+    assert (await report.domains(lame_row.key)).items == ["a.test", "b.test"]
