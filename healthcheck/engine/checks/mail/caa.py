@@ -1,3 +1,4 @@
+from healthcheck.engine.checks.causes import mail as kinds
 from healthcheck.engine.checks.mail.section import mail_of, measured
 from healthcheck.engine.checks.registry import Inapplicable, check
 from healthcheck.engine.checks.tags import Observations, Tags, info, warning
@@ -8,7 +9,8 @@ class Caa(Tags, prefix="CAA_"):
     ABSENT = info("No CAA record limits who may issue certificates.")
     INVALID = warning(
         "The CAA records of {name} may stop certificates from being issued: {reason}.",
-        'Write each as `CAA 0 issue "ca.example"`, with the name that the authority gives.',
+        title=kinds.INVALID_CAA.title,
+        cause=kinds.INVALID_CAA,
     )
 
 

@@ -1,5 +1,7 @@
 """Where mail to the domain goes, and how it is protected on the way."""
 
+from healthcheck.engine.checks.causes import mail as kinds
+from healthcheck.engine.checks.causes import records
 from healthcheck.engine.checks.mail.section import mail_of, measured, require
 from healthcheck.engine.checks.registry import Inapplicable, check
 from healthcheck.engine.checks.tags import Observations, Tags, error, info, notice, warning
@@ -13,25 +15,41 @@ DAY = 86400
 class Mx(Tags, prefix="MX_"):
     NONE = notice(
         "There is no MX record, so senders try the domain's own address, if it has one.",
-        "Name a mail server in an MX record, or publish `MX 0 .` if the domain takes no mail.",
+        title=records.NO_MX.title,
+        cause=records.NO_MX,
     )
     NULL = info("A null MX says that the domain takes no mail.")
     NULL_WITH_OTHERS = error(
         "A null MX says that the domain takes no mail, but there are other MX records.",
-        "Remove either the null MX or all the others.",
+        title=records.NULL_MX_AMONG_OTHERS.title,
+        cause=records.NULL_MX_AMONG_OTHERS,
     )
-    NULL_PREFERENCE = notice("The null MX has preference {preference}.", "Write it as `MX 0 .`.")
+    NULL_PREFERENCE = notice(
+        "The null MX has preference {preference}.",
+        "Write it as `MX 0 .`.",
+        title="The null MX has a preference other than 0",
+    )
     IS_ADDRESS = error(
         "The MX host {host} is an address, where only a name works.",
         "Give the server a name with an address record, and put that name in the MX record.",
+        title="An MX record holds an IP address",
+        cause=records.INVALID_MX,
     )
-    IS_ALIAS = warning("The MX host {host} is an alias.", "Put the name that it points to in the MX record.")
+    IS_ALIAS = warning(
+        "The MX host {host} is an alias.",
+        title=records.MX_ALIAS.title,
+        cause=records.MX_ALIAS,
+        command="dig {host} CNAME",
+    )
     NO_ADDRESS = error(
-        "The MX host {host} has no address.", "Correct the MX record, or give the host an address record."
+        "The MX host {host} has no address.",
+        title=kinds.MX_WITHOUT_ADDRESS.title,
+        cause=kinds.MX_WITHOUT_ADDRESS,
     )
     UNRESOLVABLE = error(
         "Senders cannot look up the MX host {host}, since {fault}.",
-        "Correct the MX record if it is out of date, or else have the zone of that host repaired.",
+        title=kinds.UNRESOLVABLE_MX.title,
+        cause=kinds.UNRESOLVABLE_MX,
     )
 
 
@@ -61,22 +79,35 @@ def exchangers(result: Result) -> Observations:
             raise NotMeasured(host.unmeasured)
 
 
-class Sts(Tags, prefix="MTA_STS_", remedy="List every MX host in the policy, then change the record's id."):
+class Sts(Tags, prefix="MTA_STS_"):
     ABSENT = info("There is no MTA-STS policy.")
     INVALID = warning(
         "Senders ignore the MTA-STS policy: {reason}.",
-        "Publish one `v=STSv1; id=...` record, and serve the policy as text/plain with a valid certificate "
-        "at https://mta-sts.DOMAIN/.well-known/mta-sts.txt.",
+        title=kinds.INVALID_MTA_STS.title,
+        cause=kinds.INVALID_MTA_STS,
     )
     NOT_ENFORCED = notice(
         "The MTA-STS policy is in mode {mode}, so it protects no mail.",
         "Change the mode to enforce once reports show no failures.",
+        title="The MTA-STS policy is not enforced",
+        cause=kinds.WEAK_MTA_STS,
     )
     SHORT_LIVED = notice(
-        "Senders keep the MTA-STS policy for only {seconds} seconds.", "Raise max_age to a week or more."
+        "Senders keep the MTA-STS policy for only {seconds} seconds.",
+        "Raise max_age to a week or more.",
+        title="The MTA-STS policy lasts less than a day",
+        cause=kinds.WEAK_MTA_STS,
     )
-    MX_REFUSED = error("The MTA-STS policy forbids senders to deliver to the MX host {host}.")
-    MX_UNLISTED = warning("The MTA-STS policy under test does not list the MX host {host}.")
+    MX_REFUSED = error(
+        "The MTA-STS policy forbids senders to deliver to the MX host {host}.",
+        title="The MTA-STS policy forbids delivery to an MX host",
+        cause=kinds.MX_NOT_IN_MTA_STS,
+    )
+    MX_UNLISTED = warning(
+        "The MTA-STS policy under test does not list the MX host {host}.",
+        title="The MTA-STS policy under test leaves out an MX host",
+        cause=kinds.MX_NOT_IN_MTA_STS,
+    )
 
 
 @check(
@@ -106,10 +137,18 @@ def mta_sts(result: Result) -> Observations:
                 yield (Sts.MX_REFUSED if policy.mode == "enforce" else Sts.MX_UNLISTED)(host=host.name)
 
 
-class Rpt(Tags, prefix="TLS_RPT_", remedy="Publish one `v=TLSRPTv1; rua=mailto:...` record at _smtp._tls."):
+class Rpt(Tags, prefix="TLS_RPT_"):
     ABSENT = info("There is no TLS-RPT record.")
-    NEEDED = notice("There is an MTA-STS policy, but nowhere for senders to report that it stops their mail.")
-    INVALID = warning("Senders ignore the TLS-RPT record: {reason}.")
+    NEEDED = notice(
+        "There is an MTA-STS policy, but nowhere for senders to report that it stops their mail.",
+        title=kinds.NO_TLS_RPT.title,
+        cause=kinds.NO_TLS_RPT,
+    )
+    INVALID = warning(
+        "Senders ignore the TLS-RPT record: {reason}.",
+        title=kinds.INVALID_TLS_RPT.title,
+        cause=kinds.INVALID_TLS_RPT,
+    )
 
 
 @check("tls-rpt", Rpt, cites="RFC 8460 §3", reproduce="dig _smtp._tls.{domain} TXT")

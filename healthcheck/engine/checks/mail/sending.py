@@ -1,5 +1,7 @@
 """How receivers can tell the domain's mail from forgeries."""
 
+from healthcheck.engine.checks.causes import mail as kinds
+from healthcheck.engine.checks.causes import records
 from healthcheck.engine.checks.mail.section import has_no_mail, mail_of, measured, require, sends_no_mail
 from healthcheck.engine.checks.registry import Inapplicable, check
 from healthcheck.engine.checks.tags import Observations, Tags, error, info, notice, warning
@@ -10,20 +12,35 @@ from healthcheck.model.result import Result
 FEWEST_BITS, ADVISED_BITS = 1024, 2048
 
 
-class Spf(
-    Tags, prefix="SPF_", remedy="List the domain's senders in one TXT record, and end it in ~all or -all."
-):
-    ABSENT = warning("There is no SPF policy, so receivers cannot tell who may send the domain's mail.")
+class Spf(Tags, prefix="SPF_"):
+    ABSENT = warning(
+        "There is no SPF policy, so receivers cannot tell who may send the domain's mail.",
+        "List the domain's senders in one TXT record that starts with `v=spf1` and ends in ~all or -all.",
+        title=records.NO_SPF.title,
+        cause=records.NO_SPF,
+    )
     ABSENT_NO_MAIL = notice(
         "The domain seems to have no mail, but no SPF policy says so.",
         "If it sends none, publish the TXT record `v=spf1 -all`.",
+        title="No SPF policy for a domain without mail",
+        cause=records.NO_SPF,
     )
     INVALID = error(
         "Receivers cannot use the SPF policy: {reason}.",
-        "Publish one well-formed record, whose includes exist and need at most 10 lookups in all.",
+        "Publish one well-formed SPF record, whose includes exist and need at most 10 lookups in all.",
+        title=records.INVALID_SPF.title,
+        cause=records.INVALID_SPF,
     )
-    ALLOWS_ALL = error("The SPF policy lets anyone send as the domain.")
-    NEUTRAL = warning("The SPF policy says nothing against the senders that it does not list.")
+    ALLOWS_ALL = error(
+        "The SPF policy lets anyone send as the domain.",
+        title="The SPF policy allows any sender",
+        cause=kinds.OPEN_SPF,
+    )
+    NEUTRAL = warning(
+        "The SPF policy says nothing against the senders that it does not list.",
+        title="The SPF policy is neutral about unlisted senders",
+        cause=kinds.OPEN_SPF,
+    )
     VALID = info("The SPF policy is valid, and needs {lookups} of the 10 lookups allowed.")
 
 
@@ -48,30 +65,42 @@ class Dmarc(Tags, prefix="DMARC_"):
     ABSENT = warning(
         "There is no DMARC policy, so mail that forges the domain's From address gets through.",
         "Publish `v=DMARC1; p=none; rua=mailto:...` at _dmarc, and tighten p= as the reports allow.",
+        title="No DMARC policy",
+        cause=kinds.NO_DMARC,
     )
     OPEN_NO_MAIL = notice(
         "The domain seems to have no mail, but no DMARC policy rejects mail in its name.",
         "If it sends none, publish `v=DMARC1; p=reject` at _dmarc.",
+        title="No rejecting DMARC policy for a domain without mail",
+        cause=kinds.NO_DMARC,
     )
     INVALID = error(
         "The DMARC policy at _dmarc.{name} is broken: {reason}.",
-        "Publish one record there, with p= set to none, quarantine or reject.",
+        title="The DMARC policy is invalid",
+        cause=kinds.INVALID_DMARC,
+        command="dig _dmarc.{name} TXT",
     )
     POLICY_NONE = notice(
         "The DMARC policy that applies is none, which stops no forgery.",
         "Once reports show that all real mail passes, set p= and sp= to quarantine or reject, without t=y.",
+        title="The DMARC policy is none",
+        cause=kinds.NO_DMARC,
     )
     MALFORMED = warning(
         "Receivers ignore `{text}` in the DMARC records.",
-        "Start the record with `v=DMARC1;`, and correct or remove that part.",
+        "Start the record with `v=DMARC1;`, and correct or remove what is malformed or repeated.",
+        title="Receivers ignore part of the DMARC record",
+        cause=kinds.INVALID_DMARC,
     )
     OBSOLETE_TAG = notice(
         "The DMARC record has obsolete tags, which newer receivers ignore: {tag_list}.",
-        "Remove them. To try out a policy, use t=y in place of pct=.",
+        title=kinds.OBSOLETE_DMARC_TAGS.title,
+        cause=kinds.OBSOLETE_DMARC_TAGS,
     )
     REPORTS_UNAUTHORISED = notice(
         "Receivers send no DMARC reports to {destination}, which has not agreed to take them.",
-        "Have that domain publish `v=DMARC1;` at DOMAIN._report._dmarc, or use another address.",
+        title=kinds.UNAUTHORISED_DMARC_REPORTS.title,
+        cause=kinds.UNAUTHORISED_DMARC_REPORTS,
     )
     ENFORCED = info("The DMARC policy at _dmarc.{name} says {policy}.")
 
@@ -100,15 +129,25 @@ def dmarc(result: Result) -> Observations:
         raise NotMeasured(policy.unverified)
 
 
-class Dkim(Tags, prefix="DKIM_", remedy="Publish and sign with an RSA key of 2048 bits."):
+class Dkim(Tags, prefix="DKIM_"):
     KEY = info("There is a DKIM key of {bits} bits at selector {selector}.")
     REVOKED = info("The DKIM key at selector {selector} is revoked.")
     INVALID = warning(
         "The DKIM key at selector {selector} is unusable: {reason}.",
-        "Publish the record exactly as the signing software gives it, or remove it.",
+        title="A DKIM record is invalid",
+        cause=kinds.INVALID_DKIM_KEY,
     )
-    KEY_TOO_SHORT = error("Receivers reject the {bits}-bit RSA key at DKIM selector {selector}.")
-    KEY_SHORT = notice("The RSA key at DKIM selector {selector} has only {bits} bits.")
+    KEY_TOO_SHORT = error(
+        "Receivers reject the {bits}-bit RSA key at DKIM selector {selector}.",
+        "Publish and sign with an RSA key of 2048 bits.",
+        title="A DKIM key is too short for receivers",
+        cause=kinds.INVALID_DKIM_KEY,
+    )
+    KEY_SHORT = notice(
+        "The RSA key at DKIM selector {selector} has only {bits} bits.",
+        title=kinds.SHORT_DKIM_KEY.title,
+        cause=kinds.SHORT_DKIM_KEY,
+    )
 
 
 @check("dkim", Dkim, cites="RFC 6376 §3.6.1, RFC 8301", reproduce="dig default._domainkey.{domain} TXT")
@@ -134,9 +173,17 @@ def dkim(result: Result) -> Observations:
 
 
 class Obsolete(Tags, prefix="OBSOLETE_"):
-    ADSP = notice("There is an ADSP record, which DMARC has replaced.", "Remove it from _adsp._domainkey.")
+    ADSP = notice(
+        "There is an ADSP record, which DMARC has replaced.",
+        "Remove the record at _adsp._domainkey.",
+        title="An obsolete ADSP record",
+        cause=kinds.OBSOLETE_MAIL_RECORDS,
+    )
     SPF_TYPE = notice(
-        "There is a record of type SPF, which receivers do not read.", "Keep the policy in a TXT record only."
+        "There is a record of type SPF, which receivers do not read.",
+        "Keep the policy in a TXT record only.",
+        title="A record of the obsolete type SPF",
+        cause=kinds.OBSOLETE_MAIL_RECORDS,
     )
 
 

@@ -1,7 +1,7 @@
+from healthcheck.engine.checks.causes import web as kinds
 from healthcheck.engine.checks.registry import Inapplicable, check
 from healthcheck.engine.checks.tags import Observations, Tag, Tags, notice, warning
 from healthcheck.errors import NotMeasured
-from healthcheck.model.catalogue import Party
 from healthcheck.model.result import Result
 from healthcheck.model.web import PageAnalysis, host_of
 
@@ -21,8 +21,10 @@ def _listed(tag: Tag, page: PageAnalysis, urls: list[str], unknown: str | None) 
         raise NotMeasured(unknown)
 
 
-class MixedContent(Tags, prefix="PAGE_", party=Party.WEB):
-    MIXED_CONTENT = warning("{url} loads over plain HTTP: {url_list}.", "Link to them with https://.")
+class MixedContent(Tags, prefix="PAGE_"):
+    MIXED_CONTENT = warning(
+        "{url} loads over plain HTTP: {url_list}.", title=kinds.MIXED_CONTENT.title, cause=kinds.MIXED_CONTENT
+    )
 
 
 @check("page01", MixedContent, cites="W3C Mixed Content", reproduce=CURL_PAGE)
@@ -36,9 +38,11 @@ def mixed_content(result: Result) -> Observations:
     )
 
 
-class Resources(Tags, prefix="PAGE_", party=Party.WEB):
+class Resources(Tags, prefix="PAGE_"):
     BROKEN_RESOURCES = warning(
-        "{url} links to what cannot be loaded: {url_list}.", "Mend or remove the links."
+        "{url} links to what cannot be loaded: {url_list}.",
+        title=kinds.BROKEN_RESOURCES.title,
+        cause=kinds.BROKEN_RESOURCES,
     )
 
 
@@ -49,9 +53,11 @@ def broken_resources(result: Result) -> Observations:
     return _listed(Resources.BROKEN_RESOURCES, page, page.broken, page.partial)
 
 
-class Compression(Tags, prefix="PAGE_", party=Party.WEB):
+class Compression(Tags, prefix="PAGE_"):
     UNCOMPRESSED = notice(
-        "{url} loads text that is not compressed: {url_list}.", "Turn on gzip or Brotli for text."
+        "{url} loads text that is not compressed: {url_list}.",
+        title=kinds.UNCOMPRESSED_TEXT.title,
+        cause=kinds.UNCOMPRESSED_TEXT,
     )
 
 

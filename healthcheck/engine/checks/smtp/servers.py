@@ -2,18 +2,17 @@
 
 from collections.abc import Callable
 
+from healthcheck.engine.checks.causes import mail as kinds
 from healthcheck.engine.checks.registry import Inapplicable, check
 from healthcheck.engine.checks.tags import Observations, Tags, error, info, notice, warning
 from healthcheck.engine.net.policy import Policy
 from healthcheck.errors import NotMeasured
-from healthcheck.model.catalogue import Party
 from healthcheck.model.mail import MailServer
 from healthcheck.model.mail_reasons import SmtpReason
 from healthcheck.model.reason import HostReason
 from healthcheck.model.result import Result
 from healthcheck.model.web import OBSOLETE_VERSIONS
 
-OPENSSL = "openssl s_client -starttls smtp -host {address} -port 25 -servername {host}"
 PUBLIC = Policy(["global"])
 
 
@@ -38,17 +37,26 @@ def is_private(server: MailServer) -> bool:
     return bool(server.unmeasured == HostReason.NOT_ALLOWED and server.ip and PUBLIC.refusal(server.ip))
 
 
-class Connect(Tags, prefix="SMTP_", party=Party.MAIL, remedy="Open port 25 there, or remove it from DNS."):
-    UNREACHABLE = warning("The mail server {host} at {ip} takes no connections: {failure}.")
-    NONE_REACHABLE = error("No mail server takes connections, so the domain gets no mail.")
+class Connect(Tags, prefix="SMTP_"):
+    UNREACHABLE = warning(
+        "The mail server {host} at {ip} takes no connections: {failure}.",
+        title=kinds.NO_SMTP.title,
+        cause=kinds.NO_SMTP,
+    )
+    NONE_REACHABLE = error(
+        "No mail server takes connections, so the domain gets no mail.",
+        title="No mail server takes connections",
+        cause=kinds.NO_SMTP,
+        command="for mx in $(dig +short {domain} MX | cut -d' ' -f2); do nc -vz -w 10 -- $mx 25; done",
+    )
     ADDRESS_NOT_PUBLIC = error(
         "The mail server {host} has the address {ip}, which senders cannot reach.",
-        "Give it a public address. If the domain takes no mail, publish `MX 0 .` instead.",
-        Party.ZONE,
+        title=kinds.PRIVATE_MX.title,
+        cause=kinds.PRIVATE_MX,
     )
 
 
-@check("smtp-connect", Connect, cites="RFC 5321 §3.1", reproduce="nc -v {address} 25")
+@check("smtp-connect", Connect, cites="RFC 5321 §3.1", reproduce=kinds.NO_SMTP.command)
 def connections(result: Result) -> Observations:
     """Every address of every MX host is public, and takes connections."""
     servers = _servers(result)
@@ -62,15 +70,31 @@ def connections(result: Result) -> Observations:
     _require(servers, lambda server: server.unreachable or server.banner is not None)
 
 
-class Starttls(Tags, prefix="STARTTLS_", party=Party.MAIL, remedy="Turn on STARTTLS with TLS 1.2 and 1.3."):
+class Starttls(Tags, prefix="STARTTLS_"):
     WORKS = info("{host} at {ip} offers STARTTLS, with {version}.")
-    ABSENT = warning("{host} at {ip} does not offer STARTTLS, so mail to it travels in the clear.")
-    BROKEN = error("{host} at {ip} offers STARTTLS, but it fails: {failure}.")
-    REQUIRED = error("{host} at {ip} does not offer STARTTLS, which the MTA-STS policy demands.")
-    OBSOLETE_VERSION = warning("{host} at {ip} speaks nothing newer than {version}.")
+    ABSENT = warning(
+        "{host} at {ip} does not offer STARTTLS, so mail to it travels in the clear.",
+        title="A mail server does not offer STARTTLS",
+        cause=kinds.NO_STARTTLS,
+    )
+    BROKEN = error(
+        "{host} at {ip} offers STARTTLS, but it fails: {failure}.",
+        title="A mail server's STARTTLS fails",
+        cause=kinds.BROKEN_STARTTLS,
+    )
+    REQUIRED = error(
+        "{host} at {ip} does not offer STARTTLS, which the MTA-STS policy demands.",
+        title="A mail server lacks the STARTTLS that MTA-STS demands",
+        cause=kinds.NO_STARTTLS,
+    )
+    OBSOLETE_VERSION = warning(
+        "{host} at {ip} speaks nothing newer than {version}.",
+        title=kinds.OBSOLETE_MAIL_TLS.title,
+        cause=kinds.OBSOLETE_MAIL_TLS,
+    )
 
 
-@check("starttls", Starttls, cites="RFC 3207, RFC 8996", reproduce=OPENSSL)
+@check("starttls", Starttls, cites="RFC 3207, RFC 8996", reproduce=kinds.SHOW_HANDSHAKE)
 def starttls(result: Result) -> Observations:
     """Every mail server encrypts with TLS 1.2 or later."""
     servers = _servers(result)
@@ -86,19 +110,20 @@ def starttls(result: Result) -> Observations:
     _require(servers, lambda server: server.starttls is not None)
 
 
-class Cert(
-    Tags,
-    prefix="SMTP_CERTIFICATE_",
-    party=Party.MAIL,
-    remedy="Install a current certificate for the MX host's name from a public authority, with its chain.",
-):
-    INVALID = notice("The certificate of {host} at {ip} is not valid: {fault}.")
+class Cert(Tags, prefix="SMTP_CERTIFICATE_"):
+    INVALID = notice(
+        "The certificate of {host} at {ip} is not valid: {fault}.",
+        title=kinds.INVALID_MAIL_CERTIFICATE.title,
+        cause=kinds.INVALID_MAIL_CERTIFICATE,
+    )
     REFUSED = error(
-        "The certificate of {host} at {ip} is not valid, which the MTA-STS policy demands: {fault}."
+        "The certificate of {host} at {ip} is not valid, which the MTA-STS policy demands: {fault}.",
+        title=kinds.REFUSED_MAIL_CERTIFICATE.title,
+        cause=kinds.REFUSED_MAIL_CERTIFICATE,
     )
 
 
-@check("smtp-certificate", Cert, cites="RFC 7817, RFC 8461 §4.2", reproduce=OPENSSL)
+@check("smtp-certificate", Cert, cites="RFC 7817, RFC 8461 §4.2", reproduce=kinds.SHOW_HANDSHAKE)
 def certificates(result: Result) -> Observations:
     """Every mail server's certificate is trusted, current and for its name, unless DANE vouches for it."""
     servers = [server for server in _servers(result) if server.starttls is not False]
@@ -113,28 +138,32 @@ def certificates(result: Result) -> Observations:
     _require(servers, lambda server: server.certificate)
 
 
-class Dane(Tags, prefix="DANE_", party=Party.MAIL):
+class Dane(Tags, prefix="DANE_"):
     MATCH = info("The certificate of {host} at {ip} matches its TLSA records.")
     MISMATCH = error(
         "{host} at {ip} shows no certificate that matches its TLSA records, so DANE senders deliver nothing.",
-        "Publish a `3 1 1` record for the key in use, and for each new key before it is installed.",
+        title="A mail server does not match its TLSA records",
+        cause=kinds.DANE_MISMATCH,
     )
     BOGUS = error(
         "The lookup of the TLSA records of {host} fails or is bogus, so DANE senders deliver nothing to it.",
-        "Have the name servers of that signed zone give a validly signed answer or denial for _25._tcp.HOST.",
+        title="The lookup of TLSA records fails or is bogus",
+        cause=kinds.BOGUS_TLSA,
     )
     MX_UNSIGNED = notice(
         "{host} has TLSA records, but they do not protect a domain whose MX records are not validly signed.",
-        "Sign the domain with DNSSEC.",
-        Party.ZONE,
+        title="TLSA records behind MX records that are not validly signed",
+        cause=kinds.DANE_BEHIND_UNSIGNED_MX,
     )
     INSECURE = warning(
         "The TLSA records of {host} are not signed, so senders cannot use them.",
-        "See that the zone that holds them is signed, with current signatures and a DS at its parent.",
+        title="The TLSA records are not signed",
+        cause=kinds.UNSIGNED_TLSA,
     )
     UNUSABLE = warning(
         "None of the TLSA records of {host} is of a kind that works for mail.",
-        "Publish a `3 1 1` record with the SHA-256 digest of the server's key.",
+        title="No TLSA record is usable for mail",
+        cause=kinds.UNUSABLE_TLSA,
     )
 
 

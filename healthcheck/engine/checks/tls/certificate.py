@@ -1,16 +1,14 @@
 from collections.abc import Iterator
 from time import gmtime, strftime, time
 
+from healthcheck.engine.checks.causes import web as kinds
 from healthcheck.engine.checks.registry import Inapplicable, check
 from healthcheck.engine.checks.tags import Observations, Tags, error, info, notice, warning
 from healthcheck.errors import NotMeasured
-from healthcheck.model.catalogue import Party
 from healthcheck.model.result import Result
 from healthcheck.model.web import DISTRUST_REASONS, Certificate, TlsScan
 from healthcheck.model.web_reasons import CertificateReason
 
-S_CLIENT = "openssl s_client -connect {host}:443 -servername {host} </dev/null"
-SHOW = S_CLIENT + " | openssl x509 -noout -text"
 FEWEST_BITS = {"RSA": 2048, "DSA": 2048, "EC": 224}
 WEAK_HASHES = ("md5", "sha1")
 
@@ -36,19 +34,26 @@ def _certificates(result: Result) -> Iterator[tuple[TlsScan, Certificate, dict[s
         raise NotMeasured(unread)
 
 
-class Trust(
-    Tags, prefix="CERT_", party=Party.WEB, remedy="Install a certificate from a public CA, with its chain."
-):
+class Trust(Tags, prefix="CERT_"):
     TRUSTED = info("The certificate of {host} is trusted, and issued by {issuer}.")
-    SELF_SIGNED = error("The certificate of {host} is self-signed.")
-    UNTRUSTED = error("The certificate of {host}, issued by {issuer}, is not trusted: {reason}.")
+    SELF_SIGNED = error(
+        "The certificate of {host} is self-signed.",
+        title="The web certificate is self-signed",
+        cause=kinds.UNTRUSTED_CERTIFICATE,
+    )
+    UNTRUSTED = error(
+        "The certificate of {host}, issued by {issuer}, is not trusted: {reason}.",
+        title=kinds.UNTRUSTED_CERTIFICATE.title,
+        cause=kinds.UNTRUSTED_CERTIFICATE,
+    )
     CHAIN_INCOMPLETE = warning(
-        "{host} does not send all the issuers of its certificate. Browsers cope; most other clients fail.",
-        "Configure the full chain, not the certificate alone.",
+        "{host} does not send all the issuers of its certificate.",
+        title=kinds.INCOMPLETE_CHAIN.title,
+        cause=kinds.INCOMPLETE_CHAIN,
     )
 
 
-@check("tls01", Trust, cites="RFC 5280 §6; RFC 8446 §4.4.2", reproduce=S_CLIENT)
+@check("tls01", Trust, cites="RFC 5280 §6; RFC 8446 §4.4.2", reproduce=kinds.SHOW_HANDSHAKE)
 def trust(result: Result) -> Observations:
     """The server sends a chain that leads to a trusted root."""
     unknown = None
@@ -69,15 +74,16 @@ def trust(result: Result) -> Observations:
         raise NotMeasured(unknown)
 
 
-class Name(Tags, prefix="CERT_", party=Party.WEB):
+class Name(Tags, prefix="CERT_"):
     NAME_MATCHES = info("The certificate of {host} is for that name.")
     NAME_MISMATCH = error(
         "The certificate of {host} is not for that name. Its subjectAltName lists: {name_list}.",
-        "Get a certificate that lists this name.",
+        title=kinds.WRONG_NAME_CERTIFICATE.title,
+        cause=kinds.WRONG_NAME_CERTIFICATE,
     )
 
 
-@check("tls02", Name, cites="RFC 9525 §6", reproduce=SHOW)
+@check("tls02", Name, cites="RFC 9525 §6", reproduce=kinds.SHOW_CERTIFICATE + " -subject -ext subjectAltName")
 def name_match(result: Result) -> Observations:
     """The certificate is for the host's name."""
     for _, certificate, where in _certificates(result):
@@ -87,18 +93,26 @@ def name_match(result: Result) -> Observations:
             yield Name.NAME_MISMATCH(**where, name_list=certificate.names or ["-"])
 
 
-class Dates(
-    Tags, prefix="CERT_", party=Party.WEB, remedy="Renew the certificate, and have that done automatically."
-):
+class Dates(Tags, prefix="CERT_"):
     IN_DATE = info("The certificate of {host} is valid until {date}.")
-    EXPIRES_SOON = notice("The certificate of {host} expires on {date}.")
-    EXPIRED = error("The certificate of {host} expired on {date}.")
+    EXPIRES_SOON = notice(
+        "The certificate of {host} expires on {date}.",
+        title=kinds.EXPIRING_CERTIFICATE.title,
+        cause=kinds.EXPIRING_CERTIFICATE,
+    )
+    EXPIRED = error(
+        "The certificate of {host} expired on {date}.",
+        title=kinds.EXPIRED_CERTIFICATE.title,
+        cause=kinds.EXPIRED_CERTIFICATE,
+    )
     NOT_YET_VALID = error(
-        "The certificate of {host} is not valid until {date}.", "Install one that is valid now."
+        "The certificate of {host} is not valid until {date}.",
+        title=kinds.EARLY_CERTIFICATE.title,
+        cause=kinds.EARLY_CERTIFICATE,
     )
 
 
-@check("tls03", Dates, cites="RFC 5280 §4.1.2.5", reproduce=SHOW)
+@check("tls03", Dates, cites="RFC 5280 §4.1.2.5", reproduce=kinds.SHOW_CERTIFICATE + " -dates")
 def dates(result: Result) -> Observations:
     """The certificate is valid now, and not about to expire."""
     tags = {"in-date": Dates.IN_DATE, "expiring": Dates.EXPIRES_SOON, "expired": Dates.EXPIRED}
@@ -110,18 +124,21 @@ def dates(result: Result) -> Observations:
             yield tags[status](**where, date=_date(certificate.not_after))
 
 
-class Strength(
-    Tags,
-    prefix="CERT_",
-    party=Party.WEB,
-    remedy="Get a certificate with a P-256 or RSA 2048 key and SHA-256.",
-):
+class Strength(Tags, prefix="CERT_"):
     KEY_OK = info("The certificate of {host} has a strong enough {algorithm} key.")
-    WEAK_KEY = error("The certificate of {host} has an {algorithm} key of only {bits} bits.")
-    WEAK_SIGNATURE = error("The certificate of {host} is signed with {algorithm}.")
+    WEAK_KEY = error(
+        "The certificate of {host} has an {algorithm} key of only {bits} bits.",
+        title="The web certificate's key is too short",
+        cause=kinds.WEAK_CERTIFICATE,
+    )
+    WEAK_SIGNATURE = error(
+        "The certificate of {host} is signed with {algorithm}.",
+        title="The web certificate has a weak signature",
+        cause=kinds.WEAK_CERTIFICATE,
+    )
 
 
-@check("tls04", Strength, cites="RFC 9325 §4.5", reproduce=SHOW)
+@check("tls04", Strength, cites="RFC 9325 §4.5", reproduce=kinds.SHOW_CERTIFICATE + " -text")
 def strength(result: Result) -> Observations:
     """The certificate's key and signature are strong enough."""
     unknown = False

@@ -1,18 +1,24 @@
+from healthcheck.engine.checks.causes import web as kinds
 from healthcheck.engine.checks.registry import check
 from healthcheck.engine.checks.tags import Observations, Tags, error, info, warning
 from healthcheck.engine.checks.tls.certificate import scans_of
 from healthcheck.errors import NotMeasured
-from healthcheck.model.catalogue import Party
 from healthcheck.model.result import Result
 from healthcheck.model.web import OBSOLETE_VERSIONS, TlsScan
 
 ENUMERATE = "nmap --script ssl-enum-ciphers -p 443 {host}"
 
 
-class Versions(Tags, prefix="TLS_", party=Party.WEB, remedy="Allow TLS 1.2 and 1.3, and nothing older."):
+class Versions(Tags, prefix="TLS_"):
     VERSIONS_OK = info("{host} speaks {version}, and refuses versions before TLS 1.2.")
-    OBSOLETE_VERSIONS = warning("{host} still accepts {version_list}.")
-    ONLY_OBSOLETE = error("{host} speaks nothing newer than {version}, which browsers refuse.")
+    OBSOLETE_VERSIONS = warning(
+        "{host} still accepts {version_list}.", title=kinds.OBSOLETE_TLS.title, cause=kinds.OBSOLETE_TLS
+    )
+    ONLY_OBSOLETE = error(
+        "{host} speaks nothing newer than {version}, which browsers refuse.",
+        title=kinds.ONLY_OBSOLETE_TLS.title,
+        cause=kinds.ONLY_OBSOLETE_TLS,
+    )
 
 
 @check("tls05", Versions, cites="RFC 8996; RFC 7568", reproduce=ENUMERATE)
@@ -30,10 +36,12 @@ def versions(result: Result) -> Observations:
         yield Versions.VERSIONS_OK(host=scans[0].name, ip=scans[0].ip, version=scans[0].version)
 
 
-class Ciphers(Tags, prefix="TLS_", party=Party.WEB):
+class Ciphers(Tags, prefix="TLS_"):
     CIPHERS_OK = info("{host} refuses weak ciphers.")
     WEAK_CIPHERS = warning(
-        "{host} accepts weak ciphers: {cipher_list}.", "Allow only ECDHE with AES-GCM or ChaCha20-Poly1305."
+        "{host} accepts weak ciphers: {cipher_list}.",
+        title=kinds.WEAK_CIPHERS.title,
+        cause=kinds.WEAK_CIPHERS,
     )
 
 

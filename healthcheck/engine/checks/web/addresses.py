@@ -1,9 +1,9 @@
+from healthcheck.engine.checks.causes import web as kinds
 from healthcheck.engine.checks.registry import check
 from healthcheck.engine.checks.tags import Observations, Tag, Tags, error, info, notice, warning
 from healthcheck.engine.checks.web.service import site_of, why_not
 from healthcheck.engine.net.addresses import is_ipv6
 from healthcheck.errors import NotMeasured
-from healthcheck.model.catalogue import Party
 from healthcheck.model.result import Result
 from healthcheck.model.web import OtherAddress, host_of
 
@@ -20,13 +20,19 @@ def _faults(others: list[OtherAddress], fails: Tag, differs: Tag) -> Observation
             raise NotMeasured(other.reason)
 
 
-class Ipv6(
-    Tags, prefix="WEB_", party=Party.WEB, remedy="Serve the site at that address, or remove its AAAA record."
-):
+class Ipv6(Tags, prefix="WEB_"):
     IPV6_WORKS = info("{host} answers over IPv6.")
-    NO_IPV6 = notice("{host} has no IPv6 address.", "Serve the site over IPv6, and publish an AAAA record.")
-    IPV6_FAILS = error("{host} answers at another address, but not at {ip}: {reason}.")
-    IPV6_DIFFERS = warning("{host} is not the same site over IPv6: at {ip}, {reason}.")
+    NO_IPV6 = notice("{host} has no IPv6 address.", title=kinds.NO_WEB_IPV6.title, cause=kinds.NO_WEB_IPV6)
+    IPV6_FAILS = error(
+        "{host} answers at another address, but not at {ip}: {reason}.",
+        title="The site fails over IPv6",
+        cause=kinds.DEAD_WEB_ADDRESS,
+    )
+    IPV6_DIFFERS = warning(
+        "{host} is not the same site over IPv6: at {ip}, {reason}.",
+        title="The site is not the same over IPv6",
+        cause=kinds.WEB_ADDRESSES_DIFFER,
+    )
 
 
 @check("web07", Ipv6, cites="RFC 6540", reproduce="curl -6 -sS -o /dev/null -D - https://{host}/")
@@ -44,18 +50,24 @@ def over_ipv6(result: Result) -> Observations:
         yield (Ipv6.IPV6_WORKS if site.ipv6.status == "works" else Ipv6.NO_IPV6)(host=site.host)
 
 
-class Ipv4(
-    Tags, prefix="WEB_", party=Party.WEB, remedy="Serve the site at that address, or remove its A record."
-):
-    IPV4_FAILS = error("{host} answers at another address, but not at {ip}: {reason}.")
-    IPV4_DIFFERS = warning("{host} is not the same site at each address: at {ip}, {reason}.")
+class Ipv4(Tags, prefix="WEB_"):
+    IPV4_FAILS = error(
+        "{host} answers at another address, but not at {ip}: {reason}.",
+        title="The site fails at one of its IPv4 addresses",
+        cause=kinds.DEAD_WEB_ADDRESS,
+    )
+    IPV4_DIFFERS = warning(
+        "{host} is not the same site at each address: at {ip}, {reason}.",
+        title="The site differs between its IPv4 addresses",
+        cause=kinds.WEB_ADDRESSES_DIFFER,
+    )
 
 
 @check(
     "web08",
     Ipv4,
     cites="RFC 9110 §4.3",
-    reproduce="curl -sS -o /dev/null -D - --connect-to ::{address}: https://{host}/",
+    reproduce="curl -sS -o /dev/null -D - --resolve {host}:443:{address} https://{host}/",
 )
 def over_ipv4(result: Result) -> Observations:
     """The site is the same at each of its IPv4 addresses."""

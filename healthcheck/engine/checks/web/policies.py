@@ -1,19 +1,27 @@
+from healthcheck.engine.checks.causes import web as kinds
 from healthcheck.engine.checks.registry import Inapplicable, check
 from healthcheck.engine.checks.tags import Observations, Tags, info, notice, warning
 from healthcheck.engine.checks.web.service import CURL_HTTPS, about, is_silent, not_told, site_of, why_not
 from healthcheck.errors import NotMeasured
-from healthcheck.model.catalogue import Party
 from healthcheck.model.result import Result
 
 HALF_A_YEAR = 180 * 86400
 SECURITY_HEADERS = {"Content-Security-Policy", "Referrer-Policy", "X-Content-Type-Options", "X-Frame-Options"}
 
 
-class Hsts(Tags, prefix="HSTS_", party=Party.WEB, remedy="Send Strict-Transport-Security: max-age=31536000."):
+class Hsts(Tags, prefix="HSTS_"):
     OK = info("{host} sets HSTS for {max_age} seconds.")
-    ABSENT = notice("{host} does not set HSTS.")
-    INVALID = warning("Browsers ignore the HSTS header of {host}, which is malformed: {header}")
-    SHORT = notice("{host} sets HSTS for only {max_age} seconds.")
+    ABSENT = notice("{host} does not set HSTS.", title="No HSTS header", cause=kinds.NO_HSTS)
+    INVALID = warning(
+        "Browsers ignore the HSTS header of {host}, which is malformed: {header}",
+        title=kinds.INVALID_HSTS.title,
+        cause=kinds.INVALID_HSTS,
+    )
+    SHORT = notice(
+        "{host} sets HSTS for only {max_age} seconds.",
+        title="HSTS lasts less than half a year",
+        cause=kinds.NO_HSTS,
+    )
 
 
 @check("web04", Hsts, cites="RFC 6797 §6.1, §8.1", reproduce=CURL_HTTPS)
@@ -41,10 +49,12 @@ def hsts(result: Result) -> Observations:
         raise not_told(unknown)
 
 
-class Headers(Tags, prefix="WEB_", party=Party.WEB):
+class Headers(Tags, prefix="WEB_"):
     SECURITY_HEADERS_OK = info("The front page of {host} has the usual security headers.")
     SECURITY_HEADERS_MISSING = notice(
-        "The front page of {host} lacks {header_list}.", "Add the headers in the web server's configuration."
+        "The front page of {host} lacks {header_list}.",
+        title=kinds.NO_SECURITY_HEADERS.title,
+        cause=kinds.NO_SECURITY_HEADERS,
     )
 
 
@@ -62,17 +72,24 @@ def security_headers(result: Result) -> Observations:
         yield Headers.SECURITY_HEADERS_OK(host=site.host)
 
 
-class SecurityTxt(
-    Tags,
-    prefix="SECURITY_TXT_",
-    party=Party.WEB,
-    remedy="Publish /.well-known/security.txt as plain text, with a Contact and an Expires within a year.",
-):
+class SecurityTxt(Tags, prefix="SECURITY_TXT_"):
     OK = info("{host} has a valid security.txt.")
-    ABSENT = notice("{host} has no security.txt.")
-    INVALID = warning("The security.txt of {host} is not valid: {reason}.")
+    ABSENT = notice(
+        "{host} has no security.txt.",
+        title="No security.txt",
+        cause=kinds.NO_SECURITY_TXT,
+        command="curl -sSL -D - {host}/.well-known/security.txt",
+    )
+    INVALID = warning(
+        "The security.txt of {host} is not valid: {reason}.",
+        title=kinds.INVALID_SECURITY_TXT.title,
+        cause=kinds.INVALID_SECURITY_TXT,
+    )
     WITHOUT_HTTPS = notice(
-        "The security.txt of {host} comes over plain HTTP, so nobody can rely on it.", "Serve it over HTTPS."
+        "The security.txt of {host} comes over plain HTTP, so nobody can rely on it.",
+        "Serve /.well-known/security.txt over HTTPS.",
+        title="The security.txt comes over plain HTTP",
+        cause=kinds.NO_SECURITY_TXT,
     )
 
 

@@ -1,15 +1,15 @@
 from itertools import pairwise
 
+from healthcheck.engine.checks.causes import web as kinds
 from healthcheck.engine.checks.registry import Inapplicable, check
 from healthcheck.engine.checks.tags import Observations, Tags, error, info, notice, warning
 from healthcheck.errors import NotMeasured
-from healthcheck.model.catalogue import Party
 from healthcheck.model.result import Result
 from healthcheck.model.web import Visit, WebInfo, host_of
 from healthcheck.model.web_reasons import HttpReason
 
-CURL_HTTP = "curl -sSL -o /dev/null -D - http://{host}/"
-CURL_HTTPS = "curl -sSL -o /dev/null -D - https://{host}/"
+CURL_HTTP = "curl -sSL -m 20 -o /dev/null -D - http://{host}/"
+CURL_HTTPS = "curl -sSL -m 20 -o /dev/null -D - https://{host}/"
 
 
 def site_of(result: Result) -> WebInfo:
@@ -55,21 +55,30 @@ def _raise_if_unmeasured(visits: list[Visit]) -> None:
             raise not_told(visit)
 
 
-class FrontPage(Tags, prefix="WEB_", party=Party.WEB):
+class FrontPage(Tags, prefix="WEB_"):
     FRONT_PAGE_OK = info("{url} leads to a page.")
     NO_SERVER = notice(
         "{host} has an address, but no web server: {reason}.",
-        "Start the web server, or remove the address if the name is not in use.",
+        title=kinds.NO_WEB_SERVER.title,
+        cause=kinds.NO_WEB_SERVER,
     )
     REDIRECT_BROKEN = error(
-        "{url} leads to no page: at {target}, {reason}.", "Redirect to an address that works."
+        "{url} leads to no page: at {target}, {reason}.",
+        title=kinds.BROKEN_REDIRECT.title,
+        cause=kinds.BROKEN_REDIRECT,
     )
     REDIRECT_UNSAFE = error(
         "{url} leads to {target}, whose certificate or TLS version browsers refuse.",
-        "Redirect to a host with a valid certificate, or get one for that host.",
+        title=kinds.UNSAFE_REDIRECT.title,
+        cause=kinds.UNSAFE_REDIRECT,
+        blames=False,
     )
-    SERVER_ERROR = error("{url} ends in status {status}.", "Look for the cause in the web server's log.")
-    NO_FRONT_PAGE = warning("{url} ends in status {status}.", "Publish a front page, or redirect to one.")
+    SERVER_ERROR = error(
+        "{url} ends in status {status}.", title=kinds.WEB_SERVER_ERROR.title, cause=kinds.WEB_SERVER_ERROR
+    )
+    NO_FRONT_PAGE = warning(
+        "{url} ends in status {status}.", title=kinds.NO_FRONT_PAGE.title, cause=kinds.NO_FRONT_PAGE
+    )
 
 
 @check("web01", FrontPage, cites="RFC 9110 §15", reproduce=CURL_HTTP)
@@ -105,11 +114,10 @@ def front_page(result: Result) -> Observations:
             raise not_told(http)
 
 
-class Https(Tags, prefix="WEB_", party=Party.WEB):
+class Https(Tags, prefix="WEB_"):
     HTTPS_OFFERED = info("{host} answers over HTTPS.")
     NO_HTTPS = warning(
-        "{host} serves HTTP, but not HTTPS: {reason}.",
-        "Get a certificate for the name, and turn on HTTPS.",
+        "{host} serves HTTP, but not HTTPS: {reason}.", title=kinds.NO_HTTPS.title, cause=kinds.NO_HTTPS
     )
 
 
@@ -127,14 +135,19 @@ def https_offered(result: Result) -> Observations:
     _raise_if_unmeasured(unknown)
 
 
-class Redirect(Tags, prefix="WEB_", party=Party.WEB):
+class Redirect(Tags, prefix="WEB_"):
     REDIRECTS_TO_HTTPS = info("{url} redirects to HTTPS.")
     NO_REDIRECT_TO_HTTPS = warning(
         "{url} stays on HTTP, though the host has HTTPS.",
         "Redirect every HTTP request to HTTPS, with status 301.",
+        title="HTTP does not redirect to HTTPS",
+        cause=kinds.VISITORS_ON_HTTP,
     )
     REDIRECTS_TO_HTTP = warning(
-        "{url} redirects to {target}, without TLS.", "Redirect only to https:// URLs."
+        "{url} redirects to {target}, without TLS.",
+        "Redirect only to https:// URLs.",
+        title="HTTPS redirects to plain HTTP",
+        cause=kinds.VISITORS_ON_HTTP,
     )
 
 
