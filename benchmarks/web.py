@@ -10,7 +10,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from benchmarks.timing import HEALTHCHECK, print_table, timed
@@ -39,9 +39,9 @@ http {{
     client_body_temp_path tmp; proxy_temp_path tmp; fastcgi_temp_path tmp;
     uwsgi_temp_path tmp; scgi_temp_path tmp;
     map $host $apex {{ ~^www\\.(.*) $1; default $host; }}
-    server {{ listen {http} backlog=4096; return 301 https://www.$apex/; }}
+    server {{ {http} return 301 https://www.$apex/; }}
     server {{
-        listen {https} ssl backlog=4096; ssl_protocols TLSv1.2 TLSv1.3; root site; {headers}
+        {https} ssl_protocols TLSv1.2 TLSv1.3; root site; {headers}
         ssl_certificate certs/$ssl_server_name; ssl_certificate_key certs/$ssl_server_name;
         if ($host = $apex) {{ return 301 https://www.$apex/; }}
     }}
@@ -81,7 +81,8 @@ def populate(tree: Tree, folder: Path, count: int) -> dict[str, str]:
 
 
 @contextmanager
-def nginx(folder: Path) -> Iterator[None]:
+def nginx(folder: Path, addresses: set[str]) -> Iterator[None]:
+    """Only on the sites' addresses: a server that answers on any address would be taken for a proxy."""
     (folder / "site/.well-known").mkdir(parents=True)
     for path, text in {
         "index.html": PAGE,
@@ -92,7 +93,9 @@ def nginx(folder: Path) -> Iterator[None]:
     }.items():
         (folder / "site" / path).write_text(text)
     headers = " ".join(f'add_header {name} "{value}";' for name, value in SECURITY_HEADERS.items())
-    (folder / "nginx.conf").write_text(NGINX.format(http=HTTP_PORT, https=HTTPS_PORT, headers=headers))
+    http = " ".join(f"listen {address}:{HTTP_PORT} backlog=4096;" for address in addresses)
+    https = " ".join(f"listen {address}:{HTTPS_PORT} ssl backlog=4096;" for address in addresses)
+    (folder / "nginx.conf").write_text(NGINX.format(http=http, https=https, headers=headers))
     with subprocess.Popen(["nginx", "-p", folder, "-c", "nginx.conf", "-e", "stderr"]) as server:
         try:
             while server.poll() is None and not (folder / "nginx.pid").exists():
@@ -116,8 +119,9 @@ def main(count: int = 1000) -> None:
     isolation.confine_to_loopback()
     if not isolation.in_own_namespace:
         sys.exit("this kernel grants no network namespace")
-    with tempfile.TemporaryDirectory() as name, Tree() as tree, nginx(folder := Path(name)):
-        sites = populate(tree, folder, count)
+    with tempfile.TemporaryDirectory() as name, Tree() as tree, ExitStack() as stack:
+        sites = populate(tree, folder := Path(name), count)
+        stack.enter_context(nginx(folder, set(sites.values())))
         (folder / "hints").write_text(tree.hints)
         (folder / "sites.json").write_text(json.dumps(sites))
         for size in 1, count:

@@ -14,6 +14,7 @@ from healthcheck.crawl import process
 from healthcheck.engine.collect.egress import Egress
 from healthcheck.engine.collect.timeouts import Timeouts
 from healthcheck.engine.dns.facts.network import Network
+from healthcheck.model.reason import in_words
 from healthcheck.store import Store
 
 OPEN_FILES_ADVISED = 8192
@@ -47,7 +48,9 @@ async def of_network(settings: Settings) -> list[Diagnosis]:
             failures[path.name] is None for path in network.transport.paths.values() if not path.tcp
         )
         fault = await network.root_controls.clock_fault()
-    clock = Diagnosis("problem", "Clock", fault, f"Set the clock. {RUN_NTP}") if fault else of_clock()
+    clock = (
+        Diagnosis("problem", "Clock", in_words(fault), f"Set the clock. {RUN_NTP}") if fault else of_clock()
+    )
     return [*of_dns_paths(failures, dns_works), *of_ports, clock]
 
 
@@ -58,7 +61,7 @@ async def of_port(egress: Egress) -> Diagnosis:
     )
     await egress.test_for_proxy()
     if egress.fault:
-        return Diagnosis("warning", subject, egress.fault, remedy)
+        return Diagnosis("warning", subject, in_words(egress.fault), remedy)
     if (is_open := await egress.test_controls()) is None:
         remedy = f"Name a host that answers there in net.{'smtp' if egress.is_smtp else 'web'}_controls."
         return Diagnosis(
@@ -78,9 +81,13 @@ def of_dns_paths(failures: Mapping[str, str | None], dns_works: bool) -> Iterato
         else:
             remedy = f"Let this host send {path} to port 53 anywhere, with no DNS proxy in between."
             if dns_works:
-                yield Diagnosis("warning", path, why, f"{remedy} Until then, that part is not measured.")
+                yield Diagnosis(
+                    "warning", path, in_words(why), f"{remedy} Until then, that part is not measured."
+                )
             else:
-                yield Diagnosis("problem", path, why, f"{remedy} Check --hints and --allow if you set them.")
+                yield Diagnosis(
+                    "problem", path, in_words(why), f"{remedy} Check --hints and --allow if you set them."
+                )
 
 
 def of_clock() -> Diagnosis:
