@@ -12,8 +12,11 @@ from msgspec import Struct
 from healthcheck.model.cause import Cause, servers_in, split_server
 from healthcheck.model.cause import Party as Party
 from healthcheck.model.finding import Finding, Level
+from healthcheck.model.reason import in_words
 from healthcheck.model.result import Result
 
+REASON_ARGUMENTS = "reason", "failure", "fault"
+OTHER_LISTS = "names", "extra", "glue", "child", "parent_addresses", "zone_addresses"
 _PLACEHOLDER, _OPTION = re.compile(r"(?<!%)\{(\w+)\}"), re.compile(r"^[-+@]")
 
 
@@ -65,10 +68,7 @@ class Catalogue(Struct, frozen=True, dict=True):
 
     def sentence(self, finding: Finding) -> str:
         """A finding that other rules made, with another tag or other arguments, is shown as it was stored."""
-        args = {
-            name: str(value).replace(";", ", ") if name.endswith("_list") else value
-            for name, value in finding.args.items()
-        }
+        args = {name: _argument_in_words(name, value) for name, value in finding.args.items()}
         try:
             return self.cases[finding.testcase].tags[finding.tag].sentence.format_map(args)
         except KeyError:
@@ -117,6 +117,12 @@ class Catalogue(Struct, frozen=True, dict=True):
             return _PLACEHOLDER.sub(lambda match: words[match[1]], (info and info.command) or case.reproduce)
         except KeyError:
             return ""
+
+
+def _argument_in_words(name: str, value: object) -> object:
+    if name in REASON_ARGUMENTS:
+        return in_words(str(value))
+    return str(value).replace(";", ", ") if name.endswith("_list") or name in OTHER_LISTS else value
 
 
 def _shell_word(text: str) -> str:

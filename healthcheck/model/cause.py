@@ -7,7 +7,8 @@ from msgspec import Struct
 from healthcheck.model.finding import Finding, Level
 
 LAME_SERVER = "lame-server"
-SERVER_OUTAGES = frozenset({LAME_SERVER})  # the causes that put a name server wholly out of service
+# The causes that put a name server wholly out of service.
+SERVER_OUTAGES = frozenset({LAME_SERVER, "no-working-server", "server-without-address"})
 
 
 class Party(StrEnum):

@@ -23,7 +23,7 @@ class Tag:
     With a list, observations that differ only in their servers become one finding. Any other argument whose
     name ends in `_list` may be a collection, which is sorted and joined only if the finding is kept.
 
-    The title has no fields, and stands for all domains that have the finding. The remedy, party and command
+    The title has no fields, and stands for all domains that have the finding. Title, remedy, party and command
     are the cause's unless the tag has its own. With `blames=False`, the servers named are not at fault.
     """
 
@@ -76,7 +76,6 @@ class Tags:
         cls,
         prefix: str = "",
         suffix: str = "",
-        ending: str = "",
         term: str = "",
         cause: Kind | None = None,
         party: Party | None = None,
@@ -86,7 +85,6 @@ class Tags:
             if isinstance(inherited := getattr(cls, attribute), Tag):
                 tag = copy(inherited)
                 tag.name = prefix + attribute + suffix
-                tag.sentence += ending
                 if term:
                     tag.title = Template(tag.title).substitute(term=term)
                     tag.sentence = Template(tag.sentence).substitute(term=term)
@@ -95,6 +93,7 @@ class Tags:
                 if tag.level.rank >= Level.NOTICE.rank:
                     tag.cause, tag.remedy = tag.cause or cause, tag.remedy or remedy
                 if tag.cause:
+                    tag.title = tag.title or tag.cause.title
                     tag.party = tag.party or tag.cause.party
                     tag.remedy = tag.remedy or tag.cause.remedy
                     tag.command = tag.command or tag.cause.command

@@ -19,7 +19,7 @@ from healthcheck.model.result import Result
 from healthcheck.names import parent_of
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class _Problem:
     position: int
     finding: Finding
@@ -44,6 +44,8 @@ def causes_of(result: Result) -> list[Cause]:
             for following in followers:
                 if party is Party.SERVER and servers:
                     group += _take_about(servers, following, names)
+                elif party in (Party.MAIL, Party.WEB) and servers:
+                    group += _take_within(servers, following)
                 else:
                     group += following
                     following.clear()
@@ -135,6 +137,14 @@ def _take_about(servers: list[str], problems: list[_Problem], names: dict[str, s
     if (taken or faulty >= names.keys()) and not any(problem.servers for problem in problems):
         taken += problems
         problems.clear()
+    return taken
+
+
+def _take_within(servers: list[str], problems: list[_Problem]) -> list[_Problem]:
+    """Take the problems that concern no other hosts. One address may serve several, each in its own way."""
+    taken = [p for p in problems if all(s in servers or split_server(s)[0] in servers for s in p.servers)]
+    for problem in taken:
+        problems.remove(problem)
     return taken
 
 

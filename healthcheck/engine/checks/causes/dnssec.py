@@ -1,6 +1,7 @@
 """Causes in DNSSEC: keys, signatures, proofs of denial and the DS at the parent."""
 
 from healthcheck.engine.checks.causes.kind import Kind
+from healthcheck.engine.checks.causes.mail import FOLLOW_FROM_BOGUS_ZONE, FOLLOW_FROM_UNSIGNED_ZONE
 from healthcheck.model.cause import Party
 
 DS_AND_KEYS = "dig {domain} DS +cd +short; dig @{address} {domain} DNSKEY +norecurse +dnssec +multiline"
@@ -11,6 +12,7 @@ UNSIGNED = Kind(
     "Not signed with DNSSEC",
     "Resolvers cannot tell the domain's true answers from forged ones.",
     "Sign the zone, and have the registrar publish its DS record.",
+    explains=FOLLOW_FROM_UNSIGNED_ZONE,
     advice=True,
 )
 NO_DS = Kind(
@@ -20,6 +22,7 @@ NO_DS = Kind(
     "Resolvers treat the domain as unsigned, so its signatures protect nobody.",
     "Publish a DS record for the zone's key-signing key, through the registrar.",
     command=DS_AND_KEYS,
+    explains=FOLLOW_FROM_UNSIGNED_ZONE,
 )
 WEAK_DS = Kind(
     "weak-ds",
@@ -141,7 +144,7 @@ BOGUS = Kind(
     "SERVFAIL.",
     "Sign the zone with the key that the DS points to, or replace the DS through the registrar.",
     command=DS_AND_KEYS,
-    explains=(IDLE_KEY, UNTRUSTED_CDS),
+    explains=(IDLE_KEY, UNTRUSTED_CDS, *FOLLOW_FROM_BOGUS_ZONE),
     stops="dns",
 )
 FALSE_SIGNATURES = Kind(
@@ -228,6 +231,6 @@ BOGUS_TARGET = Kind(
     "A name is an alias into a zone whose DNSSEC is broken",
     "Validating resolvers call the answer bogus and give SERVFAIL for that name.",
     "Have the other zone's operator fix its signatures, or point the alias elsewhere.",
-    command="delv {query_name} {rrtype}",
+    command="delv +cd {query_name} {rrtype}",
     stops="dns",
 )

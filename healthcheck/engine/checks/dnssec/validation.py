@@ -31,7 +31,7 @@ from healthcheck.engine.dns.wire.records import DS
 from healthcheck.engine.dns.wire.verdict import Verdict
 
 DIG_ANSWER = "dig @{address} {query_name} {rrtype} +norecurse +dnssec +multiline"
-VALIDATE_ANSWER = "delv {query_name} {rrtype}"
+VALIDATE_ANSWER = "delv +cd {query_name} {rrtype}"
 
 
 class DS21(Tags, prefix="DS21_", cause=BOGUS_PARENT):
@@ -48,7 +48,7 @@ class DS21(Tags, prefix="DS21_", cause=BOGUS_PARENT):
     DS_RRSIG_NOT_VALID_BY_DNSKEY = error(
         "The parent's signature on the DS is bogus at {ns_ip_list}.",
         title="The parent's signature on the DS is bogus",
-        command="delv {domain} DS",
+        command="delv +cd {domain} DS",
     )
     NO_DNSKEY_FOR_DS_RRSIG = error(
         "The DS at {ns_ip_list} is signed with a key that the parent lacks.",
@@ -61,7 +61,7 @@ class DS21(Tags, prefix="DS21_", cause=BOGUS_PARENT):
     CHAIN_BROKEN_ABOVE = error(
         "The chain of trust breaks at {zone}, so validating resolvers cannot reach the domain.",
         title="The chain of trust breaks above the domain",
-        command="delv {zone} DNSKEY",
+        command="delv +cd {zone} DNSKEY",
     )
 
 
@@ -158,7 +158,7 @@ SIGNATURE_FAULTS: dict[Verdict | None, Tag] = {
     DS50,
     needs=[apex, own_trust, common_lookups],
     cites="RFC 4035 §5.3, §5.4, RFC 5155 §8",
-    reproduce="delv {domain} A; delv {domain} MX; delv www.{domain} A; delv _dmarc.{domain} TXT",
+    reproduce="delv +cd {domain} A; delv +cd {domain} MX; delv +cd www.{domain} A; delv +cd _dmarc.{domain} TXT",
 )
 def answers_validate(name: str, trust: Trust, tried: list[CommonLookup]) -> Observations:
     """The apex's A, AAAA, MX and TXT, `www` and `_dmarc` validate, with all their aliases and denials."""

@@ -7,7 +7,7 @@ from healthcheck.engine.checks.causes.delegation import ODD_SERVER_NAME
 from healthcheck.engine.checks.causes.records import INVALID_MX
 from healthcheck.engine.checks.causes.zone import ODD_NAME, SOA_PRIMARY
 from healthcheck.engine.checks.registry import Inapplicable, check
-from healthcheck.engine.checks.tags import Observation, Observations, Tags, error, info, warning
+from healthcheck.engine.checks.tags import Observation, Observations, Tag, Tags, error, info, warning
 from healthcheck.engine.checks.zone.apex import (
     DIG_MX,
     OfMx,
@@ -159,17 +159,23 @@ def ns_names(known: NsSet) -> Observations:
         yield from _judge_host(Ns, name)
 
 
-class Mname(OfSoa, MnameSyntax): ...
+class Mname(OfSoa):
+    @classmethod
+    def all(cls) -> list[Tag]:
+        return super().all() + MnameSyntax.all()
 
 
 @check("syntax07", Mname, needs=[soa_records], cites=HOST_RULES)
 def mname(soas: Soas) -> Observations:
     """The primary server that the SOA names has a valid host name."""
     soa = yield from first_soa(Mname, soas)
-    yield from _judge_host(Mname, soa.mname)
+    yield from _judge_host(MnameSyntax, soa.mname)
 
 
-class Mx(OfMx, MxSyntax): ...
+class Mx(OfMx):
+    @classmethod
+    def all(cls) -> list[Tag]:
+        return super().all() + MxSyntax.all()
 
 
 @check("syntax08", Mx, needs=[apex, mx_replies], cites=f"{HOST_RULES}, RFC 5321 §2.3.5", reproduce=DIG_MX)
@@ -179,4 +185,4 @@ def mx_names(name: str, replies: Replies) -> Observations:
     if not hosts:
         raise Inapplicable
     for host in hosts[:MOST_NAMES]:
-        yield from _judge_host(Mx, host)
+        yield from _judge_host(MxSyntax, host)
