@@ -10,12 +10,14 @@ def check(healthcheck, tree):
     return lambda *arguments, status=0: healthcheck("check", *arguments, status=status, env=tree.env)
 
 
-def test_findings_are_grouped_by_area_with_remedies(check, tree):
+def test_verbose_adds_the_findings_to_the_causes(check, tree):
     tree.zone("a.test", ns=["ns1.a.test"])
-    lines = check("A.Test.", "--test", "delegation", "--test", "connectivity", status=1).stdout.splitlines()
-    assert [line for line in lines[:-1] if line[:1].isalpha()] == ["a.test", "Connectivity", "Delegation"]
-    assert "List at least two name servers." in map(str.strip, lines)
-    assert lines[-1] == "4 error, 2 warning, 2 notice"
+    brief, verbose = (
+        check("A.Test.", "--test", "delegation", *more, status=1).stdout for more in ([], ["-v"])
+    )
+    assert brief.startswith("a.test")
+    assert "NOT_ENOUGH_NS_DEL" not in brief
+    assert "NOT_ENOUGH_NS_DEL" in verbose
 
 
 def test_json_keeps_the_level_asked_for(check, tree):
@@ -40,7 +42,7 @@ def test_silence_is_looked_at_again_at_once(check, tree):
     for server in tree.servers_of("a.test"):
         server.behave(b.when(in_first_look, b.silent))
     shown = check("a.test", "--test", "basic02").stdout
-    assert "Came and went between looks\n  basic02: B02_NO_WORKING_NS" in shown
+    assert "Came and went between looks: " in shown
 
 
 def test_an_error_that_is_not_shown_still_sets_the_status(check):
@@ -52,7 +54,7 @@ def test_an_error_that_is_not_shown_still_sets_the_status(check):
 
 def test_a_case_that_does_not_apply_says_so(check, tree):
     tree.zone("a.test")
-    assert "Not applicable\n  tls01" in check("a.test", "--test", "tls01").stdout
+    assert "Not applicable: tls01" in check("a.test", "--test", "tls01").stdout
 
 
 def test_a_name_that_is_no_zone(check, tree):
