@@ -22,10 +22,15 @@ def servers_named(finding: Finding, result: Result) -> list[str]:
     return servers_in(finding, {server.address: server.name for server in listed if server.address})
 
 
+def out_of_service(cause: Cause) -> list[str]:
+    """The names of the servers, if the cause is their outage."""
+    return cause.hosts if cause.id in SERVER_OUTAGES else []
+
+
 def by_server(result: Result) -> Iterator[tuple[str, Cause]]:
     """The result's causes. An outage of name servers comes once for each, with its name and its findings."""
     for cause in result.causes or ():
-        if cause.id not in SERVER_OUTAGES or not cause.servers:
+        if not out_of_service(cause):
             yield "", cause
             continue
         findings = list(result.findings())

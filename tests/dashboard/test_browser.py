@@ -69,7 +69,7 @@ async def test_drill_down_from_a_figure_to_a_domain_a_server_and_its_fix(page):
     await expect(page.locator("th[scope=row]")).to_have_text(["shop0.test", "shop1.test", "shop2.test"])
     await page.get_by_role("link", name="shop1.test").click()
     await expect(page.locator(".findings")).to_contain_text("IS_NOT_AUTHORITATIVE")
-    await expect(page.locator(".events").first).to_contain_text(f"New: Name server {LAME} is lame")
+    await expect(page.locator(".events").first).to_contain_text(f"lame): {LAME}")
     await page.get_by_role("link", name=LAME, exact=True).click()
     await heading(page).to_have_text(LAME)
     await page.get_by_role("link", name="is lame").click()

@@ -2,12 +2,14 @@ import pytest
 
 from healthcheck.model.finding import Level
 from healthcheck.model.mail import MailServer
+from healthcheck.model.reason import HostReason
 from healthcheck.model.web import Visit, WebInfo
 from healthcheck.report.diff import diff
 from healthcheck.report.history import history
 from tests.report.support import CATALOGUE, VERSIONS, add_run, failed, finding, lame, ns, result
 
 UNSIGNED, RECURSOR = finding("DS07_NOT_SIGNED"), finding("IS_A_RECURSOR", ns=ns(1))
+DEAD = finding("B02_NO_WORKING_NS")
 OVER_IPV6 = finding("IS_A_RECURSOR", ns="ns1.host1.test/2001:db8::1")
 BOTH_RECURSE = finding("IS_A_RECURSOR", ns_list=f"{ns(1)};{ns(1, 2)}")
 NO_STARTTLS = finding("STARTTLS_ABSENT", host="mx.test")
@@ -72,9 +74,11 @@ async def compare(store, before, after, **fields):
         (a(RECURSOR), ignoring(1), {"fixed"}),
         (a(UNSIGNED), ignoring(1), {"unmeasured"}),
         (ignoring(1, UNSIGNED), ignoring(1), {"fixed"}),
-        (a(OVER_IPV6), a(skipped=["this host has no IPv6"]), {"unmeasured"}),
+        (a(OVER_IPV6), a(skipped=[HostReason.NO_IPV6]), {"unmeasured"}),
+        (a(RECURSOR), a(skipped=[HostReason.NO_IPV6.words]), {"fixed"}),
+        (a(RECURSOR), a(DEAD, status="unserved"), {"new", "unmeasured"}),
         (a(RECURSOR), a(skipped=["421"], mailservers=[MailServer("mx.test", unmeasured="421")]), {"fixed"}),
-        (a(RECURSOR), a(skipped=["this host has no IPv6"]), {"fixed"}),
+        (a(RECURSOR), a(skipped=[HostReason.NO_IPV6]), {"fixed"}),
         (
             a(mailcheck=[NO_STARTTLS]),
             a(mailcheck=[], mailservers=[MailServer("mx.test", unmeasured="421")]),

@@ -64,7 +64,7 @@ async def test_a_table_has_every_domain_and_no_formula(run):
 async def test_a_page_stands_alone_and_markup_stays_text(run, command):
     page = LexborHTMLParser(run(*command.split(), "--format", "html").stdout)
     assert not page.css("script, link, [src], [style], a:not([href^='#'])")
-    assert ("ns1.host2.test is lame" if "diff" in command else "<script>alert(1)") in page.body.text()
+    assert ("lame): ns1.host2.test" if "diff" in command else "<script>alert(1)") in page.body.text()
 
 
 @pytest.mark.parametrize("command", ["report 2", "fixes 2", "export 2"])
@@ -110,7 +110,7 @@ def test_file_names_are_harmless_and_distinct():
 
 async def test_diff_as_an_alarm_and_history(run):
     shown = run("diff", "previous", "latest", "--fail-on", "warning", status=1).stdout
-    assert "ns1.host2.test is lame: 2 domains" in shown
+    assert "lame): ns1.host2.test (2 domains, WARNING)" in shown
     assert "a.test" not in shown
     listed = rows(run("diff", 1, 2, "--fail-on", "ERROR", "--all", "--format", "csv"))
     assert {row["domain"] for row in listed if row["change"] == "persisting"} == {"a.test", "c.test"}

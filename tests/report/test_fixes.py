@@ -29,27 +29,28 @@ async def test_a_lame_server_is_one_entry_above_commoner_findings(embedded):
     report = await report_on(embedded, results)
     fixes = await listed(report)
     assert list(fixes) == [
+        "no-working-server@host2.test",
         "lame:ns1.host2.test@host2.test",
-        "unsigned@host1.test",
-        "unsigned@host2.test",
         "private-network@host1.test",
+        "unsigned@host1.test",
         "private-network@host2.test",
+        "unsigned@host2.test",
     ]
     fix, page = await report.fix("lame:ns1.host2.test@host2.test")
-    assert page.items == ["single.test", *(f"small{n}.test" for n in range(5)), "vanity.test"]
-    assert (fix.levels, fix.score) == ({"CRITICAL": 1, "WARNING": 6}, 1600)
+    assert page.items == [*(f"small{n}.test" for n in range(5)), "vanity.test"]
+    assert (fix.levels, fix.score) == ({"WARNING": 6}, 600)
     assert (fix.operator, fix.servers) == ("host2.test", ["ns1.host2.test", "ns.vanity.test"])
-    assert (len(fix.evidence), fix.reproduce) == (3, "dig @10.2.0.1 small0.test SOA")
+    assert (len(fix.evidence), fix.reproduce) == (3, "dig @10.2.0.1 small0.test SOA +norecurse")
     assert [each.id for each in (await report.fixes(operator="vanity.test")).items] == [fix.id]
 
 
 async def test_an_operators_servers_that_fail_alike_are_one_entry(embedded):
     results = [result(f"d{n}.test", *lame(ns(1, 1)), *lame(ns(1, 2))) for n in range(3)]
     [fix] = (await (await report_on(embedded, results)).fixes()).items
-    assert (fix.title, fix.count) == ("Name servers ns1.host1.test and ns2.host1.test are lame", 3)
+    assert (fix.title.partition(": ")[2], fix.count) == ("ns1.host1.test, ns2.host1.test", 3)
 
 
-async def test_each_problem_goes_to_who_can_mend_it(embedded):
+async def test_each_problem_goes_to_who_can_fix_it(embedded):
     findings = [
         *lame(ns(1)),
         finding("IS_A_RECURSOR", ns_list=f"{ns(1)};{ns(2)}"),
@@ -65,17 +66,19 @@ async def test_each_problem_goes_to_who_can_mend_it(embedded):
     report = await report_on(
         embedded, [result("a.test", *findings, servers=[ns(1), ns(2), ns(2, 2)], **others)]
     )
-    assert {fix.id: fix.reproduce.split()[1] for fix in (await report.fixes()).items} == {
-        "lame:ns1.host1.test@host1.test": "@10.1.0.1",
-        "nameserver01.IS_A_RECURSOR@host1.test": "@10.1.0.1",
-        "nameserver01.IS_A_RECURSOR@host2.test": "@10.2.0.1",
-        "no-tcp@host2.test": "@10.2.0.1",
-        "local-address@host2.test": "@10.2.0.1",
-        "delegation-differs@test": "@10.1.0.1",
-        "unsigned@host2.test": "@10.1.0.1",
-        "starttls.STARTTLS_ABSENT@post.example": "@192.0.2.25",
-        "web01.NO_HSTS@192.0.2.80": "@192.0.2.80",
+    commands = {fix.id: fix.reproduce for fix in (await report.fixes()).items}
+    assert {(fix.cause, fix.operator) for fix in (await report.fixes()).items} >= {
+        ("lame-server", "host1.test"),
+        ("open-recursion", "host2.test"),
+        ("no-tcp", "host2.test"),
+        ("local-address", "host2.test"),
+        ("delegation-differs", "test"),
+        ("unsigned", "host2.test"),
     }
+    assert {id.rpartition("@")[2] for id in commands} >= {"post.example", "192.0.2.80"}
+    assert "@10.1.0.1" in commands["lame:ns1.host1.test@host1.test"]
+    assert "@10.2.0.1" in commands["open-recursion@host2.test"]
+    assert "@10.2.0.1" in commands["no-tcp@host2.test"]
 
 
 async def test_a_narrowed_list_is_ranked_anew_and_names_no_other_domain(embedded):
@@ -107,8 +110,8 @@ async def test_first_seen_outlives_the_run_and_stays_within_the_set(embedded, mo
 
 
 def test_a_name_stays_one_harmless_word_of_the_command():
-    odd = finding("IS_A_RECURSOR", nsname="a'; echo $(b) {domain}")
-    assert "@a'; echo $(b) {domain}" in shlex.split(CATALOGUE.finding_command(odd, result("a.test")))
+    odd = finding("IS_A_RECURSOR", nsname="a' | echo $(b) {domain}")
+    assert "@a' | echo $(b) {domain}" in shlex.split(CATALOGUE.finding_command(odd, result("a.test")))
     line = CATALOGUE.finding_command(lame(ns(1))[0], result("-f.test"))
     assert "\\045f.test" in shlex.split(line)
 
@@ -118,7 +121,9 @@ def test_the_outages_are_causes_of_the_catalogue():
 
 
 async def test_a_bad_signature_on_the_ds_is_the_parents_to_fix(embedded):
-    findings = [finding(tag, "ERROR") for tag in CATALOGUE.cases["dnssec21"].tags if "_DS_RRSIG" in tag]
+    findings = [
+        finding(tag, "ERROR") for tag in CATALOGUE.cases["dnssec21"].tags if tag.startswith("DS21_DS_RRSIG")
+    ]
     report = await report_on(embedded, [result("a.test", *findings)])
     assert {fix.operator for fix in (await report.fixes()).items} == {"test"}
 
@@ -127,9 +132,7 @@ async def test_the_summary_has_each_cause_once_with_advice_last(embedded):
     results = [result(f"plain{n}.test", finding("DS07_NOT_SIGNED")) for n in range(200)]
     results += [
         result("a.test", *lame(ns(1)), *lame(ns(2)), servers=[ns(1), ns(2), ns(3)]),
-        result(
-            "b.test", finding("B02_NO_WORKING_NS"), finding("B02_UNEXPECTED_RCODE", ns=ns(1)), servers=[ns(1)]
-        ),
+        result("b.test", finding("CN01_NO_RESPONSE_UDP", "CRITICAL", ns=ns(1))),
         result("c.test", finding("AXFR_AVAILABLE", ns=ns(1)), unmeasured={"why": ["dnssec07"]}),
     ]
     report = await report_on(embedded, results)

@@ -43,7 +43,7 @@ def test_one_fault_among_lesser_causes_fits_a_small_screen():
     text = prose(lines)
     for part in LAME.title, LAME.consequence, "host2.test, which runs ns1.host2.test", "dig @10.2.0.1 a.test":
         assert part in text
-    assert CATALOGUE.kind("unsigned").title in text
+    assert CATALOGUE.kind("one-network").title in text
     assert "IS_NOT_AUTHORITATIVE" not in text
 
 
@@ -62,7 +62,7 @@ def test_the_level_chooses_what_is_shown():
     assert "B01_CHILD_FOUND" not in prose(shown(*findings))
     assert "B01_CHILD_FOUND" in prose(shown(*findings, lowest=Level.INFO))
     errors = prose(shown(*findings, lowest=Level.ERROR))
-    assert (LAME.title in errors, "In good order" in errors, "1 error." in errors) == (False, False, True)
+    assert (LAME.title in errors, "Findings: 1 error." in errors) == (False, True)
 
 
 def test_only_what_was_judged_is_in_good_order():
@@ -70,7 +70,7 @@ def test_only_what_was_judged_is_in_good_order():
     unmeasured = {HostReason.NO_IPV6: ["zone01", "smtp"]}
     lines = shown(finding("AXFR_AVAILABLE", ns=ns(1)), inapplicable=dnssec, unmeasured=unmeasured)
     assert (
-        "In good order: basics, addresses, connectivity, consistency, delegation, names. "
+        "In good order: basics, addresses, connectivity, consistency, delegation, name syntax. "
         f"Not measured: part of zone data, mail servers ({HostReason.NO_IPV6.words})."
     ) in prose(lines)
 

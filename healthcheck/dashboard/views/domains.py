@@ -15,7 +15,7 @@ from healthcheck.report.coverage import Scope
 from healthcheck.report.fixes import title_of
 from healthcheck.report.history import history, verdict_of
 from healthcheck.report.private import without_optout_reasons
-from healthcheck.report.ranking import FixKey, by_server
+from healthcheck.report.ranking import FixKey, out_of_service
 from healthcheck.report.render.words import ROLES, gaps
 
 routes = Routes()
@@ -58,10 +58,10 @@ def _causes(catalogue: Catalogue, findings: list[Finding], result: Result) -> li
     position = {id(finding): number for number, finding in enumerate(findings)}
     return [
         {
-            "id": FixKey.of(cause, host, catalogue).id,
+            "id": FixKey.of(cause, next(iter(out_of_service(cause)), ""), catalogue).id,
             "cause": cause.id,
             "level": cause.level,
-            "title": title_of(catalogue, cause.id, [host]),
+            "title": title_of(catalogue, cause.id, out_of_service(cause)),
             "consequence": catalogue.kind(cause.id).consequence,
             "party": cause.party,
             "operator": cause.operator,
@@ -71,7 +71,7 @@ def _causes(catalogue: Catalogue, findings: list[Finding], result: Result) -> li
             "reproduce": catalogue.command(cause, result),
             "findings": [position[id(finding)] for finding in cause.among(stored)],
         }
-        for host, cause in by_server(result)
+        for cause in result.causes or ()
     ]
 
 

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterator
-from itertools import product
 
 from healthcheck.model.catalogue import Catalogue
 from healthcheck.model.cause import Cause
@@ -33,20 +32,31 @@ class ResultText:
         self._causes = [cause for cause in result.causes or () if cause.level.rank >= lowest.rank]
 
     def lines(self, verbose: bool) -> list[Line]:
-        """The worst faults are always told in full, and lesser ones as far as the screen has room."""
-        causes, opening, closing = self._causes, self._opening(), self._closing(verbose)
-        faults = [cause for cause in causes if self._by_name or not self._is_advice(cause)]
         if verbose:
-            blocks = [self._in_full(cause, verbose) for cause in causes]
-            return _spaced(opening, *blocks, self._other_findings(), closing)
-        least = sum(cause.level.rank >= min(faults[0].level.rank, Level.ERROR.rank) for cause in faults)
-        for count, together in product(range(len(faults), least - 1, -1), (False, True)):
-            blocks = [self._in_full(cause, verbose) for cause in faults[:count]]
-            lesser = [cause for cause in causes if cause not in faults[:count]]
-            lines = _spaced(opening, *blocks, self._in_brief(lesser, together), closing)
-            if sum(1 + len(line.text[1:]) // self._width for line in lines) <= SCREEN:
-                break
+            blocks = [self._in_full(cause, verbose) for cause in self._causes]
+            return _spaced(self._opening(), *blocks, self._other_findings(), self._closing(verbose))
+        layouts = list(self._layouts())
+        lines = next(filter(self._fits, layouts), layouts[0])  # if none fits, nothing is gained by cutting
         return _spaced(lines, self._other_findings() if self._lowest.rank < Level.NOTICE.rank else [])
+
+    def _layouts(self) -> Iterator[list[Line]]:
+        """From the fullest to the shortest. The first fault and every error are in full in all of them."""
+        faults = [cause for cause in self._causes if self._by_name or not self._is_advice(cause)]
+        least = sum(cause is faults[0] or cause.level.rank >= Level.ERROR.rank for cause in faults)
+        for count in range(len(faults), least - 1, -1):
+            start = [self._opening(), *[self._in_full(cause) for cause in faults[:count]]]
+            lesser = [cause for cause in self._causes if cause not in faults[:count]]
+            advice = [cause for cause in lesser if self._is_advice(cause)]
+            each = [line for cause in lesser if cause not in advice for line in self._titles([cause])]
+            yield _spaced(*start, each + self._titles(advice, "Advice"), self._closing())
+        yield _spaced(*start, each + self._titles(advice, "Advice"), self._closing(reasons=False))
+        yield _spaced(*start, self._titles(lesser, "Also"), self._closing(reasons=False))
+        for count in range(len(lesser) - 1, 0, -1):
+            rest = self._titles(lesser[:count], "Also", f"; and {len(lesser) - count} more")
+            yield _spaced(*start, rest, self._closing(reasons=False))
+
+    def _fits(self, lines: list[Line]) -> bool:
+        return sum(1 + len(line.text[1:]) // self._width for line in lines) <= SCREEN
 
     def _is_advice(self, cause: Cause) -> bool:
         return cause.level is Level.NOTICE and self._catalogue.kind(cause.id).advice
@@ -58,7 +68,7 @@ class ResultText:
             lines += self._text(f"This is not a zone, but a name in the zone {result.dns.parent}.")
         return lines + self._text(words.impact(result.impact))
 
-    def _in_full(self, cause: Cause, verbose: bool) -> list[Line]:
+    def _in_full(self, cause: Cause, verbose: bool = False) -> list[Line]:
         catalogue, result = self._catalogue, self._result
         kind, findings = catalogue.kind(cause.id), cause.among(self._findings)
         lines = [
@@ -75,16 +85,12 @@ class ResultText:
             lines += [line for finding in findings for line in self._finding(finding)]
         return lines
 
-    def _in_brief(self, causes: list[Cause], together: bool) -> list[Line]:
-        lines, advice = [], []
-        for cause in causes:
-            title, is_advice = self._catalogue.kind(cause.id).title, self._is_advice(cause)
-            if together and is_advice:
-                advice.append(title)
-            else:
-                lead = "Advice" if is_advice else cause.level
-                lines += self._text(title, f"{lead:9}", "" if is_advice else cause.level.lower())
-        return list(dict.fromkeys(lines)) + self._text(". ".join(dict.fromkeys(advice)), "Advice   ")
+    def _titles(self, causes: list[Cause], lead: str = "", end: str = "") -> list[Line]:
+        """Run together after the lead, or else after the first one's level."""
+        titles = "; ".join(dict.fromkeys(self._catalogue.kind(cause.id).title for cause in causes))
+        return self._text(
+            titles + end, f"{lead or causes[0].level:9}", "" if lead else causes[0].level.lower()
+        )
 
     def _finding(self, finding: Finding) -> list[Line]:
         return [
@@ -103,15 +109,20 @@ class ResultText:
         ]
         return [Line("Other findings", "heading"), *lines] if lines else []
 
-    def _closing(self, verbose: bool) -> list[Line]:
-        lines = [line for text in self._remarks(verbose) for line in wrapped(text, "", "", self._width, 2)]
+    def _closing(self, verbose: bool = False, reasons: bool = True) -> list[Line]:
+        lines = [
+            line for text in self._remarks(verbose, reasons) for line in wrapped(text, "", "", self._width, 2)
+        ]
         counts = Counter(f.level for f in self._findings if f.level.rank >= self._lowest.rank)
         totals = ", ".join(f"{counts[level]} {level.lower()}" for level in reversed(Level) if counts[level])
         if not totals:
             return [*lines, Line(f"Nothing found at {self._lowest} or above.")]
-        return [*lines, Line(f"Findings: {totals}.{'' if verbose else ' --verbose shows each.'}", "faint")]
+        return [
+            *lines,
+            Line(f"Findings: {totals}.{'' if verbose else ' --verbose shows all in full.'}", "faint"),
+        ]
 
-    def _remarks(self, verbose: bool) -> Iterator[str]:
+    def _remarks(self, verbose: bool, reasons: bool) -> Iterator[str]:
         result, catalogue = self._result, self._catalogue
         if passed := self._in_good_order():
             yield f"In good order: {', '.join(passed)}."
@@ -125,12 +136,16 @@ class ResultText:
             yield f"Came and went between looks: {titles[0] if more else '. '.join(titles)}{more}."
         gaps = words.gaps(result, catalogue, by_case=verbose or self._by_name)
         if gaps:
-            yield "Not measured: " + "; ".join(f"{what} ({why})" for what, why in gaps) + "."
+            yield (
+                "Not measured: "
+                + "; ".join(f"{what} ({why})" if reasons else what for what, why in gaps)
+                + "."
+            )
 
     def _in_good_order(self) -> list[str]:
         """What had a verdict, and neither a problem nor a gap: whole areas, or the cases that were chosen."""
         result, cases = self._result, self._catalogue.cases
-        if self._lowest.rank > Level.NOTICE.rank or result.partial:  # lesser findings were not kept
+        if result.partial:
             return []
         unsound = {finding.testcase for finding in self._findings if finding.level.rank >= Level.NOTICE.rank}
         unsound.update(result.intermittent, *result.unmeasured.values())
