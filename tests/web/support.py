@@ -14,6 +14,12 @@ def faults(result):
     return tags(result) - {"WEB_NO_IPV6"}
 
 
+def causes(result):
+    """The id and operator of each cause that is worse than a notice, or tells of an expiring certificate."""
+    serious = [one for one in result.causes if one.level != "NOTICE" or one.id == "expiring-certificate"]
+    return [(cause.id, cause.operator) for cause in serious]
+
+
 def why(result, case):
     return next((reason for reason, cases in result.unmeasured.items() if case in cases), None)
 

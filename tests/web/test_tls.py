@@ -11,7 +11,7 @@ from healthcheck.demo.pki import Authority, self_signed
 from healthcheck.demo.web import reply
 from healthcheck.engine.collect.tls import hello
 from tests.support.gathering import args_of
-from tests.web.support import IMPATIENT, ONLY_HTTP, faults, why
+from tests.web.support import IMPATIENT, ONLY_HTTP, causes, faults, why
 
 FOR_CLIENTS = x509.ExtendedKeyUsage([x509.OID_CLIENT_AUTH])
 
@@ -77,6 +77,7 @@ def test_each_fault_of_a_certificate_is_told_alone(lab, kind):
     make, tag = CERTIFICATES[kind]
     result = with_certificate(lab, lambda name: make(lab.ca, name))
     assert (faults(result), result.unmeasured) == ({tag} - {None}, {})
+    assert len(causes(result)) == bool(tag)
     assert result.webinfo.https.response_code == 200
     assert result.webinfo.https_works is (tag in (None, "CERT_EXPIRES_SOON", "CERT_WEAK_KEY"))
 

@@ -10,7 +10,7 @@ from healthcheck.demo.web import SECURITY_HEADERS, Site, WebServer, healthy_page
 from healthcheck.model.optout import OptOut
 from tests.support.gathering import args_of, tags
 from tests.support.tree import needs_ipv6
-from tests.web.support import BOTH, IMPATIENT, faults, once, why
+from tests.web.support import BOTH, IMPATIENT, causes, faults, once, why
 
 numbers = count(1)
 
@@ -25,6 +25,7 @@ def test_a_bad_certificate_in_the_middle_of_the_redirects(lab):
     result = lab.examine(site.name)
     assert (faults(result), result.impact.web) == ({"CERT_EXPIRED", "WEB_REDIRECT_UNSAFE"}, "down")
     assert [args["host"] for args in args_of(result, "CERT_EXPIRED")] == [middle.name]
+    assert causes(result) == [("expired-certificate", middle.address)]
 
 
 def test_plain_http_in_the_middle_of_the_redirects(lab):
@@ -83,6 +84,14 @@ def test_another_address_must_serve_the_same_site(lab, twins, kind):
     result = lab.examine(site.name)
     assert (faults(result), result.unmeasured) == ({tag.format(prefix) for tag in expected}, {})
     assert result.impact.web == ("degraded" if expected else "working")
+    assert len(causes(result)) == bool(expected)
+
+
+def test_a_bad_certificate_at_the_usual_address_is_not_blamed_on_the_other(lab, twins):
+    site, _, _ = twins
+    site.tls = lab.ca.issue(site.name, f"www.{site.name}", days=(-90, -1)).context()
+    result = lab.examine(site.name)
+    assert causes(result) == [("expired-certificate", site.address)]
 
 
 def test_an_address_that_falls_silent_does_not_pass(lab, twins):

@@ -1,7 +1,11 @@
 """Causes in a domain's mail policies and mail servers. Those that DNS checks see too are in `records`."""
 
+from dataclasses import replace
+
 from healthcheck.engine.checks.causes.kind import Kind
 from healthcheck.model.cause import Party
+from healthcheck.model.result import Result
+from healthcheck.names import is_within
 
 STARTTLS = "openssl s_client -starttls smtp -host {address} -port 25 -servername {host}"
 SHOW_HANDSHAKE = STARTTLS + " -verify_hostname {host} -brief </dev/null"
@@ -9,6 +13,12 @@ SHOW_KEY_DIGEST = (
     " </dev/null 2>/dev/null | openssl x509 -noout -pubkey | openssl pkey -pubin -outform DER | sha256sum"
 )
 DIG_HOST = "dig {host} A {host} AAAA +noall +comments +answer"
+
+
+def _tlsa_faults_are_in_own_zone(result: Result) -> bool:
+    faulty = [server for server in result.mailservers or () if server.tlsa in ("bogus", "insecure")]
+    return all(is_within(server.name, result.domain) for server in faulty)
+
 
 MX_WITHOUT_ADDRESS = Kind(
     "mx-without-address",
@@ -43,7 +53,7 @@ NO_SMTP = Kind(
     "A mail server takes no connections",
     "Senders try the domain's other mail servers. If none works, mail waits for days and then bounces.",
     "Start the mail server and open port 25, or have it removed from the MX records.",
-    command="nc -vz -w 10 {address} 25",
+    command="curl -sS -m 20 -X NOOP --resolve {host}:25:{address} smtp://{host}",
     stops="mail",
 )
 
@@ -72,24 +82,29 @@ DANE_MISMATCH = Kind(
     explains=(INVALID_MAIL_CERTIFICATE,),
     stops="mail",
 )
-BOGUS_TLSA = Kind(
+BOGUS_OWN_TLSA = Kind(
     "bogus-tlsa",
-    Party.MAIL,
+    Party.ZONE,
     "The lookup of a mail server's TLSA records fails or is bogus (DANE)",
     "Senders that use DANE cannot trust the DNS answer about that server's key, and deliver nothing to it.",
-    "Have the mail server's DNS zone give a validly signed answer or denial for its _25._tcp name.",
+    "Fix the zone's DNSSEC so that the mail server's _25._tcp name gets a validly signed answer or denial.",
     command="delv _25._tcp.{host} TLSA",
     explains=(INVALID_MAIL_CERTIFICATE,),
     stops="mail",
 )
-UNSIGNED_TLSA = Kind(
+UNSIGNED_OWN_TLSA = Kind(
     "unsigned-tlsa",
-    Party.MAIL,
+    Party.ZONE,
     "A mail server's TLSA records are not signed (DANE)",
     "Senders ignore the records, so mail arrives without the protection that they were meant to give.",
     "Sign the zone that holds the TLSA records with DNSSEC, and publish its DS at the parent.",
     command="delv _25._tcp.{host} TLSA",
     explains=(INVALID_MAIL_CERTIFICATE,),
+)
+# TLSA records outside the domain are in the mail provider's zone.
+BOGUS_TLSA, UNSIGNED_TLSA = (
+    replace(own, party=Party.MAIL, unless=(_tlsa_faults_are_in_own_zone, own))
+    for own in (BOGUS_OWN_TLSA, UNSIGNED_OWN_TLSA)
 )
 UNUSABLE_TLSA = Kind(
     "unusable-tlsa",
@@ -106,6 +121,7 @@ DANE_BEHIND_UNSIGNED_MX = Kind(
     "Whoever can forge the MX records leads senders past the mail server's TLSA records.",
     "Sign the domain with DNSSEC, and publish its DS at the parent.",
     command="delv {domain} MX",
+    explains=(INVALID_MAIL_CERTIFICATE,),
     advice=True,
 )
 NO_STARTTLS = Kind(
@@ -250,5 +266,5 @@ INVALID_CAA = Kind(
 )
 
 # What the mail checks find when the domain's own zone fails validation, or is not signed.
-FOLLOW_FROM_BOGUS_ZONE = UNRESOLVABLE_MX, BOGUS_TLSA, DANE_BEHIND_UNSIGNED_MX
-FOLLOW_FROM_UNSIGNED_ZONE = (DANE_BEHIND_UNSIGNED_MX,)
+FOLLOW_FROM_BOGUS_ZONE = UNRESOLVABLE_MX, BOGUS_OWN_TLSA, DANE_BEHIND_UNSIGNED_MX
+FOLLOW_FROM_UNSIGNED_ZONE = UNSIGNED_OWN_TLSA, DANE_BEHIND_UNSIGNED_MX

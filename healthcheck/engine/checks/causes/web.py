@@ -42,6 +42,7 @@ NO_HTTPS = Kind(
     "The site does not answer over HTTPS",
     "Links to https:// fail, and what visitors read and send over HTTP can be seen and changed on the way.",
     "Get a certificate for the name, turn on HTTPS and open port 443.",
+    explains=(NO_SECURITY_TXT,),
     stops="web",
 )
 
@@ -222,6 +223,7 @@ OBSOLETE_TLS = Kind(
     "The web server still accepts obsolete versions of TLS",
     "Old clients get encryption with known weaknesses, and the site fails security audits.",
     "Allow TLS 1.2 and 1.3, and nothing older.",
+    command="for v in tls1 tls1_1; do " + S_CLIENT + " -$v -cipher ALL:@SECLEVEL=0 -brief </dev/null; done",
 )
 ONLY_OBSOLETE_TLS = Kind(
     "only-obsolete-tls",
@@ -229,6 +231,7 @@ ONLY_OBSOLETE_TLS = Kind(
     "The web server speaks only obsolete versions of TLS",
     "Browsers refuse to connect over HTTPS.",
     OBSOLETE_TLS.remedy,
+    command=SHOW_HANDSHAKE,
     explains=_REFUSED,
     stops="web",
 )

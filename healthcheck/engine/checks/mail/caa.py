@@ -9,7 +9,6 @@ class Caa(Tags, prefix="CAA_"):
     ABSENT = info("No CAA record limits who may issue certificates.")
     INVALID = warning(
         "The CAA records of {name} may stop certificates from being issued: {reason}.",
-        title=kinds.INVALID_CAA.title,
         cause=kinds.INVALID_CAA,
     )
 

@@ -2,6 +2,7 @@
 
 from healthcheck.engine.checks.causes import mail as kinds
 from healthcheck.engine.checks.causes import records
+from healthcheck.engine.checks.causes.zone import UNUSUAL_MAIL_RECORDS
 from healthcheck.engine.checks.mail.section import mail_of, measured, require
 from healthcheck.engine.checks.registry import Inapplicable, check
 from healthcheck.engine.checks.tags import Observations, Tags, error, info, notice, warning
@@ -14,20 +15,18 @@ DAY = 86400
 
 class Mx(Tags, prefix="MX_"):
     NONE = notice(
-        "There is no MX record, so senders try the domain's own address, if it has one.",
-        title=records.NO_MX.title,
-        cause=records.NO_MX,
+        "There is no MX record, so senders try the domain's own address, if it has one.", cause=records.NO_MX
     )
     NULL = info("A null MX says that the domain takes no mail.")
     NULL_WITH_OTHERS = error(
         "A null MX says that the domain takes no mail, but there are other MX records.",
-        title=records.NULL_MX_AMONG_OTHERS.title,
         cause=records.NULL_MX_AMONG_OTHERS,
     )
     NULL_PREFERENCE = notice(
         "The null MX has preference {preference}.",
         "Write it as `MX 0 .`.",
         title="The null MX has a preference other than 0",
+        cause=UNUSUAL_MAIL_RECORDS,
     )
     IS_ADDRESS = error(
         "The MX host {host} is an address, where only a name works.",
@@ -37,19 +36,12 @@ class Mx(Tags, prefix="MX_"):
     )
     IS_ALIAS = warning(
         "The MX host {host} is an alias.",
-        title=records.MX_ALIAS.title,
         cause=records.MX_ALIAS,
         command="dig {host} CNAME",
     )
-    NO_ADDRESS = error(
-        "The MX host {host} has no address.",
-        title=kinds.MX_WITHOUT_ADDRESS.title,
-        cause=kinds.MX_WITHOUT_ADDRESS,
-    )
+    NO_ADDRESS = error("The MX host {host} has no address.", cause=kinds.MX_WITHOUT_ADDRESS)
     UNRESOLVABLE = error(
-        "Senders cannot look up the MX host {host}, since {fault}.",
-        title=kinds.UNRESOLVABLE_MX.title,
-        cause=kinds.UNRESOLVABLE_MX,
+        "Senders cannot look up the MX host {host}, since {fault}.", cause=kinds.UNRESOLVABLE_MX
     )
 
 
@@ -81,11 +73,7 @@ def exchangers(result: Result) -> Observations:
 
 class Sts(Tags, prefix="MTA_STS_"):
     ABSENT = info("There is no MTA-STS policy.")
-    INVALID = warning(
-        "Senders ignore the MTA-STS policy: {reason}.",
-        title=kinds.INVALID_MTA_STS.title,
-        cause=kinds.INVALID_MTA_STS,
-    )
+    INVALID = warning("Senders ignore the MTA-STS policy: {reason}.", cause=kinds.INVALID_MTA_STS)
     NOT_ENFORCED = notice(
         "The MTA-STS policy is in mode {mode}, so it protects no mail.",
         "Change the mode to enforce once reports show no failures.",
@@ -141,14 +129,9 @@ class Rpt(Tags, prefix="TLS_RPT_"):
     ABSENT = info("There is no TLS-RPT record.")
     NEEDED = notice(
         "There is an MTA-STS policy, but nowhere for senders to report that it stops their mail.",
-        title=kinds.NO_TLS_RPT.title,
         cause=kinds.NO_TLS_RPT,
     )
-    INVALID = warning(
-        "Senders ignore the TLS-RPT record: {reason}.",
-        title=kinds.INVALID_TLS_RPT.title,
-        cause=kinds.INVALID_TLS_RPT,
-    )
+    INVALID = warning("Senders ignore the TLS-RPT record: {reason}.", cause=kinds.INVALID_TLS_RPT)
 
 
 @check("tls-rpt", Rpt, cites="RFC 8460 §3", reproduce="dig _smtp._tls.{domain} TXT")

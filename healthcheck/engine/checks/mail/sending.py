@@ -16,7 +16,6 @@ class Spf(Tags, prefix="SPF_"):
     ABSENT = warning(
         "There is no SPF policy, so receivers cannot tell who may send the domain's mail.",
         "List the domain's senders in one TXT record that starts with `v=spf1` and ends in ~all or -all.",
-        title=records.NO_SPF.title,
         cause=records.NO_SPF,
     )
     ABSENT_NO_MAIL = notice(
@@ -28,7 +27,6 @@ class Spf(Tags, prefix="SPF_"):
     INVALID = error(
         "Receivers cannot use the SPF policy: {reason}.",
         "Publish one well-formed SPF record, whose includes exist and need at most 10 lookups in all.",
-        title=records.INVALID_SPF.title,
         cause=records.INVALID_SPF,
     )
     ALLOWS_ALL = error(
@@ -94,12 +92,10 @@ class Dmarc(Tags, prefix="DMARC_"):
     )
     OBSOLETE_TAG = notice(
         "The DMARC record has obsolete tags, which newer receivers ignore: {tag_list}.",
-        title=kinds.OBSOLETE_DMARC_TAGS.title,
         cause=kinds.OBSOLETE_DMARC_TAGS,
     )
     REPORTS_UNAUTHORISED = notice(
         "Receivers send no DMARC reports to {destination}, which has not agreed to take them.",
-        title=kinds.UNAUTHORISED_DMARC_REPORTS.title,
         cause=kinds.UNAUTHORISED_DMARC_REPORTS,
     )
     ENFORCED = info("The DMARC policy at _dmarc.{name} says {policy}.")
@@ -144,9 +140,7 @@ class Dkim(Tags, prefix="DKIM_"):
         cause=kinds.INVALID_DKIM_KEY,
     )
     KEY_SHORT = notice(
-        "The RSA key at DKIM selector {selector} has only {bits} bits.",
-        title=kinds.SHORT_DKIM_KEY.title,
-        cause=kinds.SHORT_DKIM_KEY,
+        "The RSA key at DKIM selector {selector} has only {bits} bits.", cause=kinds.SHORT_DKIM_KEY
     )
 
 

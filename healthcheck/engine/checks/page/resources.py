@@ -22,9 +22,7 @@ def _listed(tag: Tag, page: PageAnalysis, urls: list[str], unknown: str | None) 
 
 
 class MixedContent(Tags, prefix="PAGE_"):
-    MIXED_CONTENT = warning(
-        "{url} loads over plain HTTP: {url_list}.", title=kinds.MIXED_CONTENT.title, cause=kinds.MIXED_CONTENT
-    )
+    MIXED_CONTENT = warning("{url} loads over plain HTTP: {url_list}.", cause=kinds.MIXED_CONTENT)
 
 
 @check("page01", MixedContent, cites="W3C Mixed Content", reproduce=CURL_PAGE)
@@ -40,9 +38,7 @@ def mixed_content(result: Result) -> Observations:
 
 class Resources(Tags, prefix="PAGE_"):
     BROKEN_RESOURCES = warning(
-        "{url} links to what cannot be loaded: {url_list}.",
-        title=kinds.BROKEN_RESOURCES.title,
-        cause=kinds.BROKEN_RESOURCES,
+        "{url} links to what cannot be loaded: {url_list}.", cause=kinds.BROKEN_RESOURCES
     )
 
 
@@ -55,9 +51,7 @@ def broken_resources(result: Result) -> Observations:
 
 class Compression(Tags, prefix="PAGE_"):
     UNCOMPRESSED = notice(
-        "{url} loads text that is not compressed: {url_list}.",
-        title=kinds.UNCOMPRESSED_TEXT.title,
-        cause=kinds.UNCOMPRESSED_TEXT,
+        "{url} loads text that is not compressed: {url_list}.", cause=kinds.UNCOMPRESSED_TEXT
     )
 
 

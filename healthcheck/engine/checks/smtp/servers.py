@@ -39,20 +39,16 @@ def is_private(server: MailServer) -> bool:
 
 class Connect(Tags, prefix="SMTP_"):
     UNREACHABLE = warning(
-        "The mail server {host} at {ip} takes no connections: {failure}.",
-        title=kinds.NO_SMTP.title,
-        cause=kinds.NO_SMTP,
+        "The mail server {host} at {ip} takes no connections: {failure}.", cause=kinds.NO_SMTP
     )
     NONE_REACHABLE = error(
         "No mail server takes connections, so the domain gets no mail.",
         title="No mail server takes connections",
         cause=kinds.NO_SMTP,
-        command="for mx in $(dig +short {domain} MX | cut -d' ' -f2); do nc -vz -w 10 -- $mx 25; done",
+        command="dig +short {domain} MX | while read _ mx; do curl -sS -m 20 -X NOOP smtp://$mx; done",
     )
     ADDRESS_NOT_PUBLIC = error(
-        "The mail server {host} has the address {ip}, which senders cannot reach.",
-        title=kinds.PRIVATE_MX.title,
-        cause=kinds.PRIVATE_MX,
+        "The mail server {host} has the address {ip}, which senders cannot reach.", cause=kinds.PRIVATE_MX
     )
 
 
@@ -88,9 +84,7 @@ class Starttls(Tags, prefix="STARTTLS_"):
         cause=kinds.NO_STARTTLS,
     )
     OBSOLETE_VERSION = warning(
-        "{host} at {ip} speaks nothing newer than {version}.",
-        title=kinds.OBSOLETE_MAIL_TLS.title,
-        cause=kinds.OBSOLETE_MAIL_TLS,
+        "{host} at {ip} speaks nothing newer than {version}.", cause=kinds.OBSOLETE_MAIL_TLS
     )
 
 
@@ -112,13 +106,10 @@ def starttls(result: Result) -> Observations:
 
 class Cert(Tags, prefix="SMTP_CERTIFICATE_"):
     INVALID = notice(
-        "The certificate of {host} at {ip} is not valid: {fault}.",
-        title=kinds.INVALID_MAIL_CERTIFICATE.title,
-        cause=kinds.INVALID_MAIL_CERTIFICATE,
+        "The certificate of {host} at {ip} is not valid: {fault}.", cause=kinds.INVALID_MAIL_CERTIFICATE
     )
     REFUSED = error(
         "The certificate of {host} at {ip} is not valid, which the MTA-STS policy demands: {fault}.",
-        title=kinds.REFUSED_MAIL_CERTIFICATE.title,
         cause=kinds.REFUSED_MAIL_CERTIFICATE,
     )
 

@@ -43,13 +43,10 @@ class Trust(Tags, prefix="CERT_"):
     )
     UNTRUSTED = error(
         "The certificate of {host}, issued by {issuer}, is not trusted: {reason}.",
-        title=kinds.UNTRUSTED_CERTIFICATE.title,
         cause=kinds.UNTRUSTED_CERTIFICATE,
     )
     CHAIN_INCOMPLETE = warning(
-        "{host} does not send all the issuers of its certificate.",
-        title=kinds.INCOMPLETE_CHAIN.title,
-        cause=kinds.INCOMPLETE_CHAIN,
+        "{host} does not send all the issuers of its certificate.", cause=kinds.INCOMPLETE_CHAIN
     )
 
 
@@ -78,7 +75,6 @@ class Name(Tags, prefix="CERT_"):
     NAME_MATCHES = info("The certificate of {host} is for that name.")
     NAME_MISMATCH = error(
         "The certificate of {host} is not for that name. Its subjectAltName lists: {name_list}.",
-        title=kinds.WRONG_NAME_CERTIFICATE.title,
         cause=kinds.WRONG_NAME_CERTIFICATE,
     )
 
@@ -95,20 +91,10 @@ def name_match(result: Result) -> Observations:
 
 class Dates(Tags, prefix="CERT_"):
     IN_DATE = info("The certificate of {host} is valid until {date}.")
-    EXPIRES_SOON = notice(
-        "The certificate of {host} expires on {date}.",
-        title=kinds.EXPIRING_CERTIFICATE.title,
-        cause=kinds.EXPIRING_CERTIFICATE,
-    )
-    EXPIRED = error(
-        "The certificate of {host} expired on {date}.",
-        title=kinds.EXPIRED_CERTIFICATE.title,
-        cause=kinds.EXPIRED_CERTIFICATE,
-    )
+    EXPIRES_SOON = notice("The certificate of {host} expires on {date}.", cause=kinds.EXPIRING_CERTIFICATE)
+    EXPIRED = error("The certificate of {host} expired on {date}.", cause=kinds.EXPIRED_CERTIFICATE)
     NOT_YET_VALID = error(
-        "The certificate of {host} is not valid until {date}.",
-        title=kinds.EARLY_CERTIFICATE.title,
-        cause=kinds.EARLY_CERTIFICATE,
+        "The certificate of {host} is not valid until {date}.", cause=kinds.EARLY_CERTIFICATE
     )
 
 

@@ -11,13 +11,9 @@ ENUMERATE = "nmap --script ssl-enum-ciphers -p 443 {host}"
 
 class Versions(Tags, prefix="TLS_"):
     VERSIONS_OK = info("{host} speaks {version}, and refuses versions before TLS 1.2.")
-    OBSOLETE_VERSIONS = warning(
-        "{host} still accepts {version_list}.", title=kinds.OBSOLETE_TLS.title, cause=kinds.OBSOLETE_TLS
-    )
+    OBSOLETE_VERSIONS = warning("{host} still accepts {version_list}.", cause=kinds.OBSOLETE_TLS)
     ONLY_OBSOLETE = error(
-        "{host} speaks nothing newer than {version}, which browsers refuse.",
-        title=kinds.ONLY_OBSOLETE_TLS.title,
-        cause=kinds.ONLY_OBSOLETE_TLS,
+        "{host} speaks nothing newer than {version}, which browsers refuse.", cause=kinds.ONLY_OBSOLETE_TLS
     )
 
 
@@ -38,11 +34,7 @@ def versions(result: Result) -> Observations:
 
 class Ciphers(Tags, prefix="TLS_"):
     CIPHERS_OK = info("{host} refuses weak ciphers.")
-    WEAK_CIPHERS = warning(
-        "{host} accepts weak ciphers: {cipher_list}.",
-        title=kinds.WEAK_CIPHERS.title,
-        cause=kinds.WEAK_CIPHERS,
-    )
+    WEAK_CIPHERS = warning("{host} accepts weak ciphers: {cipher_list}.", cause=kinds.WEAK_CIPHERS)
 
 
 @check("tls06", Ciphers, cites="RFC 9325 §4.1; RFC 7465", reproduce=ENUMERATE)

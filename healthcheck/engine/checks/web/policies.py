@@ -13,9 +13,7 @@ class Hsts(Tags, prefix="HSTS_"):
     OK = info("{host} sets HSTS for {max_age} seconds.")
     ABSENT = notice("{host} does not set HSTS.", title="No HSTS header", cause=kinds.NO_HSTS)
     INVALID = warning(
-        "Browsers ignore the HSTS header of {host}, which is malformed: {header}",
-        title=kinds.INVALID_HSTS.title,
-        cause=kinds.INVALID_HSTS,
+        "Browsers ignore the HSTS header of {host}, which is malformed: {header}", cause=kinds.INVALID_HSTS
     )
     SHORT = notice(
         "{host} sets HSTS for only {max_age} seconds.",
@@ -52,9 +50,7 @@ def hsts(result: Result) -> Observations:
 class Headers(Tags, prefix="WEB_"):
     SECURITY_HEADERS_OK = info("The front page of {host} has the usual security headers.")
     SECURITY_HEADERS_MISSING = notice(
-        "The front page of {host} lacks {header_list}.",
-        title=kinds.NO_SECURITY_HEADERS.title,
-        cause=kinds.NO_SECURITY_HEADERS,
+        "The front page of {host} lacks {header_list}.", cause=kinds.NO_SECURITY_HEADERS
     )
 
 
@@ -80,11 +76,7 @@ class SecurityTxt(Tags, prefix="SECURITY_TXT_"):
         cause=kinds.NO_SECURITY_TXT,
         command="curl -sSL -D - {host}/.well-known/security.txt",
     )
-    INVALID = warning(
-        "The security.txt of {host} is not valid: {reason}.",
-        title=kinds.INVALID_SECURITY_TXT.title,
-        cause=kinds.INVALID_SECURITY_TXT,
-    )
+    INVALID = warning("The security.txt of {host} is not valid: {reason}.", cause=kinds.INVALID_SECURITY_TXT)
     WITHOUT_HTTPS = notice(
         "The security.txt of {host} comes over plain HTTP, so nobody can rely on it.",
         "Serve /.well-known/security.txt over HTTPS.",
@@ -105,7 +97,7 @@ def security_txt(result: Result) -> Observations:
     if file.status == "unmeasured":
         raise NotMeasured(file.reason)
     if file.without_https:
-        yield SecurityTxt.WITHOUT_HTTPS(host=site.host)
+        yield SecurityTxt.WITHOUT_HTTPS(**(about(site.https) if site.https else {"host": site.host}))
     elif file.status == "invalid":
         yield SecurityTxt.INVALID(host=site.host, reason=file.reason)
     else:

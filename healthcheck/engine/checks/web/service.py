@@ -57,28 +57,15 @@ def _raise_if_unmeasured(visits: list[Visit]) -> None:
 
 class FrontPage(Tags, prefix="WEB_"):
     FRONT_PAGE_OK = info("{url} leads to a page.")
-    NO_SERVER = notice(
-        "{host} has an address, but no web server: {reason}.",
-        title=kinds.NO_WEB_SERVER.title,
-        cause=kinds.NO_WEB_SERVER,
-    )
-    REDIRECT_BROKEN = error(
-        "{url} leads to no page: at {target}, {reason}.",
-        title=kinds.BROKEN_REDIRECT.title,
-        cause=kinds.BROKEN_REDIRECT,
-    )
+    NO_SERVER = notice("{host} has an address, but no web server: {reason}.", cause=kinds.NO_WEB_SERVER)
+    REDIRECT_BROKEN = error("{url} leads to no page: at {target}, {reason}.", cause=kinds.BROKEN_REDIRECT)
     REDIRECT_UNSAFE = error(
         "{url} leads to {target}, whose certificate or TLS version browsers refuse.",
-        title=kinds.UNSAFE_REDIRECT.title,
         cause=kinds.UNSAFE_REDIRECT,
         blames=False,
     )
-    SERVER_ERROR = error(
-        "{url} ends in status {status}.", title=kinds.WEB_SERVER_ERROR.title, cause=kinds.WEB_SERVER_ERROR
-    )
-    NO_FRONT_PAGE = warning(
-        "{url} ends in status {status}.", title=kinds.NO_FRONT_PAGE.title, cause=kinds.NO_FRONT_PAGE
-    )
+    SERVER_ERROR = error("{url} ends in status {status}.", cause=kinds.WEB_SERVER_ERROR)
+    NO_FRONT_PAGE = warning("{url} ends in status {status}.", cause=kinds.NO_FRONT_PAGE)
 
 
 @check("web01", FrontPage, cites="RFC 9110 §15", reproduce=CURL_HTTP)
@@ -116,9 +103,7 @@ def front_page(result: Result) -> Observations:
 
 class Https(Tags, prefix="WEB_"):
     HTTPS_OFFERED = info("{host} answers over HTTPS.")
-    NO_HTTPS = warning(
-        "{host} serves HTTP, but not HTTPS: {reason}.", title=kinds.NO_HTTPS.title, cause=kinds.NO_HTTPS
-    )
+    NO_HTTPS = warning("{host} serves HTTP, but not HTTPS: {reason}.", cause=kinds.NO_HTTPS)
 
 
 @check("web02", Https, cites="RFC 9110 §4.2.2", reproduce=CURL_HTTPS)
