@@ -57,6 +57,10 @@ class MtaSts(Policy, omit_defaults=True):
     def allows(self, host: str) -> bool:
         return host in self.mx or f"*.{host.partition('.')[2]}" in self.mx
 
+    def forbids(self, host: str) -> bool:
+        """Whether senders that obey the policy deliver nothing to the MX host."""
+        return self.mode == "enforce" and not self.allows(host)
+
 
 class Caa(Policy, omit_defaults=True):
     inherited_from: str | None = None

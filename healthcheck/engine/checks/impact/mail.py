@@ -33,7 +33,7 @@ def _is_lost(host: Exchanger, mail: MailPolicy) -> bool:
     """Whether senders give up on an MX record before they connect."""
     if host.name == NULL_MX or host.unresolvable or not (host.addresses or host.unmeasured):
         return True
-    return mail.mta_sts.mode == "enforce" and not mail.mta_sts.allows(host.name)
+    return mail.mta_sts.forbids(host.name)
 
 
 def _delivery(server: MailServer, time: float) -> State | None:

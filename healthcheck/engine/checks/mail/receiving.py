@@ -122,7 +122,7 @@ def mta_sts(result: Result) -> Observations:
         require(mail, "mx")
         for host in mail.mx or ():
             if host.name != NULL_MX and not policy.allows(host.name):
-                yield (Sts.MX_REFUSED if policy.mode == "enforce" else Sts.MX_UNLISTED)(host=host.name)
+                yield (Sts.MX_REFUSED if policy.forbids(host.name) else Sts.MX_UNLISTED)(host=host.name)
 
 
 class Rpt(Tags, prefix="TLS_RPT_"):

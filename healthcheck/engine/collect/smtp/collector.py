@@ -46,7 +46,7 @@ class SmtpCollector(Collector):
         policy, security = await sts, await zone.get(mx_security) if servers else None
         for server in servers:
             server.sts_enforced = policy.mode == "enforce"
-            server.sts_unlisted = server.sts_enforced and not policy.allows(server.name)
+            server.sts_unlisted = policy.forbids(server.name)
             server.mx_bogus = security is Security.BOGUS
             if server.tlsa not in (None, *NO_DANE) and security is not None:
                 server.mx_signed = security is Security.SECURE
