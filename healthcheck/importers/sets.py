@@ -34,6 +34,16 @@ class SetChange:
         return self.tally.names - self.changed - self.unchanged
 
 
+async def add_members(
+    store: Store, name: str, members: dict[str, dict[str, str]], *, all_new: bool = False
+) -> int:
+    """Add domains and count the new ones. A known domain keeps the labels that are not given anew."""
+    known = {} if all_new else await store.sets.labels(name, members)
+    merged = members | {domain: labels | members[domain] for domain, labels in known.items()}
+    await store.sets.add(name, {domain: new for domain, new in merged.items() if new != known.get(domain)})
+    return len(members) - len(known)
+
+
 async def add_to_set(
     store: Store,
     name: str,
@@ -42,20 +52,14 @@ async def add_to_set(
     form: ListFormat,
     reporter: ProgressReporter,
 ) -> SetChange:
-    """A domain that is already there keeps those of its labels that the list does not give anew."""
-    is_new = not await store.sets.size(name)
+    is_empty = not await store.sets.size(name)
     with read_lists(arguments, limits, form, reporter) as (spool, tally):
-        total, known = len(spool), 0
+        total, added = len(spool), 0
         with reporter.progress(f"Adding to {name}", total, "domains") as advance:
             for batch in map(dict, _batches(spool)):
                 advance(len(batch))
-                members = {} if is_new else await store.sets.labels(name, batch)
-                for domain, labels in members.items():
-                    known += 1
-                    if (merged := labels | batch.pop(domain)) != labels:
-                        batch[domain] = merged
-                await store.sets.add(name, batch)
-    return SetChange(total - known, known, tally)
+                added += await add_members(store, name, batch, all_new=is_empty)
+    return SetChange(added, total - added, tally)
 
 
 async def replace_set(

@@ -56,10 +56,7 @@ async def add_members(store: Store, name: str, members: Members, say: Say | None
     """
     if say:
         await take_name(store, name, say)
-    known = await store.sets.labels(name, members)
-    merged = {domain: known.get(domain, {}) | labels for domain, labels in members.items()}
-    await store.sets.add(name, {domain: new for domain, new in merged.items() if new != known.get(domain)})
-    return len(members) - len(known)
+    return await sets.add_members(store, name, members)
 
 
 async def for_lists(

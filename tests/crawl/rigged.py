@@ -82,7 +82,8 @@ class StandIn:
 
 if __name__ == "__main__":
     from healthcheck.cli.main import main
-    from healthcheck.crawl import process
+    from healthcheck.crawl import dispatcher, process
+    from healthcheck.crawl.daemon import supervisor
     from healthcheck.services import crawling
 
     @asynccontextmanager
@@ -91,5 +92,6 @@ if __name__ == "__main__":
 
     if host := os.environ.get("RIGGED_HOST"):
         process.host = lambda: host
+    supervisor.FIRST_PAUSE, dispatcher.LOOK_AGAIN = 0.05, 0.2  # waits that only make tests slow
     crawling.open_gatherer = open_gatherer
     main()

@@ -26,6 +26,8 @@ from tests.crawl.support import ends_whole, has_counts, names, queue, results_of
 
 @pytest.fixture
 def crawling(monkeypatch):
+    monkeypatch.setattr("healthcheck.crawl.dispatcher.LOOK_AGAIN", 0.2)  # or each new run waits a second
+
     @asynccontextmanager
     async def serve(site, **values):
         site.values |= {f"crawl.{key}": value for key, value in values.items()}

@@ -34,6 +34,7 @@ async def test_failures_are_found_by_their_field_alone(tmp_path):
     ("stored", "code", "family"),
     [
         ("the address is outside the allowed networks", HostReason.NOT_ALLOWED, None),
+        ("opted out: they asked us to", HostReason.OPTED_OUT, None),
         ("this host cannot reach the internet over IPv4", HostReason.NO_IPV4, "IPv4"),
         ("this host cannot reach the internet over IPv6", HostReason.NO_IPV6, "IPv6"),
         ("this host cannot reach name servers over IPv6 UDP", HostReason.DNS_UNREACHABLE, "IPv6"),
