@@ -38,15 +38,16 @@ async def command(
     """
     import msgspec
 
-    from healthcheck.cli import verdict
     from healthcheck.model.finding import Level
     from healthcheck.services import checks, optouts
     from healthcheck.services.catalogue import catalogue
 
     if as_list:
+        from healthcheck.cli.verdict import case_list
+
         cases = catalogue(settings).cases
         listed = {case: cases[case] for case in checks.case_ids(tests, "--test")} or cases
-        click.echo(msgspec.json.encode(listed) if as_json else verdict.case_list(listed))
+        click.echo(msgspec.json.encode(listed) if as_json else case_list(listed))
         return
     if domain is None:
         raise click.UsageError("Name the domain to check, or use --list.")
@@ -56,6 +57,8 @@ async def command(
     if as_json:
         click.echo(msgspec.json.encode(checks.trimmed(outcome.result, shown)))
     else:
+        from healthcheck.cli import verdict
+
         verdict.show(
             outcome.result, catalogue(settings), outcome.cases, shown, by_name=bool(tests), verbose=verbose
         )

@@ -74,7 +74,7 @@ async def list_sets(settings: "Settings") -> None:
 @with_settings("store")
 async def show(settings: "Settings", name: str, labels: bool | None) -> None:
     """Print a set's domains, one a line."""
-    from healthcheck.services.sets import size_of
+    from healthcheck.importers.sets import size_of
     from healthcheck.services.stores import open_store
 
     async with open_store(settings.store, reading=True, seeking=f"set {name!r}") as store:

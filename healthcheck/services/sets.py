@@ -13,16 +13,19 @@ from healthcheck.importers import sets
 from healthcheck.importers.cells import domain_in
 from healthcheck.importers.lists import ListFormat
 from healthcheck.importers.progress import ProgressReporter
-from healthcheck.importers.sets import SetChange, size_of
+from healthcheck.importers.sets import SetChange
 from healthcheck.importers.source import STDIN
 from healthcheck.report.render.escaping import printable
 from healthcheck.services import Confirm
 from healthcheck.store import Store
 from healthcheck.store.maintenance.set_names import Say, delete_set, take_name, tidy_name
 
-__all__ = ["size_of", "tidy_name"]
-
 Members = dict[str, dict[str, str]]  # domain: labels
+
+
+async def stored_name(store: Store, typed: str) -> str:
+    """The name that a set has or would get, which changes nothing in the store."""
+    return await tidy_name(store, typed)
 
 
 async def add_lists(
@@ -90,7 +93,7 @@ async def sample(
 
 async def delete(store: Store, name: str, confirm: Confirm, reporter: ProgressReporter) -> int:
     """Delete the set, and give the size that it had."""
-    size = await size_of(store, name)
+    size = await sets.size_of(store, name)
     for run in await store.runs.all():
         if run.domainset == name and run.in_progress:
             raise BadInput(f"run {run.testrun} of the set {name!r} is in progress. Cancel it, or wait")

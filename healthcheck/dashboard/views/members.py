@@ -12,7 +12,7 @@ from healthcheck.dashboard.site import Visit
 from healthcheck.dashboard.views.sets import one_set, sets
 from healthcheck.importers.pasted import read_list
 from healthcheck.report.render.words import plural
-from healthcheck.services.sets import Members, add_members, tidy_name
+from healthcheck.services.sets import Members, add_members, stored_name
 
 NAMED = 5  # of the domains, in a question
 
@@ -71,7 +71,7 @@ async def remove(visit: Visit, name: Text, given: DomainList, confirm: bool = Fa
 
 
 async def _operated(visit: Visit, typed: str) -> str:
-    name = typed if typed in visit.visitor.roles else await tidy_name(visit.store, typed)
+    name = typed if typed in visit.visitor.roles else await stored_name(visit.store, typed)
     visit.require_operator(name)
     return name
 
