@@ -49,8 +49,7 @@ class _Side:
         self.result, self._scope = result, scope
         self.problems: dict[Problem, list[Finding]] = {}
         self.levels: dict[Problem, Level] = {}
-        unserved = result.dns.nameservers if result.dns and result.dns.status == "unserved" else ()
-        self._out_of_service = {f"{server.name}/{server.address}" for server in unserved if server.address}
+        self._out_of_service: set[str] = set()
         findings = list(result.findings())
         for host, cause in by_server(result):
             problem = Problem(cause.id, host)

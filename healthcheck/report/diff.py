@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import AsyncIterator, Callable
+from itertools import chain
 
 from msgspec import Struct
 
@@ -87,7 +88,7 @@ async def diff(
     left = Kind.LEFT if after.state == "finished" else Kind.UNMEASURED
     domains: defaultdict[tuple[Kind, Problem, Level | None], list[str]] = defaultdict(list)
     tags: defaultdict[tuple[Kind, Problem], set[str]] = defaultdict(set)
-    new_levels = set()
+    new_levels: set[Level] = set()
     async for domain, old, new in _pairs(store, before, after):
         if old and new:
             compared += 1
@@ -101,19 +102,7 @@ async def diff(
         if new:
             progress(1)
 
-    groups: dict[Kind, dict[Problem, Group]] = {kind: {} for kind in Kind}
-    for (kind, problem, level), names in domains.items():
-        title = title_of(catalogue, problem.cause, [problem.server]) if level else "A result in one run only"
-        group = groups[kind].setdefault(
-            problem, Group(problem.cause, title, level, {}, sorted(tags[kind, problem]), 0, [])
-        )
-        if level:
-            counts = {**group.levels, level: len(names)}
-            group.levels = {each: counts[each] for each in reversed(Level) if each in counts}
-            group.level = next(iter(group.levels))
-        group.domains = sorted(group.domains + names)
-        group.count = len(group.domains)
-    changes = {kind: sorted(found.values(), key=_worst_first) for kind, found in groups.items()}
+    changes = _groups(catalogue, domains, tags)
     totals = {kind: len(set().union(*(group.domains for group in changes[kind]))) for kind in Kind}
     return Diff(
         before.testrun,
@@ -123,6 +112,41 @@ async def diff(
         changes,
         max(new_levels, key=RANK.__getitem__, default=None),
     )
+
+
+def _groups(
+    catalogue: Catalogue,
+    domains: dict[tuple[Kind, Problem, Level | None], list[str]],
+    tags: defaultdict[tuple[Kind, Problem], set[str]],
+) -> dict[Kind, list[Group]]:
+    levels: defaultdict[tuple[Kind, Problem], dict[Level | None, list[str]]] = defaultdict(dict)
+    for (kind, problem, level), names in domains.items():
+        levels[kind, problem][level] = names
+    # Servers to which the same happened, for the same domains, are one change.
+    alike: defaultdict[tuple[Kind, str, tuple[str, ...]], list[Problem]] = defaultdict(list)
+    for (kind, problem), found in levels.items():
+        alike[kind, problem.cause, tuple(sorted(chain(*found.values())))].append(problem)
+    changes: dict[Kind, list[Group]] = {kind: [] for kind in Kind}
+    for (kind, cause, affected), problems in alike.items():
+        found = levels[kind, problems[0]]
+        counts = {level: len(found[level]) for level in reversed(Level) if level in found}
+        title = title_of(catalogue, cause, sorted(each.server for each in problems if each.server))
+        seen = sorted(set().union(*(tags[kind, each] for each in problems)))
+        worst = next(iter(counts), None)
+        changes[kind].append(
+            Group(
+                cause,
+                title if worst else "A result in one run only",
+                worst,
+                counts,
+                seen,
+                len(affected),
+                list(affected),
+            )
+        )
+    for groups in changes.values():
+        groups.sort(key=_worst_first)
+    return changes
 
 
 def _worst_first(group: Group) -> tuple[int, int, str]:

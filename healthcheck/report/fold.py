@@ -12,7 +12,7 @@ from healthcheck.report.coverage import Scope
 from healthcheck.report.figures.all import QUESTIONS
 from healthcheck.report.index import SEEN_CHUNK, SERVER_FIGURES, Index, cause_key, operator_key
 from healthcheck.report.questions import Domain
-from healthcheck.report.ranking import Entry, FixKey, Ranking
+from healthcheck.report.ranking import Entry, FixKey, Ranking, current_id
 from healthcheck.report.reading import batches
 from healthcheck.report.summary import Summary
 from healthcheck.report.tally import Tally
@@ -37,7 +37,7 @@ async def fold(
     await index.names.extend(names)
 
     groups: defaultdict[str, BitMap] = defaultdict(BitMap)
-    first_seen = await _carry_seen(ranking.keys(), run.testrun, earlier, index)
+    first_seen = await _carry_seen(ranking.keys(), run.testrun, earlier, index, catalogue)
     await index.fixes.extend(_noting_keys(ranking.entries(first_seen, run.testrun), groups))
 
     summary = tally.summary()
@@ -57,15 +57,17 @@ def _noting_keys(entries: Iterable[Entry], groups: defaultdict[str, BitMap]) -> 
 
 
 async def _carry_seen(
-    keys: Iterable[FixKey], run: int, earlier: Index | None, index: Index
+    keys: Iterable[FixKey], run: int, earlier: Index | None, index: Index, catalogue: Catalogue
 ) -> dict[FixKey, int]:
     """Hand on all that the set's runs have seen, so that deleting the old ones loses nothing."""
-    first_seen = {}
+    first_seen: dict[FixKey, int] = {}
     short_chunk: list[tuple[str, int]] = []
     if earlier:
         by_id = {key.id: key for key in keys}
         async for _, chunk in earlier.seen.chunks():
-            first_seen.update({by_id[id]: first for id, first in chunk if id in by_id})
+            for id, first in chunk:
+                if key := by_id.get(id) or by_id.get(current_id(id, catalogue)):
+                    first_seen.setdefault(key, first)  # the oldest come first
             if len(chunk) == SEEN_CHUNK:
                 await index.seen.extend(chunk)
             else:

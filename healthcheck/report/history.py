@@ -1,5 +1,6 @@
 """One domain across runs."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 
 from msgspec import Struct
@@ -68,14 +69,12 @@ async def history(store: Store, catalogue: Catalogue, domain: str, runs: Iterabl
     for result in await store.results.history(domain, kept):
         run = kept[result.testrun]
         before = last or Result(domain, run.testrun, 0, 0)
+        servers = defaultdict(list)
+        for change in Comparison(catalogue, kept[before.testrun], run).changes(before, result):
+            servers[change.kind, change.level, change.problem.cause].append(change.problem.server)
         events = [
-            Event(
-                change.kind,
-                change.level,
-                title_of(catalogue, change.problem.cause, [change.problem.server]),
-                change.problem.cause,
-            )
-            for change in Comparison(catalogue, kept[before.testrun], run).changes(before, result)
+            Event(kind, level, title_of(catalogue, cause, names), cause)
+            for (kind, level, cause), names in servers.items()
         ]
         events.sort(key=lambda event: (list(Kind).index(event.kind), -event.level.rank))
         steps.append(

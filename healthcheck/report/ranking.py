@@ -64,6 +64,14 @@ class FixKey(Struct, frozen=True, order=True, array_like=True, gc=False):
         return f"{'lame' if self.cause == LAME_SERVER else self.cause}:{self.server}@{self.operator}"
 
 
+def current_id(id: str, catalogue: Catalogue) -> str:
+    """The id of an entry that was named for a tag, which has a kind of cause by now."""
+    cause_id, _, operator = id.rpartition("@")
+    testcase, _, tag = cause_id.rpartition(".")
+    info = catalogue.tag(testcase, tag)
+    return f"{info.cause.id}@{operator}" if info and info.cause else id
+
+
 def weights(cause_id: str, advice: bool) -> tuple[int, ...]:
     """Each level weighs ten times the one below. An outage counts one level up, and mere advice nothing."""
     return (10, 100, 1000, 1000) if cause_id in SERVER_OUTAGES else (0 if advice else 1, 10, 100, 1000)

@@ -16,7 +16,7 @@ from healthcheck.report.chunked import Incomplete
 from healthcheck.report.fixes import Fix, describe
 from healthcheck.report.index import FIX_KEYS, SERVER_FIGURES, Index, cause_key, operator_key
 from healthcheck.report.locations import location_in, name_systems
-from healthcheck.report.ranking import Entry, score
+from healthcheck.report.ranking import Entry, current_id, score
 from healthcheck.report.reading import require_results
 from healthcheck.report.summary import Location, Summary
 from healthcheck.store import Store
@@ -118,6 +118,7 @@ class RunReport:
 
     async def fix(self, id: str, offset: int = 0, limit: int = 50) -> tuple[Fix, Page[str]] | None:
         """An entry, and a page of its domains."""
+        id = current_id(id, self.catalogue)
         what, _, operator = id.rpartition("@")
         cause_id = what.partition(":")[0]
         keys = operator_key(operator), cause_key(LAME_SERVER if cause_id == "lame" else cause_id)

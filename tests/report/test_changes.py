@@ -9,7 +9,7 @@ from healthcheck.report.history import history
 from tests.report.support import CATALOGUE, VERSIONS, add_run, failed, finding, lame, ns, result
 
 UNSIGNED, RECURSOR = finding("DS07_NOT_SIGNED"), finding("IS_A_RECURSOR", ns=ns(1))
-DEAD = finding("B02_NO_WORKING_NS")
+DEAD = [finding("B02_NO_WORKING_NS"), *(finding("B02_UNEXPECTED_RCODE", ns=ns(1, k)) for k in (1, 2))]
 OVER_IPV6 = finding("IS_A_RECURSOR", ns="ns1.host1.test/2001:db8::1")
 BOTH_RECURSE = finding("IS_A_RECURSOR", ns_list=f"{ns(1)};{ns(1, 2)}")
 NO_STARTTLS = finding("STARTTLS_ABSENT", host="mx.test")
@@ -76,7 +76,7 @@ async def compare(store, before, after, **fields):
         (ignoring(1, UNSIGNED), ignoring(1), {"fixed"}),
         (a(OVER_IPV6), a(skipped=[HostReason.NO_IPV6]), {"unmeasured"}),
         (a(RECURSOR), a(skipped=[HostReason.NO_IPV6.words]), {"fixed"}),
-        (a(RECURSOR), a(DEAD, status="unserved"), {"new", "unmeasured"}),
+        (a(RECURSOR), a(*DEAD, status="unserved"), {"new", "unmeasured"}),
         (a(RECURSOR), a(skipped=["421"], mailservers=[MailServer("mx.test", unmeasured="421")]), {"fixed"}),
         (a(RECURSOR), a(skipped=[HostReason.NO_IPV6]), {"fixed"}),
         (
@@ -97,6 +97,14 @@ async def test_a_fault_that_another_now_explains_is_neither_fixed_nor_new(embedd
     assert not found.has_new(Level.NOTICE)
     found = await compare(embedded, [a(alone)], [a(alone, *lame(ns(1)))])
     assert found.changes["fixed"] == []
+
+
+async def test_servers_that_fail_together_are_one_change(embedded):
+    runs = [await add_run(embedded, [each]) for each in (a(), a(*DEAD, status="unserved"))]
+    [group] = (await diff(embedded, CATALOGUE, *runs)).changes["new"]
+    [event] = (await history(embedded, CATALOGUE, "a.test", runs))[1].events
+    assert group.title == event.title
+    assert group.title.endswith(": ns1.host1.test, ns2.host1.test")
 
 
 async def test_new_advice_raises_the_alarm_at_its_findings_level(embedded):

@@ -43,7 +43,7 @@ async def test_what_was_not_measured_is_never_healthy(embedded):
     assert counts(summary, "warnings") == ({"0": 3, "3-5": 1}, 3, 1)
     assert counts(summary, "open-recursion") == ({"no": 3, "yes": 1}, 3, 1)
     assert counts(summary, "spf") == ({}, 8, 0)
-    assert counts(summary, "left-out")[0]["opted out"] == 1
+    assert "Ann" not in str(summary.figures["left-out"])
     for name, figure in (await overview(embedded, report.run, CATALOGUE)).figures.items():
         assert figure == summary.figures[name]
 

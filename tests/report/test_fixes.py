@@ -29,7 +29,7 @@ async def test_a_lame_server_is_one_entry_above_commoner_findings(embedded):
     report = await report_on(embedded, results)
     fixes = await listed(report)
     assert list(fixes) == [
-        "no-working-server@host2.test",
+        "no-working-server:ns1.host2.test@host2.test",
         "lame:ns1.host2.test@host2.test",
         "private-network@host1.test",
         "unsigned@host1.test",
@@ -121,9 +121,7 @@ def test_the_outages_are_causes_of_the_catalogue():
 
 
 async def test_a_bad_signature_on_the_ds_is_the_parents_to_fix(embedded):
-    findings = [
-        finding(tag, "ERROR") for tag in CATALOGUE.cases["dnssec21"].tags if tag.startswith("DS21_DS_RRSIG")
-    ]
+    findings = [finding(tag) for tag in CATALOGUE.cases["dnssec21"].tags if "_DS_RRSIG" in tag]
     report = await report_on(embedded, [result("a.test", *findings)])
     assert {fix.operator for fix in (await report.fixes()).items} == {"test"}
 

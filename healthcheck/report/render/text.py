@@ -55,6 +55,8 @@ def _figure(figure: Figure, most: int) -> Iterator[Line]:
     for row in rows:
         level = f"{row.tone.upper():9}" if figure.id in ("causes", "problems") else ""
         own = f"({text})" if (text := own_basis(figure, row)) else ""
+        if own and figure.id == "causes":  # whose titles need the room
+            own = f"(of {row.base:,})"
         rest = "  ".join(filter(None, (f"{level}{row.label:{width}}", row.note, own)))
         yield Line(f"{row.count:>11,} {percent(row):>7}  {rest}".rstrip(), row.tone)
     if not figure.shares and figure.distinct > len(rows):
@@ -126,7 +128,7 @@ def diff(found: "Diff", headings: dict["Kind", str], most: int | None) -> Iterat
 def history(domain: str, steps: list["Step"]) -> Iterator[Line]:
     yield Line(f"{domain} in {plural(len(steps), 'run')}", "heading")
     for step in steps:
-        verdict = f"{step.verdict.label}, {plural(step.verdict.causes, 'cause')}"
+        verdict = f"{step.verdict.label}, {plural(step.verdict.causes, 'thing')} to fix"
         yield Line()
         yield Line(f"Run {step.run} of set {step.set}, {moment(step.time)}: {verdict}", step.verdict.tone)
         for event in step.events:
