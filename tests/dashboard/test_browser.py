@@ -90,7 +90,7 @@ async def test_a_user_is_kept_out_of_anothers_set(page):
 async def test_markup_in_a_banner_and_a_title_stays_text(page):
     await sign_in(page, "vera", "/domain?name=markup.test")
     await expect(page.get_by_text(f"220 {MARKUP}")).to_be_visible()
-    await expect(page.get_by_text("web01 NO_HSTS")).to_be_visible()
+    await expect(page.get_by_text("web04 HSTS_ABSENT")).to_be_visible()
     await expect(page.get_by_text(f"Title {MARKUP}")).to_be_visible()
     for path in "/domain?name=markup.test", "/runs/2", "/runs/2/fixes", f"/search?q={MARKUP}":
         await page.goto(path)

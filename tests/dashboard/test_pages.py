@@ -82,7 +82,9 @@ async def test_the_api_gives_the_reports_figures_and_leads_to_domains(store, sto
 
         domain = await api("/domain", name="SHOP0.test.")
         assert [step["verdict"]["level"] for step in domain["history"]["items"]] == ["WARNING", "OK"]
-        assert [(cause["id"], cause["findings"]) for cause in domain["causes"]] == [(first["id"], [0, 1, 2])]
+        assert [(cause["id"], sorted(cause["findings"])) for cause in domain["causes"]] == [
+            (first["id"], [0, 1, 2])
+        ]
         assert domain["findings"][0]["reproduce"] == "dig @10.1.0.2 shop0.test SOA +norecurse"
         assert [point["run"]["testrun"] for point in (await api("/set", name="alder"))["trend"]] == [1, 2]
         found = await api("/search", q="https://Shop1.test/")

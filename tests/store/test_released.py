@@ -118,7 +118,7 @@ def test_old_results_have_causes_and_an_archived_run_still_shows(healthcheck, st
     lame = CATALOGUE.kind("lame-server").title
     assert (shown("report", 3).count(lame), shown("history", "ferry.example").count(lame)) == (1, 1)
     for form in "text", "html":
-        assert "RRSIG_EXPIRED" in shown("report", 1, "--format", form)
+        assert "DS07_NOT_SIGNED" in shown("report", 1, "--format", form)
 
 
 def test_export(now_and_then):

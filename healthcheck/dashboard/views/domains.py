@@ -46,6 +46,11 @@ async def domain(
         "labels": (await store.sets.labels(shown.domainset, [name])).get(name, {}),
         "findings": [_explained(catalogue, finding, result) for finding in findings],
         "causes": _causes(catalogue, findings, result),
+        "intermittent": [
+            {"testcase": case, "tag": tag, "title": catalogue.title(case, tag)}
+            for case, tags in result.intermittent.items()
+            for tag in tags
+        ],
         "not_measured": [{"what": what, "why": why} for what, why in gaps(result, catalogue)],
         "history": page_of(steps, offset, limit),
         "result": result,
