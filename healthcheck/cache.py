@@ -1,4 +1,4 @@
-"""What outlives a domain is kept here: bounded, with an expiry, and fetched once however many ask."""
+"""The cache for values that outlive a domain: bounded, expiring, and loaded once however many ask."""
 
 import asyncio
 from collections import OrderedDict
@@ -13,7 +13,7 @@ K = TypeVar("K", bound=Hashable)
 V = TypeVar("V")
 
 
-class Failure(NamedTuple):
+class CachedDoubts(NamedTuple):
     """The doubts that a cached value rests on."""
 
     doubts: Sequence[Doubt]
@@ -25,15 +25,15 @@ class Failure(NamedTuple):
 
 
 class Cache(Generic[K, V]):
-    """Drops the least recently used entry when full. Values are never None.
+    """A cache that drops the least recently used entry when full. Values are never None.
 
     A value that rests on a doubt passes it on to whoever gets the value, and is withheld from a second look.
     """
 
     def __init__(self, size: int) -> None:
         self._size = size
-        self._entries: OrderedDict[K, tuple[V, float, Failure | None]] = OrderedDict()
-        self._loading: dict[K, tuple[asyncio.Task[V], Failure]] = {}
+        self._entries: OrderedDict[K, tuple[V, float, CachedDoubts | None]] = OrderedDict()
+        self._loading: dict[K, tuple[asyncio.Task[V], CachedDoubts]] = {}
 
     def __len__(self) -> int:
         return len(self._entries)
@@ -50,9 +50,9 @@ class Cache(Generic[K, V]):
         return entry[0]
 
     def put(self, key: K, value: V, seconds: float, doubts: Sequence[Doubt] = ()) -> None:
-        self._put(key, value, seconds, Failure(doubts, time()) if doubts else None)
+        self._put(key, value, seconds, CachedDoubts(doubts, time()) if doubts else None)
 
-    def _put(self, key: K, value: V, seconds: float, failure: Failure | None) -> None:
+    def _put(self, key: K, value: V, seconds: float, failure: CachedDoubts | None) -> None:
         if seconds > 0:
             self._entries[key] = value, monotonic() + seconds, failure
             if len(self._entries) > self._size:
@@ -71,7 +71,7 @@ class Cache(Generic[K, V]):
         """
         while (value := self.get(key)) is None:
             if key not in self._loading:
-                failure = Failure(doubts := list[Doubt](), time())
+                failure = CachedDoubts(doubts := list[Doubt](), time())
                 task = asyncio.create_task(self._load(key, load, doubts))
                 task.add_done_callback(lambda done: done.cancelled() or done.exception())
                 self._loading[key] = task, failure
@@ -92,7 +92,7 @@ class Cache(Generic[K, V]):
             if self._is_loading(key):  # or else it began before clear()
                 in_doubt = work.doubts() and not self._failed_long_ago(key)
                 self._put(
-                    key, value, seconds, Failure(tuple(set(work.doubts())), began) if in_doubt else None
+                    key, value, seconds, CachedDoubts(tuple(set(work.doubts())), began) if in_doubt else None
                 )
             return value
         finally:
@@ -111,7 +111,7 @@ class Cache(Generic[K, V]):
         return entry[1] > monotonic() and entry[2].met + recheck.pause <= time()
 
 
-async def _outcome(task: asyncio.Task[V], failure: Failure) -> V:
+async def _outcome(task: asyncio.Task[V], failure: CachedDoubts) -> V:
     try:
         return await asyncio.shield(task)
     finally:

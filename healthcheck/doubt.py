@@ -1,7 +1,7 @@
 """Failures that may be passing, or ours. A verdict that rests on one needs a second look.
 
-Whoever meets such a failure calls `note`. The doubt goes to the piece of work that is running, and from there
-to all who use that work's outcome, so no check or collector has to pass it on.
+Whoever meets such a failure calls `note`. The doubt goes to the scope that is running, and from there
+to all who use that scope's outcome, so no check or collector has to pass it on.
 """
 
 from collections.abc import Iterator
@@ -19,7 +19,7 @@ class Doubt(StrEnum):
 
 
 class Recheck(NamedTuple):
-    """What a second look demands of a cached failure."""
+    """The terms on which a second look accepts a cached failure."""
 
     since: float  # Unix time; one that was met earlier is tried anew
     pause: float  # one that is met again after so many seconds is confirmed
@@ -34,7 +34,7 @@ class DoubtScope:
         self.recheck = recheck
         self.noted: list[Doubt] = []
         self.skipped: set[str] = set()  # why it left some servers out
-        self.sources: set[DoubtScope] = set()  # other work whose outcome it uses
+        self.sources: set[DoubtScope] = set()  # other scopes whose outcome it uses
 
     def with_sources(self) -> set["DoubtScope"]:
         found, unvisited = {self}, [self]
@@ -57,7 +57,7 @@ def note(*doubts: Doubt) -> None:
 
 
 def recheck() -> Recheck | None:
-    """None in a first look."""
+    """The terms of the second look that is running; None in a first look."""
     work = running.get()
     return work.recheck if work else None
 

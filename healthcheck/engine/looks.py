@@ -1,8 +1,17 @@
-"""Which of two looks at a domain stands, collector by collector.
+"""The second look: which of two looks at a domain stands, collector by collector.
 
-A later look that met no failure stands. If both met some, the better measured one stands, provided that the
-other has all its findings too. If not, the domain gets another look, and after the last, what was seen only
-once is not measured.
+Theory of operation. A failure that may be passing, or ours, is noted as a doubt (`doubt.py`), and reaches
+each collector whose outcome rests on it. Only those collectors run again, later, and their parts of the two
+results are compared:
+
+    the later look                                  what stands
+    met no failure                                  the later look
+    met some, and the other look has all the        the better measured look
+      findings of the better measured one
+    met some, and the looks disagree                nothing yet: there is another look
+    the same, but it is the last (MOST_LOOKS)       what both saw; the rest is not measured
+
+A fault that was seen and then gone is listed as intermittent. Impact and causes are decided anew each time.
 """
 
 from collections.abc import Collection, Iterator

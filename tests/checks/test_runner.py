@@ -56,6 +56,14 @@ def test_only_the_case_whose_rules_changed_gets_a_new_version():
     assert [case for case in before if before[case] != after[case]] == ["delegation05"]
 
 
+def test_a_raised_version_changes_the_rules_of_that_case_alone(monkeypatch):
+    before = case_versions(Settings())
+    cases = [case._replace(version=case.version + (case.id == "zone02")) for case in all_cases()]
+    monkeypatch.setattr(registry, "cases_in", lambda area: [case for case in cases if case.area == area])
+    after = case_versions(Settings())
+    assert [case for case in before if before[case] != after[case]] == ["zone02"]
+
+
 async def test_a_check_that_raises_fails_alone_and_visibly(tree, monkeypatch, caplog):
     tree.zone("a.test")
     cases = [

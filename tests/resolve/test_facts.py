@@ -34,7 +34,34 @@ async def test_closing_the_zone_ends_the_facts_that_still_wait(network):
             steps.append("ended")
 
     future = zone.get(waiting)
-    zone.close()
-    news.set_result(None)
     await asyncio.sleep(0)
+    zone.close()
+    await asyncio.wait([future])
     assert (future.cancelled(), steps) == (True, ["ended"])
+
+
+async def test_a_fact_may_yield_to_the_loop(network):
+    async def yielding(zone):
+        await asyncio.sleep(0)
+        return zone.name
+
+    assert await Zone(network, "a.test").get(yielding) == "a.test"
+
+
+async def test_a_timeout_in_a_fact_reaches_neither_its_caller_nor_the_fact_that_it_awaited(network):
+    zone, news = Zone(network, "a.test"), asyncio.Event()
+
+    async def slow(zone):
+        await news.wait()
+        return "found"
+
+    async def hasty(zone):
+        try:
+            async with asyncio.timeout(0.01):
+                return await zone.get(slow)
+        except TimeoutError:
+            return "gave up"
+
+    assert await zone.get(hasty) == "gave up"
+    news.set()
+    assert await zone.get(slow) == "found"

@@ -32,7 +32,7 @@ STILL_JUDGED: dict[str | None, tuple[str, ...]] = {
 
 
 def reason_for(failure: BaseException, what: str, domain: str) -> str:
-    """Why something was not measured. Anything but NotMeasured is a bug of ours, and is logged."""
+    """The reason that something was not measured. Anything but NotMeasured is our bug, and is logged."""
     if isinstance(failure, NotMeasured):
         return str(failure)
     log.error("%s failed on %s", what, domain, exc_info=failure)
@@ -112,14 +112,14 @@ class Runner:
     async def _follow(self, plan: Plan, zone: Zone, result: Result) -> list[Finding]:
         if not plan.asks:
             return self._judge(plan.cases, FactValues(zone, result), result)
-        await zone.budget.wait(zone.get(plan.fetch), zone.budget.seconds)
+        await zone.budget.wait(zone.task_for(plan.fetch), zone.budget.seconds)
         findings = self._judge(plan.cases, FactValues(zone, result), result)
         return await withhold_passes(zone, plan.cases, findings, result)
 
     async def _status(self, zone: Zone) -> tuple[str | None, str]:
-        found = zone.get(status)
+        found = zone.task_for(status)
         if not await zone.budget.wait(found, zone.budget.seconds):
-            if not zone.get(parent).done():
+            if parent in zone.facts and not zone.facts[parent].done():
                 raise TimeoutError  # nothing is known yet that would be worth keeping
             return None, str(zone.budget.out_of_time())
         try:

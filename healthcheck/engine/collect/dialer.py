@@ -132,7 +132,7 @@ class Dialer(Service):
                 writer.transport.abort()
 
     def on_sound_paths(self) -> AbstractAsyncContextManager[None]:
-        """Around a visit that domains share. Raises NotMeasured if our own trouble may have touched it."""
+        """Guard a visit that domains share. Raises NotMeasured if our own trouble may have touched it."""
         return self.network.monitor.on_sound_paths(NotMeasured)
 
     async def _dial(

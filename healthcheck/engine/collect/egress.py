@@ -50,7 +50,7 @@ class Egress:
 
     @contextmanager
     def attempt(self, address: str) -> Iterator[None]:
-        """Around connecting. While a block costs each attempt a timeout, only one now and then is made."""
+        """Record an attempt to connect. While a block costs each one a timeout, only a few are made."""
         began = monotonic()
         if self.fault and (self.intercepted or (self._silent and began < self._tried + RETEST_GAP)):
             raise NotMeasured(self.fault)

@@ -62,13 +62,13 @@ class PathMonitor:
 
     @property
     def outages(self) -> int:
-        """It grows each time that what is in flight proves nothing."""
+        """The number of times that our own trouble has spoilt the work in flight."""
         self._notice_freeze()
         return self._outages
 
     @property
     def cause(self) -> str | None:
-        """Why new domains wait, if they do."""
+        """The reason that new domains wait, if they do."""
         trouble = max(self._troubles.values(), key=lambda each: each.paused_until, default=None)
         return trouble.cause if trouble and trouble.paused_until > monotonic() else None
 
@@ -78,7 +78,7 @@ class PathMonitor:
         return self._examined > self._waiting
 
     def gaps(self) -> list[str]:
-        """What this host cannot measure."""
+        """The reasons for what this host cannot measure."""
         return [] if self.cause else [trouble.cause for trouble in self._troubles.values()]
 
     async def ready(self) -> None:
@@ -88,7 +88,7 @@ class PathMonitor:
 
     @asynccontextmanager
     async def examining(self) -> AsyncIterator[None]:
-        """Around the work on one domain. Raises NetworkLost if our own trouble may have touched it."""
+        """Guard the work on one domain. Raises NetworkLost if our own trouble may have touched it."""
         self._examined += 1
         try:
             async with self.on_sound_paths(lambda cause: NetworkLost(in_words(cause))):
@@ -151,7 +151,7 @@ class PathMonitor:
             await asyncio.sleep(HEARTBEAT)
 
     def spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
-        """Begin work that belongs to no domain, and ends with the watch."""
+        """Begin work that belongs to no domain, and ends with the monitor."""
         with doubt.within(None):
             task = asyncio.create_task(work)
         self._tasks.add(task)

@@ -1,4 +1,4 @@
-"""How fast each address is asked."""
+"""Pacing: the rate at which each address is asked."""
 
 import asyncio
 from collections import deque

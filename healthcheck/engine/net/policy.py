@@ -29,7 +29,7 @@ class Policy:
         self._networks = {False: Networks[OptOut](()), True: Networks[OptOut](())}
 
     def refusal(self, address: str, *, dns: bool = False) -> str | None:
-        """Why nothing may be sent there, or None. `dns` says that it would be a DNS query."""
+        """The reason that nothing may be sent there, or None. `dns` says that it would be a DNS query."""
         allowed = self._allowed.get(address) or (self._global and _GLOBAL.get(address))
         if not allowed or _FORBIDDEN.get(address):
             return HostReason.NOT_ALLOWED
@@ -37,7 +37,7 @@ class Policy:
         return HostReason.OPTED_OUT(level=optout.level) if optout else None
 
     def name_refusal(self, name: str, *, dns: bool = False) -> str | None:
-        """Why the name may not be visited or, with `dns`, even looked up."""
+        """The reason that the name may not be visited or, with `dns`, even looked up."""
         if domains := self._domains[dns]:
             for tree in lineage(name):
                 if tree in domains:

@@ -1,4 +1,4 @@
-"""What the processes of a fleet share. One process alone has its own versions; Redis backs the others."""
+"""The interfaces through which a fleet's processes share rate limits and visits. Redis backs them."""
 
 from collections.abc import Awaitable, Callable, Mapping
 from typing import NamedTuple, Protocol
@@ -19,4 +19,4 @@ class Quota(Protocol):
 
 class Visits(Protocol):
     async def once(self, testrun: int, key: str, visit: Callable[[], Awaitable[bytes]]) -> bytes:
-        """What `visit` gives, made by only one process in a run. If Redis is down, each makes its own."""
+        """The outcome of `visit`, made by only one process in a run. If Redis is down, each makes its own."""

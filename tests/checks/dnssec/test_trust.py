@@ -147,8 +147,8 @@ async def test_the_keys_of_the_chain_are_shared(tree, security):
         ("test", b.when("DS", b.silent), "failed"),
         ("test", failing("DS"), "failed"),
         (DOMAIN, b.when("TLSA", b.silent), "failed"),
-        (".", forged("DNSKEY"), "trust anchor"),
-        (".", forged("DS"), "trust anchor"),
+        (".", forged("DNSKEY"), "root-"),
+        (".", forged("DS"), "root-"),
     ],
 )
 async def test_a_chain_that_cannot_be_followed_is_not_measured(tree, security, zone, behaviour, reason):

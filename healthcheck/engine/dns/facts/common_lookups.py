@@ -43,7 +43,7 @@ class CommonLookup(NamedTuple):
 
     @property
     def fails(self) -> bool:
-        """Whichever server a resolver picks."""
+        """Whether the lookup fails whichever server a resolver picks."""
         return not self.doubt and all(attempt.outcome.fails for attempt in self.attempts)
 
 
@@ -54,7 +54,7 @@ def require_measured(tried: list[CommonLookup]) -> None:
 
 
 async def ask_apex(zone: Zone, servers: Collection[Server], rtype: int) -> Replies:
-    """For a test case that asks plainly. In a signed zone, a good reply to the trials' query stands in."""
+    """Replies to a plain question. In a signed zone, a good reply to the same with DNSSEC stands in."""
     if not servers or not await _has_ds(zone):
         return await zone.ask(servers, rtype)
     replies = await zone.ask(servers, rtype, edns=DNSSEC)
@@ -72,7 +72,7 @@ async def _has_ds(zone: Zone) -> bool:
 
 
 async def common_lookups(zone: Zone) -> list[CommonLookup]:
-    """Each server is tried where the test cases ask it anyway, and wherever it must show signatures."""
+    """The lookup of each topic, at every server if test cases ask them anyway or signatures are due."""
     if (state := await zone.get(status)) == "undelegated":
         return []
     servers = await zone.get(soa_records) if state == "served" else {}

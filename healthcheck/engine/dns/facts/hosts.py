@@ -28,7 +28,7 @@ class NsSet(NamedTuple):
         return cls(hosts, servers_of(hosts), doubt)
 
     def whole(self) -> "NsSet":
-        """For a check that counts addresses."""
+        """The set, for a check that counts addresses. Raises NotMeasured if some may be missing."""
         if self.doubt:
             raise NotMeasured(self.doubt)
         return self

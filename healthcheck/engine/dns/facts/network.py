@@ -1,4 +1,4 @@
-"""What the domains of one process share: the way out, routes, and what does not depend on the domain."""
+"""The network as all domains of a process use it: policy, pacing, transport, resolver and caches."""
 
 from typing import Any
 
@@ -37,7 +37,7 @@ class Network:
             self.forget()
 
     def forget(self) -> None:
-        """What was learnt holds only for what we could reach at the time."""
+        """Empty the caches, which hold only for what we could reach at the time."""
         self.resolver.clear()
         self.shared.clear()
 

@@ -12,7 +12,7 @@ from healthcheck.errors import BadInput
 
 
 class Origin(NamedTuple):
-    """Who announces an address. Without `asns`, nobody does."""
+    """The autonomous systems that announce an address. Without `asns`, none does."""
 
     asns: tuple[int, ...] = ()
     prefix: str = ""

@@ -22,7 +22,7 @@ WALK_SECONDS = 600
 
 
 class ReplyKind(Enum):
-    """What a server says of a name below its zone, when asked for its SOA."""
+    """The kinds of reply that a server gives when asked for the SOA of a name below its zone."""
 
     REFERRAL = auto()
     ZONE = auto()  # it serves that zone too
@@ -47,7 +47,7 @@ class UnusableReply(NamedTuple):
 
 
 class ServersAbove(NamedTuple):
-    """Who can tell of the names directly below one name."""
+    """The servers to ask about a name's children."""
 
     servers: dict[str, list[Server]]  # by their zone
     denials: list[ParentReply]  # that the name, or one above it, exists
@@ -56,7 +56,7 @@ class ServersAbove(NamedTuple):
 
 
 class Parent(NamedTuple):
-    """All is empty for the root, and in an undelegated test."""
+    """The parent zone and its replies. All is empty for the root, and in an undelegated test."""
 
     replies_above: list[ParentReply] = []
     unusable: list[UnusableReply] = []

@@ -38,7 +38,7 @@ async def _ask_first(zone: Zone, servers: Collection[Server]) -> FirstReplies:
 
 
 async def first_replies(zone: Zone) -> FirstReplies:
-    """What the servers of the delegation reply."""
+    """The replies of the delegation's servers to SOA and NS queries."""
     delegated = await zone.get(delegation)
     found = await _ask_first(zone, delegated.servers)
     return found._replace(doubt=delegated.doubt) if delegated.doubt else found
@@ -47,7 +47,7 @@ async def first_replies(zone: Zone) -> FirstReplies:
 async def ask_addresses(
     zone: Zone, servers: Collection[Server], names: Iterable[str]
 ) -> dict[tuple[str, RType[Address]], Replies]:
-    """What the servers say of the addresses of names inside the domain. Of a great many, some are asked."""
+    """The servers' replies on the addresses of names inside the domain. Of a great many, some are asked."""
     names = sorted(names)[:MOST_NAMES]
     most = MOST_ADDRESS_QUERIES // (2 * len(names) or 1)
     if len(servers) > most:
@@ -92,7 +92,7 @@ async def own_servers(zone: Zone) -> NsSet:
 
 
 async def all_servers(zone: Zone) -> NsSet:
-    """Those of the delegation and the domain's own, together."""
+    """The delegation's name servers and the domain's own, together."""
     delegated = await zone.get(delegation)
     try:
         own = await zone.get(own_servers)
@@ -132,7 +132,7 @@ async def soa_records(zone: Zone) -> dict[Server, Soa]:
 
 
 async def fallen_silent(zone: Zone, servers: Collection[Server]) -> set[Server]:
-    """Those that no longer answer a plain query. It is sent anew, where the zone would recall the reply."""
+    """The servers that no longer answer a plain query. It is sent anew, and not recalled by the zone."""
     if not servers:
         return set()
     with (

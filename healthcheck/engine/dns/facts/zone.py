@@ -9,7 +9,6 @@ from typing import Any, NamedTuple, TypeVar
 
 from healthcheck import doubt
 from healthcheck.doubt import Doubt, DoubtScope, Recheck, running
-from healthcheck.engine.dns.facts.eager import drive
 from healthcheck.engine.dns.facts.network import Network
 from healthcheck.engine.dns.resolve.budget import Budget
 from healthcheck.engine.dns.resolve.exchange import Inquiry
@@ -26,6 +25,8 @@ T = TypeVar("T")
 
 
 class Server(NamedTuple):
+    """One address of a name server."""
+
     name: str
     address: str
 
@@ -88,7 +89,7 @@ class PendingReplies:
 
     @property
     def skipped(self) -> str | None:
-        """Why some server was left out, if one was."""
+        """The reason that some server was left out, if one was."""
         return min(self._reasons(), default=None) if self._inquiry.unmeasured else None
 
     @property
@@ -102,7 +103,7 @@ class PendingReplies:
 
 
 class Skipped(set[str]):
-    """Why some servers were left out. The running work keeps its share, which a second look replaces."""
+    """The reasons that servers were left out. Each scope keeps its share, which a second look replaces."""
 
     def add(self, reason: str) -> None:
         self.update([reason])
@@ -115,7 +116,10 @@ class Skipped(set[str]):
 
 
 class Zone:
-    """A `shared` zone asks for all domains. In a `traced` one, a fact's doubts reach only its users."""
+    """One domain's facts and queries.
+
+    A `shared` zone asks for all domains. In a `traced` one, a fact's doubts reach only its users.
+    """
 
     def __init__(
         self,
@@ -134,47 +138,47 @@ class Zone:
         self.budget = Budget(network.settings.budget.seconds, network.settings.budget.queries)
         self.session = Session(network.transport, self.budget)
         self.skipped: set[str] = Skipped()
-        self.facts: dict[Fact[Any], asyncio.Future[Any]] = {}
+        self.facts: dict[Fact[Any], asyncio.Task[Any]] = {}
         self._traced, self._recheck = traced, recheck
-        self._works: dict[Fact[Any], DoubtScope] = {}
+        self._scopes: dict[Fact[Any], DoubtScope] = {}
         self._loop = asyncio.get_running_loop()
 
     def get(self, fact: Fact[T]) -> asyncio.Future[T]:
-        """Start finding out the fact, unless that has begun already."""
-        future = self.facts.get(fact)
-        if future is None:
-            future = self.facts[fact] = self._loop.create_future()
-            if self._traced:
-                token = running.set(self._work_on(fact))  # doubt.within costs five times as much
-                try:
-                    drive(fact(self), future)
-                finally:
-                    running.reset(token)
-            else:
-                drive(fact(self), future)
-        elif self._traced:
-            self._work_on(fact)
-        return future
+        """The fact's value. A caller that is cancelled or times out leaves the fact to its other users."""
+        task = self.task_for(fact)
+        if task.done():
+            return task
+        outcome: asyncio.Future[T] = self._loop.create_future()
+        task.add_done_callback(partial(_pass_on, outcome))
+        return outcome
 
-    def start(self, work: Coroutine[Any, Any, T]) -> asyncio.Future[T]:
+    get_in_task = get  # TEMPORARY
+
+    def task_for(self, fact: Fact[T]) -> asyncio.Task[T]:
+        """The task that finds out the fact, started unless it has been. It ends with the zone."""
+        task = self.facts.get(fact)
+        if self._traced:
+            scope = self._scope_of(fact)
+            if task is None:
+                token = running.set(scope)  # doubt.within costs five times as much
+                task = self.facts[fact] = self._loop.create_task(fact(self))
+                running.reset(token)
+        elif task is None:
+            task = self.facts[fact] = self._loop.create_task(fact(self))
+        return task
+
+    def start(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
         """Begin other work of the kind that facts do. It ends with the zone."""
-        return self.get(lambda _: work)
+        return self.task_for(lambda _: work)
 
-    def get_in_task(self, fact: Fact[T]) -> asyncio.Future[T]:
-        """`get`, for a fact that opens connections or sets timeouts, since those need a task."""
-        if fact not in self.facts:
-            with doubt.within(self._work_on(fact)):
-                self.facts[fact] = self._loop.create_task(fact(self))
-        return self.get(fact)
-
-    def _work_on(self, fact: Fact[Any]) -> DoubtScope:
-        """The fact's own work, whose doubts become the caller's too."""
-        work, caller = self._works.get(fact), running.get()
-        if work is None:
-            work = self._works[fact] = DoubtScope(self._recheck)
+    def _scope_of(self, fact: Fact[Any]) -> DoubtScope:
+        """The fact's own scope, whose doubts become the caller's too."""
+        scope, caller = self._scopes.get(fact), running.get()
+        if scope is None:
+            scope = self._scopes[fact] = DoubtScope(self._recheck)
         if caller:
-            caller.sources.add(work)
-        return work
+            caller.sources.add(scope)
+        return scope
 
     def ask(
         self,
@@ -195,7 +199,7 @@ class Zone:
         )
 
     async def share(self, load: Load[K, T], key: K) -> T:
-        """What `load` finds out about the key, for all domains. It asks through a root zone of its own."""
+        """The value that `load` gives for the key, cached for all domains. It asks through its own zone."""
         value: T | None = self.network.shared.get((load, key))
         if value is None:
             with self.budget:
@@ -205,14 +209,14 @@ class Zone:
         return value
 
     async def share_each(self, load: Load[K, T], keys: Iterable[K]) -> dict[K, T]:
-        """Keys that were not measured are left out. If that is all of them, it raises NotMeasured."""
+        """`share` for each key. Those not measured are left out; if all are, it raises NotMeasured."""
         known = self.network.shared.get
         return await self.each(keys, lambda key: known((load, key)), partial(self.share, load))
 
     async def each(
         self, keys: Iterable[K], known: Callable[[K], T | None], find: Callable[[K], Coroutine[Any, Any, T]]
     ) -> dict[K, T]:
-        """What is known of each key, with the rest found out side by side, as `share_each` describes."""
+        """Each key's value, known or else found out side by side. Failures are as in `share_each`."""
         values: dict[K, Any] = {key: known(key) for key in keys}
         if missing := [key for key, value in values.items() if value is None]:
             self.budget.spend(len(missing))
@@ -228,10 +232,21 @@ class Zone:
 
     def close(self) -> None:
         self.session.close()
-        for future in self.facts.values():
-            future.cancel()  # on one that has failed, this stops asyncio from logging it
+        for task in self.facts.values():
+            task.cancel()  # on one that has failed, this stops asyncio from logging it
         self.facts.clear()
-        self._works.clear()
+        self._scopes.clear()
+
+
+def _pass_on(outcome: asyncio.Future[T], task: asyncio.Task[T]) -> None:
+    """What `asyncio.shield` does, at half the cost and without logging a failure that nobody awaited."""
+    if outcome.done() or task.cancelled():
+        outcome.cancel()
+    elif failure := task.exception():
+        outcome.set_exception(failure)
+        outcome.exception()
+    else:
+        outcome.set_result(task.result())
 
 
 async def _load_apart(network: Network, load: Load[K, T], key: K) -> tuple[T, float]:

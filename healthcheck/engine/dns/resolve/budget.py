@@ -1,4 +1,4 @@
-"""What one domain, or one shared lookup, may cost."""
+"""The limits on the time and queries of one domain, or of one shared lookup."""
 
 import asyncio
 from time import monotonic
@@ -9,7 +9,7 @@ from healthcheck.model.reason import HostReason
 
 
 class Budget:
-    """Its clock stands still while work waits on us: in the rate limiter, or for a shared lookup."""
+    """Time and queries left. The clock stands still in our rate limiter, and for a shared lookup."""
 
     def __init__(self, seconds: float, queries: int) -> None:
         self.seconds = seconds
@@ -51,7 +51,7 @@ class Budget:
         return (self._held_since if self._holds else monotonic()) - self._start
 
     async def wait(self, future: asyncio.Future[Any], until: float) -> bool:
-        """Whether it was done before the clock showed `until`."""
+        """Whether the future was done before the clock showed `until`."""
         while not future.done():
             if self.elapsed >= until:
                 return False

@@ -74,12 +74,12 @@ class RootControls:
         self._monitor.spawn(self._retest())
 
     async def survey(self) -> dict[str, str | None]:
-        """What is wrong with each path, or None."""
+        """The reason that each path is down, or None."""
         faults = await asyncio.gather(*map(self._fault_of, self._paths))
         return {path.name: fault for path, fault in zip(self._paths, faults, strict=True)}
 
     async def clock_fault(self) -> str | None:
-        """Why the clock must be wrong. The root is signed daily, for two weeks, so small errors pass."""
+        """The reason that the clock must be wrong. The root is signed for two weeks, so small errors pass."""
         for path in self._paths:
             if path.truncates_control and not self.signatures:
                 await self._ask(path, Question(ROOT, SOA, DNSSEC))

@@ -89,7 +89,7 @@ class Transport:
             peer.refusal = self._policy.refusal(peer.address, dns=True)
 
     def send(self, inquiry: Inquiry, addresses: Collection[str]) -> None:
-        """Each address is settled in the inquiry, sooner or later."""
+        """Send the question to each address. Every one is settled in the inquiry, sooner or later."""
         peers, tcp = self._peers, inquiry.question.tcp
         send = self._tcp.send if tcp else self._udp.send
         inquiry.pending += len(addresses)
@@ -197,7 +197,7 @@ class Transport:
             peer.udp_misses += 1
 
     def _send_controls(self, exchange: Exchange) -> None:
-        """Each is sent once for a try, and right after it, so that a rate limiter treats both alike."""
+        """Send each control right after a try, so that a rate limiter treats both alike."""
         peer, question = exchange.peer, exchange.inquiry.question
         if peer.answered and not exchange.controls:
             questions = [peer.answered]

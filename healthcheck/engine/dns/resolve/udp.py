@@ -68,7 +68,7 @@ class Udp:
             self._post(exchange)
 
     def resend(self, channel: Channel, query_id: bytes, exchange: Exchange, wait: float) -> None:
-        """With the same port and id, so that a late reply to any try counts."""
+        """Repeat a query with the same port and id, so that a late reply to any try counts."""
         if self.throttle.rate and not exchange.inquiry.probe:
             self._hold_back(exchange, partial(self._repeat, channel, query_id, exchange, wait))
         else:

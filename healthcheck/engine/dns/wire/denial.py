@@ -1,4 +1,4 @@
-"""What NSEC and NSEC3 records say (RFC 4034 §4, RFC 5155)."""
+"""Denial of existence by NSEC and NSEC3 records (RFC 4034 §4, RFC 5155)."""
 
 import re
 from hashlib import sha1
@@ -35,7 +35,7 @@ def nsec3_hash(name: str, like: Nsec3) -> bytes:
 
 
 def owner_hash(record: Nsec3, zone: str) -> bytes | None:
-    """None unless the owner is a hash directly below the zone."""
+    """The hash in an NSEC3 record's owner; None unless that is a hash directly below the zone."""
     label = _HASHED_OWNER.match(record.name)
     return int(label[0], 32).to_bytes(20) if label and parent_of(record.name) == zone else None
 

@@ -1,4 +1,4 @@
-"""What a zone's keys make of signatures and DS records, with a bound on the work (CVE-2023-50387)."""
+"""Signatures and DS records judged by a zone's keys, with a bound on the work (CVE-2023-50387)."""
 
 from collections.abc import Iterable, Sequence
 from time import time
@@ -130,7 +130,7 @@ class Keyring:
 
 
 def usable_ds(records: Iterable[Ds]) -> list[Ds]:
-    """Those that resolvers follow: none that they cannot verify, nor SHA-1 beside better (RFC 4509 §3)."""
+    """The DS records that resolvers follow: none unverifiable, nor SHA-1 beside better (RFC 4509 §3)."""
     known = [ds for ds in records if ds.algorithm in SUPPORTED_ALGORITHMS and ds.digest_type in DIGESTS]
     return [ds for ds in known if ds.digest_type != SHA1_DIGEST] or known
 

@@ -17,7 +17,7 @@ class Opaque(Record, frozen=True):
 
 
 class Malformed(Opaque, frozen=True):
-    """Its data does not fit its type. `Section.of` passes over it."""
+    """A record whose data does not fit its type. `Section.of` passes over it."""
 
 
 class Address(Record, frozen=True):

@@ -86,7 +86,7 @@ SILENCE = Reply(False, -1, False, False, False, False, b"", _EMPTY, _EMPTY, _EMP
 
 
 def read_reply(packet: bytes) -> Reply | None:
-    """None if it is no DNS response, or its records cannot be told apart. Never raises."""
+    """The packet's reply; None if it is no response, or its records cannot be told apart. Never raises."""
     try:
         return _read(packet)
     except BAD_DATA:

@@ -5,7 +5,7 @@ from healthcheck.model.reason import DnsReason
 
 
 class Verdict(IntEnum):
-    """On a signature. One good signature is enough, so the verdict on several is their minimum."""
+    """The verdict on a signature. One good signature is enough, so that on several is their minimum."""
 
     VALID = 0
     UNTRIED = 1  # past one of our own limits

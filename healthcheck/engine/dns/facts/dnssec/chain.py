@@ -32,7 +32,7 @@ from healthcheck.names import ROOT, is_within, parent_of
 
 
 class Security(IntEnum):
-    """That of several links is their maximum."""
+    """The DNSSEC status of some data. That of several links is their maximum."""
 
     SECURE = 0
     INSECURE = 1
@@ -52,7 +52,7 @@ class Trust(NamedTuple):
 
 
 class Entry(NamedTuple):
-    """What resolvers learn from the parent of the domain. SECURE has the DS records that they follow."""
+    """The chain's entry into the domain, by its parent. SECURE has the DS records that they follow."""
 
     security: Security
     zone: str  # where the chain ends or breaks
@@ -66,20 +66,20 @@ class DsProof(NamedTuple):
 
 
 async def trust_at(zone: Zone, name: str) -> Trust:
-    """For the zone that holds the name. Raises NotMeasured if we cannot tell."""
+    """The trust in the zone that holds the name. Raises NotMeasured if we cannot tell."""
     if zone.name == ROOT or not is_within(name, zone.name):
         return await zone.share(_descend, name)
     return await zone.get(own_trust) if name == zone.name else (await _descend(zone, name))[0]
 
 
 async def parent_trust(zone: Zone) -> Trust | None:
-    """None if no parent is asked."""
+    """The trust in the parent zone; None if no parent is asked."""
     above = (await zone.get(parent)).zone
     return None if above is None or zone.proposal.ds else await trust_at(zone, above)
 
 
 async def ds_proofs(zone: Zone) -> list[DsProof]:
-    """For each reply of a parent that the chain reaches."""
+    """The proof of the DS records, or of their absence, in each reply of a parent that the chain reaches."""
     trust, above = await zone.get(parent_trust), await zone.get(ds_set)
     if trust is None or trust.security is not Security.SECURE:
         return []
@@ -99,7 +99,7 @@ async def ds_proofs(zone: Zone) -> list[DsProof]:
 
 
 async def entry(zone: Zone) -> Entry:
-    """If the chain cannot be followed as far as the parent, the domain is still judged from its DS."""
+    """The chain's entry into the domain. If it does not reach the parent, it starts at the domain's DS."""
     above = await zone.get(ds_set)
     above.require_answer()
     if above.root and not above.given:
@@ -148,7 +148,7 @@ async def own_trust(zone: Zone) -> Trust:
 
 
 async def other_replies(zone: Zone, link: Link, rtype: RType[Any]) -> list[Reply]:
-    """What all servers of the link's zone say. Resolvers try them when the first reply is bogus."""
+    """The replies of all servers of the link's zone. Resolvers try them when the first reply is bogus."""
     servers = [Server("", address) for address in link.addresses[:MOST_ADDRESSES]]
     replies = dict.fromkeys((await zone.ask(servers, rtype, link.name, edns=DNSSEC)).values())
     asked = Lookup(link.name, rtype)
@@ -156,7 +156,7 @@ async def other_replies(zone: Zone, link: Link, rtype: RType[Any]) -> list[Reply
 
 
 async def _descend(zone: Zone, name: str) -> tuple[Trust, float]:
-    """One label down from the name above, as Unbound goes."""
+    """The trust at a name, found one label down from the name above, as Unbound goes."""
     if name == ROOT:
         return await _root_trust(zone)
     above = await trust_at(zone, parent_of(name))
@@ -207,7 +207,7 @@ def _require_sound_root(trust: Trust) -> None:
 
 
 async def _fetch(zone: Zone, name: str, rtype: RType[Any]) -> Link | None:
-    """None if every server refuses."""
+    """A usable reply from the zone's servers; None if every server refuses."""
     answer = await lookup(zone, name, rtype, dnssec=True)
     if answer.links[0].reply.received:
         return answer.links[0]

@@ -115,7 +115,7 @@ async def keys(zone: Zone) -> Keys:
 
 
 async def is_signed(zone: Zone) -> bool:
-    """If not, only dnssec07 and dnssec11 are run."""
+    """Whether the zone is signed. If not, only dnssec07 and dnssec11 are run."""
     found = await zone.get(keys)
     found.require_answer()
     return any(each.signed and each.serving for each in found.holders)

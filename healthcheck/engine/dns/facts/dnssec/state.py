@@ -46,7 +46,7 @@ async def _state(zone: Zone) -> Dnssec | None:
 
 
 async def _validates(zone: Zone, ds_records: list[Ds]) -> bool:
-    """One bogus reply is enough to say no. Raises NotMeasured unless all of them are there to say yes."""
+    """Whether the zone validates. One bogus reply says no; if a reply is missing, it raises NotMeasured."""
     serving = [each for each in (await zone.get(keys)).replies if each.serving]
     worst = max(each.ring.validate_keys(each.rrset, ds_records) for each in serving if each.reply.received)
     if worst > Verdict.UNSUPPORTED:

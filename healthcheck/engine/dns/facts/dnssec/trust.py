@@ -17,7 +17,7 @@ __all__ = ["Outcome", "Security", "judge_link", "resolution", "validate"]
 
 
 class Outcome(NamedTuple):
-    """That of the weakest link. BOGUS with no `failure`, `verdict` or `broken_chain` lacks a proof."""
+    """A lookup's weakest link. BOGUS with no `failure`, `verdict` or `broken_chain` lacks a proof."""
 
     trust: Trust
     security: Security
