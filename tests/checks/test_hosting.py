@@ -14,8 +14,8 @@ def recalled(monkeypatch):
     """The domains that took another's verdicts."""
     domains, recall = [], hosting.recall
 
-    def noting(zone):
-        if verdicts := recall(zone):
+    def noting(zone, key):
+        if verdicts := recall(zone, key):
             domains.append(zone.name)
         return verdicts
 

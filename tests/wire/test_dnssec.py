@@ -10,10 +10,9 @@ from hypothesis import strategies as st
 
 from healthcheck.engine.dns.wire import crypto
 from healthcheck.engine.dns.wire.denial import has_type, nsec3_hash, nsec_covers
-from healthcheck.engine.dns.wire.dnssec import key_digest, key_tag, rsa_numbers, seconds_between
+from healthcheck.engine.dns.wire.dnssec import Verdict, key_digest, key_tag, rsa_numbers, seconds_between
 from healthcheck.engine.dns.wire.keyring import SUPPORTED_ALGORITHMS
 from healthcheck.engine.dns.wire.records import DNSKEY, IN, NSEC, NSEC3, Dnskey, Nsec, Nsec3
-from healthcheck.engine.dns.wire.verdict import Verdict
 
 TYPES = st.integers(1, 1000)
 

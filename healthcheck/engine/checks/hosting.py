@@ -28,7 +28,7 @@ class Verdicts(NamedTuple):
 async def key_of(zone: Zone, cases: frozenset[str]) -> Key | None:
     """The key of the shared verdicts, unless something about the domain could change them."""
     delegated, first = await zone.get(delegation), await zone.get(first_replies)
-    if first.doubt or is_within(zone.name, "arpa") or await zone.get(own_names) != delegated.hosts.keys():
+    if first.gap or is_within(zone.name, "arpa") or await zone.get(own_names) != delegated.hosts.keys():
         return None
     for name, addresses in delegated.hosts.items():
         if not addresses or is_within(name, zone.name):

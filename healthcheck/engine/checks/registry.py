@@ -60,10 +60,10 @@ def check(
     case_id: str,
     tags: type[Tags],
     *,
-    area: str = "",
-    version: int = 1,
+    area: str,
+    version: int,
     cites: str,
-    needs: Sequence[Fact[Any]] = (),
+    needs: Sequence[Fact[Any]],
     when: Fact[Any] | None = None,
     hosting: bool = False,
     reproduce: str = DIG_SOA,
@@ -77,8 +77,6 @@ def check(
 
     def register(judge: Judge) -> Judge:
         case = Case(case_id, area, version, judge, tags, tuple(needs), when, hosting, cites, reproduce)
-        if not area:  # TEMPORARY
-            case = case._replace(area=judge.__module__.split(".")[3], needs=tuple(needs) or (collected,))
         _refuse_invalid(case)
         _CASES[case_id] = case
         return judge

@@ -65,7 +65,7 @@ async def dns_section(zone: Zone) -> Dns:
 
 
 def _state_of(common: CommonLookup) -> State | None:
-    if common.doubt:
+    if common.gap:
         return None
     if common.fails:
         return "down"

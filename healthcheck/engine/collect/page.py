@@ -31,7 +31,7 @@ class PageCollector(SurveyCollector):
         self.seconds += self.settings.page.seconds
 
     async def collect(self, zone: Zone, result: Result) -> None:
-        sites = (await zone.get_in_task(self.surveyor.survey)).sites
+        sites = (await zone.get(self.surveyor.survey)).sites
         page = sites[0].front_page if sites else None
         if page and page.turned_away:
             raise NotMeasured(HttpReason.TURNED_AWAY)

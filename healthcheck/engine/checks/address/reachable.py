@@ -63,6 +63,8 @@ def _kind(address: str) -> Tag:
 @check(
     "address01",
     A01,
+    area="address",
+    version=1,
     needs=[all_servers, delegation],
     hosting=True,
     cites="RFC 6890, RFC 8190",

@@ -46,7 +46,16 @@ class Exists(Missing):
     NAMESERVERS_IP_WITH_REVERSE = info("Every name server address has a reverse name.")
 
 
-@check("address02", Exists, needs=[pointers], hosting=True, cites="RFC 1912 §2.1", reproduce=DIG_PTR)
+@check(
+    "address02",
+    Exists,
+    area="address",
+    version=1,
+    needs=[pointers],
+    hosting=True,
+    cites="RFC 1912 §2.1",
+    reproduce=DIG_PTR,
+)
 def reverse_names_exist(found: Pointers) -> Observations:
     """Every name server address has a PTR record."""
     if not found:
@@ -67,6 +76,8 @@ class Matches(Missing):
 @check(
     "address03",
     Matches,
+    area="address",
+    version=1,
     needs=[own_servers, pointers],
     when=all_have_pointers,
     hosting=True,

@@ -52,6 +52,8 @@ async def undelegated_test(zone: Zone) -> bool:
 @check(
     "basic01",
     B01,
+    area="basic",
+    version=1,
     needs=[apex, undelegated_test, parent],
     cites="RFC 1034 §4.2",
     reproduce="dig +trace {domain} SOA",

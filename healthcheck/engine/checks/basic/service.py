@@ -48,15 +48,17 @@ class B02(Tags, prefix="B02_", cause=LAME_SERVER):
     )
 
 
-@check("basic02", B02, needs=[apex, delegation, first_replies], cites="RFC 1034 §4.2.2")
+@check(
+    "basic02", B02, area="basic", version=1, needs=[apex, delegation, first_replies], cites="RFC 1034 §4.2.2"
+)
 def working_server(name: str, delegated: NsSet, first: FirstReplies) -> Observations:
     """At least one server in the delegation serves the zone."""
     if not delegated.hosts:
         yield B02.NO_DELEGATION(domain=name)
     elif working := [server for server, reply in first.soa.items() if serves(reply, name)]:
         yield B02.AUTH_RESPONSE_SOA.among(working, domain=name)
-    elif first.doubt:
-        raise NotMeasured(first.doubt)
+    elif first.gap:
+        raise NotMeasured(first.gap)
     else:
         yield B02.NO_WORKING_NS(domain=name)
         yield from (
@@ -92,6 +94,8 @@ async def www_replies(zone: Zone) -> Replies:
 @check(
     "basic03",
     B03,
+    area="basic",
+    version=1,
     needs=[apex, www_replies],
     cites="RFC 1034 §4.2.1",
     reproduce="dig @{address} www.{domain} A +norecurse",

@@ -44,6 +44,8 @@ class CN03(Tags, cause=ONE_NETWORK):
 @check(
     "connectivity03",
     CN03,
+    area="connectivity",
+    version=1,
     needs=[all_servers, server_origins],
     hosting=True,
     cites="RFC 2182 §3.1",
@@ -110,6 +112,8 @@ class CN04(Tags, prefix="CN04_", cause=ONE_NETWORK):
 @check(
     "connectivity04",
     CN04,
+    area="connectivity",
+    version=1,
     needs=[all_servers, server_origins],
     hosting=True,
     cites="RFC 2182 §3.1",

@@ -72,7 +72,14 @@ class CN02(Service, prefix="CN02_", suffix="_TCP", term="TCP", cause=NO_TCP):
     pass
 
 
-@check("connectivity01", CN01, needs=[apex, soa_replies, ns_replies], cites="RFC 1123 §6.1.3.2")
+@check(
+    "connectivity01",
+    CN01,
+    area="connectivity",
+    version=1,
+    needs=[apex, soa_replies, ns_replies],
+    cites="RFC 1123 §6.1.3.2",
+)
 def over_udp(name: str, soa: Replies, ns: Replies) -> Observations:
     """Every server gives the zone's SOA and NS records over UDP."""
     return _judge(CN01, name, soa, ns)
@@ -85,6 +92,8 @@ async def tcp_ns_replies(zone: Zone) -> Replies:
 @check(
     "connectivity02",
     CN02,
+    area="connectivity",
+    version=1,
     needs=[apex, tcp_soa_replies, tcp_ns_replies],
     cites="RFC 7766 §5",
     reproduce="dig @{address} {domain} SOA +norecurse +noedns +tcp",

@@ -80,6 +80,8 @@ async def published_addresses(zone: Zone) -> Published:
 @check(
     "consistency05",
     Glue,
+    area="consistency",
+    version=1,
     needs=[apex, glue, published_addresses],
     cites="RFC 1034 §4.2.2, RFC 1912 §2.3",
     reproduce="dig +trace +additional {domain} NS",

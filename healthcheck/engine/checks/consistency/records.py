@@ -62,7 +62,14 @@ class Serials(SoaAsked, cause=SERIALS_DIFFER):
     SOA_SERIAL = info("Serial {serial} is on {ns_list}.")
 
 
-@check("consistency01", Serials, needs=[soa_versions], cites="RFC 1034 §4.3.5, RFC 1982")
+@check(
+    "consistency01",
+    Serials,
+    area="consistency",
+    version=1,
+    needs=[soa_versions],
+    cites="RFC 1034 §4.3.5, RFC 1982",
+)
 def serials(versions: SoaVersions) -> Observations:
     """All servers have the same SOA serial."""
     yield from _absentees(Serials, versions)
@@ -90,7 +97,14 @@ class Rnames(SoaAsked):
     SOA_RNAME = info("The contact is {rname} on {ns_list}.")
 
 
-@check("consistency02", Rnames, needs=[soa_versions], cites="RFC 1034 §4.2.1, RFC 1035 §3.3.13")
+@check(
+    "consistency02",
+    Rnames,
+    area="consistency",
+    version=1,
+    needs=[soa_versions],
+    cites="RFC 1034 §4.2.1, RFC 1035 §3.3.13",
+)
 def rnames(versions: SoaVersions) -> Observations:
     """All servers name the same contact in the SOA record."""
     yield from _absentees(Rnames, versions)
@@ -115,7 +129,7 @@ class Timers(SoaAsked):
     SOA_TIME_PARAMETER_SET = info(f"The timers are {_TIMERS} on {{ns_list}}.")
 
 
-@check("consistency03", Timers, needs=[soa_versions], cites="RFC 1035 §3.3.13")
+@check("consistency03", Timers, area="consistency", version=1, needs=[soa_versions], cites="RFC 1035 §3.3.13")
 def timers(versions: SoaVersions) -> Observations:
     """All servers have the same SOA timers."""
     yield from _absentees(Timers, versions)
@@ -143,6 +157,8 @@ class NsSets(Tags):
 @check(
     "consistency04",
     NsSets,
+    area="consistency",
+    version=1,
     needs=[apex, ns_replies],
     cites="RFC 1034 §4.2.2",
     reproduce="dig @{address} {domain} NS +norecurse",
@@ -173,7 +189,14 @@ class Mnames(SoaAsked):
     )
 
 
-@check("consistency06", Mnames, needs=[soa_versions], cites="RFC 1034 §4.2.1, RFC 1035 §3.3.13")
+@check(
+    "consistency06",
+    Mnames,
+    area="consistency",
+    version=1,
+    needs=[soa_versions],
+    cites="RFC 1034 §4.2.1, RFC 1035 §3.3.13",
+)
 def mnames(versions: SoaVersions) -> Observations:
     """All servers name the same primary in the SOA record."""
     yield from _absentees(Mnames, versions)

@@ -24,7 +24,7 @@ async def replies_by_transport(zone: Zone) -> dict[str, Replies]:
         return replies
 
 
-@check("delegation04", D04, needs=[replies_by_transport], cites="RFC 2181 §6.1")
+@check("delegation04", D04, area="delegation", version=1, needs=[replies_by_transport], cites="RFC 2181 §6.1")
 def authoritative(by_transport: dict[str, Replies]) -> Observations:
     """Every server that answers does so with authority, over UDP and TCP."""
     names, all_have = set(), True
@@ -50,7 +50,7 @@ class D06(Tags):
     )
 
 
-@check("delegation06", D06, needs=[soa_replies], cites="RFC 2181 §6.1")
+@check("delegation06", D06, area="delegation", version=1, needs=[soa_replies], cites="RFC 2181 §6.1")
 def soa_exists(replies: Replies) -> Observations:
     """No server says that the zone has no SOA record."""
     if empty := [server for server, reply in replies.items() if reply.rcode == NOERROR and not reply.answer]:

@@ -34,7 +34,15 @@ class D03(Tags):
     )
 
 
-@check("delegation03", D03, needs=[apex, parent, delegation], cites="RFC 1035 §4.2.1", reproduce=TRACE_NS)
+@check(
+    "delegation03",
+    D03,
+    area="delegation",
+    version=1,
+    needs=[apex, parent, delegation],
+    cites="RFC 1035 §4.2.1",
+    reproduce=TRACE_NS,
+)
 def referral_size(name: str, above: Parent, delegated: NsSet) -> Observations:
     """A referral for the longest name in the domain fits in 512 bytes."""
     size = (
@@ -104,7 +112,16 @@ async def name_lookups(zone: Zone) -> NameLookups:
     return found
 
 
-@check("delegation05", D05, needs=[name_lookups], hosting=True, cites="RFC 2181 §10.3", reproduce=TRACE_NS)
+@check(
+    "delegation05",
+    D05,
+    area="delegation",
+    version=1,
+    needs=[name_lookups],
+    hosting=True,
+    cites="RFC 2181 §10.3",
+    reproduce=TRACE_NS,
+)
 def no_aliases(found: NameLookups) -> Observations:
     """No NS record points to an alias."""
     for replies in found.replies:
@@ -139,6 +156,8 @@ class D07(Tags, cause=DELEGATION_DIFFERS):
 @check(
     "delegation07",
     D07,
+    area="delegation",
+    version=1,
     needs=[delegation, own_servers],
     hosting=True,
     cites="RFC 1034 §4.2.2",

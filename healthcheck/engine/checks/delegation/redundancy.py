@@ -81,6 +81,8 @@ class D01(Tags):
 @check(
     "delegation01",
     D01,
+    area="delegation",
+    version=1,
     needs=[delegation, own_servers],
     hosting=True,
     cites="RFC 1034 §4.1, RFC 3901 §4",
@@ -126,6 +128,8 @@ class D02(Tags, cause=SAME_ADDRESS):
 @check(
     "delegation02",
     D02,
+    area="delegation",
+    version=1,
     needs=[delegation, own_servers, all_servers],
     hosting=True,
     cites="RFC 1034 §4.1",

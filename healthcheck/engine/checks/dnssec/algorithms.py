@@ -99,7 +99,16 @@ DIGEST_TAGS = {
 }
 
 
-@check("dnssec01", DS01, needs=[ds_set], when=is_signed, cites="RFC 9904 §4", reproduce=DIG_DS)
+@check(
+    "dnssec01",
+    DS01,
+    area="dnssec",
+    version=1,
+    needs=[ds_set],
+    when=is_signed,
+    cites="RFC 9904 §4",
+    reproduce=DIG_DS,
+)
 def digest_types(above: DsSet) -> Observations:
     """The DS records use digest types that are fit for use, SHA-256 among them."""
     above.require_answer()
@@ -190,7 +199,16 @@ ALGORITHM_TAGS = {
 NAMELESS = DS05.ALGO_PRIVATE, DS05.ALGO_RESERVED, DS05.ALGO_UNASSIGNED
 
 
-@check("dnssec05", DS05, needs=[keys], when=is_signed, cites="RFC 9904 §3", reproduce=DIG_DNSKEY)
+@check(
+    "dnssec05",
+    DS05,
+    area="dnssec",
+    version=1,
+    needs=[keys],
+    when=is_signed,
+    cites="RFC 9904 §3",
+    reproduce=DIG_DNSKEY,
+)
 def key_algorithms(found: Keys) -> Observations:
     """The keys use algorithms that are fit for signing a public zone."""
     found.require_answer()
@@ -243,7 +261,16 @@ FEWEST_RSA_BITS = {5: 512, 7: 512, 8: 512, 10: 1024}
 ADVISED_RSA_BITS, MOST_RSA_BITS = 2048, 4096
 
 
-@check("dnssec14", DS14, needs=[keys], when=is_signed, cites="RFC 3110 §3, RFC 5702 §2", reproduce=DIG_DNSKEY)
+@check(
+    "dnssec14",
+    DS14,
+    area="dnssec",
+    version=1,
+    needs=[keys],
+    when=is_signed,
+    cites="RFC 3110 §3, RFC 5702 §2",
+    reproduce=DIG_DNSKEY,
+)
 def key_sizes(found: Keys) -> Observations:
     """RSA keys have between 2048 and 4096 bits."""
     require_keys(found)

@@ -55,7 +55,16 @@ class DS15(Tags, prefix="DS15_", cause=LONE_CDS):
     )
 
 
-@check("dnssec15", DS15, needs=[cds_and_cdnskey], when=is_signed, cites="RFC 7344 §4", reproduce=DIG_CDS)
+@check(
+    "dnssec15",
+    DS15,
+    area="dnssec",
+    version=1,
+    needs=[cds_and_cdnskey],
+    when=is_signed,
+    cites="RFC 7344 §4",
+    reproduce=DIG_CDS,
+)
 def cds_agrees(pairs: list[Pair]) -> Observations:
     """CDS and CDNSKEY, if the zone has them, stand for the same keys at every server."""
     cds_sets, cdnskey_sets = set(), set()
@@ -118,6 +127,8 @@ class DS18(Tags, prefix="DS18_", cause=UNTRUSTED_CDS):
 @check(
     "dnssec18",
     DS18,
+    area="dnssec",
+    version=1,
     needs=[ds_set, cds_and_cdnskey],
     when=is_signed,
     cites="RFC 7344 §4.1",

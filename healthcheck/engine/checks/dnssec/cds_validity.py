@@ -14,9 +14,8 @@ from healthcheck.engine.checks.dnssec.common import (
 from healthcheck.engine.checks.registry import Inapplicable, check
 from healthcheck.engine.checks.tags import Observations, Tag, Tags, error, info, notice, warning
 from healthcheck.engine.dns.facts.dnssec.replies import Pair, cds_and_cdnskey, is_signed
-from healthcheck.engine.dns.wire.dnssec import ENTRY_POINT, ZONE_KEY, key_tag
+from healthcheck.engine.dns.wire.dnssec import ENTRY_POINT, ZONE_KEY, Verdict, key_tag
 from healthcheck.engine.dns.wire.records import CDNSKEY, CDS
-from healthcheck.engine.dns.wire.verdict import Verdict
 
 ONLY_DELETE = "Keep either the delete record or the others."
 
@@ -190,6 +189,8 @@ FOR_CDNSKEY = Common(
 @check(
     "dnssec16",
     DS16,
+    area="dnssec",
+    version=1,
     needs=[cds_and_cdnskey],
     when=is_signed,
     cites="RFC 7344 §4, RFC 8078 §4",
@@ -226,6 +227,8 @@ def _cds(request: Request) -> Observations:
 @check(
     "dnssec17",
     DS17,
+    area="dnssec",
+    version=1,
     needs=[cds_and_cdnskey],
     when=is_signed,
     cites="RFC 7344 §4, RFC 8078 §4",

@@ -27,10 +27,9 @@ from healthcheck.engine.dns.facts.dnssec.replies import (
     is_signed,
     keys,
 )
-from healthcheck.engine.dns.wire.dnssec import ENTRY_POINT, ZONE_KEY
+from healthcheck.engine.dns.wire.dnssec import ENTRY_POINT, ZONE_KEY, Verdict
 from healthcheck.engine.dns.wire.keyring import SUPPORTED_ALGORITHMS, usable_ds
 from healthcheck.engine.dns.wire.records import Dnskey, Ds
-from healthcheck.engine.dns.wire.verdict import Verdict
 
 
 class DS02(Tags, prefix="DS02_", cause=WRONG_DS):
@@ -83,7 +82,16 @@ class DS02(Tags, prefix="DS02_", cause=WRONG_DS):
     )
 
 
-@check("dnssec02", DS02, needs=[ds_set, keys], when=is_signed, cites="RFC 4035 §5.2", reproduce=DIG_DNSKEY)
+@check(
+    "dnssec02",
+    DS02,
+    area="dnssec",
+    version=1,
+    needs=[ds_set, keys],
+    when=is_signed,
+    cites="RFC 4035 §5.2",
+    reproduce=DIG_DNSKEY,
+)
 def ds_matches_key(above: DsSet, found: Keys) -> Observations:
     """A DS points to a key that has signed the zone's keys."""
     above.require_answer()

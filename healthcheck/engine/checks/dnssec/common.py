@@ -7,9 +7,8 @@ from healthcheck.engine.checks.registry import Inapplicable
 from healthcheck.engine.checks.tags import Observations, Tag
 from healthcheck.engine.dns.facts.dnssec.replies import Keys
 from healthcheck.engine.dns.facts.zone import Server
-from healthcheck.engine.dns.wire.dnssec import RRset
+from healthcheck.engine.dns.wire.dnssec import RRset, Verdict
 from healthcheck.engine.dns.wire.keyring import Keyring
-from healthcheck.engine.dns.wire.verdict import Verdict
 from healthcheck.errors import NotMeasured
 
 T = TypeVar("T")

@@ -32,7 +32,7 @@ from healthcheck.engine.checks.tags import Observations, Tag, Tags, error, info,
 from healthcheck.engine.dns.facts.dnssec.replies import Keys, Pair, is_signed, keys, nsec_and_nsec3param
 from healthcheck.engine.dns.facts.zone import Server
 from healthcheck.engine.dns.wire.denial import has_type, nsec3_hash, owner_hash
-from healthcheck.engine.dns.wire.dnssec import rrset
+from healthcheck.engine.dns.wire.dnssec import Verdict, rrset
 from healthcheck.engine.dns.wire.records import (
     DNSKEY,
     NS,
@@ -46,7 +46,6 @@ from healthcheck.engine.dns.wire.records import (
     RType,
 )
 from healthcheck.engine.dns.wire.reply import Reply
-from healthcheck.engine.dns.wire.verdict import Verdict
 from healthcheck.names import child_of
 
 
@@ -226,6 +225,8 @@ WITH_NSEC3 = Method(
 @check(
     "dnssec10",
     DS10,
+    area="dnssec",
+    version=1,
     needs=[keys, nsec_and_nsec3param],
     when=is_signed,
     cites="RFC 4035 §3.1.3, RFC 5155 §7.2",

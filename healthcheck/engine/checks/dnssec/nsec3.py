@@ -108,6 +108,8 @@ INCONSISTENT = (
 @check(
     "dnssec03",
     DS03,
+    area="dnssec",
+    version=1,
     needs=[keys, nsec_and_nsec3param],
     when=is_signed,
     cites="RFC 9276 §3.1",

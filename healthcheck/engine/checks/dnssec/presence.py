@@ -40,7 +40,16 @@ class DS06(Tags):
     )
 
 
-@check("dnssec06", DS06, needs=[keys], when=is_signed, cites="RFC 4035 §3.1", reproduce=DIG_DNSKEY)
+@check(
+    "dnssec06",
+    DS06,
+    area="dnssec",
+    version=1,
+    needs=[keys],
+    when=is_signed,
+    cites="RFC 4035 §3.1",
+    reproduce=DIG_DNSKEY,
+)
 def signatures_sent(found: Keys) -> Observations:
     """Every server sends signatures along with the keys."""
     require_keys(found)
@@ -96,7 +105,15 @@ class DS07(Tags, prefix="DS07_", cause=FAILED_QUERIES):
     )
 
 
-@check("dnssec07", DS07, needs=[keys, ds_set], cites="RFC 4035 §2, RFC 9364", reproduce=DIG_DNSKEY)
+@check(
+    "dnssec07",
+    DS07,
+    area="dnssec",
+    version=1,
+    needs=[keys, ds_set],
+    cites="RFC 4035 §2, RFC 9364",
+    reproduce=DIG_DNSKEY,
+)
 def signed_with_ds(found: Keys, above: DsSet) -> Observations:
     """The zone is signed, and its parent has a DS for it."""
     signed: list[Server] = []
@@ -117,8 +134,8 @@ def signed_with_ds(found: Keys, above: DsSet) -> Observations:
         yield DS07.SIGNED_ON_SERVER.among(signed)
         yield DS07.INCONSISTENT_SIGNED() if unsigned else DS07.SIGNED()
         yield from _ds_at_parent(above, signed_everywhere=not unsigned)
-    elif found.doubt and not unsigned:
-        raise NotMeasured(found.doubt)
+    elif found.gap and not unsigned:
+        raise NotMeasured(found.gap)
     else:
         yield DS07.NOT_SIGNED()
 
@@ -190,7 +207,15 @@ class DS11(Tags, prefix="DS11_", cause=BROKEN_PARENT):
     )
 
 
-@check("dnssec11", DS11, needs=[keys, ds_set], cites="RFC 4035 §2.4, §5.2", reproduce=DIG_DNSKEY)
+@check(
+    "dnssec11",
+    DS11,
+    area="dnssec",
+    version=1,
+    needs=[keys, ds_set],
+    cites="RFC 4035 §2.4, §5.2",
+    reproduce=DIG_DNSKEY,
+)
 def ds_needs_keys(found: Keys, above: DsSet) -> Observations:
     """If the parent has a DS, the zone is signed."""
     above.require_answer()

@@ -27,10 +27,9 @@ from healthcheck.engine.checks.registry import Inapplicable, check
 from healthcheck.engine.checks.tags import Observations, Tag, Tags, debug, error, info, notice, warning
 from healthcheck.engine.dns.facts.dnssec.replies import KeyReply, Keys, Pair, is_signed, keys, soa_and_ns
 from healthcheck.engine.dns.facts.zone import Server
-from healthcheck.engine.dns.wire.dnssec import ENTRY_POINT, RRset, rrset, seconds_between
+from healthcheck.engine.dns.wire.dnssec import ENTRY_POINT, RRset, Verdict, rrset, seconds_between
 from healthcheck.engine.dns.wire.keyring import Keyring
 from healthcheck.engine.dns.wire.records import DNSKEY, NS, SOA, Rrsig
-from healthcheck.engine.dns.wire.verdict import Verdict
 
 SHORTEST_LIFE, LONGEST_LIFE = 12 * 3600, 180 * 86400
 
@@ -59,7 +58,14 @@ class DS04(Tags, cause=LONG_SIGNATURES):
 
 
 @check(
-    "dnssec04", DS04, needs=[keys, soa_and_ns], when=is_signed, cites="RFC 6781 §4.4.2", reproduce=dig("SOA")
+    "dnssec04",
+    DS04,
+    area="dnssec",
+    version=1,
+    needs=[keys, soa_and_ns],
+    when=is_signed,
+    cites="RFC 6781 §4.4.2",
+    reproduce=dig("SOA"),
 )
 def lifetimes(found: Keys, pairs: list[Pair]) -> Observations:
     """Signatures have at least 12 hours left, and last at most 180 days."""
@@ -159,7 +165,16 @@ KEY_FAULTS = DS08.by_verdict(DS08.DNSKEY_RRSIG_EXPIRED, DS08.DNSKEY_RRSIG_NOT_YE
 SOA_FAULTS = DS09.by_verdict(DS09.SOA_RRSIG_EXPIRED, DS09.SOA_RRSIG_NOT_YET_VALID)
 
 
-@check("dnssec08", DS08, needs=[keys], when=is_signed, cites="RFC 4035 §2.1, §2.2", reproduce=DIG_DNSKEY)
+@check(
+    "dnssec08",
+    DS08,
+    area="dnssec",
+    version=1,
+    needs=[keys],
+    when=is_signed,
+    cites="RFC 4035 §2.1, §2.2",
+    reproduce=DIG_DNSKEY,
+)
 def keys_signed(found: Keys) -> Observations:
     """The keys have a valid signature, and no useless one."""
 
@@ -176,7 +191,16 @@ def keys_signed(found: Keys) -> Observations:
     return each_of(found.holders, judge)
 
 
-@check("dnssec09", DS09, needs=[soa_and_ns], when=is_signed, cites="RFC 4035 §2.2", reproduce=dig("SOA"))
+@check(
+    "dnssec09",
+    DS09,
+    area="dnssec",
+    version=1,
+    needs=[soa_and_ns],
+    when=is_signed,
+    cites="RFC 4035 §2.2",
+    reproduce=dig("SOA"),
+)
 def soa_signed(pairs: list[Pair]) -> Observations:
     """The SOA record has a valid signature, and no useless one."""
 
@@ -217,7 +241,16 @@ class DS13(Tags, prefix="DS13_ALGO_NOT_SIGNED_", cause=UNUSED_ALGORITHM):
     )
 
 
-@check("dnssec13", DS13, needs=[soa_and_ns], when=is_signed, cites="RFC 6840 §5.11", reproduce=DIG_DNSKEY)
+@check(
+    "dnssec13",
+    DS13,
+    area="dnssec",
+    version=1,
+    needs=[soa_and_ns],
+    when=is_signed,
+    cites="RFC 6840 §5.11",
+    reproduce=DIG_DNSKEY,
+)
 def all_algorithms_sign(pairs: list[Pair]) -> Observations:
     """Every algorithm that has a key signs the DNSKEY, SOA and NS records."""
     if not pairs:

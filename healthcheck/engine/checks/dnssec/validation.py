@@ -27,8 +27,8 @@ from healthcheck.engine.dns.facts.dnssec.chain import (
 from healthcheck.engine.dns.facts.dnssec.trust import Outcome
 from healthcheck.engine.dns.facts.servers import apex
 from healthcheck.engine.dns.facts.zone import Server
+from healthcheck.engine.dns.wire.dnssec import Verdict
 from healthcheck.engine.dns.wire.records import DS
-from healthcheck.engine.dns.wire.verdict import Verdict
 
 DIG_ANSWER = "dig @{address} {query_name} {rrtype} +norecurse +dnssec +multiline"
 VALIDATE_ANSWER = "delv +cd {query_name} {rrtype}"
@@ -74,7 +74,15 @@ DS_FAULTS: dict[Verdict | None, Tag] = {
 }
 
 
-@check("dnssec21", DS21, needs=[parent_trust, ds_proofs], cites="RFC 4035 §5.2", reproduce=DIG_DS)
+@check(
+    "dnssec21",
+    DS21,
+    area="dnssec",
+    version=1,
+    needs=[parent_trust, ds_proofs],
+    cites="RFC 4035 §5.2",
+    reproduce=DIG_DS,
+)
 def parent_vouches(trust: Trust | None, proofs: list[DsProof]) -> Observations:
     """A signed parent has validly signed the domain's DS, or proves that there is none."""
     if trust and trust.security is Security.BOGUS:
@@ -156,6 +164,8 @@ SIGNATURE_FAULTS: dict[Verdict | None, Tag] = {
 @check(
     "dnssec50",
     DS50,
+    area="dnssec",
+    version=1,
     needs=[apex, own_trust, common_lookups],
     cites="RFC 4035 §5.3, §5.4, RFC 5155 §8",
     reproduce="delv +cd {domain} A; delv +cd {domain} MX; delv +cd www.{domain} A; delv +cd _dmarc.{domain} TXT",

@@ -1,6 +1,6 @@
 from healthcheck.engine.checks.causes import mail as kinds
 from healthcheck.engine.checks.mail.section import mail_of, measured
-from healthcheck.engine.checks.registry import Inapplicable, check
+from healthcheck.engine.checks.registry import Inapplicable, check, collected
 from healthcheck.engine.checks.tags import Observations, Tags, info, warning
 from healthcheck.model.result import Result
 
@@ -13,7 +13,7 @@ class Caa(Tags, prefix="CAA_"):
     )
 
 
-@check("caa", Caa, cites="RFC 8659", reproduce="dig {domain} CAA")
+@check("caa", Caa, area="mail", version=1, needs=[collected], cites="RFC 8659", reproduce="dig {domain} CAA")
 def caa(result: Result) -> Observations:
     """The CAA records that govern the domain, if any do, are well formed."""
     found = mail_of(result).caa

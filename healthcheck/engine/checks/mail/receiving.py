@@ -4,7 +4,7 @@ from healthcheck.engine.checks.causes import mail as kinds
 from healthcheck.engine.checks.causes import records
 from healthcheck.engine.checks.causes.zone import UNUSUAL_MAIL_RECORDS
 from healthcheck.engine.checks.mail.section import mail_of, measured, require
-from healthcheck.engine.checks.registry import Inapplicable, check
+from healthcheck.engine.checks.registry import Inapplicable, check, collected
 from healthcheck.engine.checks.tags import Observations, Tags, error, info, notice, warning
 from healthcheck.errors import NotMeasured
 from healthcheck.model.mail import NULL_MX
@@ -45,7 +45,15 @@ class Mx(Tags, prefix="MX_"):
     )
 
 
-@check("mx", Mx, cites="RFC 5321 §5.1, RFC 7505", reproduce="dig {domain} MX")
+@check(
+    "mx",
+    Mx,
+    area="mail",
+    version=1,
+    needs=[collected],
+    cites="RFC 5321 §5.1, RFC 7505",
+    reproduce="dig {domain} MX",
+)
 def exchangers(result: Result) -> Observations:
     """The MX records name hosts that have addresses, or a null MX alone declines all mail."""
     mail = mail_of(result)
@@ -101,6 +109,9 @@ class Sts(Tags, prefix="MTA_STS_"):
 @check(
     "mta-sts",
     Sts,
+    area="mail",
+    version=1,
+    needs=[collected],
     cites="RFC 8461",
     reproduce="dig _mta-sts.{domain} TXT; curl -i https://mta-sts.{domain}/.well-known/mta-sts.txt",
 )
@@ -134,7 +145,15 @@ class Rpt(Tags, prefix="TLS_RPT_"):
     INVALID = warning("Senders ignore the TLS-RPT record: {reason}.", cause=kinds.INVALID_TLS_RPT)
 
 
-@check("tls-rpt", Rpt, cites="RFC 8460 §3", reproduce="dig _smtp._tls.{domain} TXT")
+@check(
+    "tls-rpt",
+    Rpt,
+    area="mail",
+    version=1,
+    needs=[collected],
+    cites="RFC 8460 §3",
+    reproduce="dig _smtp._tls.{domain} TXT",
+)
 def tls_rpt(result: Result) -> Observations:
     """A TLS-RPT record is valid if there is one, and a domain with MTA-STS has one."""
     mail = mail_of(result)

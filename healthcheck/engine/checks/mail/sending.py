@@ -3,7 +3,7 @@
 from healthcheck.engine.checks.causes import mail as kinds
 from healthcheck.engine.checks.causes import records
 from healthcheck.engine.checks.mail.section import has_no_mail, mail_of, measured, require, sends_no_mail
-from healthcheck.engine.checks.registry import Inapplicable, check
+from healthcheck.engine.checks.registry import Inapplicable, check, collected
 from healthcheck.engine.checks.tags import Observations, Tags, error, info, notice, warning
 from healthcheck.errors import NotMeasured
 from healthcheck.model.mail_reasons import RecordReason
@@ -42,7 +42,7 @@ class Spf(Tags, prefix="SPF_"):
     VALID = info("The SPF policy is valid, and needs {lookups} of the 10 lookups allowed.")
 
 
-@check("spf", Spf, cites="RFC 7208", reproduce="dig {domain} TXT")
+@check("spf", Spf, area="mail", version=1, needs=[collected], cites="RFC 7208", reproduce="dig {domain} TXT")
 def spf(result: Result) -> Observations:
     """There is one SPF policy, valid with all that it includes, and it disowns unlisted senders."""
     mail = mail_of(result)
@@ -101,7 +101,15 @@ class Dmarc(Tags, prefix="DMARC_"):
     ENFORCED = info("The DMARC policy at _dmarc.{name} says {policy}.")
 
 
-@check("dmarc", Dmarc, cites="RFC 9989", reproduce="dig _dmarc.{domain} TXT")
+@check(
+    "dmarc",
+    Dmarc,
+    area="mail",
+    version=1,
+    needs=[collected],
+    cites="RFC 9989",
+    reproduce="dig _dmarc.{domain} TXT",
+)
 def dmarc(result: Result) -> Observations:
     """A valid DMARC policy, the domain's own or inherited, has forged mail quarantined or rejected."""
     mail = mail_of(result)
@@ -144,7 +152,15 @@ class Dkim(Tags, prefix="DKIM_"):
     )
 
 
-@check("dkim", Dkim, cites="RFC 6376 §3.6.1, RFC 8301", reproduce="dig default._domainkey.{domain} TXT")
+@check(
+    "dkim",
+    Dkim,
+    area="mail",
+    version=1,
+    needs=[collected],
+    cites="RFC 6376 §3.6.1, RFC 8301",
+    reproduce="dig default._domainkey.{domain} TXT",
+)
 def dkim(result: Result) -> Observations:
     """The DKIM keys at the configured selectors are well formed and long enough."""
     mail = mail_of(result)
@@ -184,6 +200,9 @@ class Obsolete(Tags, prefix="OBSOLETE_"):
 @check(
     "obsolete-records",
     Obsolete,
+    area="mail",
+    version=1,
+    needs=[collected],
     cites="RFC 7208 §3.1, RFC 5617 (historic)",
     reproduce="dig {domain} TYPE99 _adsp._domainkey.{domain} TXT",
 )

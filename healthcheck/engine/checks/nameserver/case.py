@@ -42,7 +42,15 @@ class Echo(Tags):
     )
 
 
-@check("nameserver08", Echo, needs=[spellings], cites="RFC 4343 §4.1", reproduce=DIG)
+@check(
+    "nameserver08",
+    Echo,
+    area="nameserver",
+    version=1,
+    needs=[spellings],
+    cites="RFC 4343 §4.1",
+    reproduce=DIG,
+)
 def case_preserved(both: tuple[Spelling, Spelling]) -> Observations:
     """Every name server repeats the question in the case in which it was asked."""
     name, replies = both[0]
@@ -82,7 +90,9 @@ def _lasting_part(reply: Reply) -> set[Record]:
     return {replace(r, ttl=0, serial=0) if isinstance(r, Soa) else replace(r, ttl=0) for r in reply.answer}
 
 
-@check("nameserver09", Alike, needs=[spellings], cites="RFC 4343 §3", reproduce=DIG)
+@check(
+    "nameserver09", Alike, area="nameserver", version=1, needs=[spellings], cites="RFC 4343 §3", reproduce=DIG
+)
 def case_ignored(both: tuple[Spelling, Spelling]) -> Observations:
     """Every name server gives the same answer, whatever the case of the question."""
     first, second = both

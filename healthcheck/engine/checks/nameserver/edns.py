@@ -60,7 +60,15 @@ async def edns_replies(zone: Zone) -> Replies:
     return await zone.ask(await zone.get(nameservers), SOA, edns=EDNS0)
 
 
-@check("nameserver02", Support, needs=[apex, edns_replies, soa_replies], cites="RFC 6891 §7", reproduce=DIG)
+@check(
+    "nameserver02",
+    Support,
+    area="nameserver",
+    version=1,
+    needs=[apex, edns_replies, soa_replies],
+    cites="RFC 6891 §7",
+    reproduce=DIG,
+)
 def edns_supported(name: str, replies: Replies, plain: Replies) -> Observations:
     """Every name server supports EDNS."""
     for reply, servers in by_reply(replies).items():
@@ -104,6 +112,8 @@ async def version_1_replies(zone: Zone) -> Replies:
 @check(
     "nameserver10",
     N10,
+    area="nameserver",
+    version=1,
     needs=[version_1_replies],
     cites="RFC 6891 §6.1.3",
     reproduce=f"{DIG} +edns=1 +noednsnegotiation",
@@ -166,6 +176,8 @@ def _option_codes(options: bytes) -> Iterator[int]:
 @check(
     "nameserver11",
     N11,
+    area="nameserver",
+    version=1,
     needs=[apex, option_replies],
     cites="RFC 6891 §6.1.2",
     reproduce=f"{DIG} +ednsopt={UNASSIGNED_OPTION}",
@@ -204,6 +216,8 @@ async def flag_replies(zone: Zone) -> Replies:
 @check(
     "nameserver12",
     Flags,
+    area="nameserver",
+    version=1,
     needs=[apex, flag_replies],
     cites="RFC 6891 §6.1.4",
     reproduce=f"{DIG} +ednsflags={UNASSIGNED_FLAG:#x}",
@@ -237,6 +251,8 @@ async def cramped_replies(zone: Zone) -> Replies:
 @check(
     "nameserver13",
     Truncation,
+    area="nameserver",
+    version=1,
     needs=[cramped_replies],
     cites="RFC 6891 §7",
     reproduce="dig @{address} {domain} DNSKEY +norecurse +nocookie +bufsize=512 +dnssec +ignore",

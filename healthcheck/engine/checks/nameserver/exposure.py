@@ -75,6 +75,8 @@ async def recursion(zone: Zone) -> dict[Tag, list[Server]]:
 @check(
     "nameserver01",
     Recursion,
+    area="nameserver",
+    version=1,
     needs=[recursion, soa_replies],
     hosting=True,
     cites="RFC 5358 §4",
@@ -118,6 +120,8 @@ async def upward_referrers(zone: Zone) -> list[Server]:
 @check(
     "nameserver07",
     Upward,
+    area="nameserver",
+    version=1,
     needs=[apex, upward_referrers],
     hosting=True,
     cites="RFC 9499 §4, RFC 5358 §3",
@@ -174,6 +178,8 @@ async def versions(zone: Zone) -> dict[Version, list[Server]]:
 @check(
     "nameserver15",
     N15,
+    area="nameserver",
+    version=1,
     needs=[versions],
     hosting=True,
     cites="RFC 4892 §2",

@@ -30,6 +30,8 @@ async def transfer_replies(zone: Zone) -> Replies:
 @check(
     "nameserver03",
     Transfer,
+    area="nameserver",
+    version=1,
     needs=[apex, transfer_replies],
     cites="RFC 5936 §5",
     reproduce="dig @{address} {domain} AXFR",
@@ -60,7 +62,7 @@ async def stray_sources(zone: Zone) -> dict[Server, str]:
     return {s: strays[s.address] for s in replies if s.address in strays and not replies[s].received}
 
 
-@check("nameserver04", Source, needs=[stray_sources], cites="RFC 2181 §4.1")
+@check("nameserver04", Source, area="nameserver", version=1, needs=[stray_sources], cites="RFC 2181 §4.1")
 def same_source(strays: dict[Server, str]) -> Observations:
     """Every name server replies from the address that was asked."""
     faults = [Source.DIFFERENT_SOURCE_IP.at(server, source=source) for server, source in strays.items()]
@@ -100,6 +102,8 @@ async def address_replies(zone: Zone) -> tuple[Replies, Replies]:
 @check(
     "nameserver05",
     Aaaa,
+    area="nameserver",
+    version=1,
     needs=[address_replies],
     cites="RFC 4074 §4",
     reproduce="dig @{address} +norecurse +noedns {domain} A {domain} AAAA",
@@ -139,6 +143,8 @@ class Resolvable(Tags, cause=SERVER_WITHOUT_ADDRESS):
 @check(
     "nameserver06",
     Resolvable,
+    area="nameserver",
+    version=1,
     needs=[all_servers],
     hosting=True,
     cites="RFC 1034 §4.2.2, RFC 1035 §7",

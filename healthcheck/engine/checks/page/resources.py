@@ -1,5 +1,5 @@
 from healthcheck.engine.checks.causes import web as kinds
-from healthcheck.engine.checks.registry import Inapplicable, check
+from healthcheck.engine.checks.registry import Inapplicable, check, collected
 from healthcheck.engine.checks.tags import Observations, Tag, Tags, notice, warning
 from healthcheck.errors import NotMeasured
 from healthcheck.model.result import Result
@@ -25,7 +25,15 @@ class MixedContent(Tags, prefix="PAGE_"):
     MIXED_CONTENT = warning("{url} loads over plain HTTP: {url_list}.", cause=kinds.MIXED_CONTENT)
 
 
-@check("page01", MixedContent, cites="W3C Mixed Content", reproduce=CURL_PAGE)
+@check(
+    "page01",
+    MixedContent,
+    area="page",
+    version=1,
+    needs=[collected],
+    cites="W3C Mixed Content",
+    reproduce=CURL_PAGE,
+)
 def mixed_content(result: Result) -> Observations:
     """A page served over HTTPS loads nothing over HTTP."""
     page = _page_of(result)
@@ -42,7 +50,9 @@ class Resources(Tags, prefix="PAGE_"):
     )
 
 
-@check("page02", Resources, cites="RFC 9110 §15", reproduce=CURL_PAGE)
+@check(
+    "page02", Resources, area="page", version=1, needs=[collected], cites="RFC 9110 §15", reproduce=CURL_PAGE
+)
 def broken_resources(result: Result) -> Observations:
     """All that the front page loads is there."""
     page = _page_of(result)
@@ -55,7 +65,15 @@ class Compression(Tags, prefix="PAGE_"):
     )
 
 
-@check("page03", Compression, cites="RFC 9110 §8.4", reproduce=CURL_PAGE)
+@check(
+    "page03",
+    Compression,
+    area="page",
+    version=1,
+    needs=[collected],
+    cites="RFC 9110 §8.4",
+    reproduce=CURL_PAGE,
+)
 def compression(result: Result) -> Observations:
     """Text of more than 4 KB is sent compressed."""
     page = _page_of(result)

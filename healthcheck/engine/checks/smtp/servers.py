@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from healthcheck.engine.checks.causes import mail as kinds
-from healthcheck.engine.checks.registry import Inapplicable, check
+from healthcheck.engine.checks.registry import Inapplicable, check, collected
 from healthcheck.engine.checks.tags import Observations, Tags, error, info, notice, warning
 from healthcheck.engine.net.policy import Policy
 from healthcheck.errors import NotMeasured
@@ -52,7 +52,15 @@ class Connect(Tags, prefix="SMTP_"):
     )
 
 
-@check("smtp-connect", Connect, cites="RFC 5321 §3.1", reproduce=kinds.NO_SMTP.command)
+@check(
+    "smtp-connect",
+    Connect,
+    area="smtp",
+    version=1,
+    needs=[collected],
+    cites="RFC 5321 §3.1",
+    reproduce=kinds.NO_SMTP.command,
+)
 def connections(result: Result) -> Observations:
     """Every address of every MX host is public, and takes connections."""
     servers = _servers(result)
@@ -88,7 +96,15 @@ class Starttls(Tags, prefix="STARTTLS_"):
     )
 
 
-@check("starttls", Starttls, cites="RFC 3207, RFC 8996", reproduce=kinds.SHOW_HANDSHAKE)
+@check(
+    "starttls",
+    Starttls,
+    area="smtp",
+    version=1,
+    needs=[collected],
+    cites="RFC 3207, RFC 8996",
+    reproduce=kinds.SHOW_HANDSHAKE,
+)
 def starttls(result: Result) -> Observations:
     """Every mail server encrypts with TLS 1.2 or later."""
     servers = _servers(result)
@@ -114,7 +130,15 @@ class Cert(Tags, prefix="SMTP_CERTIFICATE_"):
     )
 
 
-@check("smtp-certificate", Cert, cites="RFC 7817, RFC 8461 §4.2", reproduce=kinds.SHOW_HANDSHAKE)
+@check(
+    "smtp-certificate",
+    Cert,
+    area="smtp",
+    version=1,
+    needs=[collected],
+    cites="RFC 7817, RFC 8461 §4.2",
+    reproduce=kinds.SHOW_HANDSHAKE,
+)
 def certificates(result: Result) -> Observations:
     """Every mail server's certificate is trusted, current and for its name, unless DANE vouches for it."""
     servers = [server for server in _servers(result) if server.starttls is not False]
@@ -158,7 +182,15 @@ class Dane(Tags, prefix="DANE_"):
     )
 
 
-@check("dane", Dane, cites="RFC 7672", reproduce="dig +dnssec _25._tcp.{host} TLSA")
+@check(
+    "dane",
+    Dane,
+    area="smtp",
+    version=1,
+    needs=[collected],
+    cites="RFC 7672",
+    reproduce="dig +dnssec _25._tcp.{host} TLSA",
+)
 def dane(result: Result) -> Observations:
     """TLSA records, or their denial, validate, and the certificate matches one, behind signed MX records."""
     servers = [server for server in _servers(result) if server.tlsa != "absent"]

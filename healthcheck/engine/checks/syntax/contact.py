@@ -39,7 +39,7 @@ class AtSign(OfSoa):
     )
 
 
-@check("syntax05", AtSign, needs=[soa_records], cites="RFC 1035 §8, RFC 1912 §2.2")
+@check("syntax05", AtSign, area="syntax", version=1, needs=[soa_records], cites="RFC 1035 §8, RFC 1912 §2.2")
 def no_at_sign(soas: Soas) -> Observations:
     """The contact in the SOA record is written with a dot for its @."""
     rname = (yield from first_soa(AtSign, soas)).rname
@@ -104,7 +104,14 @@ def _undeliverable(host: str, answers: list[Answer[Address]]) -> list[Observatio
     return faults
 
 
-@check("syntax06", Mailbox, needs=[soa_replies, contacts], cites="RFC 1912 §2.2, RFC 5322 §3.4.1")
+@check(
+    "syntax06",
+    Mailbox,
+    area="syntax",
+    version=1,
+    needs=[soa_replies, contacts],
+    cites="RFC 1912 §2.2, RFC 5322 §3.4.1",
+)
 def contact_is_mailbox(replies: Replies, found: dict[str, MailHosts | None]) -> Observations:
     """The contact in the SOA record is a mail address to which mail can be delivered."""
     for reply, servers in by_reply(replies).items():

@@ -41,7 +41,7 @@ class Characters(Tags):
     )
 
 
-@check("syntax01", Characters, needs=[apex], cites="RFC 1035 §2.3.1, RFC 1123 §2.1")
+@check("syntax01", Characters, area="syntax", version=1, needs=[apex], cites="RFC 1035 §2.3.1, RFC 1123 §2.1")
 def allowed_characters(name: str) -> Observations:
     """The domain's name has only letters, digits and hyphens."""
     yield (Characters.NON_ALLOWED_CHARS if _has_odd_character(name) else Characters.ONLY_ALLOWED_CHARS)(
@@ -60,7 +60,7 @@ class Hyphens(Tags, cause=ODD_NAME):
     )
 
 
-@check("syntax02", Hyphens, needs=[apex], cites="RFC 1035 §2.3.1, RFC 1123 §2.1")
+@check("syntax02", Hyphens, area="syntax", version=1, needs=[apex], cites="RFC 1035 §2.3.1, RFC 1123 §2.1")
 def no_outer_hyphens(name: str) -> Observations:
     """No label of the domain's name starts or ends with a hyphen."""
     labels = labels_of(name)
@@ -78,7 +78,7 @@ class Dashes(Tags):
     )
 
 
-@check("syntax03", Dashes, needs=[apex], cites="RFC 3696 §5, RFC 5890 §2.3.1")
+@check("syntax03", Dashes, area="syntax", version=1, needs=[apex], cites="RFC 3696 §5, RFC 5890 §2.3.1")
 def no_double_dash(name: str) -> Observations:
     """Only an xn-- label of the domain's name has hyphens in the third and fourth place."""
     faults = [Dashes.DISCOURAGED_DOUBLE_DASH(label=label, domain=name) for label in _reserved_labels(name)]
@@ -146,6 +146,8 @@ def _judge_host(tags: type[Ns | MnameSyntax | MxSyntax], name: str) -> list[Obse
 @check(
     "syntax04",
     Ns,
+    area="syntax",
+    version=1,
     needs=[all_servers],
     hosting=True,
     cites=HOST_RULES,
@@ -165,7 +167,7 @@ class Mname(OfSoa):
         return super().all() + MnameSyntax.all()
 
 
-@check("syntax07", Mname, needs=[soa_records], cites=HOST_RULES)
+@check("syntax07", Mname, area="syntax", version=1, needs=[soa_records], cites=HOST_RULES)
 def mname(soas: Soas) -> Observations:
     """The primary server that the SOA names has a valid host name."""
     soa = yield from first_soa(Mname, soas)
@@ -178,7 +180,15 @@ class Mx(OfMx):
         return super().all() + MxSyntax.all()
 
 
-@check("syntax08", Mx, needs=[apex, mx_replies], cites=f"{HOST_RULES}, RFC 5321 §2.3.5", reproduce=DIG_MX)
+@check(
+    "syntax08",
+    Mx,
+    area="syntax",
+    version=1,
+    needs=[apex, mx_replies],
+    cites=f"{HOST_RULES}, RFC 5321 §2.3.5",
+    reproduce=DIG_MX,
+)
 def mx_names(name: str, replies: Replies) -> Observations:
     """Every MX record gives a valid host name."""
     hosts = mail_hosts((yield from first_mx_reply(Mx, replies)), name)

@@ -2,7 +2,7 @@ from collections.abc import Iterator
 from time import gmtime, strftime, time
 
 from healthcheck.engine.checks.causes import web as kinds
-from healthcheck.engine.checks.registry import Inapplicable, check
+from healthcheck.engine.checks.registry import Inapplicable, check, collected
 from healthcheck.engine.checks.tags import Observations, Tags, error, info, notice, warning
 from healthcheck.errors import NotMeasured
 from healthcheck.model.result import Result
@@ -50,7 +50,15 @@ class Trust(Tags, prefix="CERT_"):
     )
 
 
-@check("tls01", Trust, cites="RFC 5280 §6; RFC 8446 §4.4.2", reproduce=kinds.SHOW_HANDSHAKE)
+@check(
+    "tls01",
+    Trust,
+    area="tls",
+    version=1,
+    needs=[collected],
+    cites="RFC 5280 §6; RFC 8446 §4.4.2",
+    reproduce=kinds.SHOW_HANDSHAKE,
+)
 def trust(result: Result) -> Observations:
     """The server sends a chain that leads to a trusted root."""
     unknown = None
@@ -79,7 +87,15 @@ class Name(Tags, prefix="CERT_"):
     )
 
 
-@check("tls02", Name, cites="RFC 9525 §6", reproduce=kinds.SHOW_CERTIFICATE + " -subject -ext subjectAltName")
+@check(
+    "tls02",
+    Name,
+    area="tls",
+    version=1,
+    needs=[collected],
+    cites="RFC 9525 §6",
+    reproduce=kinds.SHOW_CERTIFICATE + " -subject -ext subjectAltName",
+)
 def name_match(result: Result) -> Observations:
     """The certificate is for the host's name."""
     for _, certificate, where in _certificates(result):
@@ -98,7 +114,15 @@ class Dates(Tags, prefix="CERT_"):
     )
 
 
-@check("tls03", Dates, cites="RFC 5280 §4.1.2.5", reproduce=kinds.SHOW_CERTIFICATE + " -dates")
+@check(
+    "tls03",
+    Dates,
+    area="tls",
+    version=1,
+    needs=[collected],
+    cites="RFC 5280 §4.1.2.5",
+    reproduce=kinds.SHOW_CERTIFICATE + " -dates",
+)
 def dates(result: Result) -> Observations:
     """The certificate is valid now, and not about to expire."""
     tags = {"in-date": Dates.IN_DATE, "expiring": Dates.EXPIRES_SOON, "expired": Dates.EXPIRED}
@@ -124,7 +148,15 @@ class Strength(Tags, prefix="CERT_"):
     )
 
 
-@check("tls04", Strength, cites="RFC 9325 §4.5", reproduce=kinds.SHOW_CERTIFICATE + " -text")
+@check(
+    "tls04",
+    Strength,
+    area="tls",
+    version=1,
+    needs=[collected],
+    cites="RFC 9325 §4.5",
+    reproduce=kinds.SHOW_CERTIFICATE + " -text",
+)
 def strength(result: Result) -> Observations:
     """The certificate's key and signature are strong enough."""
     unknown = False

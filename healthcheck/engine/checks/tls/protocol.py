@@ -1,5 +1,5 @@
 from healthcheck.engine.checks.causes import web as kinds
-from healthcheck.engine.checks.registry import check
+from healthcheck.engine.checks.registry import check, collected
 from healthcheck.engine.checks.tags import Observations, Tags, error, info, warning
 from healthcheck.engine.checks.tls.certificate import scans_of
 from healthcheck.errors import NotMeasured
@@ -17,7 +17,15 @@ class Versions(Tags, prefix="TLS_"):
     )
 
 
-@check("tls05", Versions, cites="RFC 8996; RFC 7568", reproduce=ENUMERATE)
+@check(
+    "tls05",
+    Versions,
+    area="tls",
+    version=1,
+    needs=[collected],
+    cites="RFC 8996; RFC 7568",
+    reproduce=ENUMERATE,
+)
 def versions(result: Result) -> Observations:
     """The server speaks TLS 1.2 or later, and nothing older."""
     scans = []
@@ -37,7 +45,15 @@ class Ciphers(Tags, prefix="TLS_"):
     WEAK_CIPHERS = warning("{host} accepts weak ciphers: {cipher_list}.", cause=kinds.WEAK_CIPHERS)
 
 
-@check("tls06", Ciphers, cites="RFC 9325 §4.1; RFC 7465", reproduce=ENUMERATE)
+@check(
+    "tls06",
+    Ciphers,
+    area="tls",
+    version=1,
+    needs=[collected],
+    cites="RFC 9325 §4.1; RFC 7465",
+    reproduce=ENUMERATE,
+)
 def ciphers(result: Result) -> Observations:
     """The server refuses NULL, anonymous, export, DES, RC4 and 3DES ciphers."""
     scans = []

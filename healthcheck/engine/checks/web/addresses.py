@@ -1,5 +1,5 @@
 from healthcheck.engine.checks.causes import web as kinds
-from healthcheck.engine.checks.registry import check
+from healthcheck.engine.checks.registry import check, collected
 from healthcheck.engine.checks.tags import Observations, Tag, Tags, error, info, notice, warning
 from healthcheck.engine.checks.web.service import site_of, why_not
 from healthcheck.engine.net.addresses import is_ipv6
@@ -47,7 +47,15 @@ class Ipv6(Tags, prefix="WEB_"):
     )
 
 
-@check("web07", Ipv6, version=2, cites="RFC 6540", reproduce="curl -6 -sS -o /dev/null -D - https://{host}/")
+@check(
+    "web07",
+    Ipv6,
+    area="web",
+    needs=[collected],
+    version=2,
+    cites="RFC 6540",
+    reproduce="curl -6 -sS -o /dev/null -D - https://{host}/",
+)
 def over_ipv6(result: Result) -> Observations:
     """The site is the same over IPv6 as over IPv4."""
     site = site_of(result)
@@ -78,6 +86,8 @@ class Ipv4(Tags, prefix="WEB_"):
 @check(
     "web08",
     Ipv4,
+    area="web",
+    needs=[collected],
     version=2,
     cites="RFC 9110 §4.3",
     reproduce="curl -sS -o /dev/null -D - --resolve {host}:443:{address} https://{host}/",

@@ -1,5 +1,5 @@
 from healthcheck.engine.checks.causes import web as kinds
-from healthcheck.engine.checks.registry import Inapplicable, check
+from healthcheck.engine.checks.registry import Inapplicable, check, collected
 from healthcheck.engine.checks.tags import Observations, Tags, info, notice, warning
 from healthcheck.engine.checks.web.service import CURL_HTTPS, about, is_silent, not_told, site_of, why_not
 from healthcheck.errors import NotMeasured
@@ -22,7 +22,9 @@ class Hsts(Tags, prefix="HSTS_"):
     )
 
 
-@check("web04", Hsts, cites="RFC 6797 §6.1, §8.1", reproduce=CURL_HTTPS)
+@check(
+    "web04", Hsts, area="web", version=1, needs=[collected], cites="RFC 6797 §6.1, §8.1", reproduce=CURL_HTTPS
+)
 def hsts(result: Result) -> Observations:
     """A site with HTTPS tells browsers to insist on it for half a year or more."""
     site = site_of(result)
@@ -55,7 +57,13 @@ class Headers(Tags, prefix="WEB_"):
 
 
 @check(
-    "web05", Headers, cites="CSP Level 3; Referrer Policy; Fetch (nosniff); RFC 7034", reproduce=CURL_HTTPS
+    "web05",
+    Headers,
+    area="web",
+    version=1,
+    needs=[collected],
+    cites="CSP Level 3; Referrer Policy; Fetch (nosniff); RFC 7034",
+    reproduce=CURL_HTTPS,
 )
 def security_headers(result: Result) -> Observations:
     """The front page limits its content, its framing, its referrers and the guessing of types."""
@@ -86,7 +94,13 @@ class SecurityTxt(Tags, prefix="SECURITY_TXT_"):
 
 
 @check(
-    "web06", SecurityTxt, cites="RFC 9116", reproduce="curl -sSL -D - https://{host}/.well-known/security.txt"
+    "web06",
+    SecurityTxt,
+    area="web",
+    version=1,
+    needs=[collected],
+    cites="RFC 9116",
+    reproduce="curl -sSL -D - https://{host}/.well-known/security.txt",
 )
 def security_txt(result: Result) -> Observations:
     """The site says whom to tell about a vulnerability."""

@@ -1,7 +1,7 @@
 from itertools import pairwise
 
 from healthcheck.engine.checks.causes import web as kinds
-from healthcheck.engine.checks.registry import Inapplicable, check
+from healthcheck.engine.checks.registry import Inapplicable, check, collected
 from healthcheck.engine.checks.tags import Observations, Tags, error, info, notice, warning
 from healthcheck.errors import NotMeasured
 from healthcheck.model.result import Result
@@ -68,7 +68,9 @@ class FrontPage(Tags, prefix="WEB_"):
     NO_FRONT_PAGE = warning("{url} ends in status {status}.", cause=kinds.NO_FRONT_PAGE)
 
 
-@check("web01", FrontPage, cites="RFC 9110 §15", reproduce=CURL_HTTP)
+@check(
+    "web01", FrontPage, area="web", version=1, needs=[collected], cites="RFC 9110 §15", reproduce=CURL_HTTP
+)
 def front_page(result: Result) -> Observations:
     """`www.` and the apex, where they have addresses, lead to a page."""
     if not result.webinfo or not result.webinfo.host:
@@ -106,7 +108,9 @@ class Https(Tags, prefix="WEB_"):
     NO_HTTPS = warning("{host} serves HTTP, but not HTTPS: {reason}.", cause=kinds.NO_HTTPS)
 
 
-@check("web02", Https, cites="RFC 9110 §4.2.2", reproduce=CURL_HTTPS)
+@check(
+    "web02", Https, area="web", version=1, needs=[collected], cites="RFC 9110 §4.2.2", reproduce=CURL_HTTPS
+)
 def https_offered(result: Result) -> Observations:
     """A host that serves HTTP serves HTTPS too."""
     unknown = []
@@ -136,7 +140,9 @@ class Redirect(Tags, prefix="WEB_"):
     )
 
 
-@check("web03", Redirect, cites="RFC 6797 §7.2", reproduce=CURL_HTTP)
+@check(
+    "web03", Redirect, area="web", version=1, needs=[collected], cites="RFC 6797 §7.2", reproduce=CURL_HTTP
+)
 def redirect_to_https(result: Result) -> Observations:
     """Visitors to a host with HTTPS end up on HTTPS, and never leave it on the way."""
     pairs = site_of(result).pairs()

@@ -37,6 +37,8 @@ class Z50(Tags, prefix="Z50_", cause=FAILED_QUERIES):
 @check(
     "zone50",
     Z50,
+    area="zone",
+    version=1,
     needs=[apex, common_lookups],
     cites="RFC 1034 §5.3.3, RFC 8906 §3.1",
     reproduce="dig +cd {domain} A {domain} MX www.{domain} A _dmarc.{domain} TXT",

@@ -46,6 +46,8 @@ async def mail_host_answers(zone: Zone) -> dict[str, Answer[Address]]:
 @check(
     "zone08",
     Alias,
+    area="zone",
+    version=1,
     needs=[apex, mx_replies, mail_host_answers],
     cites="RFC 2181 §10.3, RFC 5321 §5.1",
     reproduce=DIG_MX,
@@ -115,7 +117,15 @@ class Z09(Tags, prefix="Z09_", cause=FAILED_QUERIES):
     )
 
 
-@check("zone09", Z09, needs=[apex, mx_replies], cites="RFC 2142 §7, RFC 7505 §3", reproduce=DIG_MX)
+@check(
+    "zone09",
+    Z09,
+    area="zone",
+    version=1,
+    needs=[apex, mx_replies],
+    cites="RFC 2142 §7, RFC 7505 §3",
+    reproduce=DIG_MX,
+)
 def mx_present(name: str, replies: Replies) -> Observations:
     """All servers have the same MX records, or the same null MX."""
     if not replies:

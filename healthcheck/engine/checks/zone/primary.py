@@ -99,6 +99,8 @@ def _is_newer(serial: int, other: int) -> bool:
 @check(
     "zone01",
     Z01,
+    area="zone",
+    version=1,
     needs=[soa_records, own_servers, primaries, primary_replies],
     cites="RFC 1035 §3.3.13, RFC 2181 §7.3, RFC 1982",
 )
@@ -151,7 +153,7 @@ class Alias(OfSoa, cause=SOA_PRIMARY):
     )
 
 
-@check("zone07", Alias, needs=[soa_records, primaries], cites="RFC 1912 §2.4")
+@check("zone07", Alias, area="zone", version=1, needs=[soa_records, primaries], cites="RFC 1912 §2.4")
 def primary_is_no_alias(soas: Soas, named: dict[str, Primary]) -> Observations:
     """The primary server that the SOA names is a host, and not an alias."""
     mname = (yield from first_soa(Alias, soas)).mname

@@ -24,7 +24,7 @@ class Refresh(OfSoa):
     )
 
 
-@check("zone02", Refresh, needs=[soa_records], cites=CITES)
+@check("zone02", Refresh, area="zone", version=1, needs=[soa_records], cites=CITES)
 def refresh(soas: Soas) -> Observations:
     """The SOA refresh is at least four hours."""
     soa = yield from first_soa(Refresh, soas)
@@ -44,7 +44,7 @@ class Order(OfSoa):
     )
 
 
-@check("zone03", Order, needs=[soa_records], cites=CITES)
+@check("zone03", Order, area="zone", version=1, needs=[soa_records], cites=CITES)
 def retry_below_refresh(soas: Soas) -> Observations:
     """The SOA retry is shorter than the refresh."""
     soa = yield from first_soa(Order, soas)
@@ -61,7 +61,7 @@ class Retry(OfSoa):
     )
 
 
-@check("zone04", Retry, needs=[soa_records], cites=CITES)
+@check("zone04", Retry, area="zone", version=1, needs=[soa_records], cites=CITES)
 def retry(soas: Soas) -> Observations:
     """The SOA retry is at least one hour."""
     soa = yield from first_soa(Retry, soas)
@@ -81,7 +81,7 @@ class Expire(OfSoa, cause=SOA_TIMERS):
     )
 
 
-@check("zone05", Expire, needs=[soa_records], cites=CITES)
+@check("zone05", Expire, area="zone", version=1, needs=[soa_records], cites=CITES)
 def expire(soas: Soas) -> Observations:
     """The SOA expire is at least a week, and no shorter than the refresh."""
     soa = yield from first_soa(Expire, soas)
@@ -105,7 +105,7 @@ class Minimum(OfSoa, cause=SOA_TIMERS):
     )
 
 
-@check("zone06", Minimum, needs=[soa_records], cites="RFC 2308 §5")
+@check("zone06", Minimum, area="zone", version=1, needs=[soa_records], cites="RFC 2308 §5")
 def minimum(soas: Soas) -> Observations:
     """The SOA minimum, for which negative answers are cached, is between five minutes and a day."""
     soa = yield from first_soa(Minimum, soas)
@@ -127,7 +127,7 @@ class Single(Tags):
     ONE_SOA = info("Every server gives exactly one SOA record.")
 
 
-@check("zone10", Single, needs=[apex, soa_replies], cites="RFC 1035 §5.2")
+@check("zone10", Single, area="zone", version=1, needs=[apex, soa_replies], cites="RFC 1035 §5.2")
 def one_soa(name: str, replies: Replies) -> Observations:
     """The zone has exactly one SOA record."""
     faults = []

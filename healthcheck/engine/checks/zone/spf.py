@@ -73,6 +73,8 @@ async def policies(zone: Zone) -> Policies:
 @check(
     "zone11",
     Z11,
+    area="zone",
+    version=1,
     needs=[apex, policies],
     cites="RFC 7208 §3.2, §4.5, §12",
     reproduce="dig @{address} {domain} TXT +norecurse",

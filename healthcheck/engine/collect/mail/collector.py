@@ -35,7 +35,7 @@ class MailCollector(Collector):
     async def collect(self, zone: Zone, result: Result) -> None:
         facts = mail_hosts, _mx_unresolvable, spf, dmarc, tls_rpt, caa, dkim_keys, _adsp, _spf_type
         started: list[asyncio.Future[Any]] = [zone.get(fact) for fact in facts]
-        await asyncio.wait([zone.get_in_task(self._sts.policy), *started])
+        await asyncio.wait([zone.get(self._sts.policy), *started])
         unmeasured: dict[str, str] = {}
 
         async def field(name: str, finding: Awaitable[T]) -> T | None:
@@ -48,7 +48,7 @@ class MailCollector(Collector):
         result.dkim = MailPolicy(
             spf=await _policy(Spf, zone.get(spf)),
             dmarc=await _policy(Dmarc, zone.get(dmarc)),
-            mta_sts=await _policy(MtaSts, zone.get_in_task(self._sts.policy)),
+            mta_sts=await _policy(MtaSts, zone.get(self._sts.policy)),
             tls_rpt=await _policy(Policy, zone.get(tls_rpt)),
             caa=await _policy(Caa, zone.get(caa)),
             keys=await zone.get(dkim_keys),

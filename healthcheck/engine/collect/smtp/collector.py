@@ -37,7 +37,7 @@ class SmtpCollector(Collector):
         trust_anchor(self.settings.dns.trust_anchor)
 
     async def collect(self, zone: Zone, result: Result) -> None:
-        sts = zone.get_in_task(self._sts.policy)
+        sts = zone.get(self._sts.policy)
         hosts = {host.name: host for host in await zone.get(mail_hosts)}
         servers = _servers_of(hosts.values())
         await asyncio.gather(

@@ -19,7 +19,7 @@ LONGEST_ANSWER = 4096
 
 class TlsCollector(SurveyCollector):
     async def collect(self, zone: Zone, result: Result) -> None:
-        survey = await zone.get_in_task(self.surveyor.survey)
+        survey = await zone.get(self.surveyor.survey)
         unseen = _why_unseen(survey)
         hosts = sum(bool(site.https[0].handshake) for site in survey.sites)
         if not hosts:

@@ -26,7 +26,7 @@ from healthcheck.model.web import SecurityTxt, Visit, WebInfo
 
 class WebCollector(SurveyCollector):
     async def collect(self, zone: Zone, result: Result) -> None:
-        survey = await zone.get_in_task(self.surveyor.survey)
+        survey = await zone.get(self.surveyor.survey)
         info = _info_of(survey) if survey.sites else WebInfo()
         page = survey.sites[0].front_page if survey.sites else None
         if page:

@@ -39,18 +39,18 @@ class CommonLookup(NamedTuple):
     name: str
     rtype: RType[Any]
     attempts: list[Attempt]
-    doubt: str | None = None  # why some attempts are missing
+    gap: str | None = None  # why some attempts are missing
 
     @property
     def fails(self) -> bool:
         """Whether the lookup fails whichever server a resolver picks."""
-        return not self.doubt and all(attempt.outcome.fails for attempt in self.attempts)
+        return not self.gap and all(attempt.outcome.fails for attempt in self.attempts)
 
 
 def require_measured(tried: list[CommonLookup]) -> None:
     for common in tried:
-        if common.doubt:
-            raise NotMeasured(common.doubt)
+        if common.gap:
+            raise NotMeasured(common.gap)
 
 
 async def ask_apex(zone: Zone, servers: Collection[Server], rtype: int) -> Replies:
@@ -96,7 +96,7 @@ async def _resolve(zone: Zone, common: CommonLookup, asked: PendingReplies | Non
             for reply, servers in by_reply(await asked).items():
                 common.attempts.append(Attempt(servers, await _by_reply(zone, name, rtype, reply)))
     except NotMeasured as error:
-        return common._replace(doubt=str(error))
+        return common._replace(gap=str(error))
     return common
 
 

@@ -35,4 +35,4 @@ async def delegation(zone: Zone) -> NsSet:
     hosts = await zone.get(glue)
     outside = [name for name in hosts if not is_within(name, zone.name) and not zone.proposal.hosts.get(name)]
     found = await look_up_hosts(zone, outside)
-    return found if len(outside) == len(hosts) else NsSet.of(hosts | found.hosts, found.doubt)
+    return found if len(outside) == len(hosts) else NsSet.of(hosts | found.hosts, found.gap)

@@ -17,20 +17,20 @@ MOST_ADDRESSES_A_NAME = 16
 class NsSet(NamedTuple):
     hosts: Hosts  # every name, even one without an address
     servers: tuple[Server, ...]
-    doubt: str | None = None  # why some addresses may be missing, through no fault of the domain
+    gap: str | None = None  # why some addresses may be missing, through no fault of the domain
     aliases: frozenset[str] = frozenset()  # names inside the domain that are CNAMEs
 
     @classmethod
-    def of(cls, hosts: Hosts, doubt: str | None = None) -> "NsSet":
+    def of(cls, hosts: Hosts, gap: str | None = None) -> "NsSet":
         if any(len(addresses) > MOST_ADDRESSES_A_NAME for addresses in hosts.values()):
             hosts = {name: tuple(sorted(found)[:MOST_ADDRESSES_A_NAME]) for name, found in hosts.items()}
-            doubt = doubt or DnsReason.MANY_ADDRESSES(most=MOST_ADDRESSES_A_NAME)
-        return cls(hosts, servers_of(hosts), doubt)
+            gap = gap or DnsReason.MANY_ADDRESSES(most=MOST_ADDRESSES_A_NAME)
+        return cls(hosts, servers_of(hosts), gap)
 
     def whole(self) -> "NsSet":
         """The set, for a check that counts addresses. Raises NotMeasured if some may be missing."""
-        if self.doubt:
-            raise NotMeasured(self.doubt)
+        if self.gap:
+            raise NotMeasured(self.gap)
         return self
 
 
@@ -38,16 +38,16 @@ async def look_up_hosts(zone: Zone, names: Iterable[str], resolver: Resolver | N
     """The addresses of the names, with aliases followed. A lookup that fails gives none."""
     resolver = resolver or zone.network.resolver
     hosts: Hosts = dict.fromkeys(sorted(names), ())
-    doubts = []
+    gaps = []
     if len(hosts) > MOST_NAMES:
-        doubts.append(str(zone.budget.run_out(DnsReason.MANY_NAMES(most=MOST_NAMES))))
+        gaps.append(str(zone.budget.run_out(DnsReason.MANY_NAMES(most=MOST_NAMES))))
 
     async def find(lookup: Lookup) -> Answer[Any]:
         try:
             with zone.budget:
                 return await resolver.lookup(lookup)
         except NotMeasured as error:
-            doubts.append(str(error))
+            gaps.append(str(error))
             zone.skipped.add(str(error))
             return Answer(0, [])
 
@@ -55,7 +55,7 @@ async def look_up_hosts(zone: Zone, names: Iterable[str], resolver: Resolver | N
     for lookup, answer in (await zone.each(lookups, resolver.cached, find)).items():
         if answer.records:
             hosts[lookup.name] += tuple({record.address for record in answer.records})
-    return NsSet.of(hosts, min(doubts, default=None))
+    return NsSet.of(hosts, min(gaps, default=None))
 
 
 def merged(*parts: Hosts) -> Hosts:

@@ -52,7 +52,7 @@ class ServersAbove(NamedTuple):
     servers: dict[str, list[Server]]  # by their zone
     denials: list[ParentReply]  # that the name, or one above it, exists
     unusable: list[UnusableReply]
-    doubt: str | None
+    gap: str | None
 
 
 class Parent(NamedTuple):
@@ -69,7 +69,7 @@ async def parent(zone: Zone) -> Parent:
     if zone.name == ROOT or zone.proposal.hosts:
         return Parent()
     above = await zone.share(_servers_above, parent_of(zone.name))
-    replies_above, unusable, doubt = await _ask_above(zone, above, zone.name)
+    replies_above, unusable, gap = await _ask_above(zone, above, zone.name)
     servers = [
         server
         for s in replies_above
@@ -79,8 +79,8 @@ async def parent(zone: Zone) -> Parent:
     replies_above = replies_above or list(above.denials)
     if unusable and not replies_above:
         note(Doubt.UPSTREAM)
-    if doubt and not replies_above:
-        raise NotMeasured(doubt)
+    if gap and not replies_above:
+        raise NotMeasured(gap)
     for parent_reply in [
         s for s in replies_above if s.seen is ReplyKind.NO_ZONE and not s.reply.answer.of(CNAME, zone.name)
     ]:
@@ -117,7 +117,7 @@ def _classify(reply: Reply, name: str) -> ReplyKind | None:
 async def _ask_above(
     zone: Zone, above: ServersAbove, name: str
 ) -> tuple[list[ParentReply], list[UnusableReply], str | None]:
-    replies_above, unusable, doubt = list[ParentReply](), list(above.unusable), above.doubt
+    replies_above, unusable, gap = list[ParentReply](), list(above.unusable), above.gap
     for holder, asked in [
         (holder, zone.ask(servers, SOA, name)) for holder, servers in above.servers.items()
     ]:
@@ -126,18 +126,18 @@ async def _ask_above(
                 replies_above.append(ParentReply(seen, holder, servers, reply))
             else:
                 unusable += [UnusableReply(server, name, "SOA") for server in servers]
-        doubt = doubt or asked.skipped
-    return replies_above, unusable, doubt
+        gap = gap or asked.skipped
+    return replies_above, unusable, gap
 
 
 async def _servers_above(zone: Zone, name: str) -> tuple[ServersAbove, float]:
     servers: dict[str, list[Server]] = defaultdict(list)
     denials: list[ParentReply] = []
     if name == ROOT:
-        candidates, unusable, doubt = set(servers_of(zone.network.hints)), list[UnusableReply](), None
+        candidates, unusable, gap = set(servers_of(zone.network.hints)), list[UnusableReply](), None
     else:
         above = await zone.share(_servers_above, parent_of(name))
-        replies_above, unusable, doubt = await _ask_above(zone, above, name)
+        replies_above, unusable, gap = await _ask_above(zone, above, name)
         candidates = {server for s in replies_above if s.seen is ReplyKind.ZONE for server in s.servers}
         referrals = [s.reply for s in replies_above if s.seen is ReplyKind.REFERRAL]
         candidates |= await _servers_in(
@@ -156,8 +156,8 @@ async def _servers_above(zone: Zone, name: str) -> tuple[ServersAbove, float]:
         servers[name] = sorted(working)
     if unusable and not servers:
         note(Doubt.UPSTREAM)
-    doubt = doubt or min(zone.skipped, default=None)
-    return ServersAbove(dict(servers), denials, unusable, doubt), WALK_SECONDS if servers else FAILURE_TTL
+    gap = gap or min(zone.skipped, default=None)
+    return ServersAbove(dict(servers), denials, unusable, gap), WALK_SECONDS if servers else FAILURE_TTL
 
 
 async def _working_servers(

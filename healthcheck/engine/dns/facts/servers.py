@@ -24,7 +24,7 @@ MOST_ADDRESS_QUERIES = 700  # thirteen names on twenty-six addresses
 class FirstReplies(NamedTuple):
     soa: Replies
     ns: Replies
-    doubt: str | None  # why some server is missing from them
+    gap: str | None  # why some server is missing from them
 
 
 async def _ask_first(zone: Zone, servers: Collection[Server]) -> FirstReplies:
@@ -41,7 +41,7 @@ async def first_replies(zone: Zone) -> FirstReplies:
     """The replies of the delegation's servers to SOA and NS queries."""
     delegated = await zone.get(delegation)
     found = await _ask_first(zone, delegated.servers)
-    return found._replace(doubt=delegated.doubt) if delegated.doubt else found
+    return found._replace(gap=delegated.gap) if delegated.gap else found
 
 
 async def ask_addresses(
@@ -70,8 +70,8 @@ async def own_servers(zone: Zone) -> NsSet:
     """The name servers by the domain's own NS records."""
     delegated, first = await zone.get(delegation), await zone.get(first_replies)
     names = await zone.get(own_names)
-    if first.doubt and not names:
-        raise NotMeasured(first.doubt)
+    if first.gap and not names:
+        raise NotMeasured(first.gap)
     inside = [name for name in names if is_within(name, zone.name)]
     if not inside and names == delegated.hosts.keys():
         return delegated
@@ -87,8 +87,8 @@ async def own_servers(zone: Zone) -> NsSet:
             elif reply.referral(name, zone.name):
                 elsewhere.add(name)
     found = await look_up_hosts(zone, elsewhere | aliases, await zone.get(own_resolver))
-    doubt = DnsReason.MANY_NAMES(most=MOST_NAMES) if len(inside) > MOST_NAMES else found.doubt
-    return NsSet.of(merged(hosts, found.hosts), doubt)._replace(aliases=frozenset(aliases))
+    gap = DnsReason.MANY_NAMES(most=MOST_NAMES) if len(inside) > MOST_NAMES else found.gap
+    return NsSet.of(merged(hosts, found.hosts), gap)._replace(aliases=frozenset(aliases))
 
 
 async def all_servers(zone: Zone) -> NsSet:
@@ -97,10 +97,10 @@ async def all_servers(zone: Zone) -> NsSet:
     try:
         own = await zone.get(own_servers)
     except NotMeasured as error:
-        return delegated._replace(doubt=str(error))
+        return delegated._replace(gap=str(error))
     if own is delegated:
         return delegated
-    both = NsSet.of(merged(delegated.hosts, own.hosts), delegated.doubt or own.doubt)
+    both = NsSet.of(merged(delegated.hosts, own.hosts), delegated.gap or own.gap)
     await _ask_first(zone, both.servers)
     return both
 

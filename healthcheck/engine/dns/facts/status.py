@@ -36,6 +36,6 @@ async def status(zone: Zone) -> Status:
     first = await zone.get(first_replies)
     if any(serves(reply, zone.name) for reply in first.soa.values()):
         return "served"
-    if first.doubt:
-        raise NotMeasured(first.doubt)
+    if first.gap:
+        raise NotMeasured(first.gap)
     return "unserved"

@@ -152,8 +152,6 @@ class Zone:
         task.add_done_callback(partial(_pass_on, outcome))
         return outcome
 
-    get_in_task = get  # TEMPORARY
-
     def task_for(self, fact: Fact[T]) -> asyncio.Task[T]:
         """The task that finds out the fact, started unless it has been. It ends with the zone."""
         task = self.facts.get(fact)

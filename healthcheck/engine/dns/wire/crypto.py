@@ -8,8 +8,7 @@ from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.asymmetric import ec, ed448, ed25519, padding, rsa
 from cryptography.hazmat.primitives.asymmetric.utils import encode_dss_signature
 
-from healthcheck.engine.dns.wire.dnssec import MOST_EXPONENT_BITS, rsa_numbers
-from healthcheck.engine.dns.wire.verdict import Verdict
+from healthcheck.engine.dns.wire.dnssec import MOST_EXPONENT_BITS, Verdict, rsa_numbers
 
 MOST_MODULUS_BITS = 8192  # twice what DNSSEC allows
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import struct
+from enum import IntEnum
 from socket import AF_INET, AF_INET6, inet_pton
 from typing import Any
 
@@ -9,6 +10,8 @@ from healthcheck.engine.dns.wire import records as r
 from healthcheck.engine.dns.wire.labels import encode_name
 from healthcheck.engine.dns.wire.rdata import RRSIG_FIELDS
 from healthcheck.engine.dns.wire.reply import Section
+from healthcheck.errors import NotMeasured
+from healthcheck.model.reason import DnsReason
 from healthcheck.names import child_of, labels_of, lineage
 
 ZONE_KEY, ENTRY_POINT = 0x0100, 0x0001
@@ -19,6 +22,29 @@ MOST_EXPONENT_BITS = 64  # OpenSSL's limit for large RSA keys
 
 _SOA_NUMBERS = struct.Struct("!5I").pack
 _RECORD_HEAD = struct.Struct("!HHI").pack
+
+
+class Verdict(IntEnum):
+    """The verdict on a signature. One good signature is enough, so that on several is their minimum."""
+
+    VALID = 0
+    UNTRIED = 1  # past one of our own limits
+    UNSUPPORTED = 2
+    INVALID = 3
+    EXPIRED = 4
+    NOT_YET_VALID = 5
+    NO_KEY = 6
+    MISSING = 7
+
+    def require_measured(self) -> None:
+        if self is Verdict.UNTRIED:
+            raise NotMeasured(DnsReason.TOO_COSTLY)
+        if self is Verdict.UNSUPPORTED:
+            raise NotMeasured(DnsReason.UNSUPPORTED)
+
+    def holds(self) -> bool:
+        self.require_measured()
+        return self is Verdict.VALID
 
 
 class RRset:

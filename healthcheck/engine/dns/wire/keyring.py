@@ -8,13 +8,13 @@ from healthcheck.engine.dns.wire.dnssec import (
     PROTOCOL,
     ZONE_KEY,
     RRset,
+    Verdict,
     key_digest,
     key_tag,
     seconds_between,
     signed_bytes,
 )
 from healthcheck.engine.dns.wire.records import Dnskey, Ds, Rrsig
-from healthcheck.engine.dns.wire.verdict import Verdict
 
 SUPPORTED_ALGORITHMS = frozenset({5, 7, 8, 10, 13, 14, 15, 16})
 SHA1_DIGEST = 1

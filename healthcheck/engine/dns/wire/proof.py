@@ -12,11 +12,10 @@ from healthcheck.engine.dns.wire.denial import (
     nsec_covers,
     owner_hash,
 )
-from healthcheck.engine.dns.wire.dnssec import RRset, rrset, wildcard_parent
+from healthcheck.engine.dns.wire.dnssec import RRset, Verdict, rrset, wildcard_parent
 from healthcheck.engine.dns.wire.keyring import Keyring
 from healthcheck.engine.dns.wire.records import CNAME, DNAME, DS, NS, NSEC, NSEC3, SOA, Nsec, Nsec3
 from healthcheck.engine.dns.wire.reply import NXDOMAIN, Reply, Section
-from healthcheck.engine.dns.wire.verdict import Verdict
 from healthcheck.names import child_of, is_within, labels_of, lineage
 
 MOST_DENIALS = 8  # that are read in one reply; a proof needs three at most

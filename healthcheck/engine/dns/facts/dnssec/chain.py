@@ -19,13 +19,12 @@ from healthcheck.engine.dns.resolve.resolver import (
     Lookup,
     is_usable,
 )
-from healthcheck.engine.dns.wire.dnssec import rrset, seconds_between
+from healthcheck.engine.dns.wire.dnssec import Verdict, rrset, seconds_between
 from healthcheck.engine.dns.wire.keyring import Keyring, signs_zones, usable_ds
 from healthcheck.engine.dns.wire.proof import Bogus, Proven, prove
 from healthcheck.engine.dns.wire.query import DNSSEC
 from healthcheck.engine.dns.wire.records import DNSKEY, DS, RRSIG, Dnskey, Ds, RType
 from healthcheck.engine.dns.wire.reply import NOERROR, NXDOMAIN, Reply
-from healthcheck.engine.dns.wire.verdict import Verdict
 from healthcheck.errors import NotMeasured
 from healthcheck.model.reason import DnsReason
 from healthcheck.names import ROOT, is_within, parent_of

@@ -32,12 +32,12 @@ class DsSet(NamedTuple):
     given: bool = False
     root: bool = False
     undelegated: bool = False
-    doubt: str | None = None  # why some of the parent's servers were not asked
+    gap: str | None = None  # why some of the parent's servers were not asked
 
     def require_answer(self) -> None:
         """No usable reply is the parent's fault only if we could ask all its servers."""
-        if self.doubt and not any(each.reply.authoritative for each in self.replies):
-            raise NotMeasured(self.doubt)
+        if self.gap and not any(each.reply.authoritative for each in self.replies):
+            raise NotMeasured(self.gap)
 
 
 class KeyReply(NamedTuple):
@@ -55,7 +55,7 @@ class KeyReply(NamedTuple):
 class Keys(NamedTuple):
     replies: list[KeyReply]
     holders: list[KeyReply]  # those with a key
-    doubt: str | None  # why some servers were not asked
+    gap: str | None  # why some servers were not asked
 
     @property
     def keyless(self) -> list[Server]:
@@ -63,8 +63,8 @@ class Keys(NamedTuple):
         return [s for r in self.replies if r.reply.authoritative and not r.ring.keys for s in r.servers]
 
     def require_answer(self) -> None:
-        if self.doubt and not any(each.reply.authoritative for each in self.replies):
-            raise NotMeasured(self.doubt)
+        if self.gap and not any(each.reply.authoritative for each in self.replies):
+            raise NotMeasured(self.gap)
 
 
 class Pair(NamedTuple):
@@ -88,7 +88,7 @@ async def ds_set(zone: Zone) -> DsSet:
     try:
         groups = by_reply(await asked)
     except NotMeasured as error:
-        return DsSet([], doubt=str(error))
+        return DsSet([], gap=str(error))
     replies = [
         DsReply(servers, reply, reply.answer.of(DS, zone.name) if reply.authoritative else [])
         for reply, servers in groups.items()
@@ -96,7 +96,7 @@ async def ds_set(zone: Zone) -> DsSet:
     if replies and not any(each.reply.authoritative for each in replies):
         note(Doubt.UPSTREAM)
     distinct = {ds.rdata: ds for each in replies for ds in each.records}
-    return DsSet(list(distinct.values()), replies, doubt=asked.skipped)
+    return DsSet(list(distinct.values()), replies, gap=asked.skipped)
 
 
 async def own_verifier(zone: Zone) -> Verifier:
@@ -111,7 +111,7 @@ async def keys(zone: Zone) -> Keys:
         ring = Keyring(name, reply.answer.of(DNSKEY, name) if reply.authoritative else (), verifier)
         working = [server for server in servers if server in serving]
         replies.append(KeyReply(servers, working, reply, ring, rrset(reply.answer, DNSKEY, name)))
-    return Keys(replies, [each for each in replies if each.ring.keys], asked.skipped or known.doubt)
+    return Keys(replies, [each for each in replies if each.ring.keys], asked.skipped or known.gap)
 
 
 async def is_signed(zone: Zone) -> bool:

@@ -7,9 +7,8 @@ from healthcheck.engine.dns.facts.dnssec.chain import Security, entry
 from healthcheck.engine.dns.facts.dnssec.replies import Pair, ds_set, keys, nsec_and_nsec3param, soa_and_ns
 from healthcheck.engine.dns.facts.zone import Zone
 from healthcheck.engine.dns.resolve.resolver import Failure
-from healthcheck.engine.dns.wire.dnssec import rrset
+from healthcheck.engine.dns.wire.dnssec import Verdict, rrset
 from healthcheck.engine.dns.wire.records import NSEC, NSEC3, SOA, Ds
-from healthcheck.engine.dns.wire.verdict import Verdict
 from healthcheck.errors import NotMeasured
 from healthcheck.model.dns import Dnssec
 from healthcheck.model.reason import DnsReason
@@ -64,7 +63,7 @@ async def _validates(zone: Zone, ds_records: list[Ds]) -> bool:
     silent = any(
         a.outcome.failure is Failure.SILENT and is_within(a.outcome.name, zone.name) for a in attempts
     )
-    if silent or any(common.doubt for common in tried) or not all(reply.received for reply in replies):
+    if silent or any(common.gap for common in tried) or not all(reply.received for reply in replies):
         raise NotMeasured(DnsReason.IGNORED)
     return True
 

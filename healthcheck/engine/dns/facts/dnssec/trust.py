@@ -6,9 +6,9 @@ from healthcheck.engine.dns.facts.dnssec.chain import Security, Trust, other_rep
 from healthcheck.engine.dns.facts.lookups import lookup
 from healthcheck.engine.dns.facts.zone import Zone
 from healthcheck.engine.dns.resolve.resolver import Failure, Link
+from healthcheck.engine.dns.wire.dnssec import Verdict
 from healthcheck.engine.dns.wire.proof import Bogus, Proven, prove, signer_of
 from healthcheck.engine.dns.wire.records import DS, RType
-from healthcheck.engine.dns.wire.verdict import Verdict
 from healthcheck.errors import NotMeasured
 from healthcheck.model.reason import DnsReason
 from healthcheck.names import ROOT, parent_of
