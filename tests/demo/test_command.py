@@ -58,7 +58,7 @@ def test_it_keeps_apart_from_the_users_runs(demo):
 
 
 def test_it_prints_a_summary_and_no_complaint(demo):
-    assert "Most common problems" in demo.output.stdout
+    assert "Problems by cause" in demo.output.stdout
     assert demo.output.stdout.count(CATALOGUE.kind("lame-server").title) == 1
     lines = filter(None, demo.output.stderr.splitlines())
     assert [line for line in lines if not line.startswith(("Run ", "The runs", "  health"))] == []

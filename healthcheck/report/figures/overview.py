@@ -82,7 +82,7 @@ def warnings(domain: Domain) -> Answer:
     return _band(domain, domain.levels.count(Level.WARNING))
 
 
-@QUESTIONS.add(PROBLEMS, "Most common problems, by cause and the most harmful first")
+@QUESTIONS.add(PROBLEMS, "Problems by cause, the most harmful first")
 def causes(domain: Domain) -> Answer:
     """Each id, and beside it "id LEVEL testcase": its worst level, and the test case that shows it."""
     if gap := domain.gap():

@@ -48,8 +48,8 @@ class ResultText:
             lesser = [cause for cause in self._causes if cause not in faults[:count]]
             advice = [cause for cause in lesser if self._is_advice(cause)]
             each = [line for cause in lesser if cause not in advice for line in self._titles([cause])]
-            yield _spaced(*start, each + self._titles(advice, "Advice"), self._closing())
-        yield _spaced(*start, each + self._titles(advice, "Advice"), self._closing(reasons=False))
+            for reasons in True, False:
+                yield _spaced(*start, each + self._titles(advice, "Advice"), self._closing(reasons=reasons))
         yield _spaced(*start, self._titles(lesser, "Also"), self._closing(reasons=False))
         for count in range(len(lesser) - 1, 0, -1):
             rest = self._titles(lesser[:count], "Also", f"; and {len(lesser) - count} more")

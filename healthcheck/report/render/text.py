@@ -55,9 +55,10 @@ def _figure(figure: Figure, most: int) -> Iterator[Line]:
     for row in rows:
         level = f"{row.tone.upper():9}" if figure.id in ("causes", "problems") else ""
         own = f"({text})" if (text := own_basis(figure, row)) else ""
-        if own and figure.id == "causes":  # whose titles need the room
-            own = f"(of {row.base:,})"
-        rest = "  ".join(filter(None, (f"{level}{row.label:{width}}", row.note, own)))
+        note = row.note
+        if figure.id == "causes":  # whose titles need the room
+            note, own = note and f"({note})", own and f"(of {row.base:,})"
+        rest = "  ".join(filter(None, (f"{level}{row.label:{width}}", note, own)))
         yield Line(f"{row.count:>11,} {percent(row):>7}  {rest}".rstrip(), row.tone)
     if not figure.shares and figure.distinct > len(rows):
         yield Line(f"{'':21}and {figure.distinct - len(rows):,} more", "faint")

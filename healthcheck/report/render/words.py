@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
 from healthcheck.model.catalogue import Catalogue
 from healthcheck.model.cause import Party
@@ -10,7 +11,9 @@ from healthcheck.model.impact import Impact
 from healthcheck.model.result import Result
 from healthcheck.model.run import Run
 from healthcheck.report.coverage import collector_of
-from healthcheck.report.summary import Figure, Row, Summary
+
+if TYPE_CHECKING:  # `check` needs these words, and none of the figures
+    from healthcheck.report.summary import Figure, Row, Summary
 
 ROLES = {
     Party.SERVER: "runs the name servers",
@@ -59,7 +62,7 @@ def moment(seconds: float) -> str:
     return time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(seconds))
 
 
-def percent(row: Row) -> str:
+def percent(row: "Row") -> str:
     """Never 0% or 100% by rounding alone."""
     if not row.base:
         return "-"
@@ -68,13 +71,13 @@ def percent(row: Row) -> str:
     return ">99.9%" if 99.9 < row.percent < 100 else f"{row.percent:.1f}%"
 
 
-def basis(figure: Figure) -> str:
+def basis(figure: "Figure") -> str:
     unit = "" if figure.unit == "domains" else " domains"
     text = f"of {figure.base:,} {figure.unit}; {figure.unmeasured:,}{unit} not measured"
     return f"{text}; {figure.inapplicable:,} not applicable" if figure.inapplicable else text
 
 
-def own_basis(figure: Figure, row: Row) -> str:
+def own_basis(figure: "Figure", row: "Row") -> str:
     """Empty unless the row's base differs from its figure's."""
     if (row.base, row.unmeasured) == (figure.base, figure.unmeasured):
         return ""
@@ -134,7 +137,7 @@ def run_title(run: Run) -> str:
     return f"Run {run.testrun} of set {run.domainset}"
 
 
-def caveat(run: Run, summary: Summary | None = None) -> str:
+def caveat(run: Run, summary: "Summary | None" = None) -> str:
     """What a reader must know before trusting anything of the run. Empty if it is whole."""
     if not run.in_progress and run.state != "cancelled":
         if summary and run.total and run.total > summary.domains:
