@@ -46,10 +46,16 @@ class Scene(NamedTuple):
         result = await examine(tree, self.case, domain=self.domain)
         assert tags_of(result) == set(self.tags.split()), result
         assert "internal-error" not in result.unmeasured, result
-        catalogue = gather.catalogue(tree.settings())
-        for finding in result.dnscheck:
-            assert "?" not in catalogue.sentence(finding), "an argument of the sentence is missing"
+        assert_worded(tree, result)
         return result
+
+
+def assert_worded(tree, result):
+    """No sentence or command lacks an argument."""
+    catalogue = gather.catalogue(tree.settings())
+    for finding in result.dnscheck:
+        assert catalogue.tag(finding.testcase, finding.tag).sentence.format(**finding.args)
+        assert catalogue.finding_command(finding, result)
 
 
 def open_gatherer(tree, *cases):

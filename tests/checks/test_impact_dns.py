@@ -54,7 +54,9 @@ async def test_an_alias_that_we_may_not_follow_leaves_the_impact_unknown(tree):
     assert (result.impact.dns, result.dns.answers["www"], result.dns.answers["A"]) == (None, None, "working")
 
 
-@pytest.mark.parametrize("ds", [f"{KSK.tag} 100 2 {'ab' * 32}", f"{KSK.tag} 13 6 {'ab' * 32}"])
+@pytest.mark.parametrize(
+    "ds", [f"{KSK.tag} 100 2 {'ab' * 32}", f"{KSK.tag} 13 6 {'ab' * 32}"], ids=["algorithm", "digest"]
+)
 async def test_a_ds_that_resolvers_cannot_follow_makes_the_zone_insecure(tree, ds):
     signed(tree, records=HEALTHY)
     tree.zones["test"].replace(f"a DS {ds}")

@@ -23,8 +23,8 @@ class Tag:
     With a list, observations that differ only in their servers become one finding. Any other argument whose
     name ends in `_list` may be a collection, which is sorted and joined only if the finding is kept.
 
-    The title has no fields, and stands for all domains that have the finding. Title, remedy, party and command
-    are the cause's unless the tag has its own. With `blames=False`, the servers named are not at fault.
+    The title has no fields, and stands for all domains that have the finding. Title, remedy, party and
+    command are the cause's unless the tag has its own. With `blames=False`, the servers named are sound.
     """
 
     def __init__(

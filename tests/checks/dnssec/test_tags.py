@@ -7,7 +7,6 @@ import pytest
 
 from healthcheck.demo.dns import Signer
 from healthcheck.demo.dns import behaviours as b
-from healthcheck.engine import gather
 from healthcheck.engine.checks.registry import cases_in
 from healthcheck.engine.dns.facts.dnssec.anchor import ds_record
 from healthcheck.engine.dns.facts.zone import Proposal
@@ -32,7 +31,7 @@ from tests.checks.dnssec.tampering import (
     stripped,
     without,
 )
-from tests.checks.scenes import DOMAIN, HEALTHY, NS1, NS2, open_gatherer, tags_of
+from tests.checks.scenes import DOMAIN, HEALTHY, NS1, NS2, assert_worded, open_gatherer, tags_of
 
 EXPIRED = {"inception": -9 * DAY, "expiration": -DAY}
 POSTDATED = {"inception": DAY}
@@ -323,8 +322,7 @@ async def test_fault(tree, fault):
         result = await gatherer.gather(fault.domain, 1, ["dnscheck"], fault.proposal and fault.proposal(tree))
     withheld = {DnsReason.IGNORED: ["dnssec14"]} if fault.expected == {"KEY_SIZE_OK", "NO_RESPONSE"} else {}
     assert (tags_of(result), result.unmeasured) == (fault.expected, withheld)
-    catalogue = gather.catalogue(tree.settings())
-    assert not [finding for finding in result.dnscheck if "?" in catalogue.sentence(finding)]
+    assert_worded(tree, result)
 
 
 def test_every_tag_has_a_fault():

@@ -24,6 +24,7 @@ class _Problem:
     position: int
     finding: Finding
     tag: Tag
+    party: Party
     servers: list[str]  # that it blames, and that no other kind has accounted for
 
 
@@ -34,21 +35,21 @@ def causes_of(result: Result) -> list[Cause]:
     ranked = []
     for kind in sorted(problems, key=lambda kind: (-len(kind.followers), kind.id)):
         own = problems.pop(kind)
-        followers = [problems[k] for k in sorted(kind.followers & problems.keys(), key=lambda k: k.id)]
+        followers = sorted(kind.followers & problems.keys(), key=lambda kind: kind.id)
         if kind.party is Party.SERVER and own and not _servers_of(own):
-            own[0].servers = _servers_of([problem for each in followers for problem in each])
+            own[0].servers = _servers_of([problem for each in followers for problem in problems[each]])
         harm = getattr(result.impact, kind.stops, None) if kind.stops else None
         for (party, operator), group in _by_operator(own, result).items():
             group.sort(key=lambda p: (not p.tag.blames, not p.servers, -RANK[p.finding.level]))
             servers = _servers_of(group)
-            for following in followers:
-                if party is Party.SERVER and servers:
-                    group += _take_about(servers, following, names)
-                elif party in (Party.MAIL, Party.WEB) and servers:
-                    group += _take_within(servers, following)
-                else:
-                    group += following
-                    following.clear()
+            for follower in followers:
+                if party in (Party.MAIL, Party.WEB) and servers:
+                    group += _take_within(servers, problems[follower])
+                elif follower in kind.followers_everywhere or (party is Party.SERVER and not servers):
+                    group += problems[follower]
+                    problems[follower] = []
+                elif servers:
+                    group += _take_about(servers, problems[follower], names)
             # What every server says alike is a fault of the zone or the parent, and of no server.
             if kind.advice or party is Party.PARENT or (party is Party.ZONE and _are_all(servers, result)):
                 servers = []
@@ -78,10 +79,12 @@ def _problems_by_kind(result: Result, names: dict[str, str]) -> dict[Kind, list[
     for position, finding in enumerate(result.findings()):
         if RANK[finding.level] >= least:
             tag, kind = _meaning(finding.testcase, finding.tag)
+            party = tag.party or kind.party
             if kind.unless and kind.unless[0](result):
                 kind = kind.unless[1]
+                party = kind.party
             servers = servers_in(finding, names) if tag.blames else []
-            problems.setdefault(kind, []).append(_Problem(position, finding, tag, servers))
+            problems.setdefault(kind, []).append(_Problem(position, finding, tag, party, servers))
     return problems
 
 
@@ -101,7 +104,7 @@ def _by_operator(problems: list[_Problem], result: Result) -> dict[tuple[Party, 
     summaries = []
     blamed = _servers_of(problems)
     for problem in problems:
-        party = problem.tag.party or Party.ZONE
+        party = problem.party
         if not problem.servers:
             summaries.append(problem)
         elif party in (Party.SERVER, Party.MAIL):
@@ -109,13 +112,13 @@ def _by_operator(problems: list[_Problem], result: Result) -> dict[tuple[Party, 
             for server in problem.servers:
                 shares.setdefault(operator_of(split_server(server)[0]), []).append(server)
             for operator, servers in shares.items():
-                share = _Problem(problem.position, problem.finding, problem.tag, servers)
+                share = _Problem(problem.position, problem.finding, problem.tag, party, servers)
                 groups.setdefault((party, operator), []).append(share)
         else:
             groups.setdefault((party, _operator(party, problem.finding, result, blamed)), []).append(problem)
     for problem in summaries:
         if not groups:
-            party = problem.tag.party or Party.ZONE
+            party = problem.party
             groups[party, _operator(party, problem.finding, result, blamed)] = []
         for group in groups.values():
             group.append(problem)

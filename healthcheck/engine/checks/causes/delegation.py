@@ -2,20 +2,27 @@
 
 from healthcheck.engine.checks.causes.dnssec import NO_DS
 from healthcheck.engine.checks.causes.kind import Kind
-from healthcheck.engine.checks.causes.servers import LAME_SERVER
+from healthcheck.engine.checks.causes.servers import LAME_SERVER, SERVER_NAME_UNKNOWN
 from healthcheck.model.cause import Party
+from healthcheck.model.reason import HostReason, code_of
 from healthcheck.model.result import Result
+from healthcheck.names import is_within
 
-PARENT_AND_ZONE = (
-    "dig +trace +nodnssec +additional {domain} NS | grep -iF {domain}; "
-    "dig @{address} {domain} NS +norecurse +noall +answer +additional"
-)
+PARENT_AND_ZONE = "dig +trace +nodnssec {domain} NS"
+GLUE_AND_ZONE = "dig +trace +nodnssec +additional {domain} NS"
 
 
 def _out_of_reach(result: Result) -> bool:
     """Whether the crawler too was kept from the name servers' local addresses."""
     status = result.dns and result.dns.status
-    return status != "served" and (status != "unserved" or bool(result.skipped))
+    refused = HostReason.NOT_ALLOWED in map(code_of, [*result.skipped, *result.unmeasured])
+    return status != "served" and (status != "unserved" or refused)
+
+
+def _has_no_glue(result: Result) -> bool:
+    """Whether all name servers are inside the domain and without addresses, which only glue could give."""
+    listed = result.dns.nameservers if result.dns else []
+    return bool(listed) and all(not s.address and is_within(s.name, result.domain) for s in listed)
 
 
 LOCAL_ADDRESS = Kind(
@@ -67,6 +74,24 @@ ONE_NETWORK = Kind(
     "One routing fault or attack can take all of them, and so the domain, off the Internet.",
     "Add a name server in another operator's network.",
 )
+TOO_FEW_ADDRESSES = Kind(
+    "too-few-addresses",
+    Party.PARENT,
+    "Only one delegated name server has IPv4, or only one IPv6",
+    "Resolvers that have only that kind of address have no backup.",
+    "Give a second name server such an address, and register any glue for it through the registrar.",
+    command=GLUE_AND_ZONE,
+)
+MISSING_GLUE = Kind(
+    "missing-glue",
+    Party.PARENT,
+    "The parent lacks addresses (glue) for name servers",
+    "Resolvers can find a server inside the domain only by its glue. Without any, the domain is unreachable.",
+    "Register all addresses of the name servers inside the domain (glue), through the registrar.",
+    command=GLUE_AND_ZONE,
+    explains=(TOO_FEW_ADDRESSES,),
+    stops="dns",
+)
 TOO_FEW_SERVERS = Kind(
     "too-few-servers",
     Party.ZONE,
@@ -75,7 +100,7 @@ TOO_FEW_SERVERS = Kind(
     "Add a second name server in another network, both to the NS records and to the delegation at the "
     "registrar.",
     command=PARENT_AND_ZONE,
-    explains=(ONE_NETWORK,),
+    explains=(ONE_NETWORK, TOO_FEW_ADDRESSES),
 )
 SAME_ADDRESS = Kind(
     "same-address",
@@ -112,6 +137,7 @@ SERVER_WITHOUT_ADDRESS = Kind(
     "registrar.",
     command="dig {host} A {host} AAAA",
     stops="dns",
+    unless=(_has_no_glue, MISSING_GLUE),
 )
 LARGE_REFERRAL = Kind(
     "large-referral",
@@ -126,7 +152,9 @@ GLUE_DIFFERS = Kind(
     "The glue at the parent differs from the name servers' addresses",
     "Resolvers start at the parent's addresses, so they may ask a machine that no longer serves the domain.",
     "Update the name servers' addresses (glue) through the registrar, to match their A and AAAA records.",
-    command=PARENT_AND_ZONE,
+    command=GLUE_AND_ZONE,
+    explains=(MISSING_GLUE, SERVER_NAME_UNKNOWN),
+    explains_there=(LAME_SERVER,),
     stops="dns",
 )
 DELEGATION_DIFFERS = Kind(
@@ -136,6 +164,7 @@ DELEGATION_DIFFERS = Kind(
     "Resolvers use either list, so some may go on asking a server that is no longer kept up to date.",
     "Make the delegation at the registrar and the zone's NS records list the same name servers.",
     command=PARENT_AND_ZONE,
+    explains=(MISSING_GLUE,),
 )
 BROKEN_PARENT = Kind(
     "broken-parent",
@@ -156,6 +185,7 @@ NO_WORKING_SERVER = Kind(
     command="dig @{address} {domain} SOA +norecurse",
     explains=(LAME_SERVER, SERVER_WITHOUT_ADDRESS),
     stops="dns",
+    unless=(_has_no_glue, MISSING_GLUE),
 )
 NO_DELEGATION = Kind(
     "no-delegation",
@@ -164,7 +194,7 @@ NO_DELEGATION = Kind(
     "The parent zone lists no name servers for it: it may be unregistered, expired or on hold, or not a "
     "zone.",
     "Register or renew the domain, and delegate it to its name servers through the registrar.",
-    command="dig +trace +nodnssec {domain} NS",
-    explains=(NO_WORKING_SERVER,),
+    command=PARENT_AND_ZONE,
+    explains=(NO_WORKING_SERVER, LAME_SERVER, SERVER_WITHOUT_ADDRESS),
     stops="dns",
 )

@@ -29,6 +29,8 @@ class Kind:
     command: str = ""
     # The kinds whose findings follow from this one. A name server's fault explains only those about itself.
     explains: tuple["Kind", ...] = ()
+    # The kinds that follow from it only at the servers that its own findings name.
+    explains_there: tuple["Kind", ...] = ()
     # The service that it can take down.
     stops: Literal["dns", "mail", "web"] | None = None
     # Nothing is broken: a practice is not followed. Such a cause is a NOTICE, and comes after the faults.
@@ -39,8 +41,18 @@ class Kind:
     @cached_property
     def followers(self) -> frozenset["Kind"]:
         """The kinds that it explains, directly or through others."""
-        return frozenset(self.explains).union(*(kind.followers for kind in self.explains))
+        return _with_followers(self.explains + self.explains_there)
+
+    @cached_property
+    def followers_everywhere(self) -> frozenset["Kind"]:
+        """Those that follow at whatever server."""
+        direct = () if self.party is Party.SERVER else self.explains
+        return frozenset(direct).union(*(kind.followers_everywhere for kind in direct))
 
     @cached_property
     def info(self) -> CauseInfo:
         return CauseInfo(self.id, self.title, self.consequence, self.remedy, self.advice)
+
+
+def _with_followers(kinds: tuple[Kind, ...]) -> frozenset[Kind]:
+    return frozenset(kinds).union(*(kind.followers for kind in kinds))

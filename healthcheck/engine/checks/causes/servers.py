@@ -104,6 +104,14 @@ NO_TCP = Kind(
     explains=(FAILED_QUERIES,),
     stops="dns",
 )
+SERVER_NAME_UNKNOWN = Kind(
+    "server-name-unknown",
+    Party.ZONE,
+    "The zone does not tell the address of a name server inside it",
+    "Resolvers that check the glue against the zone lose that server.",
+    "Give each name server inside the domain an address record, on every server.",
+    command="dig +trace +nodnssec +additional {domain} NS",
+)
 SEVERAL_SOAS = Kind(
     "several-soas",
     Party.SERVER,
@@ -138,7 +146,16 @@ LAME_SERVER = Kind(
     "Make that server answer for the zone, or take it out of the NS records and the delegation at the "
     "registrar.",
     command="dig @{address} {domain} SOA +norecurse",
-    explains=(NO_EDNS, NO_TCP, WRONG_AAAA, WRONG_CHAOS, UPWARD_REFERRAL, LETTER_CASE, SERIALS_DIFFER),
+    explains=(
+        NO_EDNS,
+        NO_TCP,
+        WRONG_AAAA,
+        WRONG_CHAOS,
+        UPWARD_REFERRAL,
+        LETTER_CASE,
+        SERIALS_DIFFER,
+        SERVER_NAME_UNKNOWN,
+    ),
     stops="dns",
 )
 NO_REVERSE = Kind(

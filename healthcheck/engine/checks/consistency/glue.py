@@ -1,7 +1,7 @@
 from collections import defaultdict
 from typing import NamedTuple
 
-from healthcheck.engine.checks.causes.delegation import GLUE_DIFFERS
+from healthcheck.engine.checks.causes.delegation import GLUE_DIFFERS, MISSING_GLUE
 from healthcheck.engine.checks.causes.servers import FAILED_QUERIES
 from healthcheck.engine.checks.registry import Inapplicable, check
 from healthcheck.engine.checks.tags import Observations, Tags, debug, error, info, notice
@@ -36,6 +36,7 @@ class Glue(Tags, cause=GLUE_DIFFERS):
     EXTRA_ADDRESS_CHILD = notice(
         "The zone has addresses that the glue lacks: {ns_ip_list}.",
         title="The glue lacks addresses that the zone has",
+        cause=MISSING_GLUE,
         blames=False,
     )
     ADDRESSES_MATCH = info("The glue matches the address records.")
@@ -98,7 +99,9 @@ def glue_matches(name: str, glued: Hosts, published: Published) -> Observations:
         given, actual, inside = glued.get(host, ()), published.addresses[host], is_within(host, name)
         if not actual.issuperset(given):
             match = False
-            yield (Glue.IN_BAILIWICK_ADDR_MISMATCH if inside else Glue.OUT_OF_BAILIWICK_ADDR_MISMATCH)(
+            tag = Glue.IN_BAILIWICK_ADDR_MISMATCH if inside else Glue.OUT_OF_BAILIWICK_ADDR_MISMATCH
+            yield tag.among(
+                servers_of({host: tuple(set(given) - actual)}),
                 parent_addresses=servers_of({host: given}),
                 zone_addresses=servers_of({host: tuple(actual)}) or "none",
             )

@@ -2,7 +2,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from healthcheck.engine.checks.causes.delegation import DELEGATION_DIFFERS, LARGE_REFERRAL, SERVER_ALIAS
-from healthcheck.engine.checks.causes.servers import FAILED_QUERIES
+from healthcheck.engine.checks.causes.servers import SERVER_NAME_UNKNOWN
 from healthcheck.engine.checks.evidence import require_reply
 from healthcheck.engine.checks.registry import Inapplicable, check
 from healthcheck.engine.checks.tags import Observations, Tags, debug, error, info, notice, warning
@@ -77,9 +77,8 @@ class D05(Tags):
     NO_RESPONSE = debug("{ns} does not answer.")
     UNEXPECTED_RCODE = warning(
         "{ns} answers {rcode} when asked for a name server's address.",
-        "Give each name server inside the domain an address record, on every server.",
         title="A query for a name server's address gets an error",
-        cause=FAILED_QUERIES,
+        cause=SERVER_NAME_UNKNOWN,
     )
     NS_IS_CNAME = error(
         "The name server {nsname} is an alias.", title="A name server's name is an alias", cause=SERVER_ALIAS

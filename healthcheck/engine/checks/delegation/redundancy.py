@@ -1,4 +1,10 @@
-from healthcheck.engine.checks.causes.delegation import NO_IPV4, NO_IPV6, SAME_ADDRESS, TOO_FEW_SERVERS
+from healthcheck.engine.checks.causes.delegation import (
+    NO_IPV4,
+    NO_IPV6,
+    SAME_ADDRESS,
+    TOO_FEW_ADDRESSES,
+    TOO_FEW_SERVERS,
+)
 from healthcheck.engine.checks.registry import Inapplicable, check
 from healthcheck.engine.checks.tags import Observations, Tag, Tags, error, info, notice, warning
 from healthcheck.engine.dns.facts.delegation import delegation
@@ -20,8 +26,8 @@ class AtParent(Tags, suffix="_DEL", cause=TOO_FEW_SERVERS):
     ENOUGH_IPV4_NS = info("The delegation lists {count} name servers with IPv4.")
     NOT_ENOUGH_IPV4_NS = error(
         "The delegation lists only one name server with IPv4.",
-        "Give two name servers IPv4 addresses.",
         title="The delegation has only one IPv4 name server",
+        cause=TOO_FEW_ADDRESSES,
         blames=False,
     )
     NO_IPV4_NS = warning(
@@ -32,8 +38,8 @@ class AtParent(Tags, suffix="_DEL", cause=TOO_FEW_SERVERS):
     ENOUGH_IPV6_NS = info("The delegation lists {count} name servers with IPv6.")
     NOT_ENOUGH_IPV6_NS = error(
         "The delegation lists only one name server with IPv6.",
-        "Give two name servers IPv6 addresses.",
         title="The delegation has only one IPv6 name server",
+        cause=TOO_FEW_ADDRESSES,
         blames=False,
     )
     NO_IPV6_NS = notice(

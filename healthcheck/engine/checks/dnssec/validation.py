@@ -168,7 +168,7 @@ SIGNATURE_FAULTS: dict[Verdict | None, Tag] = {
     version=1,
     needs=[apex, own_trust, common_lookups],
     cites="RFC 4035 §5.3, §5.4, RFC 5155 §8",
-    reproduce="delv +cd {domain} A; delv +cd {domain} MX; delv +cd www.{domain} A; delv +cd _dmarc.{domain} TXT",
+    reproduce="delv +cd {domain} A",
 )
 def answers_validate(name: str, trust: Trust, tried: list[CommonLookup]) -> Observations:
     """The apex's A, AAAA, MX and TXT, `www` and `_dmarc` validate, with all their aliases and denials."""
