@@ -97,5 +97,5 @@ def spf_policy(name: str, found: Policies) -> Observations:
         return [Z11.SPF_SYNTAX_ERROR.among(servers, domain=name)]
     if is_mail_domain(name):
         return [Z11.SPF_SYNTAX_OK(domain=name)]
-    is_null = parse_spf(texts[0]).is_null
+    is_null = texts[0].split() == ["v=spf1", "-all"]  # as Zone11 has it: no modifier is allowed
     return [(Z11.NULL_SPF_NON_MAIL_DOMAIN if is_null else Z11.NON_NULL_SPF_NON_MAIL_DOMAIN)(domain=name)]
