@@ -65,3 +65,16 @@ async def test_a_timeout_in_a_fact_reaches_neither_its_caller_nor_the_fact_that_
     assert await zone.get(hasty) == "gave up"
     news.set()
     assert await zone.get(slow) == "found"
+
+
+async def test_a_fact_that_times_out_on_a_semaphore_leaves_it_sound(network):
+    slots = asyncio.Semaphore(0)
+
+    async def waiting(zone):
+        async with asyncio.timeout(0), slots:
+            pass
+
+    with pytest.raises(TimeoutError):
+        await Zone(network, "a.test").get(waiting)
+    assert slots.locked()
+    assert asyncio.current_task().cancelling() == 0

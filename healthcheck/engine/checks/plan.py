@@ -22,11 +22,11 @@ class Plan:
     async def fetch(self, zone: Zone) -> None:
         """Fetch the facts. Failures are left in them, for the cases that need them."""
         needs = self._needs
-        started = [zone.task_for(need) for need in needs[None]]
-        for gate, opened in [(gate, zone.task_for(gate)) for gate in needs if gate]:
+        started = [zone.get(need) for need in needs[None]]
+        for gate, opened in [(gate, zone.get(gate)) for gate in needs if gate]:
             with suppress(Exception):
                 if await opened:
-                    started += map(zone.task_for, needs[gate])
+                    started += map(zone.get, needs[gate])
         for future in reversed(started):  # cheaper than asyncio.wait, since most are done by their turn
             if not future.done():
                 with suppress(Exception):

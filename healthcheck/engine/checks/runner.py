@@ -112,12 +112,12 @@ class Runner:
     async def _follow(self, plan: Plan, zone: Zone, result: Result) -> list[Finding]:
         if not plan.asks:
             return self._judge(plan.cases, FactValues(zone, result), result)
-        await zone.budget.wait(zone.task_for(plan.fetch), zone.budget.seconds)
+        await zone.budget.wait(zone.get(plan.fetch), zone.budget.seconds)
         findings = self._judge(plan.cases, FactValues(zone, result), result)
         return await withhold_passes(zone, plan.cases, findings, result)
 
     async def _status(self, zone: Zone) -> tuple[str | None, str]:
-        found = zone.task_for(status)
+        found = zone.get(status)
         if not await zone.budget.wait(found, zone.budget.seconds):
             if parent in zone.facts and not zone.facts[parent].done():
                 raise TimeoutError  # nothing is known yet that would be worth keeping

@@ -36,7 +36,7 @@ class DnsCollector(Collector):
         self.seconds += self.settings.budget.seconds  # the domain's budget ends its work before that
 
     async def collect(self, zone: Zone, result: Result) -> None:
-        section = zone.task_for(dns_section)
+        section = zone.get(dns_section)
         if await zone.budget.wait(section, zone.budget.seconds):
             result.dns = section.result()
 

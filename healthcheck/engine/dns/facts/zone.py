@@ -3,12 +3,14 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Collection, Coroutine, Generator, Hashable, Iterable
 from contextlib import closing
+from contextvars import copy_context
 from functools import partial
 from operator import itemgetter
 from typing import Any, NamedTuple, TypeVar
 
 from healthcheck import doubt
 from healthcheck.doubt import Doubt, DoubtScope, Recheck, running
+from healthcheck.engine.dns.facts.eager import EagerTask
 from healthcheck.engine.dns.facts.network import Network
 from healthcheck.engine.dns.resolve.budget import Budget
 from healthcheck.engine.dns.resolve.exchange import Inquiry
@@ -138,36 +140,27 @@ class Zone:
         self.budget = Budget(network.settings.budget.seconds, network.settings.budget.queries)
         self.session = Session(network.transport, self.budget)
         self.skipped: set[str] = Skipped()
-        self.facts: dict[Fact[Any], asyncio.Task[Any]] = {}
+        self.facts: dict[Fact[Any], EagerTask[Any]] = {}
         self._traced, self._recheck = traced, recheck
         self._scopes: dict[Fact[Any], DoubtScope] = {}
         self._loop = asyncio.get_running_loop()
 
     def get(self, fact: Fact[T]) -> asyncio.Future[T]:
-        """The fact's value. A caller that is cancelled or times out leaves the fact to its other users."""
-        task = self.task_for(fact)
-        if task.done():
-            return task
-        outcome: asyncio.Future[T] = self._loop.create_future()
-        task.add_done_callback(partial(_pass_on, outcome))
-        return outcome
-
-    def task_for(self, fact: Fact[T]) -> asyncio.Task[T]:
-        """The task that finds out the fact, started unless it has been. It ends with the zone."""
+        """Start finding out the fact, unless that has begun already."""
         task = self.facts.get(fact)
-        if self._traced:
-            scope = self._scope_of(fact)
-            if task is None:
-                token = running.set(scope)  # doubt.within costs five times as much
-                task = self.facts[fact] = self._loop.create_task(fact(self))
-                running.reset(token)
-        elif task is None:
-            task = self.facts[fact] = self._loop.create_task(fact(self))
+        if task is None:
+            task = self.facts[fact] = EagerTask(loop=self._loop)
+            context = copy_context()
+            if self._traced:
+                context.run(running.set, self._scope_of(fact))
+            task.start(fact(self), context)
+        elif self._traced:
+            self._scope_of(fact)
         return task
 
-    def start(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+    def start(self, work: Coroutine[Any, Any, T]) -> asyncio.Future[T]:
         """Begin other work of the kind that facts do. It ends with the zone."""
-        return self.task_for(lambda _: work)
+        return self.get(lambda _: work)
 
     def _scope_of(self, fact: Fact[Any]) -> DoubtScope:
         """The fact's own scope, whose doubts become the caller's too."""
@@ -234,17 +227,6 @@ class Zone:
             task.cancel()  # on one that has failed, this stops asyncio from logging it
         self.facts.clear()
         self._scopes.clear()
-
-
-def _pass_on(outcome: asyncio.Future[T], task: asyncio.Task[T]) -> None:
-    """What `asyncio.shield` does, at half the cost and without logging a failure that nobody awaited."""
-    if outcome.done() or task.cancelled():
-        outcome.cancel()
-    elif failure := task.exception():
-        outcome.set_exception(failure)
-        outcome.exception()
-    else:
-        outcome.set_result(task.result())
 
 
 async def _load_apart(network: Network, load: Load[K, T], key: K) -> tuple[T, float]:
