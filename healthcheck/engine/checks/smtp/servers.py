@@ -82,7 +82,7 @@ class Starttls(Tags, prefix="STARTTLS_"):
         cause=kinds.NO_STARTTLS,
     )
     BROKEN = error(
-        "{host} at {ip} offers STARTTLS, but it fails: {failure}.",
+        "{host} at {ip} offers STARTTLS, which does not work: {failure}.",
         title="A mail server's STARTTLS fails",
         cause=kinds.BROKEN_STARTTLS,
     )
