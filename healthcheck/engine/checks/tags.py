@@ -61,7 +61,7 @@ class Tag:
         return self, servers, args
 
     def describe(self, level: Level) -> TagInfo:
-        cause, party = self.cause and self.cause.info, self.party or Party.ZONE
+        cause, party = self.cause.info if self.cause else None, self.party or Party.ZONE
         return TagInfo(level, self.sentence, self.remedy, party, self.title, cause, self.command, self.blames)
 
 

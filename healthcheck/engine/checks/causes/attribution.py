@@ -40,7 +40,7 @@ def causes_of(result: Result) -> list[Cause]:
             own[0].servers = _servers_of([problem for each in followers for problem in problems[each]])
         harm = getattr(result.impact, kind.stops, None) if kind.stops else None
         for (party, operator), group in _by_operator(own, result).items():
-            group.sort(key=lambda p: (not p.tag.blames, not p.servers, -RANK[p.finding.level]))
+            group.sort(key=_evidence_order)
             servers = _servers_of(group)
             for follower in followers:
                 if party in (Party.MAIL, Party.WEB) and servers:
@@ -92,6 +92,13 @@ def _level(problem: _Problem, kind: Kind) -> Level:
     """Advice is a NOTICE, unless the settings gave the tag another level than its own."""
     level = problem.finding.level
     return Level.NOTICE if kind.advice and level == problem.tag.level else level
+
+
+def _evidence_order(problem: _Problem) -> tuple[bool, bool, int, bool]:
+    """The worst finding shows a fault best, but a server's fault needs one that names the server."""
+    nameless = not problem.servers
+    in_zone = problem.party in (Party.ZONE, Party.PARENT)
+    return not problem.tag.blames, nameless and not in_zone, -RANK[problem.finding.level], nameless
 
 
 def _servers_of(problems: list[_Problem]) -> list[str]:

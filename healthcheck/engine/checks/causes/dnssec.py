@@ -178,9 +178,8 @@ EARLY_SIGNATURES = Kind(
     "early-signatures",
     Party.ZONE,
     "DNSSEC signatures are not yet valid",
-    "Until their start date, validating resolvers call them bogus and give SERVFAIL, once the parent has a "
-    "DS.",
-    "Fix the signer's clock, and sign the zone again.",
+    "Until they start, validating resolvers call them bogus and give SERVFAIL (unless there is no DS).",
+    "Set the signer's clock right, and sign the zone again.",
     explains=(BOGUS,),
     stops="dns",
 )

@@ -133,7 +133,7 @@ SERIALS_DIFFER = Kind(
     Party.SERVER,
     "A name server has an old version of the zone",
     "Resolvers that ask it miss the latest changes, and it will stop answering when its copy expires.",
-    "Fix NOTIFY and zone transfers from the primary to that server, so that all have the same serial.",
+    "Repair NOTIFY and zone transfers from the primary to that server, so that all have the same serial.",
     command=ask_each("SOA"),
     explains=(ZONES_DIFFER, SOA_PRIMARY),
 )
