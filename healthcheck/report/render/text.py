@@ -129,7 +129,9 @@ def diff(found: "Diff", headings: dict["Kind", str], most: int | None) -> Iterat
 def history(domain: str, steps: list["Step"]) -> Iterator[Line]:
     yield Line(f"{domain} in {plural(len(steps), 'run')}", "heading")
     for step in steps:
-        verdict = f"{step.verdict.label}, {plural(step.verdict.causes, 'thing')} to fix"
+        verdict = step.verdict.label
+        if step.verdict.causes:
+            verdict += f", {plural(step.verdict.causes, 'thing')} to fix"
         yield Line()
         yield Line(f"Run {step.run} of set {step.set}, {moment(step.time)}: {verdict}", step.verdict.tone)
         for event in step.events:
