@@ -15,7 +15,6 @@ BACKGROUND = [
     for tag in (
         *("DS07_NOT_SIGNED", "NO_IPV6_NS_DEL", "IPV4_ONE_ASN", "Z11_NO_SPF_FOUND", "Z09_MISSING_MAIL_TARGET"),
         *(
-            "NAMESERVER_IP_WITHOUT_REVERSE",
             "AXFR_AVAILABLE",
             "N15_SOFTWARE_VERSION",
             "RETRY_MINIMUM_VALUE_LOWER",
@@ -43,8 +42,14 @@ def test_one_fault_among_lesser_causes_fits_a_small_screen():
     text = prose(lines)
     for part in LAME.title, LAME.consequence, "host2.test, which runs ns1.host2.test", "dig @10.2.0.1 a.test":
         assert part in text
-    assert CATALOGUE.kind("one-network").title in text
+    assert CATALOGUE.kind("open-transfer").title in text
     assert "IS_NOT_AUTHORITATIVE" not in text
+
+
+def test_each_fault_from_warning_up_is_in_full_and_a_notice_beside_it_is_not():
+    text = prose(shown(*lame(ns(1)), finding("IS_A_RECURSOR", ns=ns(1, 2)), *BACKGROUND))
+    kinds = map(CATALOGUE.kind, ("lame-server", "open-recursion", "open-transfer"))
+    assert [kind.consequence in text for kind in kinds] == [True, True, False]
 
 
 def test_verbose_shows_every_finding():

@@ -40,9 +40,10 @@ class ResultText:
         return _spaced(lines, self._other_findings() if self._lowest.rank < Level.NOTICE.rank else [])
 
     def _layouts(self) -> Iterator[list[Line]]:
-        """From the fullest to the shortest. The first fault and every error are in full in all of them."""
+        """The fullest first. Faults from WARNING up, or else the first one, are always in full."""
         faults = [cause for cause in self._causes if self._by_name or not self._is_advice(cause)]
-        least = sum(cause is faults[0] or cause.level.rank >= Level.ERROR.rank for cause in faults)
+        faults = [cause for cause in faults if cause.level.rank >= Level.WARNING.rank] or faults
+        least = sum(cause is faults[0] or cause.level.rank >= Level.WARNING.rank for cause in faults)
         for count in range(len(faults), least - 1, -1):
             start = [self._opening(), *[self._in_full(cause) for cause in faults[:count]]]
             lesser = [cause for cause in self._causes if cause not in faults[:count]]
