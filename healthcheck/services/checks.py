@@ -94,13 +94,13 @@ async def check(
 
 
 def trimmed(result: Result, lowest: Level) -> Result:
-    """A copy without the findings and causes below the level."""
+    """A copy without the findings below the level, and the causes that have no other."""
     kept = [place for place, finding in enumerate(result.findings()) if finding.level.rank >= lowest.rank]
     moved = {old: new for new, old in enumerate(kept)}
     causes = [
         replace(cause, findings=[moved[place] for place in cause.findings if place in moved])
         for cause in result.causes or ()
-        if cause.level.rank >= lowest.rank
+        if not moved.keys().isdisjoint(cause.findings)
     ]
     sections = {
         name: [finding for finding in findings if finding.level.rank >= lowest.rank]
