@@ -91,7 +91,8 @@ class Catalogue(Struct, frozen=True, dict=True):
     def command(self, cause: Cause, result: Result) -> str:
         """A shell line that shows the cause at a server that has it, or "" if none is known."""
         finding = cause.among(list(result.findings()))[0]
-        return self.finding_command(finding, result, cause.servers)
+        # A zone's cause may name hosts, such as its primary, that are not there to be asked.
+        return self.finding_command(finding, result, None if cause.party is Party.ZONE else cause.servers)
 
     def finding_command(self, finding: Finding, result: Result, servers: list[str] | None = None) -> str:
         """A shell line that shows the finding, or "" if today's rules do not know how."""

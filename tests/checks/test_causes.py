@@ -165,6 +165,13 @@ async def test_old_glue_explains_the_lame_server_that_it_leads_to(tree):
     assert (await faults(tree))[1] == [("glue-differs", "parent", "test")]
 
 
+async def test_a_primary_that_does_not_exist_is_not_asked(tree):
+    hosted(tree, records=soa("my_primary.host.test."))
+    result, found = await faults(tree)
+    assert [cause[:3] for cause in found] == [("soa-primary", "zone", "host.test")]
+    assert CATALOGUE.command(result.causes[0], result).startswith(f"dig @{tree.hosts[HOSTS[0]][0]} ")
+
+
 def stored(*findings, domain=DOMAIN):
     dns = Dns("served", "test", [NameServer(NS1, "192.0.2.1")])
     return Result(domain, 1, 0, 0, dns=dns, dnscheck=list(findings))
