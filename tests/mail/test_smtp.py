@@ -11,6 +11,7 @@ from healthcheck.crawl.redis.visits import RedisVisits
 from healthcheck.demo.pki import self_signed
 from healthcheck.demo.smtp import SmtpServer
 from healthcheck.model.optout import OptOut
+from healthcheck.model.reason import code_of
 
 HOST = "mail.a.test"
 
@@ -167,7 +168,7 @@ async def test_what_is_not_measured(lab, zone, kind):
     result = await lab.gather("a.test", "smtp", values={"smtp.timeout": 0.5})
     (server,) = result.mailservers
     assert server.starttls is None and not result.mailcheck
-    assert "starttls" in result.unmeasured[server.unmeasured]
+    assert "starttls" in result.unmeasured[code_of(server.unmeasured)]
 
 
 async def test_a_greeting_that_takes_twelve_seconds(lab, zone):
@@ -181,7 +182,7 @@ async def test_a_closed_port_is_blamed_only_if_we_get_through_elsewhere(lab, zon
     if silent:
         silent_port(address)
     alone = await lab.gather("a.test", "smtp", values={"web.timeout": 0.3})
-    assert not alone.mailcheck and "blocked here" in alone.mailservers[0].unmeasured
+    assert not alone.mailcheck and code_of(alone.mailservers[0].unmeasured) == "port-unproven"
 
     zone.add("@ MX 20 backup")
     lab.mailer("backup.a.test").delay = 0.2

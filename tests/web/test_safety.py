@@ -143,8 +143,8 @@ async def test_silence_is_their_fault_only_if_the_port_is_open_from_here(lab):
         (alone,) = await crawl(lab, [silent.name], IMPATIENT)
         in_company, _ = await crawl(lab, [silent.name, lab.site().name], IMPATIENT)
     assert (faults(alone), alone.webinfo.https_works) == (set(), None)
-    assert "may be blocked" in why(alone, "web02")
-    assert (faults(in_company), in_company.webinfo.https.failure) == (ONLY_HTTP, "does not answer")
+    assert why(alone, "web02") == "port-unproven"
+    assert (faults(in_company), in_company.webinfo.https.failure) == (ONLY_HTTP, "connection-unanswered")
     assert all(why(in_company, case) for case in ("web03", "web04", "tls01"))
 
 
@@ -154,7 +154,7 @@ async def test_a_silent_address_does_not_cost_each_of_its_domains_a_timeout(lab)
     began = time.monotonic()
     with black_hole(address, lab.web.https_port):
         _, *results = await crawl(lab, names, {**IMPATIENT, "web.connections_per_address": 1})
-    assert {result.webinfo.https.failure for result in results} == {"does not answer"}
+    assert {result.webinfo.https.failure for result in results} == {"connection-unanswered"}
     assert time.monotonic() - began < 20 * IMPATIENT["web.timeout"]
 
 
@@ -167,7 +167,7 @@ async def test_a_server_that_shuts_us_out_is_not_measured(lab):
     async with lab.gatherer() as gatherer:
         await gatherer.gather(site.name, 1, ["web"])
         result = await gatherer.gather(site.name, 1, ["web"])
-    assert "limiting" in why(result, "web02")
+    assert why(result, "web02") == "connections-limited"
 
 
 async def test_a_starved_loop_sets_off_no_timeout(lab):
