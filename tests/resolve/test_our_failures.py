@@ -10,7 +10,7 @@ from healthcheck.demo.dns import behaviours as b
 from healthcheck.engine.gather import open_gatherer
 from healthcheck.errors import NetworkLost, Unavailable
 from healthcheck.model.optout import OptOut
-from healthcheck.model.reason import in_words
+from healthcheck.model.reason import code_of, in_words
 from tests.support.gathering import SPINE, examine, tags, verdict
 from tests.support.tree import needs_ipv6
 
@@ -42,7 +42,7 @@ async def test_blocked_tcp_is_not_measured(tree):
         result = await gatherer.gather("a.test", 1, ["dnscheck"])
         [gap] = gatherer.gaps()
     assert "IPv4 TCP" in in_words(gap)
-    assert "connectivity02" in result.unmeasured[gap]
+    assert "connectivity02" in result.unmeasured[code_of(gap)]
     assert tags(result, *SPINE) == UNEVENTFUL
 
 
