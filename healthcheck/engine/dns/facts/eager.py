@@ -16,13 +16,13 @@ T = TypeVar("T")
 class EagerTask(asyncio.Future[T]):
     """A task that starts at once. Cancelling it spares another that it awaits, which may have other users."""
 
-    _awaited: asyncio.Future[Any] | None = None
-    _cancel_requests = 0
-    _must_cancel = False
+    __slots__ = ("_awaited", "_cancel_requests", "_context", "_coroutine", "_must_cancel")
+    _awaited: asyncio.Future[Any] | None
 
     def start(self, coroutine: Coroutine[Any, Any, T], context: Context) -> None:
         """Run the coroutine up to its first wait now, and the rest as what it awaits is done."""
         self._coroutine, self._context = coroutine, context
+        self._awaited, self._cancel_requests, self._must_cancel = None, 0, False
         loop = self.get_loop()
         if caller := current_task(loop):
             _leave_task(loop, caller)
