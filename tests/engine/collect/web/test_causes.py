@@ -5,7 +5,7 @@ from healthcheck.demo.pki import self_signed
 from healthcheck.demo.web import Site, redirect
 from healthcheck.model.finding import Finding, Level
 from healthcheck.services.catalogue import catalogue
-from tests.web.support import BOTH, causes
+from tests.engine.collect.web.support import BOTH, causes
 
 WORDS = catalogue(Settings())
 

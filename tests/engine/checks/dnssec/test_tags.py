@@ -11,7 +11,7 @@ from healthcheck.engine.checks.registry import cases_in
 from healthcheck.engine.dns.facts.dnssec.anchor import ds_record
 from healthcheck.engine.dns.facts.zone import Proposal
 from healthcheck.model.reason import DnsReason
-from tests.checks.dnssec.tampering import (
+from tests.engine.checks.dnssec.tampering import (
     DAY,
     KSK,
     NO_ZONE_KEY,
@@ -31,7 +31,7 @@ from tests.checks.dnssec.tampering import (
     stripped,
     without,
 )
-from tests.checks.scenes import DOMAIN, HEALTHY, NS1, NS2, assert_worded, open_gatherer, tags_of
+from tests.engine.checks.scenes import DOMAIN, HEALTHY, NS1, NS2, assert_worded, open_gatherer, tags_of
 
 EXPIRED = {"inception": -9 * DAY, "expiration": -DAY}
 POSTDATED = {"inception": DAY}

@@ -10,7 +10,7 @@ from healthcheck.demo.web import SECURITY_HEADERS, redirect, reply
 from healthcheck.errors import BadInput
 from healthcheck.model.optout import OptOut
 from healthcheck.model.reason import HostReason
-from tests.web.support import IMPATIENT, ONLY_HTTP, black_hole, faults, why
+from tests.engine.collect.web.support import IMPATIENT, ONLY_HTTP, black_hole, faults, why
 
 NARROW = {"net.allow": ["127.53.0.0/16", "127.80.0.0/16"]}
 INSIDER = "127.81.0.1"

@@ -11,7 +11,7 @@ from yarl import URL
 
 from healthcheck.demo.web import SECURITY_HEADERS, redirect, reply
 from healthcheck.engine.collect.http.response import resolve
-from tests.web.support import IMPATIENT, endless, faults, once, why
+from tests.engine.collect.web.support import IMPATIENT, endless, faults, once, why
 
 HEAD = b"HTTP/1.1 200 OK\r\nServer: odd/2\r\nContent-Type: text/html\r\n"
 LIMIT = 524_288

@@ -11,7 +11,7 @@ from dns.rdatatype import AAAA
 
 from healthcheck.demo.dns import behaviours as b
 from healthcheck.demo.dns.zone import parse
-from tests.checks.scenes import (
+from tests.engine.checks.scenes import (
     DOMAIN,
     NS1,
     NS2,

@@ -1,7 +1,7 @@
 import pytest
 
 from healthcheck.demo.dns import behaviours as b
-from tests.checks.scenes import NS1, Scene, args_of, soa, tags_without_scene
+from tests.engine.checks.scenes import NS1, Scene, args_of, soa, tags_without_scene
 
 NO_SOA = b.when("SOA", b.rcode("SERVFAIL"))
 UNDELIVERABLE = "RNAME_MAIL_DOMAIN_INVALID"

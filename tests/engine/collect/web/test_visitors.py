@@ -8,9 +8,9 @@ import pytest
 
 from healthcheck.demo.web import SECURITY_HEADERS, Site, WebServer, healthy_pages, redirect, reply
 from healthcheck.model.optout import OptOut
+from tests.engine.collect.web.support import BOTH, IMPATIENT, causes, faults, once, why
 from tests.support.gathering import args_of, tags
 from tests.support.tree import needs_ipv6
-from tests.web.support import BOTH, IMPATIENT, causes, faults, once, why
 
 numbers = count(1)
 

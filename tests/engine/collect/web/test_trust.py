@@ -16,7 +16,7 @@ from healthcheck.demo.web import reply
 from healthcheck.engine.collect.certificates import Certificates
 from healthcheck.engine.collect.collector import SharedServices
 from healthcheck.engine.dns.facts.network import Network
-from tests.web.support import faults
+from tests.engine.collect.web.support import faults
 
 
 def certify(authority, issuer, *, expired=False, url=None):

@@ -6,9 +6,9 @@ import pytest
 
 from healthcheck.demo.dns import behaviours
 from healthcheck.demo.web import SECURITY_HEADERS, redirect, reply, text
+from tests.engine.collect.web.support import BOTH, ONLY_HTTP, faults, why
 from tests.support.gathering import args_of, tags
 from tests.support.tree import needs_ipv6
-from tests.web.support import BOTH, ONLY_HTTP, faults, why
 
 STS = "Strict-Transport-Security"
 

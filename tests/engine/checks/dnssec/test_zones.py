@@ -13,7 +13,7 @@ from healthcheck.engine.dns.facts.zone import Proposal
 from healthcheck.engine.dns.wire import crypto, keyring
 from healthcheck.engine.dns.wire.query import DNSSEC
 from healthcheck.model.dns import Dnssec
-from tests.checks.dnssec.tampering import (
+from tests.engine.checks.dnssec.tampering import (
     KSK,
     OTHER,
     ZSK,
@@ -28,7 +28,7 @@ from tests.checks.dnssec.tampering import (
     signed,
     stripped,
 )
-from tests.checks.scenes import DOMAIN, NS1
+from tests.engine.checks.scenes import DOMAIN, NS1
 from tests.support.gathering import args_of, examine, tags
 
 VALID = Dnssec("valid", (13,))

@@ -13,8 +13,8 @@ from healthcheck.engine.dns.facts.network import Network
 from healthcheck.engine.dns.facts.zone import Zone
 from healthcheck.engine.dns.wire.records import AAAA, MX, TLSA, TXT, A
 from healthcheck.errors import BadInput, NotMeasured
-from tests.checks.dnssec.tampering import OTHER, altered, failing, forged, signed, stripped, without
-from tests.checks.scenes import DOMAIN, editing
+from tests.engine.checks.dnssec.tampering import OTHER, altered, failing, forged, signed, stripped, without
+from tests.engine.checks.scenes import DOMAIN, editing
 
 SECURE, INSECURE, BOGUS = Security
 RECORDS = f"""

@@ -16,8 +16,8 @@ from healthcheck.model.cause import SERVER_OUTAGES
 from healthcheck.model.dns import Dns, NameServer
 from healthcheck.model.finding import Finding, Level
 from healthcheck.model.result import Result
-from tests.checks.dnssec.tampering import OTHER, forged, signatures
-from tests.checks.scenes import DOMAIN, HEALTHY, NS1, NS2, soa
+from tests.engine.checks.dnssec.tampering import OTHER, forged, signatures
+from tests.engine.checks.scenes import DOMAIN, HEALTHY, NS1, NS2, soa
 from tests.support.gathering import examine
 
 DAY = 86400

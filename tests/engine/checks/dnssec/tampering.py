@@ -9,7 +9,7 @@ from dns.rdatatype import RRSIG, SOA, RdataType
 from healthcheck.demo.dns import Key, Signer
 from healthcheck.demo.dns import behaviours as b
 from healthcheck.demo.dns.zone import parse
-from tests.checks.scenes import DOMAIN, editing
+from tests.engine.checks.scenes import DOMAIN, editing
 
 DAY = 86400
 KSK, ZSK, OTHER = Key(), Key(flags=256), Key()

@@ -3,8 +3,8 @@ import gzip
 import pytest
 
 from healthcheck.demo.web import redirect, reply
+from tests.engine.collect.web.support import endless, why
 from tests.support.gathering import tags
-from tests.web.support import endless, why
 
 CSS = {"Content-Type": "text/css"}
 IMAGE = reply(bytes(100), headers={"Content-Type": "image/png"})

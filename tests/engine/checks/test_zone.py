@@ -2,7 +2,7 @@ import pytest
 
 from healthcheck.demo.dns import Signer
 from healthcheck.demo.dns import behaviours as b
-from tests.checks.scenes import DOMAIN, NS2, Scene, appending, args_of, forked, soa, tags_without_scene
+from tests.engine.checks.scenes import DOMAIN, NS2, Scene, appending, args_of, forked, soa, tags_without_scene
 
 NO_SOA = b.when("SOA", b.rcode("SERVFAIL"))
 LAST_SERIAL = 2**32 - 1

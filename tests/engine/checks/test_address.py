@@ -2,7 +2,7 @@ import pytest
 
 from healthcheck.demo.dns import behaviours as b
 from healthcheck.engine.net.addresses import reverse_name
-from tests.checks.scenes import DOMAIN, NS1, NS2, Scene, args_of, examine, tags_without_scene
+from tests.engine.checks.scenes import DOMAIN, NS1, NS2, Scene, args_of, examine, tags_without_scene
 
 
 def pointer(records):

@@ -14,7 +14,7 @@ from healthcheck.demo.dns import behaviours as b
 from healthcheck.demo.dns.zone import Zone
 from healthcheck.engine.checks.registry import DNS_AREAS, cases_in
 from healthcheck.model.finding import Level
-from tests.checks.scenes import DOMAIN, HEALTHY, NS1, examine, open_gatherer, soa, tags_of
+from tests.engine.checks.scenes import DOMAIN, HEALTHY, NS1, examine, open_gatherer, soa, tags_of
 
 DNS_CASES = [case.id for area in DNS_AREAS for case in cases_in(area)]
 SEEDS = int(os.environ.get("MUTATION_SEEDS", 12))

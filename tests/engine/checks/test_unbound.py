@@ -15,7 +15,7 @@ from healthcheck.engine.dns.facts.common_lookups import TOPICS
 from healthcheck.engine.gather import open_gatherer
 from healthcheck.model.finding import Level
 from healthcheck.names import child_of
-from tests.checks.dnssec.tampering import OTHER, altered, forged, spare, stripped, without
+from tests.engine.checks.dnssec.tampering import OTHER, altered, forged, spare, stripped, without
 from tests.support.services import Server
 
 UNBOUND = shutil.which("unbound", path=os.environ["PATH"] + ":/usr/sbin")

@@ -5,8 +5,8 @@ import pytest
 
 from healthcheck.demo.dns import behaviours as b
 from healthcheck.model.reason import DnsReason
-from tests.checks.dnssec.tampering import KSK, forged, signed, stripped
-from tests.checks.scenes import DOMAIN, HEALTHY, NS1
+from tests.engine.checks.dnssec.tampering import KSK, forged, signed, stripped
+from tests.engine.checks.scenes import DOMAIN, HEALTHY, NS1
 from tests.support.gathering import examine, tags
 
 QUICK = {"dns.tries": 2}

@@ -19,7 +19,7 @@ from healthcheck.engine.collect.http import codings
 from healthcheck.engine.collect.http.reader import Reader
 from healthcheck.engine.collect.http.response import HttpFailed, Response, listed
 from healthcheck.errors import NotMeasured
-from tests.web.support import endless, faults, once, why
+from tests.engine.collect.web.support import endless, faults, once, why
 
 if sys.version_info >= (3, 14):
     from compression import zstd

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from healthcheck.demo.pki import Authority, self_signed
 from healthcheck.demo.web import reply
 from healthcheck.engine.collect.tls import hello
+from tests.engine.collect.web.support import IMPATIENT, ONLY_HTTP, causes, faults, why
 from tests.support.gathering import args_of
-from tests.web.support import IMPATIENT, ONLY_HTTP, causes, faults, why
 
 FOR_CLIENTS = x509.ExtendedKeyUsage([x509.OID_CLIENT_AUTH])
 
