@@ -17,11 +17,44 @@ class NameServer(Struct, omit_defaults=True, gc=False):
     lame: bool = False  # it answers, but does not serve the zone
 
 
+class Key(Struct, frozen=True, omit_defaults=True, gc=False):
+    """A DNSKEY or CDNSKEY record."""
+
+    tag: int
+    algorithm: int
+    flags: int
+    bits: int | None = None  # None for an algorithm whose sizes we do not know
+
+
+class ParentDs(Struct, omit_defaults=True, gc=False):
+    tag: int
+    algorithm: int
+    digest_type: int
+    digest: str
+    fault: Literal["no-key", "wrong-digest", "unsupported"] | None = None  # None if it points to a key
+
+
+class DsChange(Struct, omit_defaults=True, gc=False):
+    """The verdict on CDS or CDNSKEY records that ask for something other than the parent has."""
+
+    action: Literal["add", "replace", "delete", "refuse"]
+    ds: tuple[str, ...] = ()  # that are asked for, as in a zone file
+    authenticated: bool = False
+    reason: str | None = None  # why it is refused
+
+
 class Dnssec(Struct, omit_defaults=True, gc=False):
     """`island` is signed, but resolvers have no DS to follow to it; `broken` fails validation somewhere."""
 
     status: Literal["unsigned", "island", "valid", "broken"]
     algorithms: tuple[int, ...] = ()
+    ds: list[ParentDs] = []
+    keys: list[Key] = []
+    signers: dict[Literal["DS", "DNSKEY", "SOA"], list[int]] = {}  # the key tags in the signatures on each
+    expires: int | None = None  # the earliest end of a signature on DNSKEY, SOA or NS, in Unix seconds
+    denial: Literal["nsec", "nsec3", "nsec3-opt-out", "compact", "mixed"] | None = None
+    cds: list[str] = []  # as in a zone file
+    cdnskey: list[Key] = []
 
 
 class Dns(Struct, omit_defaults=True):
@@ -32,6 +65,9 @@ class Dns(Struct, omit_defaults=True):
     nameservers: list[NameServer] = []
     dnssec: Dnssec | None = None
     answers: dict[Topic, State | None] = {}  # what a validating resolver meets
+    serial: int | None = None  # the newest at any server
+    software: tuple[str, ...] = ()  # the versions that the servers reveal
+    ds_change: DsChange | None = None
 
     def fails(self, topic: Topic) -> bool:
         """Whether it is certain that resolvers fail, whichever server they pick."""
