@@ -52,6 +52,24 @@ async def remove(settings: "Settings", name: str, arguments: tuple[str, ...], fo
     say_totals(name, outcome, "removed", "not in the set")
 
 
+@command.command()
+@click.argument("name")
+@with_lists
+@with_settings("store")
+async def label(settings: "Settings", name: str, arguments: tuple[str, ...], form: "ListFormat") -> None:
+    """Attach a file's other columns to a set's members as labels, and add no members.
+
+    Runs keep the labels that the set had when they were queued, so these are for its next runs.
+    """
+    from healthcheck.services import sets
+    from healthcheck.services.stores import open_store
+
+    async with open_store(settings.store, seeking=f"set {name!r}") as store:
+        with importing() as reporter:
+            outcome = await sets.label(store, settings, name, arguments, form, reporter)
+    say_totals(name, outcome, "labelled", "not in the set")
+
+
 @command.command("list")
 @with_settings("store")
 async def list_sets(settings: "Settings") -> None:
@@ -115,7 +133,7 @@ async def sample(
 @yes_option
 @with_settings("store")
 async def delete(settings: "Settings", name: str, yes: bool) -> None:
-    """Delete a set. Its runs keep their results, but reports lose its labels.
+    """Delete a set. Its runs keep their results and labels.
 
     A later set of the same name starts without this one's runs and users.
     """

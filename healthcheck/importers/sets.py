@@ -15,6 +15,7 @@ from healthcheck.importers.spool import Spool
 from healthcheck.names import is_within
 from healthcheck.store import Store
 from healthcheck.store.repositories.imported import ImportedZone
+from healthcheck.store.repositories.labels import Labels
 from healthcheck.store.repositories.snapshot import Changes, paired
 
 BATCH = 2000
@@ -39,9 +40,9 @@ async def add_members(
 ) -> int:
     """Add domains and count the new ones. A known domain keeps the labels that are not given anew."""
     known = {} if all_new else await store.sets.labels(name, members)
-    merged = members | {domain: labels | members[domain] for domain, labels in known.items()}
-    await store.sets.add(name, {domain: new for domain, new in merged.items() if new != known.get(domain)})
-    return len(members) - len(known)
+    new = {domain: labels for domain, labels in members.items() if domain not in known}
+    await store.sets.add(name, new | _relabelled(known, members))
+    return len(new)
 
 
 async def add_to_set(
@@ -60,6 +61,40 @@ async def add_to_set(
                 advance(len(batch))
                 added += await add_members(store, name, batch, all_new=is_empty)
     return SetChange(added, total - added, tally)
+
+
+async def label_set(
+    store: Store,
+    name: str,
+    arguments: Sequence[str],
+    limits: Input,
+    form: ListFormat,
+    reporter: ProgressReporter,
+) -> SetChange:
+    """Give members the lists' labels. `unchanged` counts the domains that are not members."""
+    await size_of(store, name)
+    with read_lists(arguments, limits, form, reporter) as (spool, tally):
+        if not any(labels for _, labels in spool):
+            raise BadInput("there are no labels to attach: they are the columns beside the domains")
+        total, labelled = len(spool), 0
+        with reporter.progress(f"Labelling {name}", total, "domains") as advance:
+            for batch in map(dict, _batches(spool)):
+                known = await store.sets.labels(name, batch)
+                await store.sets.add(name, _relabelled(known, batch))
+                labelled += len(known)
+                advance(len(batch))
+    return SetChange(labelled, total - labelled, tally)
+
+
+def _relabelled(known: Labels, given: Labels) -> Labels:
+    """The known domains whose labels change. A label's name is the same in any case."""
+    changed = {}
+    for domain, old in known.items():
+        spelling = {name.casefold(): name for name in old}
+        new = old | {spelling.get(name.casefold(), name): value for name, value in given[domain].items()}
+        if new != old:
+            changed[domain] = new
+    return changed
 
 
 async def replace_set(

@@ -52,6 +52,18 @@ async def remove_lists(
     return await sets.remove_from_set(store, name, lists, settings.input, form, reporter)
 
 
+async def label(
+    store: Store,
+    settings: Settings,
+    name: str,
+    lists: Sequence[str],
+    form: ListFormat,
+    reporter: ProgressReporter,
+) -> SetChange:
+    """Attach the lists' labels to the set's members, for its coming runs."""
+    return await sets.label_set(store, name, lists, settings.input, form, reporter)
+
+
 async def add_members(store: Store, name: str, members: Members, say: Say | None) -> int:
     """Add domains that are read already, and give the number of new ones.
 

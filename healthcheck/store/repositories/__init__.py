@@ -5,6 +5,7 @@ from collections.abc import Collection
 from healthcheck.model.result import Result
 from healthcheck.model.run import Item
 from healthcheck.store.backends.documents import Backend
+from healthcheck.store.repositories.labels import RunLabels
 from healthcheck.store.repositories.nameservers import NameServers
 from healthcheck.store.repositories.optouts import OptOuts
 from healthcheck.store.repositories.queue import Queue
@@ -19,8 +20,9 @@ class Store:
     def __init__(self, backend: Backend, complete: Completion | None = None) -> None:
         self.backend = backend
         self.where, self.path, self.database = backend.where, backend.path, backend.database
-        self.sets = Sets(self.database("dset"))
         self.runs = Runs(self.database("testrun"), self.database("misc"))
+        self.labels = RunLabels(self.database("labels"), self.database("dset"), self.runs)
+        self.sets = Sets(self.database("dset"), before_change=self.labels.freeze)
         self.queue = Queue(self.database("queue"))
         self.nameservers = NameServers(self.database("nameserver"))
         self.results = Results(self.database(""), self.nameservers, complete)

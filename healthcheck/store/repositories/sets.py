@@ -1,6 +1,6 @@
 """Named sets of domains. A set exists while it has members."""
 
-from collections.abc import AsyncIterator, Callable, Iterable, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Iterable, Mapping
 
 from msgspec import Struct, json
 
@@ -28,22 +28,27 @@ def prefix_of(name: str) -> str:
 
 
 class Sets:
-    def __init__(self, database: Database) -> None:
-        self._database = database
+    def __init__(self, database: Database, before_change: Callable[[str], Awaitable[None]]) -> None:
+        self._database, self._before_change = database, before_change
 
     async def add(self, name: str, members: Mapping[str, dict[str, str]]) -> None:
         """Add a batch of domains with their labels, which replace any that they had."""
         prefix = prefix_of(name)
+        if members:
+            await self._before_change(name)
         await write(
             self._database,
             {prefix + domain: _encode(Member(name, domain, labels)) for domain, labels in members.items()},
         )
 
-    async def remove(self, name: str, domains: Iterable[str]) -> None:
+    async def remove(self, name: str, domains: Collection[str]) -> None:
         prefix = prefix_of(name)
+        if domains:
+            await self._before_change(name)
         await self._database.delete([prefix + domain for domain in domains])
 
     async def delete(self, name: str, progress: Callable[[int], object] = lambda _: None) -> None:
+        await self._before_change(name)
         async for ids in id_pages(self._database, prefix_of(name)):
             await self._database.delete(ids)
             progress(len(ids))

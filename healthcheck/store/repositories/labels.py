@@ -1,0 +1,66 @@
+"""The labels that a run's domains had when it was queued.
+
+A set's runs get their copies before the set changes, so until a run has its copy, the set still has its
+labels. Nothing is overwritten and the list of pages comes last, so a copy survives races and crashes.
+"""
+
+import zlib
+from collections.abc import AsyncIterator
+
+from msgspec import Struct, json
+
+from healthcheck.model.run import Run
+from healthcheck.store.backends.documents import Database, pages, require_stored
+from healthcheck.store.repositories.runs import Runs
+from healthcheck.store.repositories.sets import decode, prefix_of
+
+Labels = dict[str, dict[str, str]]  # domain: its labels
+
+
+class _Page(Struct):
+    compressed: bytes
+
+
+class _Contents(Struct):
+    pages: int
+
+
+def _contents_id(run: Run) -> str:
+    return f"{run.testrun}-contents"
+
+
+def _page_id(run: Run, number: int) -> str:
+    return f"{run.testrun}-page-{number:06}"
+
+
+class RunLabels:
+    def __init__(self, database: Database, members: Database, runs: Runs) -> None:
+        self._database, self._members, self._runs = database, members, runs
+
+    async def freeze(self, domainset: str) -> None:
+        """Copy the set's labels to those of its runs that have no copy."""
+        runs = [run for run in await self._runs.all() if run.domainset == domainset and run.has_results]
+        frozen = await self._database.get([_contents_id(run) for run in runs]) if runs else {}
+        if not (runs := [run for run in runs if _contents_id(run) not in frozen]):
+            return
+        count = 0
+        async for rows in pages(self._members, prefix_of(domainset)):
+            members = (decode(body) for _, body in rows)
+            if labels := {member.domain: member.labels for member in members if member.labels}:
+                page = json.encode(_Page(zlib.compress(json.encode(labels), 1)))
+                require_stored(await self._database.add({_page_id(run, count): page for run in runs}))
+                count += 1
+        require_stored(
+            await self._database.add({_contents_id(run): json.encode(_Contents(count)) for run in runs})
+        )
+
+    async def of(self, run: Run) -> AsyncIterator[Labels]:
+        """Pages of the domains that have labels, in order. An archived run has none."""
+        id = _contents_id(run)
+        if not (found := await self._database.get([id])):
+            await self.freeze(run.domainset)
+            found = await self._database.get([id])
+        count = json.decode(found[id], type=_Contents).pages if found else 0
+        for number in range(count):
+            for body in (await self._database.get([_page_id(run, number)])).values():
+                yield json.decode(zlib.decompress(json.decode(body, type=_Page).compressed), type=Labels)
