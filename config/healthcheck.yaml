@@ -202,3 +202,24 @@ dashboard:
   proxies: []
   # Seconds until a user must sign in again.
   session: 43200
+
+# How domains are scored. A run keeps the weights that it was queued with.
+score:
+  # The points that a cause of this level takes from the 100 of its service.
+  notice: 2
+  # Likewise.
+  warning: 10
+  # Likewise.
+  error: 30
+  # Likewise.
+  critical: 60
+  # The highest score of a service that fails for some clients.
+  degraded: 69
+  # The lowest score of a service that is not down. A domain whose mail or web is down stays below it.
+  floor: 20
+  # The weight of DNS in the overall score.
+  dns: 2
+  # The weight of mail in the overall score.
+  mail: 1
+  # The weight of the web in the overall score.
+  web: 1

@@ -14,6 +14,7 @@ from healthcheck.config.dashboard import Dashboard
 from healthcheck.config.dns import Asn, Budget, Checks, Dns, Net
 from healthcheck.config.importers import Input, Zone
 from healthcheck.config.mail import Geoip, Mail, Smtp
+from healthcheck.config.score import Score
 from healthcheck.config.section import Section
 from healthcheck.config.store import Store
 from healthcheck.config.web import Page, Tls, Web
@@ -41,6 +42,7 @@ class Settings(Section, frozen=True):
     input: Input = Input()
     zone: Zone = Zone()
     dashboard: Dashboard = Dashboard()
+    score: Score = Score()
 
 
 def load(file: str | None = None, flags: Mapping[str, object] = {}) -> Settings:
