@@ -82,7 +82,8 @@ class Gatherer:
         """Why this program cannot judge the run by the rules that it records."""
         if run.version not in (None, version()):
             return f"it was queued by healthcheck {run.version}, and this is {version()}"
-        if run.rule_version not in (None, self._rule_version):
+        # After the dot comes the version of the scores, which workers do not work out.
+        if run.rule_version and run.rule_version.partition(".")[0] != self._rule_version:
             return f"it was queued with the rules {run.rule_version}, and these are {self._rule_version}"
         return None
 

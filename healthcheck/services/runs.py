@@ -24,15 +24,18 @@ SILENT = ProgressReporter()
 async def create(store: Store, settings: Settings, domainset: str, priority: int = DEFAULT_PRIORITY) -> Run:
     """A run whose domains are still to be queued, by `fill` or else by a daemon."""
     from healthcheck.engine import gather
+    from healthcheck.report.score import score_version
 
-    rules, cases = gather.rule_version(), gather.case_versions(settings)
+    rules, cases = f"{gather.rule_version()}.{score_version(settings.score)}", gather.case_versions(settings)
     return await lifecycle.create(store, domainset, settings, rules, priority, cases, gather.version())
 
 
 async def fill(store: Store, run: Run, reporter: ProgressReporter = SILENT) -> Run:
     """Queue the run's domains."""
     with reporter.progress(f"Queueing run {run.testrun}", run.total, "domains") as advance:
-        return await lifecycle.fill(store, run.testrun, advance)
+        run = await lifecycle.fill(store, run.testrun, advance)
+    await store.labels.freeze(run.domainset)  # now, so that its first report need not
+    return run
 
 
 async def follow(store: Store, run: Run) -> AsyncIterator[int]:

@@ -17,7 +17,21 @@ from healthcheck.store.repositories import Store
 from healthcheck.store.repositories.runs import NoSuchRun
 
 # The sections that bear on results. Those that hold passwords and keys are not among them.
-RECORDED = ("crawl", "net", "dns", "budget", "checks", "asn", "mail", "smtp", "web", "tls", "page", "geoip")
+RECORDED = (
+    "crawl",
+    "net",
+    "dns",
+    "budget",
+    "checks",
+    "asn",
+    "mail",
+    "smtp",
+    "web",
+    "tls",
+    "page",
+    "geoip",
+    "score",
+)
 _URL_SECRETS = re.compile(rb'(://)(?:[^"]*@)?([^"?\\]*)(?:\?(?:[^"\\]|\\.)*)?')
 
 Progress = Callable[[int], object]
