@@ -7,6 +7,7 @@ from msgspec import Struct
 from healthcheck.model.finding import Finding, Level
 
 LAME_SERVER = "lame-server"
+TAKEOVER_RISK = "takeover-risk"
 # The causes that put a name server wholly out of service.
 SERVER_OUTAGES = frozenset({LAME_SERVER, "no-working-server", "server-without-address"})
 
@@ -25,9 +26,10 @@ class Cause(Struct, omit_defaults=True, gc=False):
     id: str  # of its kind, such as "lame-server"; "testcase.TAG" for a tag that declares no kind
     level: Level
     party: Party
-    operator: str  # who must fix it: a registered domain, the parent zone, or a web server's address
+    operator: str  # who must fix it: a registered domain, the parent zone, or a web server's network
     findings: list[int]  # positions in `Result.findings()`; the first shows the fault best
     servers: list[str] = []  # that have the fault, as "name/address", or "name" if it has no address
+    unregistered: list[str] = []  # of a takeover risk: the domains that anyone could register
 
     @property
     def hosts(self) -> list[str]:
