@@ -1,4 +1,4 @@
-"""Runs and roles go by their set's name, so a new set must not inherit those of a deleted one."""
+"""Runs, roles and the ledger go by their set's name, so a new set must not inherit those of a deleted one."""
 
 import unicodedata
 from collections.abc import Callable
@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from healthcheck.store.backends.documents import write
 from healthcheck.store.repositories import Store
+from healthcheck.store.repositories.followup import FollowUp
 from healthcheck.store.repositories.sets import prefix_of
 from healthcheck.store.repositories.users import User, Users
 
@@ -32,7 +33,7 @@ async def tidy_name(store: Store, typed: str) -> str:
 async def take_name(store: Store, typed: str, say: Say = lambda _: None) -> str:
     """The name under which to add members or grant a role.
 
-    If it was the name of a set that is gone, that set's runs and roles first move to another name.
+    If it was the name of a set that is gone, that set's runs, roles and ledger first move to another name.
     """
     name, misc = await tidy_name(store, typed), store.database("misc")
     if await store.sets.exists(name):
@@ -51,6 +52,7 @@ async def take_name(store: Store, typed: str, say: Say = lambda _: None) -> str:
     holders = [user.name for user in await users.all() if name in user.roles]
     for holder in holders:
         await users.change(holder, move_role)
+    await FollowUp(store, name).move_to(FollowUp(store, former) if former else None)
     if former:
         for number in runs:
             await store.runs.change(number, lambda run: replace(run, domainset=former))
