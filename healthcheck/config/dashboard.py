@@ -4,7 +4,7 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from healthcheck.config.section import Port, Seconds, Section
+from healthcheck.config.section import Count, Port, Seconds, Section
 
 
 class Dashboard(Section, frozen=True):
@@ -22,3 +22,7 @@ class Dashboard(Section, frozen=True):
     """The addresses or networks of reverse proxies, whose X-Forwarded-For tells who is signing in."""
     session: Seconds = 43_200
     """Seconds until a user must sign in again."""
+    checks_at_once: Count = 32
+    """Checks on demand that may be under way, for all users together."""
+    checks_per_hour: Count = 600
+    """The quota of each user who has none of their own (`user grant --quota`)."""
