@@ -202,6 +202,10 @@ dashboard:
   proxies: []
   # Seconds until a user must sign in again.
   session: 43200
+  # Checks on demand that may be under way, for all users together.
+  checks_at_once: 32
+  # The quota of each user who has none of their own (`user grant --quota`).
+  checks_per_hour: 600
 
 # How domains are scored. A run keeps the weights that it was queued with.
 score:

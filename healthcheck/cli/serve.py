@@ -2,7 +2,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from healthcheck.cli.options import with_settings
+from healthcheck.cli.options import NETWORK, with_settings
 from healthcheck.cli.terminal import say
 
 if TYPE_CHECKING:
@@ -12,11 +12,11 @@ if TYPE_CHECKING:
 @click.command("serve")
 @click.option("--host", metavar="ADDRESS", help="Default: 127.0.0.1. Any other than loopback needs a user.")
 @click.option("--port", metavar="N", type=int, help="Default: 8053.")
-@with_settings("store", "redis", "collect")
+@with_settings("store", "redis", "collect", *NETWORK)
 async def command(settings: "Settings", host: str | None, port: int | None) -> None:
     """Serve the dashboard and its JSON API, until Ctrl-C or SIGTERM.
 
-    With no users it is read-only, and only for this machine.
+    With no users it changes nothing, and is only for this machine.
     """
     import asyncio
     import signal

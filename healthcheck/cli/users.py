@@ -19,6 +19,8 @@ _ROLE_OPTIONS = (
     click.option("--admin", is_flag=True, help="See and change everything."),
     click.option("--operator", "operates", metavar="SET", multiple=True, help="Also change and run a set."),
     click.option("--viewer", "views", metavar="SET", multiple=True, help="See a set and its runs."),
+    click.option("--checks", is_flag=True, help="Check any domain on demand."),
+    click.option("--quota", metavar="N", type=click.IntRange(1, 10**9), help="--checks, up to N in an hour."),
 )
 
 
@@ -44,6 +46,8 @@ async def add(
     admin: bool,
     operates: tuple[str, ...],
     views: tuple[str, ...],
+    checks: bool,
+    quota: int | None,
     no_password: bool,
 ) -> None:
     """Add a user. The password is asked for, or read from standard input.
@@ -55,7 +59,8 @@ async def add(
 
     roles = await _roles(settings, views, operates)
     async with _open_users(settings) as users:
-        user = User(name, None if no_password else _new_password(), admin, roles)
+        hashed = None if no_password else _new_password()
+        user = User(name, hashed, admin, roles, checks=checks or bool(quota), quota=quota)
         await users.add(user)
     say(f"{name} is added, with access to: {access_of(user)}.")
 
@@ -78,31 +83,41 @@ async def password(settings: Settings, name: str) -> None:
 @role_options
 @with_settings("store")
 async def grant_roles(
-    settings: Settings, name: str, admin: bool, operates: tuple[str, ...], views: tuple[str, ...]
+    settings: Settings,
+    name: str,
+    admin: bool,
+    operates: tuple[str, ...],
+    views: tuple[str, ...],
+    checks: bool,
+    quota: int | None,
 ) -> None:
-    """Give a user a role in more sets, or another role in one."""
+    """Give a user a role in more sets, another role in one, or the right to check on demand."""
     from healthcheck.services.users import access_of, grant
 
-    if not (admin or operates or views):
-        raise click.UsageError("give --viewer SET, --operator SET or --admin")
+    if not (admin or operates or views or checks or quota):
+        raise click.UsageError("give --viewer SET, --operator SET, --checks or --admin")
     roles = await _roles(settings, views, operates)
     async with _open_users(settings) as users:
-        say(f"{name} has access to: {access_of(await grant(users, name, admin, roles))}.")
+        user = await grant(users, name, admin, roles, checks or bool(quota), quota)
+    say(f"{name} has access to: {access_of(user)}.")
 
 
 @command.command("revoke")
 @click.argument("name")
 @click.argument("sets", metavar="[SET]...", nargs=-1)
 @click.option("--admin", is_flag=True, help="Take away the right to see and change everything.")
+@click.option("--checks", is_flag=True, help="Take away the right to check on demand, and the quota.")
 @with_settings("store")
-async def revoke_roles(settings: Settings, name: str, sets: tuple[str, ...], admin: bool) -> None:
+async def revoke_roles(
+    settings: Settings, name: str, sets: tuple[str, ...], admin: bool, checks: bool
+) -> None:
     """Take away a user's role in some sets."""
     from healthcheck.services.users import access_of, revoke
 
-    if not (admin or sets):
-        raise click.UsageError("give a set or --admin")
+    if not (admin or sets or checks):
+        raise click.UsageError("give a set, --checks or --admin")
     async with _open_users(settings) as users:
-        say(f"{name} has access to: {access_of(await revoke(users, name, admin, sets))}.")
+        say(f"{name} has access to: {access_of(await revoke(users, name, admin, sets, checks))}.")
 
 
 @command.command("list")
@@ -115,7 +130,7 @@ async def list_users(settings: Settings, as_json: bool) -> None:
     async with _open_users(settings, reading=True) as users:
         found = await users.all()
     if as_json:
-        print_json([_fields(user, "name", "admin", "roles", "created") for user in found])
+        print_json([_fields(user, "name", "admin", "roles", "checks", "quota", "created") for user in found])
     elif found:
         rows = [(user.name, utc(user.created), access_of(user)) for user in found]
         print_table(("User", "Created (UTC)", "Access"), rows)

@@ -3,7 +3,9 @@
 Checks share no caches, so each sees the domain as it is, and any number may run at once on one event loop.
 """
 
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import AsyncIterator, Iterable, Sequence
+from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
 from msgspec.structs import replace
@@ -16,12 +18,16 @@ from healthcheck.engine.dns.facts.zone import Proposal
 from healthcheck.engine.dns.resolve.hints import Hosts
 from healthcheck.engine.dns.wire.records import Ds
 from healthcheck.engine.net.addresses import canonical
+from healthcheck.engine.net.pacing import LocalQuota
 from healthcheck.engine.net.sharing import Quota, Visits
 from healthcheck.errors import BadInput, Unavailable
 from healthcheck.model.finding import Level
 from healthcheck.model.optout import OptOut
 from healthcheck.model.result import FINDINGS, Result
 from healthcheck.names import normalise
+from healthcheck.services.policies import Decision, Policy
+
+_BEFORE_DS_DATA = re.compile(r"^(.*\s)?DS\s", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -29,6 +35,8 @@ class CheckRequest:
     domain: str
     proposal: Proposal
     tests: tuple[str, ...]  # the ids of the test cases that were asked for; none means all
+    policy: Policy | None = None
+    collect: tuple[str, ...] = ()  # by default those that the policy needs, or else crawl.collect
 
 
 @dataclass(frozen=True)
@@ -36,6 +44,10 @@ class CheckOutcome:
     result: Result
     cases: list[str]  # the ids of the test cases that it set out to run
     blind_spot: str | None  # in words, why the result is no verdict
+    decision: Decision | None = None  # under a policy
+
+    def has_cause(self, lowest: Level) -> bool:
+        return any(cause.level.rank >= lowest.rank for cause in self.result.causes or ())
 
     @property
     def has_error(self) -> bool:
@@ -47,14 +59,34 @@ class CheckOutcome:
         if self.blind_spot and not self.has_error:
             raise Unavailable(f"not measured: {self.blind_spot}")
 
+    def fails(self, fail_on: Level | None) -> bool:
+        """By the policy and the level, or without either by its errors. Raises Unavailable if in doubt."""
+        if self.decision is None and fail_on is None:
+            self.require_verdict()
+            return self.has_error
+        if (fail_on and self.has_cause(fail_on)) or (self.decision and self.decision.accepted is False):
+            return True
+        if self.decision and self.decision.accepted is None:
+            raise Unavailable(f"not all that the policy {self.decision.policy} asks for was measured")
+        if self.blind_spot:
+            raise Unavailable(f"not measured: {self.blind_spot}")
+        return False
+
 
 def parse_request(
-    domain: str, ns: Iterable[str] = (), ds: Iterable[str] = (), tests: Iterable[str] = (), prefix: str = ""
+    domain: str,
+    ns: Iterable[str] = (),
+    ds: Iterable[str] = (),
+    tests: Iterable[str] = (),
+    prefix: str = "",
+    policy: Policy | None = None,
+    collect: Iterable[str] = (),
 ) -> CheckRequest:
     """A request from a user's text. BadInput names the field at fault, after the `prefix`, such as "--"."""
     cases, name = case_ids(tests, f"{prefix}test"), _name_in(domain)
     records = tuple(_ds_record(name, text, f"{prefix}ds") for text in ds)
-    return CheckRequest(name, Proposal(_hosts(ns, f"{prefix}ns"), records), cases)
+    proposal = Proposal(_hosts(ns, f"{prefix}ns"), records)
+    return CheckRequest(name, proposal, cases, policy, tuple(dict.fromkeys(collect)))
 
 
 def case_ids(tests: Iterable[str], field: str) -> tuple[str, ...]:
@@ -80,7 +112,8 @@ async def check(
         cases = [case for case in all_cases() if case.id in request.tests]
         collectors: Sequence[str] = list(dict.fromkeys(case.collector for case in cases))
     else:
-        collectors, disabled = settings.crawl.collect, case_ids(settings.checks.disabled, "checks.disabled")
+        collectors = request.collect or _needed_by(request.policy) or settings.crawl.collect
+        disabled = case_ids(settings.checks.disabled, "checks.disabled")
         cases = [case for case in all_cases() if case.collector in collectors and case.id not in disabled]
     async with gather.open_gatherer(settings, quota, visits, request.tests) as gatherer:
         gatherer.obey(optouts)
@@ -90,7 +123,27 @@ async def check(
             raise Unavailable("not measured: budget.seconds ran out on the way to the parent zone") from None
     answered = request.tests and result.worst_level()
     code = None if answered else _blind_spot(result, request.tests or collectors)
-    return CheckOutcome(result, [case.id for case in cases], code and result.in_words(code))
+    ran = [case.id for case in cases]
+    decision = request.policy.decide(result, ran) if request.policy else None
+    return CheckOutcome(result, ran, code and result.in_words(code), decision)
+
+
+@asynccontextmanager
+async def open_quota(settings: Settings) -> AsyncIterator[Quota]:
+    """The fleet's rate limit or, without Redis, one for all the checks that are given it."""
+    if not settings.redis.url:
+        yield LocalQuota()
+        return
+    from healthcheck.crawl.redis.connection import connect
+    from healthcheck.crawl.redis.quota import RedisQuota
+
+    async with connect(settings.redis.url, settings.store.prefix) as redis:
+        yield RedisQuota(redis, lambda: 1)
+
+
+def _needed_by(policy: Policy | None) -> list[str]:
+    needed = policy.cases if policy else ()
+    return list(dict.fromkeys(case.collector for case in all_cases() if case.id in needed))
 
 
 def trimmed(result: Result, lowest: Level) -> Result:
@@ -139,8 +192,9 @@ def _hosts(servers: Iterable[str], field: str) -> Hosts:
 
 
 def _ds_record(name: str, text: str, field: str) -> Ds:
+    """Its fields have commas or spaces between them. A whole record, as in a zone file, will do too."""
     try:
-        return ds_record(name, text.split(","))
+        return ds_record(name, _BEFORE_DS_DATA.sub("", text).replace(",", " ").split())
     except ValueError:
         raise BadInput(
             f"{field} {text}: expected a key tag, an algorithm, a digest type and a digest in hex"

@@ -27,16 +27,24 @@ async def set_password(users: Users, name: str, hashed: str) -> None:
     await users.change(name, lambda user: replace(user, password=hashed))
 
 
-async def grant(users: Users, name: str, admin: bool, roles: dict[str, Role]) -> User:
-    await users.change(name, lambda user: replace(user, admin=user.admin or admin, roles=user.roles | roles))
+async def grant(
+    users: Users, name: str, admin: bool, roles: dict[str, Role], checks: bool, quota: int | None
+) -> User:
+    def extend(user: User) -> User:
+        user = replace(user, checks=user.checks or checks, quota=quota or user.quota)
+        return replace(user, admin=user.admin or admin, roles=user.roles | roles)
+
+    await users.change(name, extend)
     return await users.find(name)
 
 
-async def revoke(users: Users, name: str, admin: bool, sets: Collection[str]) -> User:
+async def revoke(users: Users, name: str, admin: bool, sets: Collection[str], checks: bool) -> User:
     def reduce(user: User) -> User:
         if missing := set(sets) - user.roles.keys():
             raise BadInput(f"{name} has no role in {min(missing)!r}, but has access to: {access_of(user)}")
         roles = {domainset: role for domainset, role in user.roles.items() if domainset not in sets}
+        if checks:
+            user = replace(user, checks=False, quota=None)
         return replace(user, admin=user.admin and not admin, roles=roles)
 
     await users.change(name, reduce)
@@ -60,6 +68,8 @@ async def revoke_token(users: Users, id: str) -> Key:
 
 
 def access_of(user: User) -> str:
-    if user.admin:
-        return "everything (administrator)"
-    return ", ".join(f"{name} ({role})" for name, role in sorted(user.roles.items())) or "nothing"
+    sets = [f"{name} ({role})" for name, role in sorted(user.roles.items())]
+    rights = ["everything (administrator)"] if user.admin else sets
+    if user.quota if user.admin else user.checks:
+        rights.append("checks on demand" + (f" ({user.quota:,} an hour)" if user.quota else ""))
+    return ", ".join(rights) or "nothing"

@@ -31,6 +31,8 @@ class User(Struct, frozen=True):
     admin: bool = False
     roles: dict[str, Role] = {}  # by set
     created: float = field(default_factory=time.time)
+    checks: bool = False  # may check any domain on demand, as an administrator may
+    quota: int | None = None  # checks an hour, in place of dashboard.checks_per_hour
 
 
 class Key(Struct, frozen=True):
