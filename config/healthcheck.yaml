@@ -207,6 +207,13 @@ dashboard:
   # The quota of each user who has none of their own (`user grant --quota`).
   checks_per_hour: 600
 
+# What `check --policy` and the API reject a domain for. `check --verbose` shows each cause's id.
+policies:
+  # Two working, authoritative and consistent servers, right glue, and any DS leading to valid data.
+  predelegation: ["no-delegation", "no-working-server", "lame-server", "server-without-address", "local-address", "too-few-servers", "same-address", "server-alias", "no-tcp", "failed-queries", "serials-differ", "zones-differ", "delegation-differs", "glue-differs", "wrong-ds", "ds-without-keys", "bogus", "unsigned-server", "broken-denial", "no-signatures", "false-signatures", "expired-signatures", "early-signatures"]
+  # Your own, by name, such as {signed: [unsigned, no-ds, wrong-ds, bogus]}.
+  custom: {}
+
 # How domains are scored. A run keeps the weights that it was queued with.
 score:
   # The points that a cause of this level takes from the 100 of its service.

@@ -14,6 +14,7 @@ from healthcheck.config.dashboard import Dashboard
 from healthcheck.config.dns import Asn, Budget, Checks, Dns, Net
 from healthcheck.config.importers import Input, Zone
 from healthcheck.config.mail import Geoip, Mail, Smtp
+from healthcheck.config.policies import Policies
 from healthcheck.config.score import Score
 from healthcheck.config.section import Section
 from healthcheck.config.store import Store
@@ -42,6 +43,7 @@ class Settings(Section, frozen=True):
     input: Input = Input()
     zone: Zone = Zone()
     dashboard: Dashboard = Dashboard()
+    policies: Policies = Policies()
     score: Score = Score()
 
 
