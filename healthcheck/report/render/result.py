@@ -76,7 +76,7 @@ class ResultText:
             *self._text(kind.title, f"{cause.level:9}", cause.level.lower()),
             *self._text(kind.consequence, "  "),
             *self._text(catalogue.sentence(findings[0]), "  Found  "),
-            *self._text(words.who(cause.party, cause.operator, cause.hosts), "  Who    "),
+            *self._text(words.who(cause.party, cause.operator, cause.hosts, cause.id), "  Who    "),
             *self._text(catalogue.remedy(cause, result), "  Fix    "),
         ]
         if command := catalogue.command(cause, result):

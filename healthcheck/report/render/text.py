@@ -77,7 +77,7 @@ def fix(number: int, entry: "Fix", domains: list[str], most: int | None) -> Iter
     yield Line()
     yield Line(f"{number}. {entry.title}", entry.level.lower())
     yield from _field("Affects", f"{by_level(entry.levels)}. {entry.consequence}")
-    yield from _field("Operator", who(entry.party, entry.operator, entry.servers))
+    yield from _field("Operator", who(entry.party, entry.operator, entry.servers, entry.cause))
     messages = list(dict.fromkeys(evidence.message for evidence in entry.evidence))
     yield from _field("Evidence", f"for {entry.example}:")
     for message in messages[:2]:

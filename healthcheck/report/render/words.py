@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from healthcheck.model.catalogue import Catalogue
-from healthcheck.model.cause import Party
+from healthcheck.model.cause import TAKEOVER_RISK, Party
 from healthcheck.model.finding import Level
 from healthcheck.model.impact import Impact
 from healthcheck.model.result import Result
@@ -20,7 +20,7 @@ ROLES = {
     Party.ZONE: "hosts the zone",
     Party.PARENT: "is the parent zone: ask the registrar",
     Party.MAIL: "runs the mail servers",
-    Party.WEB: "is the web server",
+    Party.WEB: "hosts the web site",
 }
 # The areas of test cases, and the collectors.
 AREAS = {
@@ -102,8 +102,10 @@ def impact(states: Impact | None) -> str:
     )
 
 
-def who(party: Party, operator: str, hosts: Sequence[str] = ()) -> str:
+def who(party: Party, operator: str, hosts: Sequence[str] = (), cause_id: str = "") -> str:
     """Who must fix a cause, and at which of their servers."""
+    if cause_id == TAKEOVER_RISK:
+        return "the domain's holder, through the registrar"
     if hosts and party in (Party.SERVER, Party.MAIL):
         return f"{operator}, which runs {some_of(hosts)}"
     return f"{operator}, which {ROLES[party]}"
