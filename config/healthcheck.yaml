@@ -207,6 +207,17 @@ dashboard:
   # The quota of each user who has none of their own (`user grant --quota`).
   checks_per_hour: 600
 
+# A signed summary that `scan` and `daemon` post when a run ends.
+webhook:
+  # Where to post it, over HTTP or HTTPS.
+  url: null
+  # The key of the signature. It is needed with `url`.
+  secret: null
+  # How often it is sent before we give up.
+  tries: 6
+  # Seconds before the second try. It doubles with each further one.
+  pause: 2
+
 # What `check --policy` and the API reject a domain for. `check --verbose` shows each cause's id.
 policies:
   # Two working, authoritative and consistent servers, right glue, and any DS leading to valid data.

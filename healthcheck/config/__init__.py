@@ -19,6 +19,7 @@ from healthcheck.config.score import Score
 from healthcheck.config.section import Section
 from healthcheck.config.store import Store
 from healthcheck.config.web import Page, Tls, Web
+from healthcheck.config.webhook import Webhook
 from healthcheck.errors import BadInput
 
 ENV_PREFIX = "HEALTHCHECK_"
@@ -43,6 +44,7 @@ class Settings(Section, frozen=True):
     input: Input = Input()
     zone: Zone = Zone()
     dashboard: Dashboard = Dashboard()
+    webhook: Webhook = Webhook()
     policies: Policies = Policies()
     score: Score = Score()
 
