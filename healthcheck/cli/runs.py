@@ -35,7 +35,7 @@ async def list_runs(settings: Settings, as_json: bool) -> None:
     from healthcheck.services.stores import open_store
 
     async with open_store(settings.store, reading=True) as store:
-        runs = [(run, await store.results.count(run.testrun)) for run in await store.runs.all()]
+        runs = [(run, await store.results.count(run.testrun)) for run in await store.runs.all(rechecks=True)]
     if as_json:
         print_json([{**asdict(run), "results": results} for run, results in runs])
     elif runs:

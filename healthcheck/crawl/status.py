@@ -16,7 +16,7 @@ async def read_status(store: Store, heartbeats: Sequence[Heartbeats]) -> Status:
     for (priority, number), count in (await store.queue.counts()).items():
         by_priority[priority] += count
         by_run[number] += count
-    runs = [run for run in await store.runs.all() if run.in_progress]
+    runs = [run for run in await store.runs.all(rechecks=True) if run.in_progress]
     workers = [worker for source in heartbeats for worker in await source.workers()]
     tallies = {run.testrun: Tally() for run in runs}
     for source in heartbeats:

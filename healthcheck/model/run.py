@@ -69,6 +69,7 @@ class Run(Struct, frozen=True):
     settings: dict[str, dict[str, Any]] = {}
     to_queue: tuple[Literal["set", "failed"], ...] = ()  # what is left to do while enqueueing
     claim: Claim | None = None
+    recheck_of: int | None = None  # the run of which this one examines some domains again
 
     @property
     def in_progress(self) -> bool:
@@ -78,6 +79,13 @@ class Run(Struct, frozen=True):
     def has_results(self) -> bool:
         """Whether every result that the run has gathered is still stored."""
         return self.state not in ("archiving", "archived", "deleting")
+
+
+class Recheck(Struct, frozen=True):
+    """Some domains of a run, to be examined again."""
+
+    of: int
+    members: dict[str, dict[str, str]]  # domain: labels
 
 
 class Item(Struct, frozen=True, gc=False):

@@ -9,7 +9,7 @@ from healthcheck.crawl.status import count_done
 from healthcheck.crawl.tasks import Backoff
 from healthcheck.errors import Unavailable
 from healthcheck.importers.progress import ProgressReporter
-from healthcheck.model.run import DEFAULT_PRIORITY, Run
+from healthcheck.model.run import DEFAULT_PRIORITY, Recheck, Run
 from healthcheck.services import Confirm
 from healthcheck.store import Store
 from healthcheck.store.maintenance import lifecycle, retention
@@ -21,13 +21,21 @@ POLL_SECONDS = 1
 SILENT = ProgressReporter()
 
 
-async def create(store: Store, settings: Settings, domainset: str, priority: int = DEFAULT_PRIORITY) -> Run:
+async def create(
+    store: Store,
+    settings: Settings,
+    domainset: str,
+    priority: int = DEFAULT_PRIORITY,
+    recheck: Recheck | None = None,
+) -> Run:
     """A run whose domains are still to be queued, by `fill` or else by a daemon."""
     from healthcheck.engine import gather
     from healthcheck.report.score import score_version
 
     rules, cases = f"{gather.rule_version()}.{score_version(settings.score)}", gather.case_versions(settings)
-    return await lifecycle.create(store, domainset, settings, rules, priority, cases, gather.version())
+    return await lifecycle.create(
+        store, domainset, settings, rules, priority, cases, gather.version(), recheck
+    )
 
 
 async def fill(store: Store, run: Run, reporter: ProgressReporter = SILENT) -> Run:

@@ -106,7 +106,7 @@ async def sample(
 async def delete(store: Store, name: str, confirm: Confirm, reporter: ProgressReporter) -> int:
     """Delete the set, and give the size that it had."""
     size = await sets.size_of(store, name)
-    for run in await store.runs.all():
+    for run in await store.runs.all(rechecks=True):
         if run.domainset == name and run.in_progress:
             raise BadInput(f"run {run.testrun} of the set {name!r} is in progress. Cancel it, or wait")
     confirm(f"Delete the set {name} of {size:,} domains?")

@@ -20,7 +20,7 @@ async def size(store: Store) -> int:
 async def copy(source: Store, target: Store, progress: Callable[[int], object]) -> None:
     """The target must be empty, or hold an unfinished copy, which is then done again."""
     misc = target.database("misc")
-    if running := [run.testrun for run in await source.runs.all() if run.in_progress]:
+    if running := [run.testrun for run in await source.runs.all(rechecks=True) if run.in_progress]:
         raise BadInput(f"run {running[0]} is in progress; let it end or cancel it, and then copy")
     marker = json.encode({"source": str(source.path.resolve() if source.path else source.where)})
     unfinished = (await misc.get([COPYING])).get(COPYING) == marker

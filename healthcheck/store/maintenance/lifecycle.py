@@ -11,7 +11,8 @@ from msgspec.structs import replace
 
 from healthcheck.config import Settings
 from healthcheck.errors import BadInput
-from healthcheck.model.run import DEFAULT_PRIORITY, MAX_PRIORITY, Item, Run
+from healthcheck.model.run import DEFAULT_PRIORITY, MAX_PRIORITY, Item, Recheck, Run
+from healthcheck.store.backends.documents import PAGE
 from healthcheck.store.maintenance import claims
 from healthcheck.store.repositories import Store
 from healthcheck.store.repositories.runs import NoSuchRun
@@ -45,11 +46,12 @@ async def create(
     priority: int = DEFAULT_PRIORITY,
     case_versions: Mapping[str, str] = {},
     version: str | None = None,
+    recheck: Recheck | None = None,
 ) -> Run:
     """A new run, whose domains `fill` will queue."""
     if not 0 <= priority <= MAX_PRIORITY:
         raise BadInput(f"a priority is from 0 (first) to {MAX_PRIORITY}, not {priority}")
-    if not (size := await store.sets.size(domainset)):
+    if not (size := len(recheck.members) if recheck else await store.sets.size(domainset)):
         raise BadInput(f"there is no set {domainset!r}; `healthcheck set list` shows those that exist")
     run = Run(
         testrun=await store.runs.next_number(),
@@ -65,7 +67,11 @@ async def create(
         settings=_recordable(settings),
         to_queue=("set",),
         claim=claims.ours(),
+        recheck_of=recheck.of if recheck else None,
     )
+    members = list(recheck.members.items()) if recheck else []
+    for first in range(0, len(members), PAGE):
+        await store.rechecks.add(str(run.testrun), dict(members[first : first + PAGE]))
     await store.runs.add(run)
     return run
 
@@ -113,7 +119,8 @@ async def _to_queue(store: Store, run: Run) -> AsyncIterator[tuple[int, list[str
             yield 0, [result.domain for result in failed if result.domain not in requeued]
     if "set" in run.to_queue:
         begun = await store.queue.holds(number) or await store.results.count(number)
-        async for domains in store.sets.domains(run.domainset):
+        sets, name = store.domains_of(run)
+        async for domains in sets.domains(name):
             done = await store.results.get_many(number, domains) if begun else {}
             yield len(domains), [name for name in domains if name not in done and name not in requeued]
 
@@ -121,7 +128,7 @@ async def _to_queue(store: Store, run: Run) -> AsyncIterator[tuple[int, list[str
 async def fill_abandoned(store: Store) -> list[Run]:
     """Complete each enqueue whose process has died."""
     filled = []
-    for run in await store.runs.all():
+    for run in await store.runs.all(rechecks=True):
         if run.state == "enqueueing" and claims.is_abandoned(run):
             with suppress(NoSuchRun):
                 filled.append(await fill(store, run.testrun))
@@ -130,7 +137,7 @@ async def fill_abandoned(store: Store) -> list[Run]:
 
 async def settle(store: Store) -> list[Run]:
     """Mark as finished the running runs with nothing in the queue and a result for each domain."""
-    running = [run for run in await store.runs.all() if run.state == "running"]
+    running = [run for run in await store.runs.all(rechecks=True) if run.state == "running"]
     queued = await store.queue.runs() if running else set()
     finished = []
     for seen in running:
@@ -148,7 +155,8 @@ async def _queue_missing(store: Store, seen: Run) -> None:
 
     A set of another size is no longer the run's, so then the run can only wait for the replica.
     """
-    if await store.sets.size(seen.domainset) == seen.total:
+    sets, name = store.domains_of(seen)
+    if await sets.size(name) == seen.total:
         reopened = replace(seen, state="enqueueing", to_queue=("set",), claim=claims.ours())
         if await store.runs.change(seen.testrun, lambda run: reopened if run == seen else None) == reopened:
             await fill(store, seen.testrun)

@@ -16,7 +16,7 @@ from healthcheck.store.repositories.runs import NoSuchRun
 Job = Literal["archiving", "deleting"]
 
 # In each of these databases, the ids of a run's documents start with its number and a hyphen.
-PER_DOMAIN = ("index", "", "nameserver")
+PER_DOMAIN = ("index", "", "nameserver", "recheck")
 DROPPED = {"archiving": PER_DOMAIN, "deleting": ("summary", *PER_DOMAIN)}
 
 
@@ -46,7 +46,7 @@ async def drop(store: Store, seen: Run, job: Job, progress: Callable[[int], obje
 
 
 async def finish_abandoned(store: Store) -> None:
-    for run in await store.runs.all():
+    for run in await store.runs.all(rechecks=True):
         if run.state in DROPPED and claims.is_abandoned(run):
             await _carry_out(store, run)
 

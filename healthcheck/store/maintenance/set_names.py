@@ -38,7 +38,7 @@ async def take_name(store: Store, typed: str, say: Say = lambda _: None) -> str:
     name, misc = await tidy_name(store, typed), store.database("misc")
     if await store.sets.exists(name):
         return name
-    runs = [run.testrun for run in await store.runs.all() if run.domainset == name]
+    runs = [run.testrun for run in await store.runs.all(rechecks=True) if run.domainset == name]
     if not runs and not await misc.get([_deleted_id(name)]):
         return name
     former = f"{name[:70]} (until run {runs[-1]})" if runs else None

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 
 from healthcheck.model.result import Result
-from healthcheck.model.run import Item
+from healthcheck.model.run import Item, Run
 from healthcheck.store.backends.documents import Backend
 from healthcheck.store.repositories.labels import RunLabels
 from healthcheck.store.repositories.nameservers import NameServers
@@ -20,6 +20,7 @@ class Store:
     def __init__(self, backend: Backend, complete: Completion | None = None) -> None:
         self.backend = backend
         self.where, self.path, self.database = backend.where, backend.path, backend.database
+        self.rechecks = Sets(self.database("recheck"))  # the domains of each, under its run's number
         self.runs = Runs(self.database("testrun"), self.database("misc"))
         self.labels = RunLabels(self.database("labels"), self.database("dset"), self.runs)
         self.sets = Sets(self.database("dset"), before_change=self.labels.freeze)
@@ -27,6 +28,10 @@ class Store:
         self.nameservers = NameServers(self.database("nameserver"))
         self.results = Results(self.database(""), self.nameservers, complete)
         self.optouts = OptOuts(self.database("optout"))
+
+    def domains_of(self, run: Run) -> tuple[Sets, str]:
+        """Where the run's domains are listed, and under which name."""
+        return (self.rechecks, str(run.testrun)) if run.recheck_of else (self.sets, run.domainset)
 
     async def complete(self, items: Collection[Item], results: Collection[Result]) -> None:
         """Store the results, and only then take their items off the queue.

@@ -52,9 +52,10 @@ class Runs:
         found = await self._database.get([str(number) for number in numbers])
         return {run.testrun: run for run in map(_decode, found.values())}
 
-    async def all(self) -> list[Run]:
-        """Oldest first."""
+    async def all(self, rechecks: bool = False) -> list[Run]:
+        """Oldest first. A recheck covers a part of its set, so it is no latest run and no point of a trend."""
         runs = [_decode(body) async for rows in pages(self._database) for _, body in rows]
+        runs = [run for run in runs if rechecks or run.recheck_of is None]
         return sorted(runs, key=lambda run: run.testrun)
 
     async def find(self, text: str, domainset: str | None = None, prefer: Collection[State] = ()) -> Run:
