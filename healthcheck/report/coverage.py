@@ -8,6 +8,7 @@ from healthcheck.model.catalogue import Catalogue
 from healthcheck.model.finding import Level
 from healthcheck.model.result import Result
 from healthcheck.model.run import Run
+from healthcheck.report.score import Scorer
 
 SECTION_OF_COLLECTOR = {
     "dnscheck": "dnscheck",
@@ -57,6 +58,7 @@ class Scope:
         self.catalogue, self.collectors = catalogue, run.collect
         self.switched_off = catalogue.cases.keys() - run.case_versions if run.case_versions else set()
         self.excused = self.switched_off | SELDOM_KNOWABLE
+        self.scorer = Scorer(run)
         self._checks = run.settings.get("checks", {})
         self.gap = functools.lru_cache(maxsize=10_000)(self._gap)
         self.keeps = functools.cache(self._keeps)

@@ -32,11 +32,11 @@ def worst_of(findings: list[Finding]) -> Level:
 class Domain:
     """A result, with what several figures need of it."""
 
-    __slots__ = ("coverage", "levels", "nameservers", "problems", "result", "scope", "tags")
+    __slots__ = ("coverage", "levels", "nameservers", "problems", "result", "scope", "scores", "tags")
 
     def __init__(self, result: Result, scope: Scope) -> None:
         self.result, self.scope = result, scope
-        self.coverage = Coverage.of(result)
+        self.coverage, self.scores = Coverage.of(result), scope.scorer(result)
         self.problems = problems_of(result)
         self.levels = [finding.level for finding in self.problems]
         self.tags = {finding.tag for finding in self.problems}
@@ -44,7 +44,7 @@ class Domain:
 
     def gap(self) -> Gap | None:
         """Why its findings, taken together, say nothing."""
-        if self.coverage.status == "not-a-zone":
+        if self.coverage.status == "not-a-zone" and self.coverage.sections in ((), ("dnscheck",)):
             return Gap.INAPPLICABLE
         return None if self.coverage.sections else Gap.UNMEASURED
 
@@ -68,13 +68,20 @@ class Question(NamedTuple):
     title: str
     ask: Ask
     choices: Choices
+    many: bool  # whether a domain may give several answers
+
+    @property
+    def column(self) -> str:
+        return self.id.replace("-", "_")
 
 
 class Questions(dict[str, Question]):
-    def add(self, section: str, title: str, choices: Choices | None = None) -> Callable[[Ask], Ask]:
+    def add(
+        self, section: str, title: str, choices: Choices | None = None, *, many: bool = False
+    ) -> Callable[[Ask], Ask]:
         def register(ask: Ask) -> Ask:
             name = ask.__name__.replace("_", "-")
-            self[name] = Question(name, section, title, ask, choices or {})
+            self[name] = Question(name, section, title, ask, choices or {}, many)
             return ask
 
         return register

@@ -64,6 +64,17 @@ class FixKey(Struct, frozen=True, order=True, array_like=True, gc=False):
         return f"{'lame' if self.cause == LAME_SERVER else self.cause}:{self.server}@{self.operator}"
 
 
+def fix_id(cause: Cause, server: str = "") -> str:
+    """The id of its entry in the fix list, which is the same in every run. `server` is out of service."""
+    if not server:
+        return f"{cause.id}@{cause.operator}"
+    return f"{'lame' if cause.id == LAME_SERVER else cause.id}:{server}@{cause.operator}"
+
+
+def weight(cause_id: str, advice: bool, level: Level) -> int:
+    return weights(cause_id, advice)[_SEVERITY[level]]
+
+
 def current_id(id: str, catalogue: Catalogue) -> str:
     """The id of an entry that was named for a tag, which has a kind of cause by now."""
     cause_id, _, operator = id.rpartition("@")

@@ -18,18 +18,24 @@ def require_results(run: Run) -> None:
         )
 
 
-async def batches(store: Store, run: Run) -> AsyncIterator[list[bytes]]:
-    """The stored documents, a few at a time. The store works on the next page meanwhile."""
-    pages = store.results.raw(run.testrun)
-    coming = asyncio.ensure_future(anext(pages, None))
+async def pages(store: Store, run: Run) -> AsyncIterator[list[bytes]]:
+    """The stored documents. The store works on the next page meanwhile."""
+    stored = store.results.raw(run.testrun)
+    coming = asyncio.ensure_future(anext(stored, None))
     try:
         while bodies := await coming:
-            coming = asyncio.ensure_future(anext(pages, None))
-            for first in range(0, len(bodies), BATCH):
-                await asyncio.sleep(0)  # lets that page arrive, and the dashboard answer
-                yield bodies[first : first + BATCH]
+            coming = asyncio.ensure_future(anext(stored, None))
+            yield bodies
     finally:
         coming.cancel()
+
+
+async def batches(store: Store, run: Run) -> AsyncIterator[list[bytes]]:
+    """The stored documents, a few at a time."""
+    async for bodies in pages(store, run):
+        for first in range(0, len(bodies), BATCH):
+            await asyncio.sleep(0)  # lets the next page arrive, and the dashboard answer
+            yield bodies[first : first + BATCH]
 
 
 async def each_result(store: Store, run: Run) -> AsyncIterator[Result]:

@@ -40,7 +40,7 @@ def dnssec(domain: Domain) -> Answer:
     return dns.dnssec.status if dns and dns.dnssec else domain.no_dns_data()
 
 
-@QUESTIONS.add(DNS, "DNSSEC algorithms of signed zones")
+@QUESTIONS.add(DNS, "DNSSEC algorithms of signed zones", many=True)
 def dnssec_algorithms(domain: Domain) -> Answer:
     dns = domain.result.dns
     if not (dns and dns.dnssec):

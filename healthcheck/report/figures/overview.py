@@ -1,12 +1,13 @@
 """How the run went, and how healthy its domains are."""
 
 from healthcheck.model.finding import Level
+from healthcheck.report import score
 from healthcheck.report.coverage import Gap
 from healthcheck.report.private import public_code
 from healthcheck.report.questions import Answer, Choices, Domain, Questions, Tone, worst_of
 
 QUESTIONS = Questions()
-RUN, PROBLEMS = "The run", "Problems"
+RUN, IMPACT, PROBLEMS = "The run", "Impact", "Problems"
 
 
 @QUESTIONS.add(
@@ -32,11 +33,50 @@ def outcome(domain: Domain) -> Answer:
     return "complete" if whole else "gaps"
 
 
-@QUESTIONS.add(RUN, "What was left out, and why")
+@QUESTIONS.add(RUN, "What was left out, and why", many=True)
 def left_out(domain: Domain) -> Answer:
-    result = domain.result
-    reasons = *result.unmeasured, *result.skipped, result.failed, result.partial
+    """Only what keeps a result from being fully measured."""
+    result, excused = domain.result, domain.scope.excused
+    missed = [why for why, names in result.unmeasured.items() if not (names and excused.issuperset(names))]
+    reasons = *missed, *result.skipped, result.failed, result.partial
     return {public_code(reason) for reason in reasons if reason}
+
+
+_STATES: Choices = {
+    "working": ("Works", "good"),
+    "degraded": ("Degraded", "warning"),
+    "down": ("Down", "critical"),
+}
+
+
+def _impact(domain: Domain, service: str) -> Answer:
+    state: str | None = getattr(domain.result.impact, service, None)
+    return Gap.INAPPLICABLE if state == "none" else state or Gap.UNMEASURED
+
+
+@QUESTIONS.add(IMPACT, "DNS, as resolvers meet it", _STATES)
+def impact_dns(domain: Domain) -> Answer:
+    return _impact(domain, "dns")
+
+
+@QUESTIONS.add(IMPACT, "Mail, as senders meet it", _STATES)
+def impact_mail(domain: Domain) -> Answer:
+    return _impact(domain, "mail")
+
+
+@QUESTIONS.add(IMPACT, "The web site, as browsers meet it", _STATES)
+def impact_web(domain: Domain) -> Answer:
+    return _impact(domain, "web")
+
+
+_GRADE_TONES: tuple[Tone, ...] = "good", "good", "notice", "warning", "error", "critical"
+
+
+@QUESTIONS.add(
+    IMPACT, "Grades", {name: (name, tone) for name, tone in zip(score.GRADES, _GRADE_TONES, strict=True)}
+)
+def grade(domain: Domain) -> Answer:
+    return score.grade(domain.scores.overall) or Gap.UNMEASURED
 
 
 @QUESTIONS.add(
@@ -82,7 +122,7 @@ def warnings(domain: Domain) -> Answer:
     return _band(domain, domain.levels.count(Level.WARNING))
 
 
-@QUESTIONS.add(PROBLEMS, "Problems by cause, the most harmful first")
+@QUESTIONS.add(PROBLEMS, "Problems by cause, the most harmful first", many=True)
 def causes(domain: Domain) -> Answer:
     """Each id, and beside it "id LEVEL testcase": its worst level, and the test case that shows it."""
     if gap := domain.gap():
@@ -92,6 +132,11 @@ def causes(domain: Domain) -> Answer:
     return {*worst, *[f"{id} {c.level} {findings[c.findings[0]].testcase}" for id, c in worst.items()]}
 
 
-@QUESTIONS.add(PROBLEMS, "The findings behind them, by tag")
+@QUESTIONS.add(PROBLEMS, "Unregistered domains that others depend on", many=True)
+def unregistered(domain: Domain) -> Answer:
+    return domain.gap() or {name for cause in domain.result.causes or () for name in cause.unregistered}
+
+
+@QUESTIONS.add(PROBLEMS, "The findings behind them, by tag", many=True)
 def problems(domain: Domain) -> Answer:
     return domain.gap() or {" ".join((f.level, f.testcase, f.tag)) for f in domain.problems}

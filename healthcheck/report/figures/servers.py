@@ -1,5 +1,7 @@
 """What the domains depend on."""
 
+from healthcheck.model.mail import NULL_MX
+from healthcheck.model.operators import operator_of
 from healthcheck.model.result import Place
 from healthcheck.report.coverage import Gap
 from healthcheck.report.figures.dns import operators, systems
@@ -11,12 +13,35 @@ QUESTIONS = Questions()
 SERVERS = "Servers"
 
 
-@QUESTIONS.add(SERVERS, "Largest name servers")
+@QUESTIONS.add(SERVERS, "DNS operators, by who runs most of the name servers")
+def dns_operator(domain: Domain) -> Answer:
+    found = list(map(operator_of, sorted({server.name for server in domain.nameservers})))
+    return max(found, key=found.count) if found else domain.no_dns_data()
+
+
+@QUESTIONS.add(SERVERS, "Mail operators, by who runs the first mail server")
+def mail_operator(domain: Domain) -> Answer:
+    policy = domain.result.dkim
+    if policy and policy.receives_no_mail and not domain.result.mailservers:
+        return Gap.INAPPLICABLE
+    hosts = [host.name for host in (policy and policy.mx) or domain.result.mailservers or ()]
+    return next((operator_of(host) for host in hosts if host != NULL_MX), None) or no_mail_servers(domain)
+
+
+@QUESTIONS.add(SERVERS, "Web operators, by the web server's network")
+def web_operator(domain: Domain) -> Answer:
+    for place in _places(domain, "webserver"):
+        return f"AS{place.asn[0]}" if place.asn else place.address
+    found = web_addresses(domain)
+    return found if isinstance(found, Gap) else min(found)
+
+
+@QUESTIONS.add(SERVERS, "Largest name servers", many=True)
 def name_servers(domain: Domain) -> Answer:
     return {server.name for server in domain.nameservers} or domain.no_dns_data()
 
 
-@QUESTIONS.add(SERVERS, "Largest name server addresses")
+@QUESTIONS.add(SERVERS, "Largest name server addresses", many=True)
 def name_server_addresses(domain: Domain) -> Answer:
     return {server.address for server in domain.nameservers if server.address} or domain.no_dns_data()
 
@@ -32,28 +57,28 @@ def _mail_servers(domain: Domain) -> list[tuple[str, str | None]]:
     return [(place.name, place.address) for place in _places(domain, "mailserver")]
 
 
-@QUESTIONS.add(SERVERS, "Largest mail servers")
+@QUESTIONS.add(SERVERS, "Largest mail servers", many=True)
 def mail_servers(domain: Domain) -> Answer:
     return {name for name, _ in _mail_servers(domain)} or no_mail_servers(domain)
 
 
-@QUESTIONS.add(SERVERS, "Largest mail server addresses")
+@QUESTIONS.add(SERVERS, "Largest mail server addresses", many=True)
 def mail_server_addresses(domain: Domain) -> Answer:
     return {address for _, address in _mail_servers(domain) if address} or no_mail_servers(domain)
 
 
-@QUESTIONS.add(SERVERS, "Largest web servers")
+@QUESTIONS.add(SERVERS, "Largest web servers", many=True)
 def web_servers(domain: Domain) -> Answer:
     return {place.address for place in _places(domain, "webserver")} or web_addresses(domain)
 
 
-@QUESTIONS.add(SERVERS, "Domains whose DNS depends wholly on one operator")
+@QUESTIONS.add(SERVERS, "Domains whose DNS depends wholly on one operator", many=True)
 def sole_operator(domain: Domain) -> Answer:
     found = operators(domain)
     return found if isinstance(found, Gap) or len(found) == 1 else set()
 
 
-@QUESTIONS.add(SERVERS, "Domains whose DNS depends wholly on one AS")
+@QUESTIONS.add(SERVERS, "Domains whose DNS depends wholly on one AS", many=True)
 def sole_as(domain: Domain) -> Answer:
     found = systems(domain)
     if isinstance(found, Gap):

@@ -75,6 +75,7 @@ class Backend(Protocol):
 
     where: str
     path: Path | None
+    cache: Path  # a local folder for what can be rebuilt, with a folder for each run
 
     def database(self, name: str) -> Database: ...
 

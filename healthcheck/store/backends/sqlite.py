@@ -127,7 +127,7 @@ class Sqlite:
         thread: ThreadPoolExecutor,
     ) -> None:
         self.path: Path | None = path
-        self.where = str(path)
+        self.where, self.cache = str(path), Path(f"{path.absolute()}-tables", prefix)
         self._file, self._prefix = path, prefix
         self._reader, self._writer, self._thread = reader, writer, thread
 

@@ -1,5 +1,6 @@
 """Archiving and deleting runs. A run is marked first, so that half a run never looks whole."""
 
+import shutil
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -16,7 +17,7 @@ from healthcheck.store.repositories.runs import NoSuchRun
 Job = Literal["archiving", "deleting"]
 
 # In each of these databases, the ids of a run's documents start with its number and a hyphen.
-PER_DOMAIN = ("index", "", "nameserver", "recheck")
+PER_DOMAIN = ("index", "labels", "", "nameserver", "recheck")
 DROPPED = {"archiving": PER_DOMAIN, "deleting": ("summary", *PER_DOMAIN)}
 
 
@@ -62,6 +63,7 @@ async def _carry_out(store: Store, marked: Run, progress: Callable[[int], object
 
     with suppress(NoSuchRun):  # another process has deleted it
         await store.queue.clear(number)
+        shutil.rmtree(store.cache / str(number), ignore_errors=True)
         for name in DROPPED[marked.state]:
             async for count in store.database(name).delete_range(f"{number}-"):
                 if time.monotonic() > renew_at:

@@ -18,7 +18,7 @@ class Store:
     """The repositories that a crawl needs. Others are built on `database`."""
 
     def __init__(self, backend: Backend, complete: Completion | None = None) -> None:
-        self.backend = backend
+        self.backend, self.cache = backend, backend.cache
         self.where, self.path, self.database = backend.where, backend.path, backend.database
         self.rechecks = Sets(self.database("recheck"))  # the domains of each, under its run's number
         self.runs = Runs(self.database("testrun"), self.database("misc"))

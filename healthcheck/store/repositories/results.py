@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator, Callable, Collection, Iterable
 from contextlib import suppress
+from functools import partial
 
 from msgspec import DecodeError, Struct, json
 
@@ -46,6 +47,14 @@ def decode(body: bytes) -> Result:
         return Result(heading.domain, heading.testrun, 0, 0, failed=RunFailure.UNREADABLE(error=error))
 
 
+def _completed(complete: Completion | None, body: bytes) -> Result:
+    """A stored document as a result of today, whichever version wrote it."""
+    result = decode(body)
+    if result.causes is None and complete:
+        complete(result)
+    return result
+
+
 def _heading_of(body: bytes) -> _Heading:
     try:
         return json.decode(body, type=_Heading, strict=False)
@@ -64,14 +73,8 @@ def _unstorable(result: Result, error: object) -> bytes:
 
 class Results:
     def __init__(self, database: Database, nameservers: NameServers, complete: Completion | None) -> None:
-        self._database, self._nameservers, self._complete = database, nameservers, complete
-
-    def decode(self, body: bytes) -> Result:
-        """A stored document as a result of today, whichever version wrote it."""
-        result = decode(body)
-        if result.causes is None and self._complete:
-            self._complete(result)
-        return result
+        self._database, self._nameservers = database, nameservers
+        self.decode: Callable[[bytes], Result] = partial(_completed, complete)  # other processes can call it
 
     async def save(self, results: Collection[Result]) -> None:
         """Work may arrive twice, so a result replaces an earlier one, unless it is only a failure."""

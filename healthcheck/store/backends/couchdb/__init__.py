@@ -1,8 +1,11 @@
 """The fleet's store: CouchDB 3."""
 
+import hashlib
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
+
+from platformdirs import user_data_path
 
 from healthcheck.errors import BadInput
 from healthcheck.store.backends.couchdb.client import CouchClient, Rejected, Unreadable, connect
@@ -36,6 +39,8 @@ class CouchDB:
 
     def __init__(self, client: CouchClient, prefix: str, probe: GarblingProbe) -> None:
         self.where = client.where
+        server = hashlib.sha256(client.where.encode()).hexdigest()[:12]
+        self.cache = user_data_path("healthcheck") / "tables" / f"{prefix}-{server}"
         self._client, self._prefix, self._probe = client, prefix, probe
 
     def database(self, name: str) -> "CouchDatabase":

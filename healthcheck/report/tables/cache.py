@@ -1,0 +1,134 @@
+"""Each run's Parquet files, in a folder that is named for what they were made from."""
+
+import hashlib
+import os
+import shutil
+import time
+import weakref
+from collections.abc import AsyncIterator, Callable
+from contextlib import AbstractContextManager, nullcontext, suppress
+from pathlib import Path
+
+from msgspec import json
+
+from healthcheck.errors import Unavailable
+from healthcheck.model.catalogue import Catalogue
+from healthcheck.model.run import Run
+from healthcheck.report.reading import pages, require_results
+from healthcheck.report.score import Scorer
+from healthcheck.report.tables.connection import Incomplete, Tables, files_in
+from healthcheck.report.tables.rows import Labels, write_part
+from healthcheck.report.tables.schema import TABLES
+from healthcheck.report.workers import in_order
+from healthcheck.store import Store
+
+VERSION = 4  # raise it when the same results would give other rows or figures
+PART = 5000  # results in each file
+ABANDONED = 86_400  # seconds after which an unpublished folder is taken for that of a process that died
+
+ShowProgress = Callable[[Run], AbstractContextManager[Callable[[int], object]]]
+
+
+def no_progress(_run: Run) -> AbstractContextManager[Callable[[int], object]]:
+    return nullcontext(int)
+
+
+def digest(*values: object) -> str:
+    return hashlib.sha256(json.encode(values, order="deterministic")).hexdigest()[:16]
+
+
+class Cache:
+    def __init__(self, store: Store, catalogue: Catalogue, progress: ShowProgress = no_progress) -> None:
+        self._store, self._catalogue, self._progress = store, catalogue, progress
+        self.rules = digest(catalogue.cases, TABLES)
+        self._snapshots: dict[int, Path] = {}
+
+    async def open(self, *runs: Run) -> Tables:
+        """The tables, with the rows of all these runs. Those that are missing or stale are built first."""
+        found = [files_in(await self.folder(run)) for run in {run.testrun: run for run in runs}.values()]
+        return Tables({name: [file for files in found for file in files[name]] for name in TABLES}, self)
+
+    async def stamp(self, run: Run) -> str:
+        """It changes whenever the run's results may have, and differs between stores."""
+        # A batch that was being written when a run was cancelled still arrives.
+        late = await self._store.results.count(run.testrun) if run.state == "cancelled" else None
+        return digest(VERSION, run.queued_at, run.finished_at, late, Scorer(run).version)
+
+    async def published(self, run: Run) -> Path:
+        return self._store.cache / str(run.testrun) / digest(await self.stamp(run), self.rules)
+
+    async def folder(self, run: Run) -> Path:
+        """That of a run in progress is never published, and lasts as long as this object."""
+        require_results(run)
+        if run.in_progress and run.testrun in self._snapshots:
+            return self._snapshots[run.testrun]
+        target = await self.published(run)
+        if not run.in_progress and target.is_dir():
+            return target
+        try:
+            return await self._build(run, target)
+        except OSError as error:
+            raise Unavailable(f"cannot write tables in {self._store.cache}: {error.strerror}") from None
+
+    async def _build(self, run: Run, target: Path) -> Path:
+        await self.prune()
+        self._store.cache.mkdir(0o770, parents=True, exist_ok=True)
+        target.parent.mkdir(exist_ok=True)
+        draft = target.with_name(f"draft-{os.urandom(8).hex()}")
+        draft.mkdir()
+        discard = weakref.finalize(self, shutil.rmtree, draft, ignore_errors=True)
+        try:
+            with self._progress(run) as advance:
+                jobs = self._parts(run, draft)
+                async for count in in_order(
+                    write_part, jobs, run, self._catalogue, self._store.results.decode
+                ):
+                    advance(count)
+            now = await self._store.runs.get(run.testrun)
+            if not (now and now.has_results and (run.in_progress or await self.published(now) == target)):
+                raise Incomplete
+        except BaseException:
+            discard()
+            raise
+        if run.in_progress:
+            return self._snapshots.setdefault(run.testrun, draft)
+        with suppress(OSError):  # another process was quicker
+            draft.rename(target)
+        discard()
+        for other in target.parent.iterdir():
+            if other != target and not other.name.startswith("draft-"):
+                shutil.rmtree(other, ignore_errors=True)
+        return target
+
+    async def _parts(self, run: Run, folder: Path) -> AsyncIterator[tuple[Path, list[bytes], Labels]]:
+        """Results and labels both come in the order of their domains. A run without results has one part."""
+        labels, coming = dict[str, dict[str, str]](), aiter(self._store.labels.of(run))
+        number, bodies = 0, list[bytes]()
+
+        async def part() -> tuple[Path, list[bytes], Labels]:
+            last = self._store.results.decode(bodies[-1]).domain if bodies else ""
+            while next(reversed(labels), "") < last and (page := await anext(coming, None)) is not None:
+                labels.update(page)
+            own = {domain: labels.pop(domain) for domain in list(labels) if domain <= last}
+            return folder / f"{number:05}", bodies, own
+
+        async for page in pages(self._store, run):
+            bodies += page
+            if len(bodies) >= PART:
+                yield await part()
+                number, bodies = number + 1, []
+        if bodies or not number:
+            yield await part()
+
+    async def prune(self) -> None:
+        """Remove the tables of runs that another host has archived or deleted."""
+        folders = list(self._store.cache.glob("[0-9]*"))
+        runs = await self._store.runs.get_many([int(each.name) for each in folders if each.name.isdecimal()])
+        kept = {str(number) for number, run in runs.items() if run.has_results}
+        for folder in folders:
+            if folder.name not in kept:
+                shutil.rmtree(folder, ignore_errors=True)
+            for draft in folder.glob("draft-*"):
+                with suppress(FileNotFoundError):
+                    if draft.stat().st_mtime < time.time() - ABANDONED:
+                        shutil.rmtree(draft, ignore_errors=True)

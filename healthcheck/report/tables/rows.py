@@ -1,0 +1,169 @@
+"""From stored results to the rows of each table. It needs no store, so other processes can do it."""
+
+from collections.abc import Callable, Iterator, Mapping
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from msgspec import defstruct, json
+
+from healthcheck.model.catalogue import Catalogue
+from healthcheck.model.cause import Cause
+from healthcheck.model.finding import Finding
+from healthcheck.model.operators import operator_of
+from healthcheck.model.result import Result
+from healthcheck.model.run import Run
+from healthcheck.report.coverage import Gap, Scope
+from healthcheck.report.figures.all import QUESTIONS
+from healthcheck.report.private import public_code, without_optout_reasons
+from healthcheck.report.questions import Domain, worst_of
+from healthcheck.report.ranking import by_server, fix_id, servers_named, weight
+from healthcheck.report.score import grade
+from healthcheck.report.tables.connection import Sql, connect
+from healthcheck.report.tables.schema import TABLES
+
+BATCH = 50  # so few that their decoded results stay in the processor's cache
+Labels = Mapping[str, dict[str, str]]
+ROW: dict[str, Any] = {name: defstruct(name, list(table.columns), gc=False) for name, table in TABLES.items()}
+_lines = json.Encoder().encode_lines
+
+
+def write_part(
+    run: Run,
+    catalogue: Catalogue,
+    decode: Callable[[bytes], Result],
+    part: Path,
+    bodies: list[bytes],
+    labels: Labels,
+) -> int:
+    """Write a Parquet file for each table, named like `part` with the table's name before it."""
+    rows = _Rows(run, catalogue, labels)
+    files = {name: part.with_name(f"{name}-{part.name}.json").open("wb") for name in TABLES}
+    for first in range(0, len(bodies), BATCH):
+        results = [decode(without_optout_reasons(body)) for body in bodies[first : first + BATCH]]
+        for name, file in files.items():
+            file.write(_lines(getattr(rows, name)(results)))
+    with connect(part.parent, threads=1) as connection:
+        for name, file in files.items():
+            file.close()
+            path, types = Path(file.name), {name: each.type for name, each in TABLES[name].columns.items()}
+            source = Sql("FROM read_ndjson(?, columns = ?)", str(path), types)
+            connection.sql(source.text, params=source.parameters).to_parquet(
+                str(path.with_suffix(".parquet"))
+            )
+            path.unlink()
+    return len(bodies)
+
+
+class _Rows:
+    """A method for each table, which gives the values in the order of its columns."""
+
+    def __init__(self, run: Run, catalogue: Catalogue, labels: Labels) -> None:
+        self._run, self._catalogue, self._labels = run.testrun, catalogue, labels
+        self._scope = Scope(run, catalogue)
+        self._examined = lru_cache(1000)(lambda coverage: json.encode(coverage).decode())
+        self._advice = {id for id, kind in catalogue.kinds.items() if kind.advice}
+
+    def domains(self, results: list[Result]) -> list[Any]:
+        """One question at a time, which is much quicker than one domain at a time."""
+        domains = [Domain(result, self._scope) for result in results]
+        unmeasured = Gap.UNMEASURED
+        answers = [
+            [
+                None if each is unmeasured else (each,) if question.many and isinstance(each, str) else each
+                for each in map(question.ask, domains)
+            ]
+            for question in QUESTIONS
+        ]
+        return [ROW["domains"](*self._facts(domain), *rest) for domain, *rest in zip(domains, *answers)]  # noqa: B905
+
+    def _facts(self, domain: Domain) -> tuple[object, ...]:
+        result, findings = domain.result, list(domain.result.findings())
+        scores = domain.scores
+        remark = result.failed or result.excluded or result.partial
+        worst = {cause.id: cause for cause in reversed(result.causes or ())}
+        return (
+            *(self._run, result.domain, self._labels.get(result.domain, {}), result.start),
+            *(remark and result.in_words(remark), scores.overall, scores.dns, grade(scores.dns)),
+            *(scores.mail, grade(scores.mail), scores.web, grade(scores.web)),
+            self._examined(domain.coverage),
+            [f"{id} {cause.level} {findings[cause.findings[0]].testcase}" for id, cause in worst.items()],
+            {finding.testcase for finding in domain.problems},
+        )
+
+    def findings(self, results: list[Result]) -> list[Any]:
+        rows, row, sentence = [], ROW["findings"], self._catalogue.sentence
+        for result in results:
+            cause = {n: each.id for each in reversed(result.causes or ()) for n in each.findings}.get
+            for n, f in enumerate(result.findings()):
+                servers = " ".join(servers_named(f, result))
+                rows.append(
+                    row(
+                        self._run,
+                        result.domain,
+                        n,
+                        f.level,
+                        f.testcase,
+                        f.tag,
+                        servers,
+                        sentence(f),
+                        cause(n),
+                    )
+                )
+        return rows
+
+    def causes(self, results: list[Result]) -> list[Any]:
+        rows = []
+        for result in results:
+            findings, problems = list(result.findings()), set()
+            fixes: dict[str, tuple[str, Cause, list[Finding]]] = {}
+            for host, cause in by_server(result):
+                fixes.setdefault(fix_id(cause, host), (host, cause, []))[2].extend(cause.among(findings))
+            for id, (host, cause, own) in fixes.items():
+                advice = cause.id in self._advice
+                rows.append(
+                    ROW["causes"](
+                        *(self._run, result.domain, id, cause.id, cause.level, cause.party, cause.operator),
+                        *(host, cause.servers, advice, weight(cause.id, advice, cause.level)),
+                        *([*{f.testcase: 0 for f in own}], [*{f.tag: 0 for f in own}]),
+                        *(
+                            worst_of(own) if own else cause.level,
+                            cause.unregistered,
+                            (cause.id, host) in problems,
+                        ),
+                    )
+                )
+                problems.add((cause.id, host))
+        return rows
+
+    def servers(self, results: list[Result]) -> list[Any]:
+        return [ROW["servers"](self._run, each.domain, *row) for each in results for row in _servers(each)]
+
+    def coverage(self, results: list[Result]) -> list[Any]:
+        return [ROW["coverage"](self._run, each.domain, *row) for each in results for row in _gaps(each)]
+
+
+def _servers(result: Result) -> Iterator[tuple[object, ...]]:
+    found: dict[tuple[str, str | None, str | None], tuple[object, ...]] = {}
+    for server in result.dns.nameservers if result.dns else ():
+        found["nameserver", server.name, server.address] = server.asn, None, None
+    for host in result.mailservers or ():
+        found["mailserver", host.name, host.ip] = None, None, None
+    for visit in result.webinfo.visits() if result.webinfo else ():
+        if visit.ip:
+            found["webserver", visit.url.split("/")[2], visit.ip] = None, None, None
+    for place in result.geoip or ():
+        found[place.type, place.name, place.address] = place.asn, place.asname, place.country or place.code
+    for (role, name, address), location in found.items():
+        yield role, name, address, address if role == "webserver" else operator_of(name or ""), *location
+
+
+def _gaps(result: Result) -> Iterator[tuple[str, str | None, list[str]]]:
+    for reason, names in result.unmeasured.items():
+        yield "unmeasured", public_code(reason), names
+    for reason in result.skipped:
+        yield "skipped", public_code(reason), []
+    if result.inapplicable:
+        yield "inapplicable", None, result.inapplicable
+    if why := result.failed or result.partial:
+        yield "failed" if result.failed else "partial", public_code(why), []
