@@ -27,8 +27,14 @@ def prefix_of(name: str) -> str:
     return name.replace("%", "%25").replace("-", "%2D") + "-"
 
 
+async def _unwatched(_name: str) -> None:
+    pass
+
+
 class Sets:
-    def __init__(self, database: Database, before_change: Callable[[str], Awaitable[None]]) -> None:
+    def __init__(
+        self, database: Database, before_change: Callable[[str], Awaitable[None]] = _unwatched
+    ) -> None:
         self._database, self._before_change = database, before_change
 
     async def add(self, name: str, members: Mapping[str, dict[str, str]]) -> None:
