@@ -207,6 +207,13 @@ dashboard:
   # The quota of each user who has none of their own (`user grant --quota`).
   checks_per_hour: 600
 
+# The validation of routes to name, mail and web servers.
+rpki:
+  # Validated prefixes, as the JSON of rpki-client or Routinator. Without it, routes are not judged.
+  file: null
+  # With an older file, routes are not measured. A file is read again when it changes.
+  max_age: 172800
+
 # A signed summary that `scan` and `daemon` post when a run ends.
 webhook:
   # Where to post it, over HTTP or HTTPS.

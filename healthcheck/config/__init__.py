@@ -15,6 +15,7 @@ from healthcheck.config.dns import Asn, Budget, Checks, Dns, Net
 from healthcheck.config.importers import Input, Zone
 from healthcheck.config.mail import Geoip, Mail, Smtp
 from healthcheck.config.policies import Policies
+from healthcheck.config.rpki import Rpki
 from healthcheck.config.score import Score
 from healthcheck.config.section import Section
 from healthcheck.config.store import Store
@@ -44,6 +45,7 @@ class Settings(Section, frozen=True):
     input: Input = Input()
     zone: Zone = Zone()
     dashboard: Dashboard = Dashboard()
+    rpki: Rpki = Rpki()
     webhook: Webhook = Webhook()
     policies: Policies = Policies()
     score: Score = Score()
