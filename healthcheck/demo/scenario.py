@@ -24,6 +24,7 @@ UNSIGNED = ("cinema", "garage", "zoo", "harbour", "quarry", "sawmill")
 PUBLIC_SECTOR = ("clinic", "library", "museum", "university", "ferry", "theatre", "harbour")
 REGISTRARS = ("Alder Names", "Birch Domains", "Cedar Registrar")
 LAPSED = f"lapsed.{TLD}"
+UNREGISTERED = f"gone-dns.{TLD}"  # a former provider, which some domains still list as a name server
 HEALTHY = [f"{label}.{TLD}" for label in ("bakery", "bank", "clinic", "library", "museum", "university")]
 
 
@@ -60,6 +61,9 @@ def stages(internet: DemoInternet) -> Iterator[str]:
     old_servers = [tree.server(host) for host in OLDIRON.nameservers]
     version = behaviours.reveals_version(b"9.4.2")
 
+    for customer in "foundry", "harbour", "quarry":
+        for zone in zones[customer], zones[TLD]:
+            zone.add(f"{customer}.{TLD}. NS ns.{UNREGISTERED}.")
     old_servers[0].behave(version, behaviours.open_recursion)
     old_servers[1].behave(version, behaviours.open_axfr)
     airline_signer = zones["airline"].signer

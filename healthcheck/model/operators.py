@@ -1,17 +1,56 @@
-"""Who runs a server, going by its name."""
+"""Who runs a server, going by its name or its network."""
 
 import functools
+import os
 import re
+from fnmatch import translate
+from pathlib import Path
+from typing import NamedTuple
 
+import msgspec
 from publicsuffixlist import PublicSuffixList
 
-# These spread one service over many domains, so that no single TLD can take it down.
-_SPREAD_OUT = {
-    re.compile(r"awsdns-\d+\.(com|net|org|co\.uk)"): "awsdns",
-    re.compile(r"azure-dns\.(com|net|org|info)"): "azure-dns",
-    re.compile(r"ultradns\.(com|net|org|biz|info|co\.uk)"): "ultradns",
-    re.compile(r"ui-dns\.(com|de|org|biz)"): "ui-dns",
-}
+from healthcheck.errors import BadInput
+from healthcheck.names import normalise
+
+OWN_FILE = "HEALTHCHECK_OPERATORS"  # the variable that names the user's additions
+_NETWORK = re.compile(r"as(\d{1,10})", re.IGNORECASE)
+
+
+class _Operator(msgspec.Struct, forbid_unknown_fields=True):
+    domains: list[str] = []
+    networks: list[int] = []
+
+
+class Known(NamedTuple):
+    """Operators' names by what they run."""
+
+    domains: dict[str, str]
+    patterns: list[tuple[re.Pattern[str], str]]
+    networks: dict[int, str]
+
+
+@functools.cache
+def known_operators() -> Known:
+    """Those that we ship and the user's, which win. Raises BadInput."""
+    known = Known({}, [], {})
+    for file in filter(None, [Path(__file__).with_name("operators.toml"), os.environ.get(OWN_FILE)]):
+        try:
+            listed = msgspec.toml.decode(Path(file).read_text("utf-8-sig"), type=dict[str, _Operator])
+            for name, operator in listed.items():
+                _add(known, normalise(name), operator)
+        except (OSError, ValueError, msgspec.MsgspecError, BadInput) as error:
+            raise BadInput(f"cannot read the operators in {file}: {error}") from None
+    return known
+
+
+def _add(known: Known, name: str, operator: _Operator) -> None:
+    known.networks.update(dict.fromkeys(operator.networks, name))
+    for domain in [name, *operator.domains]:
+        if "*" in domain or "?" in domain:
+            known.patterns.insert(0, (re.compile(translate(domain.lower())), name))
+        else:
+            known.domains[normalise(domain)] = name
 
 
 @functools.cache
@@ -20,9 +59,20 @@ def _suffixes() -> PublicSuffixList:
 
 
 @functools.lru_cache(maxsize=20_000)
+def registrable_domain(name: str) -> str | None:
+    """The name's ancestor that a registry hands out. A public suffix has none."""
+    domain: str | None = _suffixes().privatesuffix(name)
+    return domain
+
+
+@functools.lru_cache(maxsize=20_000)
 def operator_of(host: str) -> str:
-    """The registered domain that holds the host's name. An address stands for itself."""
+    """The known operator of a host or of "AS64496", or else its registered domain. An address is its own."""
     if ":" in host or host.rpartition(".")[2].isdecimal():
         return host
-    domain: str = _suffixes().privatesuffix(host) or host
-    return next((name for pattern, name in _SPREAD_OUT.items() if pattern.fullmatch(domain)), domain)
+    known = known_operators()
+    if network := _NETWORK.fullmatch(host):
+        return known.networks.get(int(network[1]), host.upper())
+    domain = registrable_domain(host) or host
+    matching = (name for pattern, name in known.patterns if pattern.match(domain))
+    return known.domains.get(domain) or next(matching, domain)

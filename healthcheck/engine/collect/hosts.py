@@ -34,9 +34,12 @@ async def addresses_of(zone: Zone, host: str) -> Addresses:
     return Addresses(ipv4, ipv6)
 
 
+def web_names(domain: str) -> list[str]:
+    www = child_of(domain, "www")
+    return [domain] if domain.startswith("www.") or len(www) > MAX_NAME else [www, domain]
+
+
 async def web_hosts(zone: Zone) -> dict[str, Addresses]:
     """The addresses of `www.` and then the apex, without a name that is known to have none (a fact)."""
-    www = child_of(zone.name, "www")
-    names = [zone.name] if zone.name.startswith("www.") or len(www) > MAX_NAME else [www, zone.name]
-    found = await zone.each(names, lambda name: None, lambda name: addresses_of(zone, name))
+    found = await zone.each(web_names(zone.name), lambda name: None, lambda name: addresses_of(zone, name))
     return {name: addresses for name, addresses in found.items() if not addresses.absent}

@@ -5,18 +5,23 @@ most go first, and take over the findings that follow from them. What is left of
 each operator that has it. Nothing but the result is read, so stored results of any age can be given causes.
 """
 
+import re
 from dataclasses import dataclass
 from functools import cache, lru_cache
 
+from msgspec.structs import replace
+
 from healthcheck.engine.checks.causes.kind import Kind
+from healthcheck.engine.checks.causes.takeover import FOLLOW_BY_LABEL, FOLLOW_BY_NAME, TAKEOVER
 from healthcheck.engine.checks.registry import all_cases
 from healthcheck.engine.checks.tags import Tag
 from healthcheck.model.cause import Cause, Party, servers_in, split_server
 from healthcheck.model.dns import NameServer
 from healthcheck.model.finding import RANK, Finding, Level
 from healthcheck.model.operators import operator_of
+from healthcheck.model.reason import args_of
 from healthcheck.model.result import Result
-from healthcheck.names import parent_of
+from healthcheck.names import child_of, is_within, parent_of
 
 
 @dataclass(slots=True, eq=False)
@@ -32,7 +37,13 @@ def causes_of(result: Result) -> list[Cause]:
     """Worst first; among equals, what takes a service down comes first and mere advice last."""
     names = {s.address: s.name for s in result.dns.nameservers if s.address} if result.dns else {}
     problems = _problems_by_kind(result, names)
-    ranked = []
+    takeover = [_takeover(problems, result)] if TAKEOVER in problems else []
+    if takeover:
+        result = _without_servers_under(takeover[0].unregistered, result)
+        names = {
+            address: name for address, name in names.items() if not _under(name, takeover[0].unregistered)
+        }
+    ranked = [((-RANK[cause.level], False, False, False, "", ""), cause) for cause in takeover]
     for kind in sorted(problems, key=lambda kind: (-len(kind.followers), kind.id)):
         own = problems.pop(kind)
         followers = sorted(kind.followers & problems.keys(), key=lambda kind: kind.id)
@@ -59,6 +70,56 @@ def causes_of(result: Result) -> list[Cause]:
             order = -RANK[level], harm != "down", harm != "degraded", kind.advice, kind.id, operator
             ranked.append((order, cause))
     return [cause for _, cause in sorted(ranked, key=lambda pair: pair[0])]
+
+
+def _takeover(problems: dict[Kind, list[_Problem]], result: Result) -> Cause:
+    """Take the takeover risks from the problems, with what follows and all that their servers are blamed for."""
+    group = sorted(problems.pop(TAKEOVER), key=_evidence_order)
+    domains = sorted({str(problem.finding.args["unregistered"]) for problem in group})
+    at_risk = {str(problem.finding.args["name"]) for problem in group}
+
+    def is_lost(name: str) -> bool:
+        return name in at_risk or _under(name, domains)
+
+    listed = {Party.SERVER: result.dns and result.dns.nameservers, Party.MAIL: result.mailservers}
+    for kind, others in problems.items():
+        labelled = any(child_of(result.domain, label) in at_risk for label in FOLLOW_BY_LABEL.get(kind, ()))
+        for problem in list(others):
+            if problem.party in listed and problem.servers:
+                left = [server for server in problem.servers if not is_lost(split_server(server)[0])]
+                follows, problem.servers = left != problem.servers, left
+            elif servers := listed.get(problem.party):
+                follows, left = all(is_lost(server.name) for server in servers), []
+            else:
+                named = kind in FOLLOW_BY_NAME and any(map(is_lost, _names_in(problem.finding)))
+                follows, left = labelled or named, []
+            if follows:
+                group.append(problem)
+                if not left:
+                    others.remove(problem)
+    level = max((problem.finding.level for problem in group), key=RANK.__getitem__)
+    positions = list(dict.fromkeys(problem.position for problem in group))
+    operator = _operator(TAKEOVER.party, group[0].finding, result, [])
+    return Cause(TAKEOVER.id, level, TAKEOVER.party, operator, positions, unregistered=domains)
+
+
+def _under(name: str, domains: list[str]) -> bool:
+    return any(is_within(name, domain) for domain in domains)
+
+
+def _names_in(finding: Finding) -> list[str]:
+    """The parts of a finding's arguments, which may be lists, servers, URLs or mail addresses."""
+    values = [*finding.args.values(), *args_of(str(finding.args.get("reason", ""))).values()]
+    return [part for value in values for part in re.split("[;/:@]", str(value))]
+
+
+def _without_servers_under(domains: list[str], result: Result) -> Result:
+    """So that no cause is addressed to one of these domains."""
+    dns = result.dns and replace(
+        result.dns, nameservers=[s for s in result.dns.nameservers if not _under(s.name, domains)]
+    )
+    mail = [server for server in result.mailservers or () if not _under(server.name, domains)]
+    return replace(result, dns=dns, mailservers=mail)
 
 
 @cache
@@ -164,14 +225,23 @@ def _operator(party: Party, finding: Finding, result: Result, blamed: list[str])
     if party is Party.MAIL and result.mailservers:
         return operator_of(result.mailservers[0].name)
     if party is Party.WEB:
-        visit = result.webinfo and (result.webinfo.https or result.webinfo.http)
-        return str(finding.args.get("ip") or (visit and visit.ip) or result.domain)
+        return _web_operator(finding, result)
     # Whoever runs most of the name servers usually holds the zone, unless only others' copies are faulty.
     working = _working(result)
     faulty = [server for server in working if f"{server.name}/{server.address}" in blamed]
     listed = faulty or working or (result.dns.nameservers if result.dns else [])
     operators = sorted(operator_of(server.name) for server in listed)
     return max(operators, key=operators.count, default=result.domain)
+
+
+def _web_operator(finding: Finding, result: Result) -> str:
+    """The web server's network, or its address if no AS is known to announce that."""
+    site = result.webinfo
+    visit = site and (site.https or site.http)
+    address = str(finding.args.get("ip") or (visit and visit.ip) or result.domain)
+    placed = (place.asn[0] for place in result.geoip or () if place.address == address and place.asn)
+    asn = (site and site.asn.get(address)) or next(placed, None)
+    return operator_of(f"AS{asn}") if asn else address
 
 
 def _working(result: Result) -> list[NameServer]:

@@ -12,6 +12,7 @@ from healthcheck.engine.collect.mail.hosts import mail_hosts, mx_security
 from healthcheck.engine.collect.mail.lookups import LONGEST_RECORD, Unanswered, records, texts
 from healthcheck.engine.collect.mail.spf import spf
 from healthcheck.engine.collect.mail.sts import StsPolicies
+from healthcheck.engine.collect.mail.takeover import mail_takeover
 from healthcheck.engine.collect.mail.tlsrpt import tls_rpt
 from healthcheck.engine.dns.facts.dnssec.trust import Security
 from healthcheck.engine.dns.facts.zone import Zone
@@ -45,7 +46,7 @@ class MailCollector(Collector):
                 unmeasured[name] = str(reason)
                 return None
 
-        result.dkim = MailPolicy(
+        mail = MailPolicy(
             spf=await _policy(Spf, zone.get(spf)),
             dmarc=await _policy(Dmarc, zone.get(dmarc)),
             mta_sts=await _policy(MtaSts, zone.get(self._sts.policy)),
@@ -58,6 +59,8 @@ class MailCollector(Collector):
             spf_real=await field("spf_real", zone.get(_spf_type)),
             unmeasured=unmeasured,
         )
+        mail.takeover = await mail_takeover(zone, mail)
+        result.dkim = mail
 
 
 async def _policy(kind: type[P], finding: Awaitable[P]) -> P:

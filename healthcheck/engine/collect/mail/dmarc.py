@@ -2,10 +2,9 @@
 
 import re
 from typing import NamedTuple
-from urllib.parse import unquote
 
 from healthcheck.engine.collect.mail.lookups import Unanswered, texts
-from healthcheck.engine.collect.mail.taglist import parse_tags, uris_in
+from healthcheck.engine.collect.mail.taglist import parse_tags, report_hosts, uris_in
 from healthcheck.engine.dns.facts.zone import Zone
 from healthcheck.errors import NotMeasured
 from healthcheck.model.mail import Dmarc
@@ -19,7 +18,6 @@ WHEN_TESTING = {"reject": "quarantine", "quarantine": "none", "none": "none"}
 POLICY_TAGS = ("p", "sp", "np")
 OBSOLETE_TAGS = ("pct", "rf", "ri")
 _VERSION = re.compile(r"[vV][ \t]*=[ \t]*DMARC1[ \t]*(?:;|\Z)")
-_MAILBOX = re.compile(r"mailto:[^@]+@([a-z0-9_-]+(?:\.[a-z0-9_-]+)+)\.?(?:[!?].*)?")
 _VALUES = {
     "adkim": re.compile("[rs]"),
     "aspf": re.compile("[rs]"),
@@ -87,12 +85,19 @@ async def dmarc(zone: Zone) -> Dmarc:
     return found
 
 
+def destinations(domain: str, found: Dmarc) -> list[str]:
+    """The hosts outside the domain that are to get its reports."""
+    hosts = report_hosts(found.record, "rua", "ruf")
+    return [host for host in hosts if not is_within(host, domain)][:MOST_DESTINATIONS]
+
+
+def consent_name(domain: str, host: str) -> str:
+    return f"{domain}._report._dmarc.{host}"
+
+
 async def _verify_destinations(zone: Zone, found: Dmarc) -> None:
     """Receivers send reports to another organisation only if it has agreed (RFC 7489 §7.1)."""
-    tags = parse_tags((found.record or "").lower()).tags
-    uris = [unquote(uri) for name in ("rua", "ruf") for uri in uris_in(tags.get(name, "")) if uri]
-    hosts = {mailbox[1]: None for mailbox in map(_MAILBOX.fullmatch, uris) if mailbox}
-    for host in [host for host in hosts if not is_within(host, zone.name)][:MOST_DESTINATIONS]:
+    for host in destinations(zone.name, found):
         try:
             if not await _has_agreed(zone, host):
                 found.unauthorised.append(host[:MAX_NAME])
@@ -104,7 +109,7 @@ async def _has_agreed(zone: Zone, host: str) -> bool:
     if is_within(zone.name, host):
         return True
     try:
-        if any(map(is_dmarc, await texts(zone, f"{zone.name}._report._dmarc.{host}"))):
+        if any(map(is_dmarc, await texts(zone, consent_name(zone.name, host)))):
             return True
     except Unanswered as error:
         if not error.fault:

@@ -2,6 +2,7 @@
 
 import re
 from typing import NamedTuple
+from urllib.parse import unquote
 
 from healthcheck.model.mail import Policy
 from healthcheck.model.mail_reasons import RecordReason
@@ -9,6 +10,7 @@ from healthcheck.model.mail_reasons import RecordReason
 BLANKS = " \t\r\n"
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]*")
 _URI = re.compile(r"mailto:[^@]+@[^@.]+\.[^@]+|(?!mailto:)[a-z][a-z0-9+.-]*:.+", re.IGNORECASE)
+_REPORT_HOST = re.compile(r"(?:mailto:[^@]+@|https://)([a-z0-9_-]+(?:\.[a-z0-9_-]+)+)\.?(?:[!?/:].*)?")
 _URI_CHARACTERS = re.compile(r"[A-Za-z0-9._~:/?#\[\]@!$&'()*+=%-]{1,2000}")
 
 
@@ -35,6 +37,15 @@ def uris_in(value: str) -> list[str | None]:
     """The URIs between commas, with None for each that is none."""
     uris = [uri.strip(BLANKS) for uri in value.split(",")]
     return [uri if _URI_CHARACTERS.fullmatch(uri) and _URI.fullmatch(uri) else None for uri in uris]
+
+
+def report_hosts(record: str | None, *names: str) -> list[str]:
+    """The hosts of the report addresses in some of a record's tags."""
+    if not record:
+        return []
+    tags = parse_tags(record.lower()).tags
+    uris = [unquote(uri) for name in names for uri in uris_in(tags.get(name, "")) if uri]
+    return list({address[1]: None for address in map(_REPORT_HOST.fullmatch, uris) if address})
 
 
 def announced(published: list[str], version: str) -> tuple[Policy, dict[str, str]]:

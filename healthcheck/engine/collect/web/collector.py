@@ -1,7 +1,11 @@
 """Fills in the `webinfo` and `whatweb` sections from the survey of the site."""
 
+from contextlib import suppress
+
 from yarl import URL
 
+from healthcheck import doubt
+from healthcheck.engine.collect.hosts import web_names
 from healthcheck.engine.collect.http import Response
 from healthcheck.engine.collect.http.response import storable
 from healthcheck.engine.collect.web import addresses, policies
@@ -18,8 +22,12 @@ from healthcheck.engine.collect.web.survey import (
     root_of,
 )
 from healthcheck.engine.collect.web.whatweb import identify, product
+from healthcheck.engine.dns.facts.origins import origins_of
+from healthcheck.engine.dns.facts.registration import takeover_of
 from healthcheck.engine.dns.facts.zone import Zone
+from healthcheck.engine.dns.wire.records import A
 from healthcheck.engine.net.addresses import is_ipv6
+from healthcheck.errors import NotMeasured
 from healthcheck.model.result import Result
 from healthcheck.model.web import SecurityTxt, Visit, WebInfo
 
@@ -34,7 +42,18 @@ class WebCollector(SurveyCollector):
                 info.security_headers = policies.security_headers_of(page)
             home = page.url if is_own(page.url, zone) else _first_answer(survey.sites[0]).url
             await _read_files(survey, home, info)
+        info.takeover = await takeover_of(zone, [("www", name, name, A) for name in web_names(zone.name)])
+        info.asn = await _networks(zone, info)
         result.webinfo, result.whatweb = info, [identify(storable(str(page.url)), page)] if page else []
+
+
+async def _networks(zone: Zone, info: WebInfo) -> dict[str, int]:
+    """The AS of each address that was visited. It names the operator, and no verdict rests on it."""
+    addresses = {visit.ip for visit in info.visits() if visit.ip} | {one.ip for one in info.other_addresses}
+    with doubt.within(None), suppress(NotMeasured):
+        origins = await origins_of(zone, sorted(addresses))
+        return {address: origin.asns[0] for address, origin in origins.items() if origin and origin.asns}
+    return {}
 
 
 async def _read_files(survey: Survey, home: URL, info: WebInfo) -> None:

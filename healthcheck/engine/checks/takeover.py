@@ -1,0 +1,15 @@
+"""What the test cases of takeover risks have in common."""
+
+from healthcheck.engine.checks.tags import Observations, Tag
+from healthcheck.errors import NotMeasured
+from healthcheck.model.takeover import Takeover, Use
+
+UNREGISTERED = "{name} leads to {unregistered}, which nobody has registered."
+
+
+def risks(takeover: Takeover | None, tags: dict[Use, Tag]) -> Observations:
+    if takeover:
+        for risk in takeover.risks:
+            yield tags[risk.use](name=risk.name, unregistered=risk.unregistered)
+        if takeover.unmeasured:
+            raise NotMeasured(takeover.unmeasured)
