@@ -10,10 +10,13 @@ from contextlib import closing
 from typing import Literal, NamedTuple
 
 from healthcheck.config import Settings
+from healthcheck.config.rpki import Rpki
 from healthcheck.crawl import process
 from healthcheck.engine.collect.egress import Egress
 from healthcheck.engine.collect.timeouts import Timeouts
 from healthcheck.engine.dns.facts.network import Network
+from healthcheck.engine.dns.facts.rpki_file import current_prefixes
+from healthcheck.errors import NotMeasured
 from healthcheck.model.reason import in_words
 from healthcheck.store import Store
 
@@ -128,6 +131,19 @@ async def of_store(store: Store) -> Diagnosis:
     return Diagnosis("ok", "Store", f"{store.where} can be read and written")
 
 
+def of_rpki(settings: Rpki) -> Diagnosis:
+    remedy = (
+        "Have `rpki-client -j` or `routinator vrps --format json` write the file every hour, or download "
+        "https://console.rpki-client.org/vrps.json as often, and set rpki.file."
+    )
+    if not settings.file:
+        return Diagnosis("warning", "rpki.file", "not set, so routes are not validated", remedy)
+    try:
+        return Diagnosis("ok", "rpki.file", f"{current_prefixes(settings).count:,} validated prefixes")
+    except NotMeasured as reason:
+        return Diagnosis("warning", "rpki.file", f"{settings.file}: {in_words(str(reason))}", remedy)
+
+
 def of_settings(settings: Settings) -> Iterator[Diagnosis]:
     files = {
         "geoip.file": settings.geoip.file,
@@ -146,6 +162,7 @@ def of_settings(settings: Settings) -> Iterator[Diagnosis]:
             "MaxMind's GeoLite2 City works too."
         )
         yield Diagnosis("warning", "geoip.file", "not set, so results have no countries or cities", remedy)
+    yield of_rpki(settings.rpki)
     if not settings.net.contact:
         remedy = "Set it to a URL or a role address, and give this host's addresses a PTR that leads there."
         yield Diagnosis("warning", "net.contact", "not set, so those you crawl cannot reach you", remedy)

@@ -5,6 +5,7 @@ from typing import Literal
 from msgspec import Struct
 
 from healthcheck.model import mail_reasons  # noqa: F401 - whoever reads these sections needs their words
+from healthcheck.model.routes import Routes
 from healthcheck.model.takeover import Takeover
 from healthcheck.model.web import Certificate
 
@@ -88,6 +89,7 @@ class MailPolicy(Struct, omit_defaults=True):
     spf_real: str | None = None  # a record of the obsolete type SPF
     unmeasured: dict[str, str] = {}  # why, for mx, adsp and spf_real
     takeover: Takeover | None = None  # None if there is no risk
+    routes: Routes | None = None  # to the MX hosts; None without rpki.file
 
     @property
     def receives_no_mail(self) -> bool:

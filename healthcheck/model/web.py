@@ -4,6 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from healthcheck.model.routes import Routes
 from healthcheck.model.takeover import Takeover
 from healthcheck.model.web_reasons import CertificateReason
 
@@ -147,7 +148,8 @@ class WebInfo(Struct, omit_defaults=True):
     other_addresses: list[OtherAddress] = []
     apex_hsts_policy: Hsts | None = None
     takeover: Takeover | None = None  # None if there is no risk
-    asn: dict[str, int] = {}  # of the hosts' addresses, where it is known
+    routes: Routes | None = None  # None without rpki.file
+    asn: dict[str, int] = {}  # of the addresses visited, where it is known
 
     def visits(self) -> list[Visit]:
         return [visit for visit in (self.https, self.http, self.apex_https, self.apex_http) if visit]

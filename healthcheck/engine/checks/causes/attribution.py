@@ -73,7 +73,7 @@ def causes_of(result: Result) -> list[Cause]:
 
 
 def _takeover(problems: dict[Kind, list[_Problem]], result: Result) -> Cause:
-    """Take the takeover risks from the problems, with what follows and all that their servers are blamed for."""
+    """Take the takeover risks from the problems, with what follows and every fault of their servers."""
     group = sorted(problems.pop(TAKEOVER), key=_evidence_order)
     domains = sorted({str(problem.finding.args["unregistered"]) for problem in group})
     at_risk = {str(problem.finding.args["name"]) for problem in group}

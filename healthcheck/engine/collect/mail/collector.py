@@ -15,6 +15,7 @@ from healthcheck.engine.collect.mail.sts import StsPolicies
 from healthcheck.engine.collect.mail.takeover import mail_takeover
 from healthcheck.engine.collect.mail.tlsrpt import tls_rpt
 from healthcheck.engine.dns.facts.dnssec.trust import Security
+from healthcheck.engine.dns.facts.routes import routes_to
 from healthcheck.engine.dns.facts.zone import Zone
 from healthcheck.engine.dns.wire.records import SPF
 from healthcheck.errors import NotMeasured
@@ -60,6 +61,9 @@ class MailCollector(Collector):
             unmeasured=unmeasured,
         )
         mail.takeover = await mail_takeover(zone, mail)
+        hosts = mail.mx or []
+        gap = unmeasured.get("mx") or next((host.unmeasured for host in hosts if host.unmeasured), None)
+        mail.routes = await routes_to(zone, [(host.name, ip) for host in hosts for ip in host.addresses], gap)
         result.dkim = mail
 
 

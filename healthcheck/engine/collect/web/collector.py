@@ -24,11 +24,13 @@ from healthcheck.engine.collect.web.survey import (
 from healthcheck.engine.collect.web.whatweb import identify, product
 from healthcheck.engine.dns.facts.origins import origins_of
 from healthcheck.engine.dns.facts.registration import takeover_of
+from healthcheck.engine.dns.facts.routes import routes_to
 from healthcheck.engine.dns.facts.zone import Zone
 from healthcheck.engine.dns.wire.records import A
 from healthcheck.engine.net.addresses import is_ipv6
 from healthcheck.errors import NotMeasured
 from healthcheck.model.result import Result
+from healthcheck.model.routes import Routes
 from healthcheck.model.web import SecurityTxt, Visit, WebInfo
 
 
@@ -43,8 +45,16 @@ class WebCollector(SurveyCollector):
             home = page.url if is_own(page.url, zone) else _first_answer(survey.sites[0]).url
             await _read_files(survey, home, info)
         info.takeover = await takeover_of(zone, [("www", name, name, A) for name in web_names(zone.name)])
+        info.routes = await _routes(zone, survey.sites)
         info.asn = await _networks(zone, info)
         result.webinfo, result.whatweb = info, [identify(storable(str(page.url)), page)] if page else []
+
+
+async def _routes(zone: Zone, sites: list[Site]) -> Routes | None:
+    hosts = {address: site.name for site in reversed(sites) for address in site.addresses.known}
+    failed = [site.addresses for site in sites if None in (site.addresses.ipv4, site.addresses.ipv6)]
+    servers = [(name, address) for address, name in hosts.items()]
+    return await routes_to(zone, servers, failed[0].failure if failed else None)
 
 
 async def _networks(zone: Zone, info: WebInfo) -> dict[str, int]:

@@ -5,12 +5,12 @@ import pytest
 from healthcheck.config.dns import Checks
 from healthcheck.demo.dns import behaviours as b
 from healthcheck.engine.checks.rules import catalogue
-from tests.engine.checks.scenes import HEALTHY
+from tests.engine.checks.scenes import HEALTHY, soa
 
 CATALOGUE = catalogue(Checks())
 HOSTS = ["ns1.host.test", "ns2.host.test"]
 COLLECTORS = "dnscheck", "mail", "web"
-POLICIES = '_dmarc TXT "v=DMARC1; p=reject"\n'
+PARKED = '@ MX 0 .\n@ TXT "v=spf1 -all"\n'
 USES = """
     @ NS ns.{0}.
     @ NS ns1.host.test.
@@ -30,7 +30,8 @@ ALIAS = "_dmarc CNAME dmarc.{0}."
 def hosted(lab, records="", domain="a.test"):
     if "host.test" not in lab.tree.zones:
         lab.tree.zone("host.test")
-    zone = lab.tree.zone(domain, '@ MX 0 .\n@ TXT "v=spf1 -all"\n' + POLICIES, ns=HOSTS)
+        lab.tree.zones["host.test"].add("@ MX 10 ns1")
+    zone = lab.tree.zone(domain, PARKED + soa("ns1.host.test.", "hostmaster.host.test."), ns=HOSTS)
     zone.replace(records)
     return zone
 
