@@ -12,7 +12,7 @@ from tests.support.gathering import examine, tags
 
 
 def test_there_are_all_of_zonemasters_cases():
-    assert sum(int(case.id[-2:]) <= 18 for area in DNS_AREAS for case in cases_in(area)) == 73
+    assert sum(case.id[-2:] <= "18" for area in DNS_AREAS for case in cases_in(area)) == 73
 
 
 def test_every_case_and_tag_explains_itself():
