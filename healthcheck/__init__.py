@@ -28,6 +28,8 @@ if TYPE_CHECKING:
         runs_async,
         scan,
         scan_async,
+        tables,
+        tables_async,
     )
 
 __all__ = [
@@ -52,6 +54,8 @@ __all__ = [
     "runs_async",
     "scan",
     "scan_async",
+    "tables",
+    "tables_async",
 ]
 
 if not TYPE_CHECKING:

@@ -3,7 +3,7 @@
 import logging
 import os
 from collections.abc import AsyncIterator, Iterable, Iterator
-from typing import Unpack
+from typing import TYPE_CHECKING, Unpack
 
 from healthcheck.api.blocking import blocking
 from healthcheck.api.options import Options, as_list, given_in, settings_of
@@ -17,6 +17,9 @@ from healthcheck.model.result import Result
 from healthcheck.model.run import Run
 from healthcheck.services.stores import open_store
 from healthcheck.store.repositories.runs import IN_PROGRESS
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
 
 __all__ = [
     "BadInput",
@@ -40,6 +43,8 @@ __all__ = [
     "runs_async",
     "scan",
     "scan_async",
+    "tables",
+    "tables_async",
 ]
 
 log = logging.getLogger(__name__)
@@ -140,6 +145,19 @@ async def _page_async(settings: Settings, which: str, domainset: str | None, aft
         return await results_page(store, await store.runs.find(which, domainset), after)
 
 
+async def tables_async(
+    *runs: Run | int | str, set: str | None = None, **options: Unpack[Options]
+) -> "DuckDBPyConnection":
+    """A DuckDB connection to the tables of the runs, by default the latest. It can reach nothing else."""
+    from healthcheck.report.query import own_connection
+    from healthcheck.services.tables import open_tables
+
+    settings, which = settings_of(options), [str(getattr(run, "testrun", run)) for run in runs or ["latest"]]
+    async with open_store(settings.store, reading=True, seeking=f"run {which[0]}") as store:
+        found = [await store.runs.find(each, set) for each in which]
+        return own_connection(await open_tables(store, settings, found))
+
+
 def catalogue(**options: Unpack[Options]) -> Catalogue:
     """What puts causes and findings in words."""
     from healthcheck.services.catalogue import catalogue
@@ -151,3 +169,4 @@ check = blocking(check_async)
 scan = blocking(scan_async)
 resume = blocking(resume_async)
 runs = blocking(runs_async)
+tables = blocking(tables_async)

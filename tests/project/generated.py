@@ -11,6 +11,7 @@ import msgspec
 
 from healthcheck.config import Settings
 from healthcheck.engine import gather
+from healthcheck.report.tables.schema import TABLES
 
 PROJECT = Path(__file__).resolve().parents[2]
 
@@ -28,6 +29,13 @@ CASES_HEAD = """\
 with the differences listed in [dns.md](dns.md#differences-from-zonemaster).
 
 This page is written from the registry by `python -m tests.project.generated`.
+"""
+COLUMNS_HEAD = """\
+# Columns
+
+These are the [tables](tables.md) of a run. Join them on `testrun` and `domain`.
+
+This page is written from their declarations by `python -m tests.project.generated`.
 """
 
 
@@ -72,7 +80,20 @@ def cases_page():
     return "\n".join(lines)
 
 
-GENERATED = {"config/healthcheck.yaml": settings_file, "docs/checks.md": cases_page}
+def columns_page():
+    lines = [COLUMNS_HEAD]
+    for name, table in TABLES.items():
+        lines += [f"## {name}\n", f"{table.doc}.\n", "| Column | Type | Holds |", "|---|---|---|"]
+        lines += [f"| `{column}` | `{type}` | {cell(doc)} |" for column, (type, doc) in table.columns.items()]
+        lines.append("")
+    return "\n".join(lines)
+
+
+GENERATED = {
+    "docs/columns.md": columns_page,
+    "config/healthcheck.yaml": settings_file,
+    "docs/checks.md": cases_page,
+}
 
 if __name__ == "__main__":
     for file, write in GENERATED.items():

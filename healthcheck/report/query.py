@@ -1,0 +1,94 @@
+"""A run's tables for others: a user's SQL, a connection of their own, and Parquet files."""
+
+import asyncio
+import glob
+import shutil
+import tempfile
+import weakref
+from collections.abc import AsyncIterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from healthcheck.errors import BadInput, Unavailable
+from healthcheck.report.tables.connection import EVERY, Incomplete, Row, Sql, Tables, connect
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
+
+PAGE = 10_000
+
+
+async def answer(tables: Tables, sql: str) -> AsyncIterator[tuple[list[str], list[Row]]]:
+    """The names of the columns, with each page of rows. There is at least one page.
+
+    Only a SELECT is run, because DuckDB lets COPY write to any file that it may read.
+    """
+    import duckdb
+
+    cursor = tables.connection.cursor()
+    try:
+        statements = cursor.extract_statements(sql)
+        if [statement.type for statement in statements] != [duckdb.StatementType.SELECT]:
+            raise BadInput("a query is one SELECT statement; `SHOW TABLES` lists what it can read")
+        await asyncio.to_thread(cursor.execute, statements[0])
+        columns = [column[0] for column in cursor.description]
+        yield columns, await asyncio.to_thread(cursor.fetchmany, PAGE)
+        while page := await asyncio.to_thread(cursor.fetchmany, PAGE):
+            yield columns, page
+    except duckdb.PermissionException:
+        raise BadInput(f"a query reads only the tables {', '.join(tables.files)}") from None
+    except duckdb.Error as error:
+        raise BadInput(str(error)) from None
+    finally:
+        cursor.interrupt()
+
+
+def own_connection(tables: Tables) -> "DuckDBPyConnection":
+    """A connection to copies of the tables, which go when it does.
+
+    Its SQL cannot harm the cache, and it outlasts the archiving of its runs.
+    """
+    folder = tempfile.TemporaryDirectory(prefix="healthcheck-")
+    try:
+        copies = {
+            name: [
+                shutil.copyfile(path, Path(folder.name, f"{name}-{n}.parquet"))
+                for n, path in enumerate(paths)
+            ]
+            for name, paths in tables.files.items()
+        }
+    except FileNotFoundError:
+        raise Incomplete from None
+    own = Tables(copies)
+    connection = own.connection.cursor()
+    weakref.finalize(connection, _release, own, folder)
+    return connection
+
+
+def _release(tables: Tables, folder: "tempfile.TemporaryDirectory[str]") -> None:
+    tables.connection.close()
+    folder.cleanup()
+
+
+def write_parquet(tables: Tables, folder: Path, where: Sql = EVERY) -> None:
+    """A file TABLE.parquet for each table, with the rows of the domains that meet the condition."""
+    import duckdb
+
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=folder) as draft, connect(Path(draft)) as connection:
+            for name, paths in tables.files.items():
+                connection.read_parquet([glob.escape(str(path)) for path in paths]).create_view(name)
+            wanted = where if where is EVERY else Sql("domain IN (SELECT domain FROM domains WHERE ?)", where)
+            for name in tables.files:
+                target = str(Path(draft, name).resolve())
+                copy = Sql(
+                    f"COPY (FROM {name} WHERE ?) TO ? (FORMAT parquet, COMPRESSION zstd)", wanted, target
+                )
+                connection.execute(copy.text, copy.parameters)
+            for name in tables.files:
+                Path(draft, name).replace(folder / f"{name}.parquet")
+    except OSError as error:
+        raise BadInput(f"cannot write to {folder}: {error.strerror}") from None
+    except duckdb.IOException as error:
+        raise Unavailable(f"cannot export the tables: {error}") from None
