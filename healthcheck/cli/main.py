@@ -28,6 +28,7 @@ COMMANDS = {
     "diff": "diff",
     "history": "history",
     "export": "export",
+    "query": "query",
     "serve": "serve",
     "user": "users",
     "zone": "zone",
