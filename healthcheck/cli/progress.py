@@ -25,6 +25,7 @@ class Tracker:
         self.description, self.total, self.unit, self.done = printable(description), total, unit, done
         self._done_before = done
         self._waiting = 0
+        self._seconds_left: float | None = None
         self._on_terminal = sys.stderr.isatty()
         self._started = time.monotonic()
         self._due = self._started + (QUIET_SECONDS if self._on_terminal else LINE_SECONDS)
@@ -43,8 +44,9 @@ class Tracker:
             self._due = now + LINE_SECONDS
             say(f"{self.description}: {figures}")
 
-    def wait_for(self, second_looks: int) -> None:
-        self._waiting = second_looks
+    def foresee(self, second_looks: int, seconds_left: float | None) -> None:
+        """For work that knows its time left better than the mean rate does."""
+        self._waiting, self._seconds_left = second_looks, seconds_left
         self(0)
 
     def figures(self, elapsed: float) -> str:
@@ -53,7 +55,8 @@ class Tracker:
         of_total = f" of {self.total / scale:,.0f}" if self.total else ""
         text = f"{self.done / scale:,.0f}{of_total} {unit}, {rate / scale:,.1f} a second"
         if self.total and rate > 0 and self.done + self._waiting < self.total:
-            text += f", {timedelta(seconds=round(max(self.total - self.done, 0) / rate))} left"
+            left = self._seconds_left or (self.total - self.done) / rate
+            text += f", {timedelta(seconds=round(left))} left"
         if self._waiting:
             text += f", {self._waiting:,} waiting for a second look"
         return text

@@ -2,7 +2,7 @@
 
 import shlex
 from asyncio import CancelledError
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -24,9 +24,9 @@ class ShownScan(ScanObserver):
     reporter = reporter()
 
     @contextmanager
-    def crawling(self, run: Run, done: int) -> Iterator[tuple[Progress, Progress]]:
+    def crawling(self, run: Run, done: int) -> Iterator[tuple[Progress, Callable[[int, float | None], None]]]:
         with progress(f"Run {run.testrun}", run.total, done=done) as advance:
-            yield advance, advance.wait_for
+            yield advance, advance.foresee
 
     @contextmanager
     def scanning(self, run: Run, settings: Settings) -> Iterator[None]:

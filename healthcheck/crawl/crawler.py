@@ -10,7 +10,7 @@ from healthcheck.config.crawl import Crawl
 from healthcheck.crawl import process
 from healthcheck.crawl.broker import BEATS_PER_LEASE, Broker
 from healthcheck.crawl.dispatcher import Dispatcher
-from healthcheck.crawl.status import Meter
+from healthcheck.crawl.status import Meter, seconds_left
 from healthcheck.crawl.tasks import Backoff, alongside
 from healthcheck.crawl.worker import Worker
 from healthcheck.crawl.worker.gatherer import Gatherer
@@ -25,6 +25,9 @@ log = logging.getLogger(__name__)
 OPTOUT_SECONDS = 15
 LEAVE_SECONDS = 5
 
+# Is told how many domains are to get another look, and the seconds that the run has left.
+Outlook = Callable[[int, float | None], object]
+
 
 class Crawler:
     def __init__(
@@ -33,24 +36,28 @@ class Crawler:
         broker: Broker,
         gatherer: Gatherer,
         settings: Crawl,
+        per_operator: float,
         only: int | None = None,
         progress: Callable[[int], object] | None = None,
     ) -> None:
         self._store, self._broker, self._gatherer, self._settings = store, broker, gatherer, settings
         # A server comes back by itself. A full disk under a scan waits for the user, who can then resume.
         self._backoff, self._meter = Backoff(retrying=only is None or store.path is None), Meter(progress)
-        self._dispatcher = Dispatcher(store, broker, self._backoff, self._meter, settings.lease, only)
-        self._worker = Worker(store, broker, gatherer, self._backoff, self._meter, settings)
+        self._dispatcher = Dispatcher(store, broker, self._backoff, self._meter, settings, per_operator, only)
+        self._worker = Worker(store, broker, gatherer, self._backoff, self._meter, settings, per_operator)
         self._started = time.time()
 
-    async def finish(self, number: int, waiting: Callable[[int], object] | None = None) -> Run:
-        """Work until the run has ended. `waiting` is told how many domains are to get another look."""
+    async def finish(self, number: int, outlook: Outlook | None = None) -> Run:
+        """Work until the run has ended."""
 
         async def look() -> Run:
             await lifecycle.settle(self._store)
             run = await self._store.runs.find(str(number))
-            if waiting:
-                waiting(await self._store.queue.count_in_doubt(run))
+            if outlook:
+                lanes = await self._store.queue.lanes()
+                undone = sum(count for first, count in lanes.items() if first.testrun == number)
+                left = seconds_left(run, undone, lanes, [self.status()])
+                outlook(await self._store.queue.count_in_doubt(run), left)
             return run
 
         jobs = self._dispatcher.dispatch, self._worker.take_in, self._gatherer.give_up
@@ -83,7 +90,8 @@ class Crawler:
             unwritten=self._worker.slots.held - self._worker.in_flight,
             dispatcher=self.leading,
             tally=self._meter.total,
-            rates=self._meter.rates(),
+            rates=self._meter.done.a_second(),
+            moves=list(self._meter.moves.a_second().items()),
             trouble=self._backoff.trouble or self._worker.trouble,
             gaps=list(self._gatherer.gaps()),
             stays_out=dict(self._worker.runs.stays_out),

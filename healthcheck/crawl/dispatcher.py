@@ -5,8 +5,10 @@ import logging
 import math
 from time import monotonic
 
+from healthcheck.config.crawl import Crawl
 from healthcheck.crawl import outcomes
 from healthcheck.crawl.broker import BEATS_PER_LEASE, Broker, Load
+from healthcheck.crawl.operators import BUSY_SHARE
 from healthcheck.crawl.status import Meter
 from healthcheck.crawl.tasks import Backoff, set_within
 from healthcheck.model.run import Item
@@ -22,11 +24,21 @@ MIN_WINDOW = 16
 
 class Dispatcher:
     def __init__(
-        self, store: Store, broker: Broker, backoff: Backoff, meter: Meter, lease: float, only: int | None
+        self,
+        store: Store,
+        broker: Broker,
+        backoff: Backoff,
+        meter: Meter,
+        settings: Crawl,
+        per_operator: float,
+        only: int | None,
     ) -> None:
         """With `only`, it offers nothing but that run."""
         self._store, self._broker, self._backoff, self._meter = store, broker, backoff, meter
-        self._beat = lease / BEATS_PER_LEASE
+        self._beat = settings.lease / BEATS_PER_LEASE
+        self._per_operator, self._ceiling = per_operator, settings.ceiling
+        self._workers = 1
+        self._held = 0  # after the last top-up
         self._only = only
         self._window = MIN_WINDOW
         self._unwanted: set[int] = set()  # runs that every worker stays out of
@@ -73,13 +85,16 @@ class Dispatcher:
             await self._reclaim()
             self._reclaim_at = now + self._beat / 2
         running_low = self._queue_has_more and load.waiting < self._window / 2
-        if running_low or now >= self._look_at or (self._was_busy and not any(load)):
+        # Whatever has ended may have made room for an operator, or have been deferred to its lane.
+        made_room = load.waiting < self._window / 2 and sum(load) <= self._held - self._per_operator / 10
+        if running_low or made_room or now >= self._look_at or (self._was_busy and not any(load)):
             self._look_at = now + LOOK_AGAIN
             await self._top_up(load)
 
     async def _top_up(self, load: Load) -> None:
         self._window = max(MIN_WINDOW, 2 * await self._broker.capacity())
         stays_out = [set(worker.stays_out) for worker in await self._broker.workers()]
+        self._workers = max(1, len(stays_out))
         self._unwanted = set.intersection(*stays_out) if stays_out else set()
         # What is held must be read before the queue, or an item that ends in between would go out again.
         items = await self._next_after(await self._broker.held())
@@ -91,6 +106,7 @@ class Dispatcher:
         if offered := items[:room]:
             await self._broker.offer(offered)
             self._worst_priority_offered = offered[-1].priority
+        self._held = sum(load) + len(offered)
         self._queue_has_more = len(items) >= room
         busy = bool(items) or any(load)
         if self._was_busy and not busy:
@@ -101,9 +117,14 @@ class Dispatcher:
         """A window's worth of the queue, without the suspects that must wait their turn."""
         skip = {item.id for item in held}
         suspicion = sum(outcomes.suspicion(item) for item in held if item.crashes)
+        # All the large operators together leave half of the workers' room to the rest.
+        crowded = sum(bool(item.operator) for item in held) > self._workers * self._ceiling / 2
+        per_operator = self._per_operator * (BUSY_SHARE if crowded else 1)
         chosen: list[Item] = []
         while True:
-            items = await self._store.queue.window(self._window, skip, self._only, self._unwanted)
+            items = await self._store.queue.window(
+                self._window, skip, self._only, self._unwanted, per_operator
+            )
             for item in items:
                 more = outcomes.suspicion(item)
                 if not more or suspicion + more <= outcomes.SUSPICION_AT_ONCE:

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection
 from typing import NamedTuple
 
@@ -13,7 +13,7 @@ from healthcheck.crawl.broker import Delivery
 from healthcheck.model.look import Look
 from healthcheck.model.result import Result
 from healthcheck.model.run import Item, RunFailure
-from healthcheck.model.status import Tally
+from healthcheck.model.status import Move, Tally
 from healthcheck.store import Store
 
 MAX_REQUEUES = 5
@@ -77,6 +77,15 @@ async def record(store: Store, outcomes: Collection[Outcome]) -> None:
     if successors := {outcome.delivery.item: outcome.successor for outcome in outcomes if outcome.successor}:
         looks = {outcome.delivery.item: outcome.look for outcome in outcomes if outcome.look}
         await store.queue.replace(successors, looks)
+
+
+def moves(outcomes: Collection[Outcome]) -> Counter[Move]:
+    """The first looks that were taken, and the domains that were deferred."""
+    return Counter(
+        Move(item.testrun, item.operator, successor.operator if successor else item.operator)
+        for (_, item), result, successor, *_ in outcomes
+        if (result or successor) and not item.looks
+    )
 
 
 def tally(outcomes: Collection[Outcome]) -> dict[int, Tally]:

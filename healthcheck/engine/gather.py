@@ -2,7 +2,7 @@
 
 import asyncio
 import importlib
-from collections.abc import AsyncIterator, Collection, Sequence
+from collections.abc import AsyncIterator, Callable, Collection, Sequence
 from contextlib import asynccontextmanager, closing, suppress
 from functools import cache, cached_property
 from math import inf
@@ -24,9 +24,11 @@ from healthcheck.engine.checks.impact import impact_of
 from healthcheck.engine.checks.rules import rule_version
 from healthcheck.engine.checks.runner import Runner, reason_for
 from healthcheck.engine.collect.collector import Collector, SharedServices
+from healthcheck.engine.dns.facts.delegation import glue
 from healthcheck.engine.dns.facts.network import Network
 from healthcheck.engine.dns.facts.status import UNTESTABLE, status
 from healthcheck.engine.dns.facts.zone import Proposal, Zone
+from healthcheck.engine.dns.resolve.hints import Hosts
 from healthcheck.engine.net.sharing import Quota, Visits
 from healthcheck.errors import NetworkLost, NotMeasured
 from healthcheck.model.catalogue import Catalogue
@@ -38,6 +40,9 @@ from healthcheck.model.run import Run
 
 __all__ = ["Gatherer", "case_versions", "catalogue", "open_gatherer", "rule_version", "version"]
 
+Admit = Callable[[Hosts], None]
+
+ADMISSION_SECONDS = 2
 RUNS_REMEMBERED = 100
 MODULES = {DNS: "dns"}  # of the collectors that are stored under another name
 
@@ -111,12 +116,19 @@ class Gatherer:
                 spoilt = True
         return look.result
 
-    async def look(self, domain: str, run: Run, earlier: Look | None = None) -> Look:
-        """The first or the next look at one of a run's domains, by the run's rules."""
+    async def look(
+        self, domain: str, run: Run, earlier: Look | None = None, admit: Admit | None = None
+    ) -> Look:
+        """The first or the next look at one of a run's domains, by the run's rules.
+
+        Before a first look asks the domain's name servers, `admit` is shown them, and may raise to end it.
+        """
         crawl, runner = self._network.settings.crawl, self._runner_for(run)
         if earlier:
             return await self._look_again(earlier, crawl.second_look, runner)
-        return await self._look(Result(domain, run.testrun, 0, 0), run.collect or crawl.collect, runner)
+        return await self._look(
+            Result(domain, run.testrun, 0, 0), run.collect or crawl.collect, runner, admit=admit
+        )
 
     @cached_property
     def _rule_version(self) -> str:
@@ -148,6 +160,7 @@ class Gatherer:
         runner: Runner,
         proposal: Proposal | None = None,
         recheck: Recheck | None = None,
+        admit: Admit | None = None,
     ) -> Look:
         """Add what the collectors find to the result."""
         self.prepare(collectors)
@@ -161,6 +174,8 @@ class Gatherer:
             zone = Zone(self._network, result.domain, proposal, traced=traced, recheck=recheck)
             async with self._network.monitor.examining():
                 with doubt.within(None), closing(zone):
+                    if admit:
+                        admit(await _delegated_to(zone, None if traced else scopes[DNS]))
                     await self._fill(result, zone, scopes, runner)
             result.partial, result.skipped = zone.budget.exhausted or result.partial, sorted(zone.skipped)
         looks.separate_reason_args(result)
@@ -210,6 +225,14 @@ class Gatherer:
         if collector.needs_served_domain:
             await _require_served(zone)
         await collector.collect(zone, result)
+
+
+async def _delegated_to(zone: Zone, scope: DoubtScope | None) -> Hosts:
+    """The parent's referral, or nothing if that fails or is slow. The collectors then meet the same."""
+    with doubt.within(scope):
+        referral = zone.get(glue)
+    known = await zone.budget.wait(referral, ADMISSION_SECONDS) and not referral.exception()
+    return referral.result() if known else {}
 
 
 async def _require_served(zone: Zone) -> None:

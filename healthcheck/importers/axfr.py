@@ -96,7 +96,7 @@ def _skim(packet: bytes) -> _Message:
         rtype, rclass, length = _RECORD_HEAD(packet, at)
         at += 10 + length
         if rtype == NS:
-            records.append(Record(owner, "NS", ""))
+            records.append(Record(owner, "NS", read_name(packet, at - length, known)[0]))
         elif rtype in (SOA, TXT):
             data = dns.rdata.from_wire(rclass, rtype, packet, at - length, length)
             records.append(Record(owner, data.rdtype.name, str(data)))

@@ -3,12 +3,15 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import groupby
+from operator import itemgetter
 
 from healthcheck.errors import BadInput
 from healthcheck.importers.masterfile import Record
 from healthcheck.importers.progress import ProgressReporter
 from healthcheck.importers.spool import Spool
 from healthcheck.names import is_within, lineage, normalise, parent_of
+from healthcheck.store.repositories.imported import FIRST_SERVER
 
 _EPOCH = re.compile(r"\bEPOCH ([0-9]{1,12})\b")
 
@@ -30,12 +33,11 @@ def copy_of(records: Iterable[Record], where: str, spool: Spool, reporter: Progr
 
     def owners() -> Iterator[tuple[str, dict[str, str]]]:
         nonlocal apex, generated
-        last = ""
-        for owner, kind, data in records:
-            if kind == "NS" and owner != last:
-                last = owner
+        for (owner, kind), group in groupby(records, itemgetter(0, 1)):
+            texts = [record.data for record in group]
+            if kind == "NS":
                 try:
-                    yield _domain(owner), {}
+                    yield _domain(owner), {FIRST_SERVER: min(map(str.lower, texts)).rstrip(".")}
                 except BadInput as cause:
                     reporter.say(f"{where}: left out {owner[:80]!r}: {cause}")
             elif kind == "SOA":
@@ -46,7 +48,7 @@ def copy_of(records: Iterable[Record], where: str, spool: Spool, reporter: Progr
                 if apex not in (None, name):
                     raise BadInput(f"{where} holds more than one zone: {apex} and {name}")
                 apex = name
-            elif kind == "TXT" and owner.lower() == apex and (epoch := _EPOCH.search(data)):
+            elif kind == "TXT" and owner.lower() == apex and (epoch := _EPOCH.search("\n".join(texts))):
                 generated = int(epoch[1])
 
     spool.add(owners())

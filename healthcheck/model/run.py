@@ -1,12 +1,16 @@
 """A run, the items that it puts in the queue, and why one may end without a verdict."""
 
+from collections.abc import Collection, Mapping
 from typing import Any, Literal
+from zlib import crc32
 
 from msgspec import Struct
 
 from healthcheck.model.reason import Reason
+from healthcheck.names import is_within
 
 DEFAULT_PRIORITY, MAX_PRIORITY = 5, 99
+RANKS = 0x10000
 
 State = Literal["enqueueing", "running", "finished", "cancelled", "archiving", "archived", "deleting"]
 
@@ -98,18 +102,37 @@ class Item(Struct, frozen=True, gc=False):
     not_before: int = 0  # Unix seconds
     crashes: int = 0  # workers that died while they held it
     looks: int = 0  # those that left it in doubt
+    operator: str = ""  # from `operator_key`, if its name servers have many of the run's domains
+    rank: int = 0  # its place among the run's first attempts, below RANKS
+
+    @property
+    def lane(self) -> str:
+        """What the ids of one run, priority and operator start with."""
+        return f"p{self.priority:03}-{self.testrun:07}{self.operator and '@'}{self.operator}-"
 
     @property
     def id(self) -> str:
-        """Sorts in the order of service, so that the queue needs no index beside its ids."""
-        lane = f"p{self.priority:03}-{self.testrun:07}"
-        counts = f"{self.requeued}-{self.crashes}" + (f"+{self.looks}" if self.looks else "")
-        return f"{lane}-{int(self.not_before):010}-{counts}-{self.domain}"
+        """Sorts in the lane's order of service, so that the queue needs no index beside its ids."""
+        looks, rank = f"+{self.looks}" if self.looks else "", f".{self.rank:04x}" if self.rank else ""
+        counts = f"{self.requeued}-{self.crashes}{looks}{rank}"
+        return f"{self.lane}{int(self.not_before):010}-{counts}-{self.domain}"
 
     @classmethod
     def from_id(cls, id: str) -> "Item":
         priority, testrun, not_before, requeued, crashes, domain = id[1:].split("-", 5)
+        testrun, _, operator = testrun.partition("@")
+        crashes, _, rank = crashes.partition(".")
         crashes, _, looks = crashes.partition("+")
-        return cls(
-            domain, int(testrun), int(priority), int(requeued), int(not_before), int(crashes), int(looks or 0)
-        )
+        attempts = int(requeued), int(not_before), int(crashes), int(looks or 0)
+        return cls(domain, int(testrun), int(priority), *attempts, operator, int(rank or "0", 16))
+
+
+def operator_key(domain: str, servers: Mapping[str, Collection[str]]) -> str:
+    """Equal for domains that share their first name server, and empty if there is none.
+
+    `servers` has the known addresses of each name. A server named after the domain is known by its address.
+    """
+    if not (name := min(servers, default=None)):
+        return ""
+    server = min(servers[name], default=name) if is_within(name, domain) else name
+    return f"{crc32(server.encode()):08x}"

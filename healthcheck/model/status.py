@@ -1,5 +1,7 @@
 """What the queue and the workers are doing now."""
 
+from typing import NamedTuple
+
 from msgspec import Struct
 
 from healthcheck.model.reason import Reason
@@ -26,6 +28,14 @@ class Tally(Struct):
         self.requeued += other.requeued
 
 
+class Move(NamedTuple):
+    """An item leaves one operator's lane: for another's if it is deferred, and else `to` is the same."""
+
+    testrun: int
+    operator: str  # empty for the lane that all others share
+    to: str
+
+
 class WorkerStatus(Struct):
     """A worker's heartbeat. `trouble`, `gaps` and `stays_out` hold reasons."""
 
@@ -41,6 +51,7 @@ class WorkerStatus(Struct):
     trouble: str | None  # why it cannot work just now
     gaps: list[str]  # what its host cannot measure
     stays_out: dict[int, str] = {}  # run: why it takes no part in it
+    moves: list[tuple[Move, float]] = []  # each with its number a second, lately
 
     @property
     def host(self) -> str:

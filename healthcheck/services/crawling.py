@@ -10,9 +10,10 @@ from msgspec import json
 from healthcheck.config import Settings
 from healthcheck.crawl import process
 from healthcheck.crawl.broker import Broker
-from healthcheck.crawl.crawler import Crawler
+from healthcheck.crawl.crawler import Crawler, Outlook
 from healthcheck.crawl.local.broker import LocalBroker
 from healthcheck.crawl.local.lock import WorkerLock
+from healthcheck.crawl.operators import most_in_flight
 from healthcheck.crawl.tasks import alongside
 from healthcheck.crawl.worker.gatherer import Gatherer
 from healthcheck.engine.net.sharing import Quota, Visits
@@ -61,7 +62,7 @@ async def crawl(
     gatherer: Gatherer,
     number: int,
     progress: Progress | None = None,
-    waiting: Progress | None = None,
+    outlook: Outlook | None = None,
 ) -> Run:
     """Crawl what one run has in the queue, in this process."""
     if objection := gatherer.objection(await store.runs.find(str(number))):
@@ -71,7 +72,8 @@ async def crawl(
         )
     refusal = f"run {number} is already being scanned, by {{}}"
     broker = await _local_broker(WorkerLock(store, f"scan-{number}", settings.crawl.lease, refusal), settings)
-    return await Crawler(store, broker, gatherer, settings.crawl, number, progress).finish(number, waiting)
+    crawler = Crawler(store, broker, gatherer, settings.crawl, most_in_flight(settings.net), number, progress)
+    return await crawler.finish(number, outlook)
 
 
 @asynccontextmanager
@@ -87,7 +89,7 @@ async def open_crawler(settings: Settings) -> AsyncIterator[Crawler]:
             await _share(store, settings, redis) if redis else Shared(await _local_broker(alone, settings))
         )
         async with open_gatherer(settings, shared.quota, shared.visits) as gatherer:
-            crawler = Crawler(store, shared.broker, gatherer, settings.crawl)
+            crawler = Crawler(store, shared.broker, gatherer, settings.crawl, most_in_flight(settings.net))
             async with alongside(fleet.keep_for_all(lambda: crawler.leading)) if redis else nullcontext():
                 yield crawler
 

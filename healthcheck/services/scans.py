@@ -7,6 +7,7 @@ from pathlib import Path
 from msgspec import to_builtins
 
 from healthcheck.config import Settings, override
+from healthcheck.crawl.crawler import Outlook
 from healthcheck.crawl.status import count_done
 from healthcheck.crawl.worker.gatherer import Gatherer
 from healthcheck.errors import BadInput
@@ -29,8 +30,8 @@ class ScanObserver:
         yield
 
     @contextmanager
-    def crawling(self, run: Run, done: int) -> Iterator[tuple[Progress | None, Progress | None]]:
-        """Gives what to call with each amount done, and with the number that wait for a second look."""
+    def crawling(self, run: Run, done: int) -> Iterator[tuple[Progress | None, Outlook | None]]:
+        """Gives what to call with each amount done, and now and then with what is left."""
         yield None, None
 
 
@@ -76,7 +77,7 @@ async def _finish(
     observer = observer or ScanObserver()
     with observer.scanning(run, settings):
         run = await runs.fill(store, run, observer.reporter)
-        with observer.crawling(run, await count_done(store, run)) as (advance, waiting):
-            run = await crawling.crawl(store, settings, gatherer, run.testrun, advance, waiting)
+        with observer.crawling(run, await count_done(store, run)) as (advance, outlook):
+            run = await crawling.crawl(store, settings, gatherer, run.testrun, advance, outlook)
     runs.require_finished(run)
     return run

@@ -1,9 +1,12 @@
+import asyncio
 import secrets
-from contextlib import asynccontextmanager, closing
+from contextlib import asynccontextmanager, closing, nullcontext
 
 import pytest
 
 from healthcheck.config.store import Store as StoreSettings
+from healthcheck.crawl.tasks import alongside
+from healthcheck.services.crawling import open_crawler
 from healthcheck.store import open_store
 from tests.crawl.support import Site
 
@@ -39,3 +42,22 @@ async def site(request, open_site):
     wanted = ["couchdb", "redis_server"] if request.param == "fleet" else []
     async with open_site(*map(request.getfixturevalue, wanted)) as site:
         yield site
+
+
+@pytest.fixture
+def crawling(monkeypatch):
+    monkeypatch.setattr("healthcheck.crawl.dispatcher.LOOK_AGAIN", 0.2)  # or each new run waits a second
+
+    @asynccontextmanager
+    async def serve(site, **values):
+        site.values |= {f"crawl.{key}": value for key, value in values.items()}
+        monkeypatch.setattr(
+            "healthcheck.services.crawling.open_gatherer", lambda *_: nullcontext(site.gatherer)
+        )
+        async with (
+            open_crawler(site.settings) as crawler,
+            alongside(crawler.serve(asyncio.Event(), 1)),
+        ):
+            yield crawler
+
+    return serve

@@ -18,7 +18,7 @@ from healthcheck.model.result import Result
 class StandIn:
     """`held…` waits until the file `gate` exists, and `…silent…` needs a second look.
 
-    Each attempt is noted in the file `attempts`.
+    `…-at-NAME` has the name server `ns.NAME`. Each attempt is noted in the file `attempts`.
     """
 
     def __init__(self, folder):
@@ -55,7 +55,9 @@ class StandIn:
     def objection(self, run):
         return "its rules are foreign" if run.rule_version == "foreign" else None
 
-    async def look(self, domain, run, earlier):
+    async def look(self, domain, run, earlier, admit):
+        if "-at-" in domain:
+            admit({f"ns.{domain.partition('-at-')[2]}": ()})
         start, testrun = time.time(), run.testrun
         self.obeyed[domain] = self.optouts
         with self._attempts.open("a") as file:

@@ -3,7 +3,6 @@
 import asyncio
 import logging
 import time
-from contextlib import asynccontextmanager, nullcontext
 from itertools import pairwise
 
 import pytest
@@ -11,7 +10,6 @@ import pytest
 from healthcheck.config import override
 from healthcheck.crawl import outcomes
 from healthcheck.crawl.broker import Delivery
-from healthcheck.crawl.tasks import alongside
 from healthcheck.crawl.worker.runs import CANCEL_NOTICED_WITHIN
 from healthcheck.errors import BadInput
 from healthcheck.model.look import Look
@@ -22,25 +20,6 @@ from healthcheck.model.run import Item, RunFailure
 from healthcheck.services.crawling import crawl, open_crawler
 from healthcheck.store.maintenance import lifecycle
 from tests.crawl.support import ends_whole, has_counts, names, queue, results_of, until
-
-
-@pytest.fixture
-def crawling(monkeypatch):
-    monkeypatch.setattr("healthcheck.crawl.dispatcher.LOOK_AGAIN", 0.2)  # or each new run waits a second
-
-    @asynccontextmanager
-    async def serve(site, **values):
-        site.values |= {f"crawl.{key}": value for key, value in values.items()}
-        monkeypatch.setattr(
-            "healthcheck.services.crawling.open_gatherer", lambda *_: nullcontext(site.gatherer)
-        )
-        async with (
-            open_crawler(site.settings) as crawler,
-            alongside(crawler.serve(asyncio.Event(), 1)),
-        ):
-            yield crawler
-
-    return serve
 
 
 async def test_each_domain_is_examined_once_with_the_collectors_of_its_run(site, crawling):

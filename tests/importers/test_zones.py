@@ -39,7 +39,11 @@ async def test_the_stored_documents(store, load):
         id: {key: value for key, value in json.loads(body).items() if key[0] != "_"}
         for id, body in await store.database("zone").page()
     }
-    assert stored == {"a.example": {}, "b.example": {}, "example": {"time_t": 17}}
+    assert stored == {
+        "a.example": {"ns": "ns.test"},
+        "b.example": {"ns": "ns.test"},
+        "example": {"time_t": 17},
+    }
     assert (await load(zone_of("ab"))).in_zone == Changes(0, 0)
     assert await store.database("zone").ids() == ["a.example", "b.example"]
 

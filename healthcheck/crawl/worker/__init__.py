@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from healthcheck.config.crawl import Crawl
 from healthcheck.crawl import outcomes, process
 from healthcheck.crawl.broker import Broker, Delivery
+from healthcheck.crawl.operators import Deferred, OperatorLoad
 from healthcheck.crawl.outcomes import Outcome
 from healthcheck.crawl.status import Meter
 from healthcheck.crawl.tasks import Backoff, set_within
@@ -44,11 +45,13 @@ class Worker:
         backoff: Backoff,
         meter: Meter,
         settings: Crawl,
+        per_operator: float,
     ) -> None:
         self._store, self._broker, self._gatherer = store, broker, gatherer
         self._backoff, self._meter, self._settings = backoff, meter, settings
         self.runs = ActiveRuns(store, backoff, gatherer)
         self._second_looks = SecondLooks(broker, backoff, settings)
+        self._operators = OperatorLoad(per_operator)
         self._rests_until = 0.0
         self._tasks: dict[Delivery, asyncio.Task[None]] = {}
         self._unwritten: list[Outcome] = []
@@ -95,6 +98,7 @@ class Worker:
         del self._unwritten[: len(batch)]
         self.slots.stored(len(batch))
         self._meter.count(tallies)
+        self._meter.moves.count(outcomes.moves(batch))
         with suppress(Unavailable):  # the dispatcher takes back what we fail to release
             await self._broker.release([outcome.delivery for outcome in batch])
 
@@ -123,6 +127,8 @@ class Worker:
                 self._rests_until = monotonic() + AFTER_FOREIGN_WORK
                 return Outcome(delivery)
             return await self._look(delivery, run)
+        except Deferred as deferred:
+            return Outcome(delivery, successor=replace(item, operator=deferred.args[0]))
         except NetworkLost:
             return Outcome(delivery)
         except (Exception, asyncio.CancelledError) as error:
@@ -145,7 +151,8 @@ class Worker:
             if await self._second_looks.is_for_another_host(item, earlier):
                 return Outcome(delivery)
             await self._second_looks.turn()
-        look = await self._gatherer.look(item.domain, run, earlier)
+        with self._operators.examining(item) as admit:
+            look = await self._gatherer.look(item.domain, run, earlier, admit)
         if look.doubts:
             look.host = process.host()
         return outcomes.after_look(delivery, look, self._settings.second_look)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NoReturn, Protocol
 
+from healthcheck.crawl.operators import Admit
 from healthcheck.model.look import Look
 from healthcheck.model.optout import OptOut
 from healthcheck.model.run import Run
@@ -11,7 +12,7 @@ from healthcheck.model.run import Run
 class Gatherer(Protocol):
     async def ready(self) -> None: ...
 
-    async def look(self, domain: str, run: Run, earlier: Look | None, /) -> Look: ...
+    async def look(self, domain: str, run: Run, earlier: Look | None, admit: Admit, /) -> Look: ...
 
     def objection(self, run: Run, /) -> str | None: ...
 

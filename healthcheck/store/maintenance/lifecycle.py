@@ -14,8 +14,9 @@ from healthcheck.errors import BadInput
 from healthcheck.model.run import DEFAULT_PRIORITY, MAX_PRIORITY, Item, Recheck, Run
 from healthcheck.store.backends.documents import PAGE
 from healthcheck.store.maintenance import claims
+from healthcheck.store.maintenance.placement import Placement
 from healthcheck.store.repositories import Store
-from healthcheck.store.repositories.runs import NoSuchRun
+from healthcheck.store.repositories.runs import NoSuchRun, latest
 
 # The sections that bear on results. Those that hold passwords and keys are not among them.
 RECORDED = (
@@ -91,8 +92,8 @@ async def fill(store: Store, number: int, progress: Progress | None = None) -> R
     if run.state != "enqueueing":
         return run
     seen = 0
-    async for looked_at, domains in _to_queue(store, run):
-        await store.queue.add(Item(domain, number, run.priority) for domain in domains)
+    async for looked_at, items in _to_queue(store, run):
+        await store.queue.add(items)
         if (now := await store.runs.change(number, renew)).state != "enqueueing":
             if not now.in_progress:
                 await store.queue.clear(number)
@@ -110,19 +111,27 @@ async def fill(store: Store, number: int, progress: Progress | None = None) -> R
     return await store.runs.change(number, start)
 
 
-async def _to_queue(store: Store, run: Run) -> AsyncIterator[tuple[int, list[str]]]:
-    """For each batch, how many of the set it covers, and the domains to queue."""
+async def _to_queue(store: Store, run: Run) -> AsyncIterator[tuple[int, list[Item]]]:
+    """For each batch, how many of the set it covers, and the items to queue."""
     number = run.testrun
     requeued = {item.domain for item in await store.queue.requeued(run)}
     if "failed" in run.to_queue:
         async for failed in store.results.failures(number):
-            yield 0, [result.domain for result in failed if result.domain not in requeued]
+            yield 0, [Item(one.domain, number, run.priority) for one in failed if one.domain not in requeued]
     if "set" in run.to_queue:
         begun = await store.queue.holds(number) or await store.results.count(number)
         sets, name = store.domains_of(run)
+        earlier = [
+            one for one in await store.runs.all() if one.domainset == run.domainset and one.has_results
+        ]
+        placement = Placement(store, run, latest(earlier))
         async for domains in sets.domains(name):
             done = await store.results.get_many(number, domains) if begun else {}
-            yield len(domains), [name for name in domains if name not in done and name not in requeued]
+            items = await placement.items(domains)
+            yield (
+                len(domains),
+                [one for one in items if one.domain not in done and one.domain not in requeued],
+            )
 
 
 async def fill_abandoned(store: Store) -> list[Run]:

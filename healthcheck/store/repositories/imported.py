@@ -1,6 +1,6 @@
 """What imports replace as a whole: the names of autonomous systems, and the delegations of a zone."""
 
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator, Collection, Iterable
 
 import msgspec
 
@@ -33,7 +33,8 @@ class AsData(Snapshot):
         return {number: system.title for number, system in (await self.lookup(numbers)).items()}
 
 
-GENERATED = "time_t"  # the field of the apex's document; each delegation has an empty one
+GENERATED = "time_t"  # the field of the apex's document
+FIRST_SERVER = "ns"  # that of a delegation's
 
 
 class ImportedZone(Snapshot):
@@ -43,6 +44,11 @@ class ImportedZone(Snapshot):
     async def domains(self) -> AsyncIterator[list[str]]:
         async for rows in self.pages():
             yield [name for name, document in rows if GENERATED not in document]
+
+    async def first_servers(self, domains: Collection[str]) -> dict[str, str]:
+        """The name server that sorts first, for those of the domains that the import knows it of."""
+        found = await self.get(domains)
+        return {name: document[FIRST_SERVER] for name, document in found.items() if FIRST_SERVER in document}
 
     async def size(self) -> int:
         return sum([len(domains) async for domains in self.domains()])

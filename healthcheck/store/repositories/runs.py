@@ -53,7 +53,7 @@ class Runs:
         return {run.testrun: run for run in map(_decode, found.values())}
 
     async def all(self, rechecks: bool = False) -> list[Run]:
-        """Oldest first. A recheck covers a part of its set, so it is no latest run and no point of a trend."""
+        """Oldest first. A recheck covers a part of its set, so it is no latest run and in no trend."""
         runs = [_decode(body) async for rows in pages(self._database) for _, body in rows]
         runs = [run for run in runs if rechecks or run.recheck_of is None]
         return sorted(runs, key=lambda run: run.testrun)
