@@ -79,7 +79,7 @@ async def test_pythons_connection_is_as_closed_and_has_its_own_files(embedded, r
     for sql in beyond_the_tables(tmp_path):
         with pytest.raises((duckdb.PermissionException, duckdb.InvalidInputException)):
             connection.execute(sql)
-    file = Path(connection.execute("SELECT current_setting('allowed_paths')[1]").fetchone()[0])
+    file = Path(connection.execute("SELECT current_setting('allowed_paths')[1]").fetchall()[0][0])
     assert not file.is_relative_to(embedded.cache)
     count = connection.sql("SELECT count(*) FROM domains")
     del connection
