@@ -207,3 +207,32 @@ def test_every_problem_has_a_title_a_cause_and_a_remedy():
                 assert tag.cause.consequence and CATALOGUE.kinds[tag.cause.id] == tag.cause.info, tag.name
                 assert not tag.cause.unless or tag.cause.unless[1].id in CATALOGUE.kinds, tag.name
     assert CATALOGUE.kinds.keys() >= SERVER_OUTAGES
+
+
+@pytest.mark.parametrize("hosts", [[NS2], [NS1, NS2]])
+async def test_an_alias_explains_the_glue_that_no_address_record_matches(tree, hosts):
+    zone = tree.zone(DOMAIN, HEALTHY)
+    for host in hosts:
+        zone.remove(f"{host}.")
+        zone.add(f"{host}. CNAME real-{host}.\nreal-{host}. A {tree.hosts[host][0]}")
+    assert [cause[0] for cause in (await faults(tree))[1]] == ["server-alias"]
+
+
+@pytest.mark.parametrize("side", [DOMAIN, "test"])
+@pytest.mark.parametrize("host", [THIRD, "ns3.a.test"])
+async def test_a_dead_server_on_one_side_is_a_fault_of_the_delegation(tree, side, host):
+    hosted(tree)
+    [address] = tree.host(host)
+    tree.server(host).behave(b.lame)
+    tree.zones[side].add(f"{DOMAIN}. NS {host}." + f"\n{host}. A {address}" * (host != THIRD))
+    assert (await faults(tree))[1] == [("delegation-differs", "parent", "test")]
+    tree.server(HOSTS[1]).behave(b.lame)
+    assert ("lame-server", "server", "host.test", HOSTS[1]) in (await faults(tree))[1]
+
+
+async def test_glue_that_leads_only_to_dead_servers_goes_to_the_registrar(tree):
+    tree.zone(DOMAIN, HEALTHY)
+    tree.zone("other.test")
+    for host in NS1, NS2:
+        tree.zones["test"].replace(f"{host}. A {tree.hosts['ns1.other.test'][0]}")
+    assert (await faults(tree))[1] == [("no-working-server", "parent", "test")]

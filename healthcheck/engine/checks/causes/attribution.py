@@ -2,16 +2,17 @@
 
 Every finding of NOTICE or above belongs to the kind of cause that its tag declares. The kinds that explain
 most go first, and take over the findings that follow from them. What is left of a kind becomes one cause for
-each operator that has it. Nothing but the result is read, so stored results of any age can be given causes.
+each operator that has it. A takeover risk goes before all, so that no cause is left for a domain that nobody
+holds. Nothing but the result is read, so stored results of any age can be given causes.
 """
 
-import re
 from dataclasses import dataclass
 from functools import cache, lru_cache
 
 from msgspec.structs import replace
 
 from healthcheck.engine.checks.causes.kind import Kind
+from healthcheck.engine.checks.causes.merging import merged, names_in
 from healthcheck.engine.checks.causes.takeover import FOLLOW_BY_LABEL, FOLLOW_BY_NAME, TAKEOVER
 from healthcheck.engine.checks.registry import all_cases
 from healthcheck.engine.checks.tags import Tag
@@ -19,7 +20,6 @@ from healthcheck.model.cause import Cause, Party, servers_in, split_server
 from healthcheck.model.dns import NameServer
 from healthcheck.model.finding import RANK, Finding, Level
 from healthcheck.model.operators import operator_of
-from healthcheck.model.reason import args_of
 from healthcheck.model.result import Result
 from healthcheck.names import child_of, is_within, parent_of
 
@@ -43,7 +43,7 @@ def causes_of(result: Result) -> list[Cause]:
         names = {
             address: name for address, name in names.items() if not _under(name, takeover[0].unregistered)
         }
-    ranked = [((-RANK[cause.level], False, False, False, "", ""), cause) for cause in takeover]
+    ranked = [((False, False, False, "", ""), cause) for cause in takeover]
     for kind in sorted(problems, key=lambda kind: (-len(kind.followers), kind.id)):
         own = problems.pop(kind)
         followers = sorted(kind.followers & problems.keys(), key=lambda kind: kind.id)
@@ -67,9 +67,10 @@ def causes_of(result: Result) -> list[Cause]:
             level = max((_level(problem, kind) for problem in group), key=RANK.__getitem__)
             positions = list(dict.fromkeys(problem.position for problem in group))
             cause = Cause(kind.id, level, party, operator, positions, servers)
-            order = -RANK[level], harm != "down", harm != "degraded", kind.advice, kind.id, operator
+            order = harm != "down", harm != "degraded", kind.advice, kind.id, operator
             ranked.append((order, cause))
-    return [cause for _, cause in sorted(ranked, key=lambda pair: pair[0])]
+    causes = merged([cause for _, cause in sorted(ranked, key=lambda pair: pair[0])], result)
+    return sorted(causes, key=lambda cause: -RANK[cause.level])
 
 
 def _takeover(problems: dict[Kind, list[_Problem]], result: Result) -> Cause:
@@ -91,7 +92,7 @@ def _takeover(problems: dict[Kind, list[_Problem]], result: Result) -> Cause:
             elif servers := listed.get(problem.party):
                 follows, left = all(is_lost(server.name) for server in servers), []
             else:
-                named = kind in FOLLOW_BY_NAME and any(map(is_lost, _names_in(problem.finding)))
+                named = kind in FOLLOW_BY_NAME and any(map(is_lost, names_in(problem.finding)))
                 follows, left = labelled or named, []
             if follows:
                 group.append(problem)
@@ -105,12 +106,6 @@ def _takeover(problems: dict[Kind, list[_Problem]], result: Result) -> Cause:
 
 def _under(name: str, domains: list[str]) -> bool:
     return any(is_within(name, domain) for domain in domains)
-
-
-def _names_in(finding: Finding) -> list[str]:
-    """The parts of a finding's arguments, which may be lists, servers, URLs or mail addresses."""
-    values = [*finding.args.values(), *args_of(str(finding.args.get("reason", ""))).values()]
-    return [part for value in values for part in re.split("[;/:@]", str(value))]
 
 
 def _without_servers_under(domains: list[str], result: Result) -> Result:
@@ -141,7 +136,7 @@ def _problems_by_kind(result: Result, names: dict[str, str]) -> dict[Kind, list[
         if RANK[finding.level] >= least:
             tag, kind = _meaning(finding.testcase, finding.tag)
             party = tag.party or kind.party
-            if kind.unless and kind.unless[0](result):
+            while kind.unless and kind.unless[0](result):
                 kind = kind.unless[1]
                 party = kind.party
             servers = servers_in(finding, names) if tag.blames else []

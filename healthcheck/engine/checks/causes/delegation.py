@@ -1,5 +1,7 @@
 """Causes in the delegation: which name servers the domain has, and where they are."""
 
+from dataclasses import replace
+
 from healthcheck.engine.checks.causes.dnssec import NO_DS
 from healthcheck.engine.checks.causes.kind import Kind
 from healthcheck.engine.checks.causes.servers import LAME_SERVER, SERVER_NAME_UNKNOWN
@@ -19,10 +21,16 @@ def _out_of_reach(result: Result) -> bool:
     return status != "served" and (status != "unserved" or refused)
 
 
+def _all_inside(result: Result) -> bool:
+    """Whether all name servers are inside the domain, so that resolvers know them only by their glue."""
+    listed = result.dns.nameservers if result.dns else []
+    return bool(listed) and all(is_within(server.name, result.domain) for server in listed)
+
+
 def _has_no_glue(result: Result) -> bool:
     """Whether all name servers are inside the domain and without addresses, which only glue could give."""
     listed = result.dns.nameservers if result.dns else []
-    return bool(listed) and all(not s.address and is_within(s.name, result.domain) for s in listed)
+    return _all_inside(result) and not any(server.address for server in listed)
 
 
 LOCAL_ADDRESS = Kind(
@@ -175,9 +183,10 @@ BROKEN_PARENT = Kind(
     explains=(NO_DS,),
     stops="dns",
 )
-NO_WORKING_SERVER = Kind(
+# The operator of servers inside a dead domain cannot be reached, and their glue may be all that is wrong.
+NO_WORKING_GLUE = Kind(
     "no-working-server",
-    Party.SERVER,
+    Party.PARENT,
     "No name server serves the zone (all are lame)",
     "The servers listed for the domain give no answers for it, so nobody can reach its web site or send it "
     "mail.",
@@ -187,6 +196,7 @@ NO_WORKING_SERVER = Kind(
     stops="dns",
     unless=(_has_no_glue, MISSING_GLUE),
 )
+NO_WORKING_SERVER = replace(NO_WORKING_GLUE, party=Party.SERVER, unless=(_all_inside, NO_WORKING_GLUE))
 NO_DELEGATION = Kind(
     "no-delegation",
     Party.PARENT,

@@ -43,3 +43,17 @@ def test_a_reason_is_shown_in_words_whether_stored_as_a_code_or_as_prose():
 
     assert sentence("tls-failed?error=X") == "a.test serves HTTP, but not HTTPS: the TLS handshake fails (X)."
     assert sentence("does not answer") == "a.test serves HTTP, but not HTTPS: does not answer."
+
+
+def test_a_redirect_to_a_www_without_a_server_is_one_cause(lab):
+    site = lab.site("@ A {address}\nwww A 127.81.0.1")
+    site.http = site.https = {"*": redirect(f"https://www.{site.name}/")}
+    result = lab.examine(site.name)
+    assert causes(result) == [("no-web-server", "127.81.0.1")]
+    assert result.causes[0].level == Level.ERROR
+
+
+def test_the_operator_is_the_network_where_that_is_known(lab):
+    site = lab.site(https=False)
+    lab.tree.host(f"machine.{site.name}", site.address, asn=64501)
+    assert causes(lab.examine(site.name)) == [("no-https", "AS64501")]
