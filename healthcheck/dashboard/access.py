@@ -11,6 +11,7 @@ from healthcheck.dashboard.refusal import Refusal
 from healthcheck.store.repositories.users import User, Users, digest_of
 
 API = "/api/v1"
+METRICS = "/metrics"
 SESSION_COOKIE = "healthcheck_session"
 _HOST = re.compile(r"(?:\[(.*)\]|([^:]*))(?::[0-9]+)?")
 _PROXY_HEADERS = ("Forwarded", "X-Forwarded-For", "X-Forwarded-Host", "X-Forwarded-Proto", "X-Real-IP", "Via")
@@ -32,6 +33,14 @@ class Visitor:
         return self.user is not None and self.user.admin
 
     @property
+    def name(self) -> str:
+        return self.user.name if self.user else ""
+
+    @property
+    def may_check(self) -> bool:
+        return self.user is None or self.user.admin or self.user.checks
+
+    @property
     def roles(self) -> Mapping[str, str]:
         return self.user.roles if self.user else {}
 
@@ -50,7 +59,7 @@ def is_loopback(host: str) -> bool:
 
 
 def is_api(request: web.Request) -> bool:
-    return request.path.startswith(f"{API}/")
+    return request.path.startswith(f"{API}/") or request.path == METRICS
 
 
 class Gate:

@@ -8,11 +8,12 @@ import time
 from aiohttp import web
 from msgspec.structs import replace
 
-from healthcheck.dashboard.access import SESSION_COOKIE, csrf_token, is_from_our_page, set_cookie
+from healthcheck.dashboard.access import SESSION_COOKIE, Visitor, csrf_token, is_from_our_page, set_cookie
 from healthcheck.dashboard.forms import own_form, read_form
 from healthcheck.dashboard.refusal import Refusal, missing
 from healthcheck.dashboard.rendering import VISITOR, html_page, redirect, url
-from healthcheck.dashboard.routing import SITE, Data, Done, View, go_on, posted
+from healthcheck.dashboard.routing import SITE, Call, Data, Done, View, go_on, posted
+from healthcheck.dashboard.site import Visit
 from healthcheck.errors import BadInput
 from healthcheck.services.users import set_password
 from healthcheck.store.repositories.users import User
@@ -100,14 +101,15 @@ async def logout(request: web.Request) -> web.Response:
     return response
 
 
-def _user(request: web.Request) -> User:
-    if (user := request[VISITOR].user) is None:
+def _user(visitor: Visitor) -> User:
+    if (user := visitor.user) is None:
         raise missing("account")
     return user
 
 
-async def _account(request: web.Request, _query: object) -> Data:
-    return {"user": _user(request)}
+@Call
+async def _account(visit: Visit) -> Data:
+    return {"user": _user(visit.visitor)}
 
 
 ACCOUNT = View("/account", "account", _account, [])
@@ -127,8 +129,8 @@ async def _change_password(request: web.Request) -> web.Response:
     old, new, again = (form.get(field, "") for field in ("old", "new", "again"))
     if new != again:
         raise BadInput("the new password was not the same both times")
-    user = await _prove(request, _user(request).name, old)
+    user = await _prove(request, _user(request[VISITOR]).name, old)
     hashed = await site.passwords.hash(new)
     await set_password(site.users, user.name, hashed)
-    done = Done({}, "/account", "Your password is changed, and your other sessions have ended.")
+    done = Done(None, "/account", "Your password is changed, and your other sessions have ended.")
     return await _with_session(request, go_on(request, done), replace(user, password=hashed))

@@ -3,6 +3,7 @@ import logging
 from collections.abc import Coroutine
 from typing import Any, TypeVar
 
+from healthcheck.dashboard.refusal import Refusal
 from healthcheck.errors import HealthcheckError
 
 T = TypeVar("T")
@@ -23,7 +24,7 @@ class Background:
 
     def _ended(self, task: asyncio.Task[Any]) -> None:
         self._tasks.discard(task)
-        if not task.cancelled() and (error := task.exception()):
+        if not task.cancelled() and (error := task.exception()) and not isinstance(error, Refusal):
             trace = None if isinstance(error, HealthcheckError) else error
             log.error("%s failed: %s", task.get_name(), error, exc_info=trace)
 

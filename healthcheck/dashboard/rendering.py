@@ -13,12 +13,15 @@ from jinja2 import Environment, PackageLoader
 from msgspec import json
 
 from healthcheck.dashboard.access import Visitor, csrf_token
+from healthcheck.dashboard.chain import chain_of
 from healthcheck.dashboard.forms import Refused
+from healthcheck.model.catalogue import Catalogue
 from healthcheck.report.index import SERVER_FIGURES
 from healthcheck.report.render import html
 
 NOTICE_COOKIE = "healthcheck_notice"
 VISITOR = web.RequestKey("visitor", Visitor)
+CATALOGUE = web.AppKey("catalogue", Catalogue)
 _STATIC = files(__package__) / "static"
 
 
@@ -65,6 +68,7 @@ def templates() -> Environment:
     environment.auto_reload = False
     environment.globals.update(
         url=url,
+        chain_of=chain_of,
         asset=_asset_url,
         row_link=lambda run: functools.partial(row_url, run.testrun),
         run_url=lambda run: f"/runs/{run.testrun}",
@@ -93,6 +97,7 @@ def html_page(
     path, query = at or (request.rel_url.raw_path, request.query)
     shared = {
         "visitor": visitor,
+        "catalogue": request.app[CATALOGUE],
         "csrf": csrf_token(visitor.session) if visitor else "",
         "notice": notice,
         "refused": refused,

@@ -1,6 +1,7 @@
 """The web server, and what every request passes through."""
 
 import asyncio
+import functools
 import logging
 import ssl
 from collections.abc import AsyncIterator
@@ -12,17 +13,19 @@ from aiohttp.typedefs import Handler
 
 from healthcheck.config import Settings
 from healthcheck.config.dashboard import Dashboard
-from healthcheck.dashboard import account
+from healthcheck.dashboard import account, openapi
 from healthcheck.dashboard.access import is_api, is_loopback
 from healthcheck.dashboard.refusal import NotExamined, Refusal, missing
-from healthcheck.dashboard.rendering import VISITOR, assets, html_page, json_reply, templates
+from healthcheck.dashboard.rendering import CATALOGUE, VISITOR, assets, html_page, json_reply, templates
 from healthcheck.dashboard.routing import SITE
 from healthcheck.dashboard.site import Site
 from healthcheck.dashboard.summaries import Summarising
-from healthcheck.dashboard.views import ROUTES
+from healthcheck.dashboard.views import OPERATIONS, ROUTES
 from healthcheck.errors import BadInput, HealthcheckError, Unavailable
 from healthcheck.report.chunked import Incomplete
 from healthcheck.services.catalogue import catalogue
+from healthcheck.services.checks import open_quota
+from healthcheck.services.process import many_open_files
 from healthcheck.store import Store
 from healthcheck.store.repositories.users import Users
 
@@ -50,7 +53,17 @@ async def serving(store: Store, settings: Settings) -> AsyncIterator[str]:
             f"with no users the dashboard serves only loopback, and not {where}; "
             "`healthcheck user add NAME --admin` makes the first"
         )
-    site, tls = Site(store, settings, catalogue(settings), open=not has_users), _tls(own)
+    with many_open_files():
+        async with open_quota(settings) as rate_limit:
+            site = Site(store, settings, catalogue(settings), not has_users, rate_limit)
+            async with _listening(site) as address:
+                yield address
+
+
+@asynccontextmanager
+async def _listening(site: Site) -> AsyncIterator[str]:
+    own = site.settings.dashboard
+    tls = _tls(own)
     runner = web.AppRunner(_application(site), access_log=None, shutdown_timeout=2)
     await runner.setup()
     listener = web.TCPSite(runner, own.host, own.port, ssl_context=tls)
@@ -82,8 +95,9 @@ def _tls(settings: Dashboard) -> ssl.SSLContext | None:
 def _application(site: Site) -> web.Application:
     templates()
     application = web.Application(middlewares=[_explain, _admit], client_max_size=MAX_BODY)
-    application[SITE] = site
-    application.add_routes([*ROUTES, *account.routes, web.get("/static/{name}", _static)])
+    application[SITE], application[CATALOGUE] = site, site.catalogue
+    application.add_routes([*ROUTES, *account.routes])
+    application.add_routes([web.get("/static/{name}", _static), web.get(openapi.PATH, _description)])
     application.on_response_prepare.append(_add_headers)
     return application
 
@@ -109,9 +123,18 @@ async def _static(request: web.Request) -> web.Response:
     return web.Response(body=body, content_type=kind, charset="utf-8", headers=headers)
 
 
+async def _description(_request: web.Request) -> web.Response:
+    return json_reply(_described())
+
+
+@functools.cache
+def _described() -> openapi.Schema:
+    return openapi.describe(OPERATIONS)
+
+
 @web.middleware
 async def _admit(request: web.Request, handler: Handler) -> web.StreamResponse:
-    if request.match_info.handler is _static:
+    if request.match_info.handler in (_static, _description):
         return await handler(request)
     if visitor := await request.app[SITE].gate.admit(request):
         request[VISITOR] = visitor
@@ -132,6 +155,10 @@ async def _explain(request: web.Request, handler: Handler) -> web.StreamResponse
         refusal = Refusal(
             413, f"send at most {MAX_BODY >> 20} MiB; `healthcheck set add` takes a file of any size"
         )
+    except web.HTTPMethodNotAllowed as error:
+        response = _refuse(request, Refusal(error.status, error.reason.lower()))
+        response.headers["Allow"] = error.headers["Allow"]
+        return response
     except web.HTTPError as error:
         refusal = missing("page") if error.status == 404 else Refusal(error.status, error.reason.lower())
     except BadInput as error:

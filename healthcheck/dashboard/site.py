@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from healthcheck.config import Settings
 from healthcheck.dashboard.access import Gate, Visitor
 from healthcheck.dashboard.background import Background
+from healthcheck.dashboard.checks import Checks
 from healthcheck.dashboard.forms import Unsent
 from healthcheck.dashboard.passwords import Passwords
 from healthcheck.dashboard.refusal import Refusal, missing
@@ -13,18 +14,22 @@ from healthcheck.dashboard.summaries import Summaries
 from healthcheck.model.catalogue import Catalogue
 from healthcheck.model.run import Run, State
 from healthcheck.report.run_report import RunReport
+from healthcheck.services.checks import Quota
 from healthcheck.store import Store
 from healthcheck.store.repositories.runs import latest
 from healthcheck.store.repositories.users import Users
 
 
 class Site:
-    def __init__(self, store: Store, settings: Settings, catalogue: Catalogue, open: bool) -> None:
+    def __init__(
+        self, store: Store, settings: Settings, catalogue: Catalogue, open: bool, rate_limit: Quota
+    ) -> None:
         self.store, self.settings, self.catalogue = store, settings, catalogue
         self.users, self.background = Users(store), Background()
         self.gate = Gate(self.users, open)
         self.passwords = Passwords(self.users, settings.dashboard.proxies)
         self.summaries = Summaries(store, settings, catalogue, self.background)
+        self.checks = Checks(store, settings, rate_limit, self.background)
         self.unsent = Unsent()
         self.enqueueing, self.naming = asyncio.Lock(), asyncio.Lock()
         self.starters: dict[str, tuple[int, str]] = {}  # set: the last run started here, and by which session

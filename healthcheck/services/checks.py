@@ -19,7 +19,8 @@ from healthcheck.engine.dns.resolve.hints import Hosts
 from healthcheck.engine.dns.wire.records import Ds
 from healthcheck.engine.net.addresses import canonical
 from healthcheck.engine.net.pacing import LocalQuota
-from healthcheck.engine.net.sharing import Quota, Visits
+from healthcheck.engine.net.sharing import Quota as Quota
+from healthcheck.engine.net.sharing import Visits
 from healthcheck.errors import BadInput, Unavailable
 from healthcheck.model.finding import Level
 from healthcheck.model.optout import OptOut

@@ -15,6 +15,7 @@ from healthcheck.model import mail, web
 from healthcheck.store import open_store
 from healthcheck.store.repositories.users import User, Users
 from tests.report.support import CATALOGUE, add_run, failed, finding, lame, ns, result
+from tests.support.isolation import LOOPBACK
 from tests.support.services import free_port
 
 PASSWORD = "a long enough password"
@@ -75,7 +76,9 @@ async def add_users(store):
 async def dashboard(store_settings, others=(), **values):
     """Served in this process. Gives a function that makes a client, for a user if one is named."""
     values = {f"dashboard.{name}": value for name, value in {"port": free_port(), **values}.items()}
-    settings = override(structs.replace(Settings(), store=store_settings), values | dict(others))
+    settings = override(
+        structs.replace(Settings(), store=store_settings), values | {"net.allow": LOOPBACK} | dict(others)
+    )
     async with open_store(store_settings) as store:
         clients = []
 

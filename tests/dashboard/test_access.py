@@ -16,7 +16,7 @@ from healthcheck.store.repositories.users import User, Users
 from tests.dashboard.support import PASSWORD, QUICK_HASH, USERS, add_users, dashboard
 
 PATHS = {(route.method, route.path.replace("{run:latest|[0-9]{1,18}}", "2")) for route in ROUTES}
-CHANGES = sorted(path for method, path in PATHS if method == "POST")
+CHANGES = sorted(path for method, path in PATHS if method == "POST" and not path.endswith("/check"))
 
 
 async def test_without_users_it_is_read_only_and_local(embedded, sqlite_settings):

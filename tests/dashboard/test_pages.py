@@ -49,7 +49,7 @@ async def test_every_link_leads_to_a_page_of_ours(client, embedded):
     seen = await follow_every_link(await client("root"))
     pages = {re.sub(r"/[0-9]+", "/N", url.partition("?")[0]) for url in seen}
     routes = {re.sub(r"\{run.*\}", "N", route.path) for route in ROUTES if route.method == "GET"}
-    assert {path for path in routes - pages if not path.startswith("/api")} == {"/sets"}
+    assert {path for path in routes - pages if not path.startswith("/api")} == {"/sets", "/check/result"}
 
 
 def test_the_api_is_documented():

@@ -1,4 +1,5 @@
-// Every page works without this. While a page holds a [data-live] element, its content is fetched anew.
+// Every page works without this. While a page holds a [data-live] element, its content is fetched anew,
+// every two seconds or as many milliseconds as the attribute says.
 const EVERY = 2000;
 const DOUBLE_CLICK = 3000;
 const CONTROLS = "a, button, input, select, summary, textarea, [tabindex]";
@@ -36,9 +37,13 @@ async function refresh() {
       main.classList.add("stale");
     }
   }
-  setTimeout(refresh, EVERY);
+  refreshSoon();
 }
-setTimeout(refresh, EVERY);
+
+function refreshSoon() {
+  setTimeout(refresh, Number(document.querySelector("[data-live]")?.dataset.live) || EVERY);
+}
+refreshSoon();
 
 let sent = null; // the last submission, so that a double click sends one
 addEventListener("pageshow", () => (sent = null));

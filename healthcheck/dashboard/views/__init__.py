@@ -1,7 +1,16 @@
-from healthcheck.dashboard.views import domains, export, fixes, members, optouts, runs, search, sets, status
+from healthcheck.dashboard.views import (
+    check,
+    domains,
+    export,
+    fixes,
+    members,
+    optouts,
+    runs,
+    search,
+    sets,
+    status,
+)
 
-ROUTES = [
-    route
-    for module in (sets, members, runs, fixes, domains, search, export, status, optouts)
-    for route in module.routes
-]
+_MODULES = sets, members, runs, fixes, domains, search, export, status, optouts, check
+ROUTES = [route for module in _MODULES for route in module.routes]
+OPERATIONS = [operation for module in _MODULES for operation in module.routes.operations]

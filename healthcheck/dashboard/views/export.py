@@ -7,7 +7,7 @@ from typing import Literal
 
 from aiohttp import web
 
-from healthcheck.dashboard.routing import RUN, Routes, caller
+from healthcheck.dashboard.routing import RUN, Call, Operation, Routes
 from healthcheck.dashboard.site import Visit
 from healthcheck.errors import HealthcheckError
 from healthcheck.model.run import Run
@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 routes = Routes()
 
 
-@caller
+@Call
 async def _export(
     visit: Visit, run: str, format: Literal["jsonl", "csv", "html"] = "jsonl"
 ) -> tuple[str, str, bytes | AsyncIterator[bytes]]:
@@ -76,4 +76,4 @@ async def download(request: web.Request) -> web.StreamResponse:
     return response
 
 
-routes.both("GET", f"{RUN}/export", download)
+routes.both(Operation("GET", f"{RUN}/export", _export, tuple(TYPES.values())), download)
