@@ -87,7 +87,7 @@ async def dmarc(zone: Zone) -> Dmarc:
 
 def destinations(domain: str, found: Dmarc) -> list[str]:
     """The hosts outside the domain that are to get its reports."""
-    hosts = report_hosts(found.record, "rua", "ruf")
+    hosts = report_hosts(found.record, ("rua", "ruf"), ("mailto:",))
     return [host for host in hosts if not is_within(host, domain)][:MOST_DESTINATIONS]
 
 

@@ -39,12 +39,17 @@ def uris_in(value: str) -> list[str | None]:
     return [uri if _URI_CHARACTERS.fullmatch(uri) and _URI.fullmatch(uri) else None for uri in uris]
 
 
-def report_hosts(record: str | None, *names: str) -> list[str]:
+def report_hosts(record: str | None, names: tuple[str, ...], schemes: tuple[str, ...]) -> list[str]:
     """The hosts of the report addresses in some of a record's tags."""
     if not record:
         return []
     tags = parse_tags(record.lower()).tags
-    uris = [unquote(uri) for name in names for uri in uris_in(tags.get(name, "")) if uri]
+    uris = [
+        unquote(uri)
+        for name in names
+        for uri in uris_in(tags.get(name, ""))
+        if uri and uri.startswith(schemes)
+    ]
     return list({address[1]: None for address in map(_REPORT_HOST.fullmatch, uris) if address})
 
 

@@ -43,7 +43,7 @@ async def mail_takeover(zone: Zone, mail: MailPolicy) -> Takeover | None:
         for host in destinations(zone.name, mail.dmarc):
             if not is_within(zone.name, host):
                 references.append(("dmarc-reports", host, consent_name(zone.name, host), TXT))
-    for host in report_hosts(mail.tls_rpt.record, "rua")[:MOST_REPORT_HOSTS]:
+    for host in report_hosts(mail.tls_rpt.record, ("rua",), ("mailto:", "https:"))[:MOST_REPORT_HOSTS]:
         if (domain := registrable_domain(host)) and not is_within(zone.name, domain):
             references.append(("tls-reports", host, domain, NS))
     found = await takeover_of(zone, references)

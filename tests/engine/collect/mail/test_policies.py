@@ -39,7 +39,7 @@ async def test_a_healthy_domain_passes_every_case(lab):
     lab.sts("a.test", POLICY)
     result = await lab.gather("a.test", "mail")
     mail = result.dkim
-    assert (result.mailcheck, result.unmeasured, result.inapplicable) == ([], {}, [])
+    assert (result.mailcheck, result.unmeasured, result.inapplicable) == ([], {}, ["rpki-mail"])
     assert (mail.spf.record, mail.spf.lookups, mail.spf.others) == ("v=spf1 mx ip4:192.0.2.1 -all", 1, "fail")
     assert (mail.dmarc.policy, mail.mta_sts.mode, mail.tls_rpt.status) == ("reject", "enforce", "valid")
     assert (mail.caa.issuers, mail.keys["default"].bits) == (["ca.example"], 2048)
@@ -229,7 +229,8 @@ async def test_servers_that_fail_every_mail_lookup_are_not_blamed(lab):
     for server in lab.tree.servers_of("a.test"):
         server.behave(b.when(lambda query: query.type not in ("SOA", "NS"), b.rcode("SERVFAIL")))
     result = await lab.gather("a.test", "mail", "smtp")
-    assert (result.mailcheck, result.inapplicable, result.dkim.mx, result.mailservers) == ([], [], None, None)
+    assert (result.mailcheck, result.dkim.mx, result.mailservers) == ([], None, None)
+    assert result.inapplicable == ["rpki-mail"]
     assert result.impact.mail == "down"
     assert lab.unmeasured(result) >= {
         "mx",

@@ -18,7 +18,7 @@ def test_a_healthy_site_is_described_and_nothing_is_fetched_twice(lab):
     www = f"www.{site.name}"
     result = lab.examine(site.name)
     info = result.webinfo
-    assert (tags(result), result.unmeasured, result.inapplicable) == ({"WEB_NO_IPV6"}, {}, [])
+    assert (tags(result), result.unmeasured, result.inapplicable) == ({"WEB_NO_IPV6"}, {}, ["rpki-web"])
     assert (info.host, info.https_works, info.redirects_to_https, info.hsts) == (www, True, True, True)
     assert (info.robots_txt, info.security_txt.status) == (True, "valid")
     assert (info.http.redirect_count, info.http.redirect_urls) == (1, [f"https://{www}/"])
