@@ -3,7 +3,16 @@
 import subprocess
 import sys
 
-ALL = "crawl", "web", "fleet", "imports", "commands", "dashboard --runs 1", "dashboard --runs 1 --couchdb"
+ALL = (
+    "crawl",
+    "web",
+    "fleet",
+    "imports",
+    "commands",
+    "ondemand",
+    "dashboard --runs 1",
+    "dashboard --runs 1 --couchdb",
+)
 
 for command in ALL:
     print(f"\n== {command}", flush=True)

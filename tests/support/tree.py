@@ -59,13 +59,13 @@ class LabTree(Tree):
     def settings(self, values=None):
         """Settings for this tree, with others such as {"dns.tries": 2} on top."""
         return override(
-            Settings(), {**self._values(), "net.allow": LOOPBACK, "crawl.second_look": 0, **(values or {})}
+            Settings(), {**self.values(), "net.allow": LOOPBACK, "crawl.second_look": 0, **(values or {})}
         )
 
     @property
     def env(self):
         """The same for the command line, with a timeout that a busy machine can keep."""
-        values = {**self._values(), "net.allow": ",".join(LOOPBACK), "dns.timeout": 1}
+        values = {**self.values(), "net.allow": ",".join(LOOPBACK), "dns.timeout": 1}
         return {"HEALTHCHECK_" + key.replace(".", "__").upper(): str(value) for key, value in values.items()}
 
     @property
@@ -78,7 +78,7 @@ class LabTree(Tree):
         ask = dns.query.tcp if tcp else dns.query.udp
         return ask(query, self.server(host).address, port=self.port, timeout=1)
 
-    def _values(self):
+    def values(self):
         return {"dns.hints": str(self.hints_file), "dns.port": self.port, "dns.timeout": 0.3, "net.rate": 0}
 
 
