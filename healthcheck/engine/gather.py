@@ -171,7 +171,14 @@ class Gatherer:
             result.unmeasured[refusal] = list(collectors)
         else:
             traced = list(scopes) != [DNS]
-            zone = Zone(self._network, result.domain, proposal, traced=traced, recheck=recheck)
+            zone = Zone(
+                self._network,
+                result.domain,
+                proposal,
+                traced=traced,
+                combines=runner.runs_all,
+                recheck=recheck,
+            )
             async with self._network.monitor.examining():
                 with doubt.within(None), closing(zone):
                     if admit:

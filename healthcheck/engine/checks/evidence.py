@@ -8,10 +8,10 @@ from typing import Any, cast
 from healthcheck import doubt
 from healthcheck.engine.checks.registry import Case, Inapplicable
 from healthcheck.engine.dns.facts.delegation import delegation
-from healthcheck.engine.dns.facts.dnssec.replies import ds_set
+from healthcheck.engine.dns.facts.dnssec.replies import apex_denials, ds_set
 from healthcheck.engine.dns.facts.lookups import own_resolver
 from healthcheck.engine.dns.facts.parent import parent
-from healthcheck.engine.dns.facts.servers import all_servers, fallen_silent, soa_replies
+from healthcheck.engine.dns.facts.servers import all_servers, fallen_silent, fully_probed, soa_replies
 from healthcheck.engine.dns.facts.status import status
 from healthcheck.engine.dns.facts.zone import Fact, PendingReplies, Replies, Server, Zone
 from healthcheck.errors import NotMeasured
@@ -20,6 +20,7 @@ from healthcheck.model.reason import DnsReason
 from healthcheck.model.result import Result
 
 FINDING_SERVERS = parent, ds_set, delegation, own_resolver, status, all_servers  # any one reply will do
+SPARING_QUERIES = fully_probed, apex_denials  # if they fail, the question itself is asked
 
 
 def require_reply(replies: Replies) -> None:
@@ -69,7 +70,7 @@ async def _silent_behind(
     for fact in facts:
         if fact not in known:
             known[fact] = set()
-            if fact not in FINDING_SERVERS and _succeeded(zone.facts.get(fact)):
+            if fact not in FINDING_SERVERS + SPARING_QUERIES and _succeeded(zone.facts.get(fact)):
                 trace = _Trace(zone)
                 with suppress(NotMeasured):
                     await fact(cast(Zone, trace))

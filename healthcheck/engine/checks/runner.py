@@ -24,10 +24,10 @@ log = logging.getLogger(__name__)
 
 # What is still judged of a domain that is not served. With None, a server that we cannot ask may serve it.
 STILL_JUDGED: dict[str | None, tuple[str, ...]] = {
-    "unserved": ("basic01", "basic02", "basic03"),
+    "unserved": ("basic01", "basic02", "basic03", "takeover-ns"),
     "undelegated": ("basic01",),
     "not-a-zone": (),  # basic01 would call it a broken domain
-    None: ("basic01", "address01", "connectivity01", "connectivity02"),
+    None: ("basic01", "address01", "connectivity01", "connectivity02", "takeover-ns"),
 }
 
 

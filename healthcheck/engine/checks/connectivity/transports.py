@@ -2,8 +2,14 @@ from healthcheck.engine.checks.causes.servers import FAILED_QUERIES, LAME_SERVER
 from healthcheck.engine.checks.registry import Inapplicable, check
 from healthcheck.engine.checks.tags import Observations, Tags, warning
 from healthcheck.engine.dns.facts.parent import by_reply
-from healthcheck.engine.dns.facts.servers import apex, nameservers, ns_replies, soa_replies, tcp_soa_replies
-from healthcheck.engine.dns.facts.zone import Replies, Zone
+from healthcheck.engine.dns.facts.servers import (
+    apex,
+    ns_replies,
+    soa_replies,
+    tcp_ns_replies,
+    tcp_soa_replies,
+)
+from healthcheck.engine.dns.facts.zone import Replies
 from healthcheck.engine.dns.wire.records import NS, SOA
 from healthcheck.engine.dns.wire.reply import NOERROR
 
@@ -83,10 +89,6 @@ class CN02(Service, prefix="CN02_", suffix="_TCP", term="TCP", cause=NO_TCP):
 def over_udp(name: str, soa: Replies, ns: Replies) -> Observations:
     """Every server gives the zone's SOA and NS records over UDP."""
     return _judge(CN01, name, soa, ns)
-
-
-async def tcp_ns_replies(zone: Zone) -> Replies:
-    return await zone.ask(await zone.get(nameservers), NS, tcp=True)
 
 
 @check(

@@ -9,7 +9,7 @@ from healthcheck.engine.checks.evidence import require_reply
 from healthcheck.engine.checks.registry import check
 from healthcheck.engine.checks.tags import Observations, Tags, debug, error, info, warning
 from healthcheck.engine.dns.facts.parent import by_reply
-from healthcheck.engine.dns.facts.servers import nameservers
+from healthcheck.engine.dns.facts.servers import fully_probed, nameservers
 from healthcheck.engine.dns.facts.zone import Replies, Server, Zone
 from healthcheck.engine.dns.wire.labels import encode_name
 from healthcheck.engine.dns.wire.records import SOA, Record, Soa
@@ -24,13 +24,23 @@ class Spelling(NamedTuple):
     replies: Replies
 
 
-async def spellings(zone: Zone) -> tuple[Spelling, Spelling]:
+class Spellings(NamedTuple):
+    first: Spelling
+    second: Spelling
+    passed: list[Server]  # all servers, if their replies to the probes spared them these questions
+
+
+async def spellings(zone: Zone) -> Spellings:
     """The replies to one name in two opposite mixes of case."""
     servers, www = await zone.get(nameservers), child_of(zone.name, "www")
     first = (www if len(www) <= MAX_NAME else zone.name).title()
     second = first.swapcase()
+    probed = await zone.get(fully_probed) if zone.name.title() != zone.name else set()
+    passed = [server for server in servers if server.address in probed]
+    if servers and len(passed) == len(servers):
+        return Spellings(Spelling(first, {}), Spelling(second, {}), passed)
     asked = zone.ask(servers, SOA, first), zone.ask(servers, SOA, second)
-    return Spelling(first, await asked[0]), Spelling(second, await asked[1])
+    return Spellings(Spelling(first, await asked[0]), Spelling(second, await asked[1]), [])
 
 
 class Echo(Tags):
@@ -51,9 +61,12 @@ class Echo(Tags):
     cites="RFC 4343 §4.1",
     reproduce=DIG,
 )
-def case_preserved(both: tuple[Spelling, Spelling]) -> Observations:
+def case_preserved(both: Spellings) -> Observations:
     """Every name server repeats the question in the case in which it was asked."""
-    name, replies = both[0]
+    name, replies = both.first
+    if both.passed:
+        yield Echo.QNAME_CASE_SENSITIVE.among(both.passed, domain=name)
+        return
     for reply, servers in by_reply(replies).items():
         if reply.question:
             kept = reply.question.startswith(encode_name(name))
@@ -93,9 +106,9 @@ def _lasting_part(reply: Reply) -> set[Record]:
 @check(
     "nameserver09", Alike, area="nameserver", version=1, needs=[spellings], cites="RFC 4343 §3", reproduce=DIG
 )
-def case_ignored(both: tuple[Spelling, Spelling]) -> Observations:
+def case_ignored(both: Spellings) -> Observations:
     """Every name server gives the same answer, whatever the case of the question."""
-    first, second = both
+    first, second, passed = both
     pairs: dict[tuple[Reply, Reply], list[Server]] = {}
     for server, reply in first.replies.items():
         if server in second.replies:
@@ -115,7 +128,7 @@ def case_ignored(both: tuple[Spelling, Spelling]) -> Observations:
             yield Alike.CASE_QUERY_SAME_ANSWER.among(servers, **names)
         elif one.received:
             yield Alike.CASE_QUERY_SAME_RC.among(servers, **names, rcode=one.rcode_name)
-    if not faults:
+    if not (faults or passed):
         require_reply(first.replies)
     yield from faults
     yield (Alike.CASE_QUERIES_RESULTS_DIFFER if faults else Alike.CASE_QUERIES_RESULTS_OK)(

@@ -1,23 +1,28 @@
 """How the servers take EDNS, and the versions, options and flags that they cannot know."""
 
-from collections.abc import Iterator
-
 from healthcheck.engine.checks.causes.servers import NO_EDNS, WRONG_EDNS
 from healthcheck.engine.checks.evidence import require_reply
 from healthcheck.engine.checks.registry import Inapplicable, check
 from healthcheck.engine.checks.tags import Observations, Tags, debug, error, info, warning
 from healthcheck.engine.dns.facts.parent import by_reply
-from healthcheck.engine.dns.facts.servers import apex, nameservers, soa_replies
+from healthcheck.engine.dns.facts.servers import apex, fully_probed, nameservers, soa_replies
 from healthcheck.engine.dns.facts.status import serves
 from healthcheck.engine.dns.facts.zone import Replies, Zone
-from healthcheck.engine.dns.wire.query import DO, EDNS0, Edns
+from healthcheck.engine.dns.wire.query import (
+    DNSSEC,
+    DO,
+    EDNS0,
+    UNASSIGNED_FLAG,
+    UNASSIGNED_OPTION,
+    WITH_FLAG,
+    WITH_OPTION,
+    Edns,
+    Question,
+)
 from healthcheck.engine.dns.wire.records import DNSKEY, SOA
 from healthcheck.engine.dns.wire.reply import BADVERS, FORMERR, NOERROR, Reply
 
-UNASSIGNED_OPTION, UNASSIGNED_FLAG = 137, 0x0080
 VERSION_1 = Edns(version=1)
-WITH_OPTION = Edns(options=UNASSIGNED_OPTION.to_bytes(2) + bytes(2))
-WITH_FLAG = Edns(flags=UNASSIGNED_FLAG)
 SMALL_DNSSEC = Edns(flags=DO)
 
 DIG = "dig @{address} {domain} SOA +norecurse +nocookie +bufsize=512"
@@ -166,13 +171,6 @@ async def option_replies(zone: Zone) -> Replies:
     return await zone.ask(willing, SOA, edns=WITH_OPTION)
 
 
-def _option_codes(options: bytes) -> Iterator[int]:
-    at = 0
-    while at + 4 <= len(options):
-        yield int.from_bytes(options[at : at + 2])
-        at += 4 + int.from_bytes(options[at + 2 : at + 4])
-
-
 @check(
     "nameserver11",
     N11,
@@ -197,7 +195,7 @@ def unknown_option(name: str, replies: Replies) -> Observations:
             yield N11.UNEXPECTED_ANSWER_SECTION.among(servers)
         elif not reply.aa:
             yield N11.UNSET_AA.among(servers)
-        elif UNASSIGNED_OPTION in _option_codes(reply.edns.options):
+        elif reply.edns.option(UNASSIGNED_OPTION):
             yield N11.RETURNS_UNKNOWN_OPTION_CODE.among(servers)
 
 
@@ -245,6 +243,17 @@ class Truncation(Basics):
 
 
 async def cramped_replies(zone: Zone) -> Replies:
+    """A good reply that had room to spare, and was small enough all the same, stands in."""
+    if probed := await zone.get(fully_probed):
+        roomy = await zone.session.replies(
+            zone.session.send(Question(zone.name, DNSKEY, DNSSEC), frozenset(probed))
+        )
+        small = {
+            address: reply
+            for address, reply in roomy.items()
+            if address in probed and reply.size <= SMALL_DNSSEC.size and _is_plain_success(reply)
+        }
+        zone.session.stand_in(Question(zone.name, DNSKEY, SMALL_DNSSEC, keep_truncated=True), small)
     return await zone.ask(await zone.get(nameservers), DNSKEY, edns=SMALL_DNSSEC, keep_truncated=True)
 
 

@@ -6,13 +6,16 @@ All but the last step is the same for a domain's siblings, and is shared.
 from collections import defaultdict
 from collections.abc import Iterable
 from enum import Enum, auto
+from functools import partial
 from typing import NamedTuple
 
 from healthcheck.doubt import Doubt, note
+from healthcheck.engine.dns.facts.copies import spare_copies
 from healthcheck.engine.dns.facts.hosts import look_up_hosts, merged
 from healthcheck.engine.dns.facts.zone import Replies, Server, Zone, servers_of
 from healthcheck.engine.dns.resolve.hints import Hosts
 from healthcheck.engine.dns.resolve.resolver import FAILURE_TTL, hosts_in
+from healthcheck.engine.dns.wire.query import Question
 from healthcheck.engine.dns.wire.records import CNAME, DNAME, NS, SOA
 from healthcheck.engine.dns.wire.reply import NOERROR, NXDOMAIN, Reply
 from healthcheck.errors import NotMeasured
@@ -69,6 +72,9 @@ async def parent(zone: Zone) -> Parent:
     if zone.name == ROOT or zone.proposal.hosts:
         return Parent()
     above = await zone.share(_servers_above, parent_of(zone.name))
+    if zone.combines and len(above.servers) == 1:
+        [(holder, holding)] = above.servers.items()
+        await spare_copies(zone, holder, holding, Question(zone.name, SOA), partial(_is_referral, zone.name))
     replies_above, unusable, gap = await _ask_above(zone, above, zone.name)
     servers = [
         server
@@ -100,6 +106,10 @@ def by_reply(replies: Replies) -> dict[Reply, list[Server]]:
         else:
             groups[reply] = [server]
     return groups
+
+
+def _is_referral(name: str, reply: Reply) -> bool:
+    return not reply.aa and reply.referral(name, parent_of(name)) is not None
 
 
 def _classify(reply: Reply, name: str) -> ReplyKind | None:

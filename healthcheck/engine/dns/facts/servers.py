@@ -7,6 +7,7 @@ from typing import NamedTuple
 from healthcheck.engine.dns.facts.delegation import delegation
 from healthcheck.engine.dns.facts.hosts import MOST_NAMES, NsSet, look_up_hosts, merged
 from healthcheck.engine.dns.facts.lookups import own_resolver
+from healthcheck.engine.dns.facts.probes import probe_tcp, probe_udp
 from healthcheck.engine.dns.facts.zone import Replies, Server, Zone
 from healthcheck.engine.dns.resolve.budget import Budget
 from healthcheck.engine.dns.resolve.hints import Hosts
@@ -29,6 +30,8 @@ class FirstReplies(NamedTuple):
 
 async def _ask_first(zone: Zone, servers: Collection[Server]) -> FirstReplies:
     """An address that ignores both of the plainest questions is asked nothing more over UDP."""
+    if zone.combines:
+        await probe_udp(zone, servers)
     asked = zone.ask(servers, SOA), zone.ask(servers, NS)
     soa, ns = await asked[0], await asked[1]
     for server, reply in soa.items():
@@ -118,8 +121,20 @@ async def ns_replies(zone: Zone) -> Replies:
     return await zone.ask(await zone.get(nameservers), NS)
 
 
+async def fully_probed(zone: Zone) -> set[str]:
+    """The addresses that passed both probes. Await this before asking what the second stands in for."""
+    await zone.get(all_servers)
+    return await probe_tcp(zone)
+
+
 async def tcp_soa_replies(zone: Zone) -> Replies:
+    await zone.get(fully_probed)
     return await zone.ask(await zone.get(nameservers), SOA, tcp=True)
+
+
+async def tcp_ns_replies(zone: Zone) -> Replies:
+    await zone.get(fully_probed)
+    return await zone.ask(await zone.get(nameservers), NS, tcp=True)
 
 
 async def soa_records(zone: Zone) -> dict[Server, Soa]:
@@ -140,9 +155,8 @@ async def fallen_silent(zone: Zone, servers: Collection[Server]) -> set[Server]:
         zone.budget,
     ):
         inquiry = session.send(Question(zone.name, SOA), frozenset(server.address for server in servers))
-        while inquiry.pending:
-            await session.settled(inquiry)
-    return {server for server in servers if not inquiry.replies.get(server.address, SILENCE).received}
+        replies = await session.replies(inquiry)
+    return {server for server in servers if not replies.get(server.address, SILENCE).received}
 
 
 async def apex(zone: Zone) -> str:

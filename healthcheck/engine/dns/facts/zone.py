@@ -99,6 +99,11 @@ class PendingReplies:
         """For each address, another that answered in its place. Such replies do not count."""
         return self._inquiry.strays
 
+    @property
+    def too_large(self) -> tuple[str, ...]:
+        """The addresses that were asked over TCP, since their reply was too large to arrive over UDP."""
+        return self._inquiry.too_large
+
     def _reasons(self) -> list[str]:
         unmeasured = self._inquiry.unmeasured
         return [unmeasured[server.address] for server in self._servers if server.address in unmeasured]
@@ -121,6 +126,7 @@ class Zone:
     """One domain's facts and queries.
 
     A `shared` zone asks for all domains. In a `traced` one, a fact's doubts reach only its users.
+    One that `combines` spares queries where other replies answer them (`probes.py`).
     """
 
     def __init__(
@@ -131,10 +137,13 @@ class Zone:
         *,
         shared: bool = False,
         traced: bool = False,
+        combines: bool = False,
         recheck: Recheck | None = None,
     ) -> None:
         self.network = network
         self.shared = shared
+        self.combines = combines
+        self.probed: dict[str, Reply] = {}  # by address, the perfect replies to the first probe
         self.name = name
         self.proposal = proposal or Proposal()
         self.budget = Budget(network.settings.budget.seconds, network.settings.budget.queries)

@@ -122,6 +122,7 @@ class Inquiry:
         "abandoned",
         "asked",
         "budget",
+        "late",
         "latest",
         "latest_content",
         "once",
@@ -133,6 +134,7 @@ class Inquiry:
         "replies",
         "section",
         "strays",
+        "too_large",
         "unmeasured",
         "waiters",
         "watched",
@@ -158,6 +160,8 @@ class Inquiry:
         self.replies: dict[str, Reply] = {}
         self.unmeasured: dict[str, str] = {}  # address: why we cannot tell
         self.strays: dict[str, str] = {}  # address: another that answered in its place
+        self.too_large: tuple[str, ...] = ()  # addresses whose reply was lost over UDP for its size
+        self.late: tuple[str, ...] = ()  # addresses that have let a try go unanswered
         self.waiters: list[asyncio.Future[None]] = []  # woken when nothing is pending
         self.watched = False  # then they are woken by every outcome
         self.latest: Reply | None = None  # the next server will most likely send the same bytes
@@ -172,6 +176,12 @@ class Inquiry:
         self.latest = self.parsed[content] = reply
         self.latest_content = content
         return reply
+
+    def note_late(self, address: str) -> None:
+        if address not in self.late:
+            self.late += (address,)
+            if self.watched:
+                wake(self.waiters)
 
     def settle(self, address: str, outcome: Reply | str) -> None:
         if isinstance(outcome, str):

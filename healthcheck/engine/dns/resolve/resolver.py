@@ -263,11 +263,8 @@ class Resolver:
         return measured
 
     def _attempts(self, lookup: Lookup, addresses: list[str]) -> Iterator[tuple[Question, str]]:
-        """The quickest servers first, and then all again without EDNS, unless signatures are needed."""
-        peers = sorted(
-            map(self._transport.peer, addresses),
-            key=lambda peer: (bool(peer.refusal or peer.udp.down), peer.udp_misses, peer.round_trip),
-        )
+        """Each server in turn, and then all again in the next dialect."""
+        peers = self._transport.in_turn(addresses, lookup.name, lookup.type)
         for edns in _dialects(lookup):
             for peer in peers[:MOST_ADDRESSES]:
                 yield Question(lookup.name, lookup.type, edns), peer.address

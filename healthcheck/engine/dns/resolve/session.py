@@ -1,14 +1,13 @@
 """The questions of one domain, or of one shared lookup. Each is put to an address only once."""
 
 import asyncio
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 
 from healthcheck import doubt
 from healthcheck.doubt import Doubt
 from healthcheck.engine.dns.resolve.budget import Budget
-from healthcheck.engine.dns.resolve.exchange import Inquiry, wake
+from healthcheck.engine.dns.resolve.exchange import Inquiry
 from healthcheck.engine.dns.resolve.transport import Transport
-from healthcheck.engine.dns.resolve.udp import SHORTEST_WAIT
 from healthcheck.engine.dns.wire.query import Question
 from healthcheck.engine.dns.wire.reply import SILENCE, Reply
 from healthcheck.errors import NotMeasured
@@ -21,6 +20,7 @@ class Session:
         self.dead: set[str] = set()  # addresses that are asked nothing more over UDP
         self._probe = probe
         self._inquiries: dict[Question, Inquiry] = {}
+        self._stand_ins: dict[Question, Mapping[str, Reply]] = {}
         self._parsed: dict[bytes, Reply] = {}
         self._loop = asyncio.get_running_loop()
 
@@ -32,11 +32,25 @@ class Session:
         if new := addresses - asked if asked else addresses:
             self.budget.spend(len(new))
             inquiry.asked = asked | new if asked else new
+            if known := self._stand_ins.get(question):
+                inquiry.replies.update({address: known[address] for address in new if address in known})
+                if not (new := new.difference(known)):
+                    return inquiry
             if self.dead and not question.tcp:
                 inquiry.replies.update(dict.fromkeys(new & self.dead, SILENCE))
                 new -= self.dead
             self.transport.send(inquiry, new)
         return inquiry
+
+    def stand_in(self, question: Question, replies: Mapping[str, Reply]) -> None:
+        """Let these replies answer the question for their addresses, if it is put to them later."""
+        self._stand_ins[question] = replies
+
+    async def replies(self, inquiry: Inquiry) -> dict[str, Reply]:
+        """The replies by address, once all are in. No doubt is noted, so no verdict may rest on a failure."""
+        while inquiry.pending:
+            await self.settled(inquiry)
+        return inquiry.replies
 
     def settled(self, inquiry: Inquiry) -> asyncio.Future[None]:
         """Await this if the inquiry has anything pending."""
@@ -47,30 +61,27 @@ class Session:
     async def race(
         self, attempts: Iterable[tuple[Question, str]], usable: Callable[[Reply], bool]
     ) -> Reply | None:
-        """The first usable reply. Each attempt starts when those before it have failed or are slow.
+        """The first usable reply. Each attempt starts when those before it have failed or are late.
 
+        An attempt that waits in our own rate limiter is not late.
         Raises NotMeasured if there is none, and some address could not be asked.
         """
         started: list[tuple[Inquiry, str]] = []
         untried = iter(attempts)
         while True:
-            waiting = []
+            waiting, hopeful = [], False
             for inquiry, address in started:
                 if (reply := inquiry.replies.get(address)) is None:
                     if address not in inquiry.unmeasured:
                         waiting.append(inquiry)
+                        hopeful = address not in inquiry.late
                 elif usable(reply):
                     return reply
-            if attempt := next(untried, None):
+            if not hopeful and (attempt := next(untried, None)):
                 question, address = attempt
-                inquiry = self.send(question, frozenset([address]))
-                started.append((inquiry, address))
-                if address not in inquiry.replies and address not in inquiry.unmeasured:
-                    await self._news(
-                        [inquiry, *waiting], SHORTEST_WAIT + 2 * self.transport.peer(address).round_trip
-                    )
+                started.append((self.send(question, frozenset([address])), address))
             elif waiting:
-                await self._news(waiting, None)
+                await self._news(waiting)
             else:
                 break
         replies = [inquiry.replies[address] for inquiry, address in started if address in inquiry.replies]
@@ -85,12 +96,9 @@ class Session:
         for inquiry in self._inquiries.values():
             inquiry.abandoned = True
 
-    async def _news(self, inquiries: list[Inquiry], patience: float | None) -> None:
+    def _news(self, inquiries: list[Inquiry]) -> asyncio.Future[None]:
         future: asyncio.Future[None] = self._loop.create_future()
         for inquiry in inquiries:
             inquiry.watched = True
             inquiry.waiters.append(future)
-        timer = self._loop.call_later(patience, wake, [future]) if patience else None
-        await future
-        if timer:
-            timer.cancel()
+        return future

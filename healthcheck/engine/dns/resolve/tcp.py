@@ -10,13 +10,13 @@ from collections.abc import Callable
 from time import monotonic
 
 from healthcheck.engine.dns.resolve.exchange import MUTE_AFTER, Exchange, Peer, random_ids
+from healthcheck.engine.dns.wire.query import PLAIN_UDP_SIZE
 from healthcheck.engine.dns.wire.records import AXFR
 from healthcheck.model.reason import HostReason
 
 IDLE_SECONDS = 5
 MOST_CONNECTIONS, MOST_TO_ONE_SERVER = 2000, 20
 MOST_IN_FLIGHT = 1000  # on one connection
-PLAIN_UDP_SIZE = 512
 _THEIR_DOING = (errno.ECONNREFUSED, errno.ECONNRESET, errno.EPIPE, errno.ETIMEDOUT, errno.EHOSTUNREACH)
 
 

@@ -15,23 +15,26 @@ A reply settles a question, however late it comes. Silence has to be earned, in 
        it has never answered                it is dead                          silence
        otherwise                            it ignores this question            silence
 
-A question whose path is down, or has never been heard, is not measured.
+A question whose path is down, or has never been heard, is not measured. A tentative question earns no
+silence: it is given up after two tries over UDP or one over TCP, and its asker falls back on another.
 """
 
 import asyncio
 import random
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from functools import partial
 from math import inf
 from time import monotonic
+from zlib import crc32
 
 from msgspec.structs import replace
 
 from healthcheck.config.dns import Dns
 from healthcheck.engine.dns.resolve.budget import Budget
 from healthcheck.engine.dns.resolve.exchange import MUTE_AFTER, Exchange, Inquiry, Path, Peer
-from healthcheck.engine.dns.resolve.tcp import PLAIN_UDP_SIZE, Tcp
+from healthcheck.engine.dns.resolve.tcp import Tcp
 from healthcheck.engine.dns.resolve.udp import SHORTEST_WAIT, Channel, Udp
+from healthcheck.engine.dns.wire.query import PLAIN_UDP_SIZE
 from healthcheck.engine.dns.wire.reply import SILENCE
 from healthcheck.engine.net.addresses import is_ipv6
 from healthcheck.engine.net.monitor import NEVER
@@ -45,9 +48,14 @@ PROBE_TRIES = 4
 TCP_MISSES = 4  # each weighs two, but one if a shared connection was refused or closed
 TCP_MISSES_IF_BUSY = 6  # a server that answers over UDP may only be slow to accept, perhaps through our doing
 TCP_PAUSE = 0.1  # within the slack, so that the probe after one refusal witnesses the next
-MUTE_TRIES = 2
+MUTE_TRIES = TENTATIVE_TRIES = 2
+SLOW_ROUND_TRIP = 0.4
 CONTROLLED_TRIES = 3  # the last ones
 STARVED_LAG = 0.5
+
+
+def _handicap(peer: Peer) -> tuple[bool, int, bool]:
+    return bool(peer.refusal or peer.udp.down), peer.udp_misses, peer.round_trip > SLOW_ROUND_TRIP
 
 
 class Transport:
@@ -84,6 +92,12 @@ class Transport:
             peer = self._peers[address] = Peer(address, self._settings.port, udp, tcp, pace, refusal)
         return peer
 
+    def in_turn(self, addresses: Iterable[str], name: str, rtype: int) -> list[Peer]:
+        """The order in which to try a zone's addresses. Each question has its own, so they share the load."""
+        peers = [self._peers.get(address) or self.peer(address) for address in sorted(addresses)]
+        first = (crc32(name.encode()) + rtype) % (len(peers) or 1)
+        return sorted(peers[first:] + peers[:first], key=_handicap)
+
     def policy_changed(self) -> None:
         for peer in self._peers.values():
             peer.refusal = self._policy.refusal(peer.address, dns=True)
@@ -91,7 +105,7 @@ class Transport:
     def send(self, inquiry: Inquiry, addresses: Collection[str]) -> None:
         """Send the question to each address. Every one is settled in the inquiry, sooner or later."""
         peers, tcp = self._peers, inquiry.question.tcp
-        send = self._tcp.send if tcp else self._udp.send
+        send = (self._send_over_tcp if inquiry.probe else self._tcp.send) if tcp else self._udp.send
         inquiry.pending += len(addresses)
         for address in addresses:
             peer = peers.get(address) or self.peer(address)
@@ -167,6 +181,11 @@ class Transport:
                 del channel.pending[query_id]
             return
         self._count_miss(channel, exchange)
+        inquiry.note_late(peer.address)
+        if inquiry.question.tentative and exchange.tries >= TENTATIVE_TRIES and not inquiry.probe:
+            del channel.pending[query_id]
+            inquiry.settle(peer.address, SILENCE)
+            return
         tries = PROBE_TRIES if inquiry.probe else self._settings.tries
         mute = peer.udp_misses > MUTE_AFTER and exchange.sent - peer.silent_since > timeout
         if mute:
@@ -217,6 +236,8 @@ class Transport:
         if exchange.failure or inquiry.probe:
             inquiry.settle(peer.address, exchange.failure or SILENCE)
         elif too_large or peer.pace.limiting or (stopped and peer.tcp_misses <= MUTE_AFTER):
+            if too_large:
+                inquiry.too_large += (peer.address,)
             self._switch_to_tcp(exchange, truncated=False, stopped=stopped and not too_large)
         else:
             if inquiry.question.edns and exchange.controls:
@@ -230,10 +251,20 @@ class Transport:
         else:
             exchange = Exchange(inquiry, peer)
             exchange.truncated, exchange.stopped = truncated, stopped
-            self._paced(inquiry, peer, self._tcp.send, exchange)
+            self._paced(inquiry, peer, self._send_over_tcp, exchange)
+
+    def _send_over_tcp(self, exchange: Exchange) -> None:
+        """For a query that may be in a race, which must not wait for the whole timeout."""
+        inquiry, peer = exchange.inquiry, exchange.peer
+        self._loop.call_later(SHORTEST_WAIT + 3 * peer.round_trip, inquiry.note_late, peer.address)
+        self._tcp.send(exchange)
 
     def _tcp_missed(self, exchange: Exchange, timed_out: bool) -> None:
         inquiry, peer = exchange.inquiry, exchange.peer
+        inquiry.note_late(peer.address)
+        if inquiry.question.tentative and not inquiry.probe:
+            inquiry.settle(peer.address, SILENCE)
+            return
         if self._witnessed(exchange, peer.tcp):
             exchange.misses += 2 if timed_out or exchange.alone else 1
             peer.tcp_misses += exchange.alone

@@ -1,5 +1,6 @@
 """Questions, and the packets that carry them."""
 
+import os
 import struct
 from functools import cache
 from typing import NamedTuple
@@ -9,7 +10,10 @@ from msgspec import Struct
 from healthcheck.engine.dns.wire.labels import encode_name
 from healthcheck.engine.dns.wire.records import IN, OPT
 
-DO = 0x8000
+DO, UNASSIGNED_FLAG = 0x8000, 0x0080
+NSID, COOKIE, UNASSIGNED_OPTION = 3, 10, 137
+CLIENT_COOKIE = os.urandom(8)
+PLAIN_UDP_SIZE = 512
 _RD = 0x0100
 _FLAGS_AND_COUNTS = struct.Struct("!5H")
 _TYPE_AND_CLASS = struct.Struct("!HH")
@@ -26,8 +30,24 @@ class Edns(NamedTuple):
     def do(self) -> bool:
         return bool(self.flags & DO)
 
+    def option(self, code: int) -> list[bytes]:
+        """The data of each option with this code."""
+        found, options, at = [], self.options, 0
+        while at + 4 <= len(options):
+            start, end = at + 4, at + 4 + int.from_bytes(options[at + 2 : at + 4])
+            if int.from_bytes(options[at : at + 2]) == code:
+                found.append(options[start:end])
+            at = end
+        return found
+
+
+def with_option(code: int, data: bytes = b"") -> Edns:
+    return Edns(options=code.to_bytes(2) + len(data).to_bytes(2) + data)
+
 
 EDNS0 = Edns()
+WITH_FLAG, WITH_OPTION = Edns(flags=UNASSIGNED_FLAG), with_option(UNASSIGNED_OPTION)
+WITH_COOKIE, WITH_NSID = with_option(COOKIE, CLIENT_COOKIE), with_option(NSID)
 DNSSEC = Edns(size=1232, flags=DO)
 
 
@@ -39,6 +59,7 @@ class Question(Struct, frozen=True, gc=False):
     recurse: bool = False
     rclass: int = IN
     keep_truncated: bool = False  # in place of asking again over TCP
+    tentative: bool = False  # another question follows if this fails, so it is soon given up
 
 
 def encode(question: Question) -> tuple[bytes, bytes]:

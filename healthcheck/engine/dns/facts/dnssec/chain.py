@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from healthcheck import doubt
 from healthcheck.doubt import Doubt
 from healthcheck.engine.dns.facts.dnssec.anchor import trust_anchor
-from healthcheck.engine.dns.facts.dnssec.replies import DsReply, ds_set, keys, own_verifier
+from healthcheck.engine.dns.facts.dnssec.replies import DsReply, ds_replies, ds_set, keys, own_verifier
 from healthcheck.engine.dns.facts.lookups import lookup
 from healthcheck.engine.dns.facts.parent import parent
 from healthcheck.engine.dns.facts.zone import Server, Zone
@@ -84,16 +84,28 @@ async def ds_proofs(zone: Zone) -> list[DsProof]:
         return []
     above.require_answer()
     ring, proofs = await trust.ring(zone), []
-    for each in [each for each in above.replies if each.reply.aa and each.reply.rcode in (NOERROR, NXDOMAIN)]:
-        try:
-            # A proof of ABSENCE denies the very delegation that the parent makes.
-            fault = Bogus() if prove(ring, each.reply, zone.name, DS) is Proven.ABSENCE else None
-        except Bogus as error:
-            fault = error.with_traceback(None)
-        if fault:
-            _require_sound_root(trust)
-            doubt.note(Doubt.UPSTREAM)
-        proofs.append(DsProof(each, fault))
+    for sent in above.replies:
+        found = _ds_proofs(ring, [sent], zone.name)
+        if sent in above.referred and found[0].fault:  # only the reply to a query for DS gives a finding
+            asked = zone.ask(sent.servers, DS, edns=DNSSEC)
+            found = _ds_proofs(ring, ds_replies(await asked, zone.name), zone.name)
+        proofs += found
+    if any(proof.fault for proof in proofs):
+        _require_sound_root(trust)
+        doubt.note(*[Doubt.UPSTREAM for proof in proofs if proof.fault])
+    return proofs
+
+
+def _ds_proofs(ring: Keyring, replies: list[DsReply], name: str) -> list[DsProof]:
+    proofs = []
+    for each in replies:
+        if each.reply.aa and each.reply.rcode in (NOERROR, NXDOMAIN):
+            try:
+                # A proof of ABSENCE denies the very delegation that the parent makes.
+                fault = Bogus() if prove(ring, each.reply, name, DS) is Proven.ABSENCE else None
+            except Bogus as error:
+                fault = error.with_traceback(None)
+            proofs.append(DsProof(each, fault))
     return proofs
 
 

@@ -3,17 +3,22 @@
 Servers that gave the same replies are grouped, and each group is judged once.
 """
 
+from collections.abc import Collection
 from typing import NamedTuple
 
 from healthcheck.doubt import Doubt, note
-from healthcheck.engine.dns.facts.parent import by_reply, parent
-from healthcheck.engine.dns.facts.servers import all_servers, soa_records
-from healthcheck.engine.dns.facts.zone import Server, Zone
+from healthcheck.engine.dns.facts.copies import spare_copies
+from healthcheck.engine.dns.facts.dnssec.stand_ins import ds_reply_in, proven_types
+from healthcheck.engine.dns.facts.parent import ReplyKind, by_reply, parent
+from healthcheck.engine.dns.facts.probes import is_signing
+from healthcheck.engine.dns.facts.servers import all_servers, fully_probed, soa_records
+from healthcheck.engine.dns.facts.zone import Replies, Server, Zone
+from healthcheck.engine.dns.wire.denial import has_type
 from healthcheck.engine.dns.wire.dnssec import RRset, rrset
 from healthcheck.engine.dns.wire.keyring import Keyring, Verifier
-from healthcheck.engine.dns.wire.query import DNSSEC
-from healthcheck.engine.dns.wire.records import CDNSKEY, CDS, DNSKEY, DS, NS, NSEC, NSEC3PARAM, SOA, Ds
-from healthcheck.engine.dns.wire.reply import Reply
+from healthcheck.engine.dns.wire.query import DNSSEC, Question
+from healthcheck.engine.dns.wire.records import CDNSKEY, CDS, CNAME, DNSKEY, DS, NS, NSEC, NSEC3PARAM, SOA, Ds
+from healthcheck.engine.dns.wire.reply import SILENCE, Reply
 from healthcheck.errors import NotMeasured
 from healthcheck.names import ROOT
 
@@ -33,6 +38,7 @@ class DsSet(NamedTuple):
     root: bool = False
     undelegated: bool = False
     gap: str | None = None  # why some of the parent's servers were not asked
+    referred: Collection[DsReply] = ()  # the replies that are made from referrals
 
     def require_answer(self) -> None:
         """No usable reply is the parent's fault only if we could ask all its servers."""
@@ -76,6 +82,12 @@ class Pair(NamedTuple):
     second: Reply
 
 
+class Denial(NamedTuple):
+    addresses: list[str]
+    reply: Reply
+    types: bytes  # the bitmap of the apex
+
+
 def is_dnssec_reply(reply: Reply) -> bool:
     return reply.authoritative and reply.edns is not None and reply.edns.do
 
@@ -84,19 +96,32 @@ async def ds_set(zone: Zone) -> DsSet:
     root, (hosts, given) = zone.name == ROOT, zone.proposal
     if given or root or hosts:
         return DsSet(list(given), [], bool(given), root, bool(hosts))
-    asked = zone.ask((await zone.get(parent)).servers, DS, edns=DNSSEC)
-    try:
-        groups = by_reply(await asked)
-    except NotMeasured as error:
-        return DsSet([], gap=str(error))
-    replies = [
-        DsReply(servers, reply, reply.answer.of(DS, zone.name) if reply.authoritative else [])
-        for reply, servers in groups.items()
-    ]
+    above, replies, gap = await zone.get(parent), list[DsReply](), None
+    for each in above.replies_above:
+        if each.seen is ReplyKind.REFERRAL and (reply := ds_reply_in(each.reply, zone.name)):
+            replies.append(DsReply(sorted(each.servers), reply, reply.answer.of(DS, zone.name)))
+    referred = tuple(replies)
+    if others := sorted(set(above.servers).difference(*[each.servers for each in referred])):
+        if zone.combines and above.zone and not referred:
+            await spare_copies(zone, above.zone, others, Question(zone.name, DS, DNSSEC), is_dnssec_reply)
+        asked = zone.ask(others, DS, edns=DNSSEC)
+        try:
+            replies += ds_replies(await asked, zone.name)
+        except NotMeasured as error:
+            if not replies:
+                return DsSet([], gap=str(error))
+        gap = asked.skipped
     if replies and not any(each.reply.authoritative for each in replies):
         note(Doubt.UPSTREAM)
     distinct = {ds.rdata: ds for each in replies for ds in each.records}
-    return DsSet(list(distinct.values()), replies, gap=asked.skipped)
+    return DsSet(list(distinct.values()), replies, gap=gap, referred=referred)
+
+
+def ds_replies(replies: Replies, name: str) -> list[DsReply]:
+    return [
+        DsReply(servers, reply, reply.answer.of(DS, name) if reply.authoritative else [])
+        for reply, servers in by_reply(replies).items()
+    ]
 
 
 async def own_verifier(zone: Zone) -> Verifier:
@@ -105,6 +130,8 @@ async def own_verifier(zone: Zone) -> Verifier:
 
 async def keys(zone: Zone) -> Keys:
     known, name = await zone.get(all_servers), zone.name
+    if not is_signing(zone):
+        await zone.get(fully_probed)
     asked = zone.ask(known.servers, DNSKEY, edns=DNSSEC)
     serving, verifier, replies = await zone.get(soa_records), await zone.get(own_verifier), []
     for reply, servers in by_reply(await asked).items():
@@ -122,6 +149,7 @@ async def is_signed(zone: Zone) -> bool:
 
 
 async def soa_and_ns(zone: Zone) -> list[Pair]:
+    await zone.get(fully_probed)
     return await _ask_pair(zone, (await zone.get(keys)).holders, SOA, NS)
 
 
@@ -129,7 +157,42 @@ async def nsec_and_nsec3param(zone: Zone) -> list[Pair]:
     return await _ask_pair(zone, (await zone.get(keys)).holders, NSEC, NSEC3PARAM)
 
 
+async def apex_denials(zone: Zone) -> list[Denial]:
+    """The validated denials whose type bitmaps answer for their servers.
+
+    Some signers leave records that they add late, above all CDS, out of the bitmap. So one server is asked
+    for CDS, and no bitmap is used if it has some that they omit.
+    """
+    holders = (await zone.get(keys)).holders if zone.combines else []
+    addresses = [
+        server.address for each in holders for server in each.serving if server.address in zone.probed
+    ]
+    if not addresses:
+        return []
+    witness = zone.network.transport.in_turn(addresses, zone.name, CDS)[0].address
+    asked = zone.session.send(Question(zone.name, CDS, DNSSEC), frozenset([witness]))
+    denials = []
+    for servers, group, *replies in await zone.get(nsec_and_nsec3param):
+        for reply in replies:
+            if is_dnssec_reply(reply) and not reply.answer:
+                types = proven_types(group.ring, reply)
+                if all(has_type(types, rtype) for rtype in (SOA, NS, DNSKEY)) and not has_type(types, CNAME):
+                    denials.append(Denial([server.address for server in servers], reply, types))
+    cds = (await zone.session.replies(asked)).get(witness, SILENCE)
+    truthful = not cds.answer or all(has_type(denial.types, CDS) for denial in denials)
+    return denials if cds.authoritative and truthful else []
+
+
+async def spare_denied(zone: Zone, rtype: int) -> None:
+    """Let each server's denial answer a question about the apex, if its bitmap lacks the type."""
+    denials = [denial for denial in await zone.get(apex_denials) if not has_type(denial.types, rtype)]
+    replies = {address: denial.reply for denial in denials for address in denial.addresses}
+    zone.session.stand_in(Question(zone.name, rtype, DNSSEC), replies)
+
+
 async def cds_and_cdnskey(zone: Zone) -> list[Pair]:
+    await spare_denied(zone, CDS)
+    await spare_denied(zone, CDNSKEY)
     return await _ask_pair(zone, (await zone.get(keys)).replies, CDS, CDNSKEY)
 
 
