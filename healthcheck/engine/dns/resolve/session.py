@@ -30,11 +30,13 @@ class Session:
             inquiry = self._inquiries[question] = Inquiry(question, self.budget, self._parsed, self._probe)
         asked = inquiry.asked
         if new := addresses - asked if asked else addresses:
-            self.budget.spend(len(new))
+            known = self._stand_ins.get(question)
+            unknown = new.difference(known) if known else new
+            self.budget.spend(len(unknown))
             inquiry.asked = asked | new if asked else new
-            if known := self._stand_ins.get(question):
+            if known:
                 inquiry.replies.update({address: known[address] for address in new if address in known})
-                if not (new := new.difference(known)):
+                if not (new := unknown):
                     return inquiry
             if self.dead and not question.tcp:
                 inquiry.replies.update(dict.fromkeys(new & self.dead, SILENCE))

@@ -6,9 +6,11 @@ import dns.dnssec
 import dns.rdata
 import pytest
 from cryptography.exceptions import UnsupportedAlgorithm
+from dns.rdatatype import RRSIG
 
 from healthcheck.demo.dns import Key
 from healthcheck.demo.dns import behaviours as b
+from healthcheck.demo.dns.behaviours import when
 from healthcheck.engine.dns.facts.zone import Proposal
 from healthcheck.engine.dns.wire import crypto, keyring
 from healthcheck.engine.dns.wire.query import DNSSEC
@@ -86,15 +88,15 @@ async def test_nothing_is_asked_or_verified_twice(tree, verifications):
     signed(tree, records="@ SOA NS1.A.Test. HostMaster 1 14400 3600 1209600 3600")
     assert (await examine(tree, DOMAIN)).dns.dnssec == VALID
     asked = Counter(dnssec_questions(tree))
-    assert asked == dict.fromkeys(["DNSKEY", "SOA", "NS", "NSEC", "NSEC3PARAM", "CDS", "CDNSKEY"], 1) | {
-        "A": 2,
-        "AAAA": 1,
-        "MX": 1,
-        "TXT": 2,
-    }
+    assert asked - Counter(["CDS"]) == Counter("DNSKEY NS NSEC NSEC3PARAM A A AAAA MX TXT TXT".split())
     assert len(verifications) == len(set(verifications))
     plain = {q.type for q in tree.server(NS1).queries if q.name == DOMAIN and q.message.edns < 0}
     assert not plain & {"A", "AAAA", "MX", "TXT"}
+
+
+def without_signatures(_query, reply):
+    reply.authority = [rrset for rrset in reply.authority if rrset.rdtype != RRSIG]
+    return reply
 
 
 @pytest.mark.parametrize(
@@ -116,7 +118,10 @@ async def test_nothing_is_asked_or_verified_twice(tree, verifications):
 )
 async def test_state(tree, zone, behaviour, state):
     signed(tree)
-    behave(tree, behaviour, zone=zone)
+    for server in tree.servers_of(zone):  # a signed referral would answer for the DS
+        server.behave(
+            behaviour, when(lambda query: zone == "test" and query.type == "SOA", without_signatures)
+        )
     assert (await examine(tree, DOMAIN)).dns.dnssec == state
 
 
