@@ -5,20 +5,21 @@ import os
 import re
 from fnmatch import translate
 from pathlib import Path
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import msgspec
 from publicsuffixlist import PublicSuffixList
 
 from healthcheck.errors import BadInput
-from healthcheck.names import normalise
 
 OWN_FILE = "HEALTHCHECK_OPERATORS"  # the variable that names the user's additions
 _NETWORK = re.compile(r"as(\d{1,10})", re.IGNORECASE)
+_Name = Annotated[str, msgspec.Meta(pattern=r"^[A-Za-z0-9][A-Za-z0-9.-]*\Z")]
+_Domain = Annotated[str, msgspec.Meta(pattern=r"^[A-Za-z0-9*?][A-Za-z0-9*?.-]*\Z")]
 
 
 class _Operator(msgspec.Struct, forbid_unknown_fields=True):
-    domains: list[str] = []
+    domains: list[_Domain] = []
     networks: list[int] = []
 
 
@@ -36,21 +37,21 @@ def known_operators() -> Known:
     known = Known({}, [], {})
     for file in filter(None, [Path(__file__).with_name("operators.toml"), os.environ.get(OWN_FILE)]):
         try:
-            listed = msgspec.toml.decode(Path(file).read_text("utf-8-sig"), type=dict[str, _Operator])
+            listed = msgspec.toml.decode(Path(file).read_text("utf-8-sig"), type=dict[_Name, _Operator])
             for name, operator in listed.items():
-                _add(known, normalise(name), operator)
-        except (OSError, ValueError, msgspec.MsgspecError, BadInput) as error:
+                _add(known, name.lower(), operator)
+        except (OSError, ValueError, msgspec.MsgspecError) as error:
             raise BadInput(f"cannot read the operators in {file}: {error}") from None
     return known
 
 
 def _add(known: Known, name: str, operator: _Operator) -> None:
     known.networks.update(dict.fromkeys(operator.networks, name))
-    for domain in [name, *operator.domains]:
+    for domain in [each.lower().removesuffix(".") for each in (name, *operator.domains)]:
         if "*" in domain or "?" in domain:
-            known.patterns.insert(0, (re.compile(translate(domain.lower())), name))
+            known.patterns.insert(0, (re.compile(translate(domain)), name))
         else:
-            known.domains[normalise(domain)] = name
+            known.domains[domain] = name
 
 
 @functools.cache

@@ -77,8 +77,8 @@ class ValidatedPrefixes:
                 index += 1
         return found
 
-    def _at(self, index: int) -> bytearray:
-        return self._rows[index * _ROW.size : (index + 1) * _ROW.size]
+    def _at(self, index: int) -> bytes:
+        return bytes(self._rows[index * _ROW.size : (index + 1) * _ROW.size])
 
 
 def _row(roa: _Roa) -> bytes:
