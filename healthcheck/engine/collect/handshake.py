@@ -1,15 +1,19 @@
 """Our side of TLS. It accepts whatever it can, so that what is wrong can be described afterwards."""
 
+import ctypes
 import ssl
 import struct
 import sys
 import warnings
+from contextlib import suppress
 from functools import cache
 from typing import Any, NamedTuple
 
 from healthcheck.model.web_reasons import TlsReason
 
 OP_LEGACY_SERVER_CONNECT = 0x4  # named in the ssl module from Python 3.12
+GROUPS = "X25519:P-256:P-384:P-521:X448"  # browsers' first; only the first has its key sent unasked
+SSL_CTRL_SET_GROUPS_LIST = 92
 MOST_CERTIFICATES = 10
 HANDSHAKE_RECORD, CERTIFICATE_REQUEST = 22, 13
 VERSIONS = {0x300: "SSLv3", 0x301: "TLSv1", 0x302: "TLSv1.1", 0x303: "TLSv1.2"}
@@ -31,7 +35,24 @@ def client_context() -> ssl.SSLContext:
     context.set_ciphers("DEFAULT:@SECLEVEL=0")
     with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
         context.minimum_version = ssl.TLSVersion.TLSv1
+    _offer_groups(context)
     return context
+
+
+def _offer_groups(context: ssl.SSLContext) -> None:
+    """Offer GROUPS, whatever this host prefers: a key exchange with P-384 costs ten times one with X25519.
+
+    Before Python 3.15 the ssl module can only name a single group, which would shut out some servers. So
+    OpenSSL is called with the SSL_CTX, the first field of the context. A static build keeps its own order.
+    """
+    if sys.version_info >= (3, 15):
+        context.set_groups(GROUPS)
+    elif sys.implementation.name == "cpython":
+        with suppress(AttributeError, OSError):
+            control = ctypes.CDLL(ssl._ssl.__file__).SSL_CTX_ctrl  # type: ignore[attr-defined]
+            control.argtypes = ctypes.c_void_p, ctypes.c_int, ctypes.c_long, ctypes.c_char_p
+            pointer = ctypes.c_void_p.from_address(id(context) + object.__basicsize__)
+            control(pointer, SSL_CTRL_SET_GROUPS_LIST, 0, GROUPS.encode())
 
 
 def handshake_of(connection: Any) -> Handshake:
