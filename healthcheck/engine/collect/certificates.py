@@ -103,6 +103,13 @@ class Certificates(Service):
             return certificate
         return replace(certificate, name_matches=host in names or "*." + host.partition(".")[2] in names)
 
+    def proves(self, chain: Chain, host: str) -> bool:
+        """Whether a trusted authority vouches that the chain's holder is the host."""
+        with suppress(NotMeasured):
+            certificate = self.describe(chain, host)
+            return bool(certificate.trusted and certificate.name_matches)
+        return False
+
     def _distrust(self, leaf: x509.Certificate, others: list[x509.Certificate]) -> Distrust | None:
         if self._leads_to_root(leaf, others):
             return None

@@ -15,6 +15,7 @@ from contextlib import (
     nullcontext,
     suppress,
 )
+from functools import partial
 from time import monotonic
 from weakref import WeakValueDictionary
 
@@ -55,10 +56,15 @@ class Refused(Failed):
 
 
 class Link:
-    """An open connection, which holds its slots until it is closed."""
+    """An open connection, which holds its slots until it is closed.
 
-    def __init__(self, address: str, transport: asyncio.Transport, held: ExitStack) -> None:
-        self.address, self.transport, self._held = address, transport, held
+    Call `vouch` on a reply that no portal or proxy would give. That spares the root servers a control.
+    """
+
+    def __init__(
+        self, address: str, transport: asyncio.Transport, held: ExitStack, vouch: Callable[[], None]
+    ) -> None:
+        self.address, self.transport, self._held, self.vouch = address, transport, held, vouch
 
     def close(self) -> None:
         self.transport.abort()
@@ -119,15 +125,23 @@ class Dialer(Service):
 
     @asynccontextmanager
     async def streams(
-        self, host: str, address: str, port: int, budget: Budget | None = None, limit: int = 2**16
+        self,
+        host: str,
+        address: str,
+        port: int,
+        budget: Budget | None = None,
+        limit: int = 2**16,
+        genuine: Callable[[], bool] = bool,
     ) -> AsyncIterator[tuple[asyncio.StreamReader, asyncio.StreamWriter]]:
-        """`connect`, as asyncio's streams."""
+        """`connect`, as asyncio's streams. `genuine` says at their end whether to vouch for the link."""
         reader = asyncio.StreamReader(limit)
         protocol = asyncio.StreamReaderProtocol(reader)
         with closing(await self.connect(host, address, port, lambda: protocol, budget)) as link:
             writer = asyncio.StreamWriter(link.transport, protocol, reader, asyncio.get_running_loop())
             try:
                 yield reader, writer
+                if genuine():
+                    link.vouch()
             finally:
                 writer.transport.abort()
 
@@ -159,17 +173,16 @@ class Dialer(Service):
             if self._silences_of(address, port) >= DEAD_AFTER:
                 raise self._blame(address, port, Doubt.SILENCE)
             began = monotonic()
-            with egress.attempt(address):
+            with egress.attempt(address) as attempt:
                 async with self.timeout(self.settings.web.timeout):
                     transport, _ = await asyncio.get_running_loop().create_connection(protocol, address, port)
             if monotonic() - began > SYN_REPEATED_AFTER and _was_retransmitted(transport):
                 lost_at = began
-            self._egresses.note_use()
             self._sockets.connected(address, lost_at)
             held.callback(self._sockets.disconnected)
             self._answered.put((address, port), True, MEMORY_SECONDS)
             self._silences.put(self._key(address, port), 0, 0)
-            return Link(address, transport, held.pop_all())
+            return Link(address, transport, held.pop_all(), partial(self._egresses.vouch, egress, attempt))
 
     async def _judge(self, egress: Egress, address: str, port: int, code: int | None, began: float) -> None:
         """Raises Failed or NotMeasured for an attempt that failed, unless our own crowd may be the cause."""

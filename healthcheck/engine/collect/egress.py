@@ -1,15 +1,21 @@
 """The controls of web and mail ports.
 
 A root name server ought not to accept a connection. If all that we try do, a portal or proxy answers for
-every address. A server that lately accepted one, or is named in the settings, ought to accept another. If
+every address. Roots are tried only if the crawl itself has not ruled that out: by a connection that was
+refused, or by a reply that no portal gives, such as a trusted certificate for the host.
+
+A server that lately accepted one, or is named in the settings, ought to accept another. If
 none does, the port is blocked here. With no such server, a block shows only as many servers failing and none
 accepting.
 """
 
 import asyncio
 import random
+from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from math import inf
 from time import monotonic
 
 from healthcheck.engine.collect.timeouts import Timeouts
@@ -25,7 +31,16 @@ WITNESSES = 3
 BLOCKED_AFTER = 5  # addresses that failed, with none accepting in between
 CONTROL_SECONDS, PROXY_SECONDS = 3, 0.5  # a proxy is near, so it accepts quickly
 GRACE_SECONDS, FIRST_GRACE_SECONDS = 1, 10  # for other domains to show that a port is open
-PROXY_TEST_SPACING = 2
+PROXY_GRACE_SECONDS = 2  # for other connections to rule out a proxy
+
+
+@dataclass(slots=True)
+class Attempt:
+    """An attempt to connect. It is `genuine` once the server is known to be the one that answered."""
+
+    began: float
+    accepted: float = inf
+    genuine: bool = False
 
 
 class Egress:
@@ -47,9 +62,11 @@ class Egress:
         self._under_way = 0
         self._silent = False
         self._control = Control(network.monitor, self._test)
+        self._unchecked: deque[Attempt] = deque()  # those that a proxy may have accepted, oldest first
+        self.proxy_control = Control(network.monitor, self._rule_out_proxy)
 
     @contextmanager
-    def attempt(self, address: str) -> Iterator[None]:
+    def attempt(self, address: str) -> Iterator[Attempt]:
         """Record an attempt to connect. While a block costs each one a timeout, only a few are made."""
         began = monotonic()
         if self.fault and (self.intercepted or (self._silent and began < self._tried + RETEST_GAP)):
@@ -57,15 +74,25 @@ class Egress:
         self._tried = began
         self._under_way += 1
         try:
-            yield
+            yield (attempt := Attempt(began))
+        except ConnectionRefusedError:
+            self.no_proxy_at(began)
+            raise
         finally:
             self._under_way -= 1
-        self.used = monotonic()
+        self.used = attempt.accepted = monotonic()
+        self._unchecked.append(attempt)
+        self.proxy_control.start()  # a portal may be gone by the time that the domain ends
         self._witnesses.pop(address, None)
         self._witnesses[address] = None
         if len(self._witnesses) > WITNESSES:
             del self._witnesses[next(iter(self._witnesses))]
         self._opened(began)
+
+    def no_proxy_at(self, moment: float) -> None:
+        """The connections until then were not a proxy's, unless it came and went within the grace."""
+        while self._unchecked and (self._unchecked[0].accepted <= moment or self._unchecked[0].genuine):
+            self._unchecked.popleft()
 
     async def is_open(self, address: str, *, silent: bool) -> bool | None:
         """Ask this before blaming the address for a failure. None means that there is no way to tell."""
@@ -96,6 +123,16 @@ class Egress:
         ):
             return True
         return False if named or len(witnesses) >= WITNESSES else None
+
+    async def _rule_out_proxy(self) -> float:
+        began = monotonic()
+        while self._unchecked and (oldest := self._unchecked[0].accepted) <= began:
+            if (now := monotonic()) < oldest + PROXY_GRACE_SECONDS and self._monitor.others_at_work:
+                await asyncio.sleep(POLL)
+            else:
+                await self.test_for_proxy()
+                self.no_proxy_at(began := now)
+        return began
 
     async def _test(self) -> float:
         began = monotonic()
@@ -188,13 +225,12 @@ class Egress:
 
 
 class Egresses:
-    """The ports in use. No result is let out before each has been tested for a proxy since its use."""
+    """The ports in use. No result is let out before each has had a proxy ruled out since its use."""
 
     def __init__(self, network: Network, timeout: Timeouts) -> None:
         self._network, self._timeout = network, timeout
         self._all: dict[tuple[bool, int], Egress] = {}
         self._first_tests: dict[Egress, asyncio.Task[None]] = {}
-        self._control = Control(network.monitor, self._test_for_proxies)
         network.monitor.due_controls.append(self._run_due_controls)
 
     async def get(self, ipv6: bool, port: int) -> Egress:
@@ -205,19 +241,12 @@ class Egresses:
             await asyncio.shield(test)
         return egress
 
-    def note_use(self) -> None:
-        """A portal may be gone by the time that the domain ends, so the next test must not wait for that."""
-        self._control.start()
+    def vouch(self, egress: Egress, attempt: Attempt) -> None:
+        """A portal that holds one port may pass for a site on another, so then only the roots can tell."""
+        if not any(other.intercepted for other in self._all.values()):
+            attempt.genuine = True
+            egress.no_proxy_at(attempt.began)
 
     async def _run_due_controls(self) -> None:
-        await self._control.cover(max((egress.used for egress in self._all.values()), default=NEVER))
-
-    async def _test_for_proxies(self) -> float:
-        tested = self._control.holds_until
-        while monotonic() < tested + PROXY_TEST_SPACING and self._network.monitor.others_at_work:
-            await asyncio.sleep(POLL)
-        began = monotonic()
-        await asyncio.gather(
-            *(egress.test_for_proxy() for egress in self._all.values() if egress.used > tested)
-        )
-        return began
+        for egress, used in [(egress, egress.used) for egress in self._all.values()]:
+            await egress.proxy_control.cover(used)

@@ -159,3 +159,26 @@ async def test_a_portal_is_noticed_even_if_it_is_gone_when_the_domain_ends(lab):
             while not lab.network.monitor.cause:
                 await asyncio.sleep(0.05)
             lab.shut(*lab.roots)
+
+
+@pytest.mark.parametrize(("sign", "tests"), [("reply", 0), ("refusal", 0), ("earlier reply", 1), (None, 1)])
+async def test_the_roots_are_spared_when_the_crawl_itself_rules_out_a_portal(lab, monkeypatch, sign, tests):
+    await lab.start()
+    lab.listen(*SITES[:2])
+    await lab.visit(SITES[0])
+    tested, test_for_proxy = [], Egress.test_for_proxy
+    monkeypatch.setattr(Egress, "test_for_proxy", lambda self: tested.append(self) or test_for_proxy(self))
+    monkeypatch.setattr("healthcheck.engine.collect.egress.PROXY_GRACE_SECONDS", 60)
+
+    async with lab.network.monitor.examining():
+        links = [
+            await lab.dialer.connect("a.test", one, lab.port, asyncio.Protocol, None) for one in SITES[:2]
+        ]
+        if sign == "refusal":
+            with pytest.raises(Refused):
+                await lab.dialer.connect("a.test", SITES[2], lab.port, asyncio.Protocol, None)
+        elif sign:
+            links[sign == "reply"].vouch()
+        for link in links:
+            link.close()
+    assert len(tested) == tests

@@ -6,6 +6,7 @@ from importlib.metadata import version
 
 from yarl import URL
 
+from healthcheck.engine.collect.certificates import Certificates
 from healthcheck.engine.collect.collector import Service, SharedServices
 from healthcheck.engine.collect.dialer import Dialer, Failed, Link, Refused
 from healthcheck.engine.collect.handshake import Handshake, why_failed
@@ -42,7 +43,7 @@ class HttpConnection:
 class Client(Service):
     def __init__(self, services: SharedServices) -> None:
         super().__init__(services)
-        self.dialer = services.get(Dialer)
+        self.dialer, self._certificates = services.get(Dialer), services.get(Certificates)
         contact = self.settings.net.contact
         if contact and not contact.isprintable():
             raise BadInput("setting net.contact: it must be one line of text")
@@ -76,7 +77,10 @@ class Client(Service):
             return HttpConnection(origin, link, connection, None)
         try:
             secured = TlsConnection(connection, host)
-            return HttpConnection(origin, link, secured, await self._shake_hands(secured))
+            handshake = await self._shake_hands(secured)
+            if self._certificates.proves(handshake.chain, host):
+                link.vouch()
+            return HttpConnection(origin, link, secured, handshake)
         except BaseException:
             link.close()
             raise
@@ -93,6 +97,9 @@ class Client(Service):
             raise TooSlow(HttpReason.TOO_SLOW) from None
         if response.is_redirect:
             limit = min(limit, REDIRECT_BYTES)
+            own_site = f"https://{response.host}", f"https://www.{response.host}"
+            if not connection.handshake and response.headers["Location"].rstrip("/") in own_site:
+                connection.link.vouch()  # a portal sends visitors to itself
         sent, ended = bytearray(), False
         with suppress(TimeoutError, NotMeasured):
             async with self.dialer.timeout(timeout):
