@@ -9,7 +9,7 @@ from healthcheck import doubt
 from healthcheck.engine.checks.registry import Case, Inapplicable
 from healthcheck.engine.dns.facts.delegation import delegation
 from healthcheck.engine.dns.facts.dnssec.replies import apex_denials, ds_set
-from healthcheck.engine.dns.facts.lookups import own_resolver
+from healthcheck.engine.dns.facts.own_resolver import own_resolver
 from healthcheck.engine.dns.facts.parent import parent
 from healthcheck.engine.dns.facts.servers import all_servers, fallen_silent, fully_probed, soa_replies
 from healthcheck.engine.dns.facts.status import status

@@ -10,7 +10,7 @@ import maxminddb
 from healthcheck.engine.collect.collector import Collector, SharedServices
 from healthcheck.engine.collect.hosts import web_hosts
 from healthcheck.engine.collect.mail.hosts import mail_hosts
-from healthcheck.engine.dns.facts.origins import Origins, origins_of
+from healthcheck.engine.dns.facts.origins import Origins, origins_of, server_origins
 from healthcheck.engine.dns.facts.servers import nameservers
 from healthcheck.engine.dns.facts.zone import Zone
 from healthcheck.engine.net.addresses import is_ipv6
@@ -70,7 +70,9 @@ class GeoipCollector(Collector):
         servers = await _servers(zone)
         origins: Origins = {}
         with _skipping(zone):
-            origins = await origins_of(zone, {address for _, _, address in servers})
+            origins |= await zone.get(server_origins)
+        with _skipping(zone):
+            origins |= await origins_of(zone, {address for _, _, address in servers} - origins.keys())
         places = []
         for kind, name, address in servers:
             where = self._places.locate(address) if self._places else {}

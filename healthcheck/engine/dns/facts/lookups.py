@@ -1,22 +1,22 @@
 """Ordinary lookups on a domain's behalf. Its own names go to its delegation; all others are shared."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
-from healthcheck.engine.dns.facts.delegation import delegation
+from healthcheck import doubt
+from healthcheck.engine.dns.facts.dnssec.replies import keys
+from healthcheck.engine.dns.facts.dnssec.stand_ins import denial_in
+from healthcheck.engine.dns.facts.own_resolver import own_resolver, referred_with_ds
 from healthcheck.engine.dns.facts.zone import Zone
-from healthcheck.engine.dns.resolve.resolver import Answer, Cut, Lookup, Resolver
-from healthcheck.engine.dns.wire.records import AAAA, A, Address, R, RType
-from healthcheck.names import ROOT, is_within
+from healthcheck.engine.dns.resolve.resolver import Answer, Link, Lookup
+from healthcheck.engine.dns.wire.keyring import Keyring
+from healthcheck.engine.dns.wire.records import AAAA, CAA, SPF, TXT, A, Address, R, RType
+from healthcheck.engine.dns.wire.reply import NXDOMAIN
+from healthcheck.errors import NotMeasured
+from healthcheck.names import ROOT, child_of, is_within
 
-
-async def own_resolver(zone: Zone) -> Resolver:
-    delegated = await zone.get(delegation)
-    if zone.name == ROOT or not delegated.hosts:
-        return zone.network.resolver
-    if not delegated.servers:
-        delegated.whole()
-    return zone.network.resolver.below(Cut(zone.name, delegated.hosts), zone.session)
+NEVER_THERE = "_adsp._domainkey"  # obsolete, but the mail collector asks for it anyway
 
 
 async def lookup(zone: Zone, name: str, rtype: RType[R], *, dnssec: bool = False) -> Answer[R]:
@@ -48,12 +48,36 @@ async def _find_each(zone: Zone, lookups: Iterable[Lookup]) -> dict[Lookup, Answ
 
 async def _find(zone: Zone, asked: Lookup) -> Answer[Any]:
     if _is_own(zone, asked.name):
-        return await (await zone.get(own_resolver)).lookup(asked)
+        resolver = await zone.get(own_resolver)
+        if zone.combines and _is_seldom_there(zone, asked) and (denial := await zone.get(_denial)):
+            ring, link = denial
+            if reply := denial_in(link.reply, ring, asked.name, asked.type):
+                return Answer(reply.rcode, [], [], [link._replace(name=asked.name, reply=reply)])
+        return await resolver.lookup(asked)
     if answer := zone.network.resolver.cached(asked):
         return answer
     zone.budget.spend(1)
     with zone.budget:
         return await zone.network.resolver.lookup(asked)
+
+
+def _is_seldom_there(zone: Zone, asked: Lookup) -> bool:
+    if asked.name == zone.name:
+        return asked.type in (CAA, SPF)
+    return asked.type == TXT and "_" in asked.name and not asked.name.startswith("_dmarc.")
+
+
+async def _denial(zone: Zone) -> tuple[Keyring, Link] | None:
+    """A signed zone's denial of one name, which often denies other names and types too (RFC 8198)."""
+    if not await zone.get(referred_with_ds):
+        return None
+    with doubt.within(None), suppress(NotMeasured):
+        resolver = await zone.get(own_resolver)
+        link = (await resolver.lookup(Lookup(child_of(zone.name, NEVER_THERE), TXT))).links[0]
+        if link.reply.rcode == NXDOMAIN and not link.reply.answer and link.zone == zone.name:
+            for holder in (await zone.get(keys)).holders:
+                return holder.ring, link
+    return None
 
 
 def _is_own(zone: Zone, name: str) -> bool:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from healthcheck.engine.dns.facts.delegation import delegation
 from healthcheck.engine.dns.facts.hosts import MOST_NAMES, NsSet, look_up_hosts, merged
-from healthcheck.engine.dns.facts.lookups import own_resolver
+from healthcheck.engine.dns.facts.own_resolver import own_resolver
 from healthcheck.engine.dns.facts.probes import probe_tcp, probe_udp
 from healthcheck.engine.dns.facts.zone import Replies, Server, Zone
 from healthcheck.engine.dns.resolve.budget import Budget

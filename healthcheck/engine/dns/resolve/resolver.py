@@ -1,7 +1,7 @@
 """The iterative resolver."""
 
 import asyncio
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
 from enum import Enum, auto
 from functools import partial
@@ -80,6 +80,13 @@ class Lookup(Struct, frozen=True, gc=False):
     dnssec: bool = False
 
 
+Dialects = tuple[Edns | None, ...]  # the forms in which a question is tried
+
+
+def usual_dialects(lookup: Lookup) -> Dialects:
+    return (DNSSEC,) if lookup.dnssec else (LARGE_REPLIES, None)
+
+
 def hosts_in(reply: Reply, nameservers: Iterable[Target], bailiwick: str) -> Hosts:
     """The name servers with those of the reply's additional addresses that lie in the bailiwick."""
     hosts: Hosts = {record.target: () for record in nameservers}
@@ -108,23 +115,29 @@ class Resolver:
         policy: Policy,
         settings: Settings,
         outer: tuple["Resolver", Session] | None = None,
+        dialects: Callable[[Lookup], Dialects] = usual_dialects,
     ) -> None:
         self._top = top
         self._transport = transport
         self._policy = policy
         self._settings = settings
         self._outer = outer
+        self._dialects = dialects
         self._cuts: Cache[str, Cut] = Cache(settings.dns.cache_size)
         self._answers: Cache[Lookup, Answer[Any]] = Cache(settings.dns.cache_size)
 
-    def below(self, top: Cut, session: Session) -> "Resolver":
-        return Resolver(top, self._transport, self._policy, self._settings, (self, session))
+    def below(
+        self, top: Cut, session: Session, dialects: Callable[[Lookup], Dialects] = usual_dialects
+    ) -> "Resolver":
+        return Resolver(top, self._transport, self._policy, self._settings, (self, session), dialects)
 
     def cached(self, lookup: Lookup) -> Answer[Any] | None:
         return self._answers.get(lookup)
 
     async def lookup(self, lookup: Lookup) -> Answer[Any]:
         """Raises NotMeasured if the way there is closed to us, or too long."""
+        if self._outer:  # the domain's session remembers its replies
+            return await self._resolve(self._outer[1], lookup, ())
         return await self._answers.once(lookup, partial(self._load, lookup))
 
     def clear(self) -> None:
@@ -132,12 +145,9 @@ class Resolver:
         self._answers.clear()
 
     async def _load(self, lookup: Lookup) -> tuple[Answer[Any], float]:
-        if self._outer:
-            answer = await self._resolve(self._outer[1], lookup, ())
-        else:
-            budget = Budget(self._settings.budget.seconds, LOOKUP_QUERIES)
-            with closing(Session(self._transport, budget)) as session:
-                answer = await self._resolve(session, lookup, ())
+        budget = Budget(self._settings.budget.seconds, LOOKUP_QUERIES)
+        with closing(Session(self._transport, budget)) as session:
+            answer = await self._resolve(session, lookup, ())
         return answer, answer.ttl
 
     async def _resolve(self, session: Session, lookup: Lookup, trail: tuple[str, ...]) -> Answer[Any]:
@@ -265,19 +275,16 @@ class Resolver:
     def _attempts(self, lookup: Lookup, addresses: list[str]) -> Iterator[tuple[Question, str]]:
         """Each server in turn, and then all again in the next dialect."""
         peers = self._transport.in_turn(addresses, lookup.name, lookup.type)
-        for edns in _dialects(lookup):
+        for edns in self._dialects(lookup):
             for peer in peers[:MOST_ADDRESSES]:
                 yield Question(lookup.name, lookup.type, edns), peer.address
 
 
-def _dialects(lookup: Lookup) -> tuple[Edns | None, ...]:
-    return (DNSSEC,) if lookup.dnssec else (LARGE_REPLIES, None)
-
-
 def _some_were_silent(session: Session, lookup: Lookup, addresses: list[str]) -> bool:
-    """After a race without a winner, in which the last dialect was put to every address."""
-    last = session.send(Question(lookup.name, lookup.type, _dialects(lookup)[-1]), frozenset())
-    return any(not last.replies.get(address, SILENCE).received for address in addresses)
+    """After a race without a winner, in which the plainest dialect was put to every address."""
+    plainest = Question(lookup.name, lookup.type, DNSSEC if lookup.dnssec else None)
+    replies = session.send(plainest, frozenset()).replies
+    return any(not replies.get(address, SILENCE).received for address in addresses)
 
 
 def speaks_of(reply: Reply, name: str, rtype: RType[Any]) -> bool:

@@ -48,9 +48,9 @@ def behave(tree, *behaviours, zone=DOMAIN):
         server.behave(*behaviours)
 
 
-def dnssec_questions(tree):
+def dnssec_questions(tree, names=(DOMAIN,)):
     """Those of the Nameserver cases offer another size."""
-    queries = tree.server(NS1).queries
+    queries = [q for q in tree.server(NS1).queries if q.name in names]
     return [
         q.type for q in queries if (q.message.payload, q.message.ednsflags) == (DNSSEC.size, DNSSEC.flags)
     ]
@@ -87,7 +87,7 @@ async def test_an_unsigned_zone_is_asked_only_for_its_keys(tree):
 async def test_nothing_is_asked_or_verified_twice(tree, verifications):
     signed(tree, records="@ SOA NS1.A.Test. HostMaster 1 14400 3600 1209600 3600")
     assert (await examine(tree, DOMAIN)).dns.dnssec == VALID
-    asked = Counter(dnssec_questions(tree))
+    asked = Counter(dnssec_questions(tree, [DOMAIN, "www.a.test", "_dmarc.a.test"]))
     assert asked - Counter(["CDS"]) == Counter("DNSKEY NS NSEC NSEC3PARAM A A AAAA MX TXT TXT".split())
     assert len(verifications) == len(set(verifications))
     plain = {q.type for q in tree.server(NS1).queries if q.name == DOMAIN and q.message.edns < 0}

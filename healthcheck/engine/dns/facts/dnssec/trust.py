@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 from healthcheck.engine.dns.facts.dnssec.chain import Security, Trust, other_replies, trust_at
 from healthcheck.engine.dns.facts.lookups import lookup
+from healthcheck.engine.dns.facts.own_resolver import ASKED_OF_ALL
 from healthcheck.engine.dns.facts.zone import Zone
 from healthcheck.engine.dns.resolve.resolver import Failure, Link
 from healthcheck.engine.dns.wire.dnssec import Verdict
@@ -56,6 +57,12 @@ async def validate(zone: Zone, name: str, rtype: RType[Any]) -> Security:
 
 
 async def resolution(zone: Zone, name: str, rtype: RType[Any]) -> Outcome:
+    if zone.combines and name == zone.name and rtype in ASKED_OF_ALL:
+        trust = await trust_at(zone, name)
+        if trust.security is Security.INSECURE:  # the reply without signatures will do, and is at hand
+            answer = await lookup(zone, name, rtype)
+            if not (answer.failure or answer.aliases):
+                return Outcome(trust, trust.security, name)
     answer, outcomes = await lookup(zone, name, rtype, dnssec=True), []
     if answer.failure is Failure.BAD_NAME:
         return Outcome(Trust(Security.INSECURE, ROOT), Security.INSECURE, name, answer.failure)
