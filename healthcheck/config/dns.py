@@ -76,6 +76,8 @@ class Checks(Section, frozen=True):
     """Other levels for tags, such as {DS07_NOT_SIGNED: NOTICE, consistency01.NO_RESPONSE: WARNING}."""
     keep: LevelName = "NOTICE"
     """The lowest level that is stored or shown (--level)."""
+    expiry_days: Annotated[float, Meta(ge=0, le=3650)] | None = None
+    """Warn of signatures with fewer days left. By default, a tenth of their lifetime and a week at most."""
 
 
 class Asn(Section, frozen=True):

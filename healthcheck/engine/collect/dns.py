@@ -2,9 +2,13 @@
 
 from contextlib import suppress
 
+from healthcheck.engine.checks.nameserver.exposure import MOST_VERSIONS, versions
+from healthcheck.engine.checks.registry import select
 from healthcheck.engine.collect.collector import Collector, SharedServices
 from healthcheck.engine.dns.facts.common_lookups import CommonLookup, common_lookups
 from healthcheck.engine.dns.facts.delegation import delegation
+from healthcheck.engine.dns.facts.dnssec.ds_change import ds_change
+from healthcheck.engine.dns.facts.dnssec.published import add_published
 from healthcheck.engine.dns.facts.dnssec.replies import keys
 from healthcheck.engine.dns.facts.dnssec.state import dnssec_state
 from healthcheck.engine.dns.facts.origins import Origins, server_origins
@@ -19,6 +23,7 @@ from healthcheck.engine.dns.facts.servers import (
 from healthcheck.engine.dns.facts.status import serves, status
 from healthcheck.engine.dns.facts.zone import Server, Zone
 from healthcheck.engine.dns.resolve.resolver import Failure
+from healthcheck.engine.dns.wire.dnssec import seconds_between
 from healthcheck.errors import NotMeasured
 from healthcheck.model.dns import Dns, NameServer
 from healthcheck.model.impact import State
@@ -34,9 +39,11 @@ class DnsCollector(Collector):
     def __init__(self, services: SharedServices) -> None:
         super().__init__(services)
         self.seconds += self.settings.budget.seconds  # the domain's budget ends its work before that
+        disabled = select(self.settings.checks.disabled, "setting checks.disabled")
+        self._asks_versions = all(versions not in case.needs for case in disabled)
 
     async def collect(self, zone: Zone, result: Result) -> None:
-        section = zone.get(dns_section)
+        section = zone.start(dns_section(zone, self._asks_versions))
         if await zone.budget.wait(section, zone.budget.seconds):
             result.dns = section.result()
 
@@ -44,13 +51,14 @@ class DnsCollector(Collector):
 COLLECTOR = DnsCollector
 
 
-async def dns_section(zone: Zone) -> Dns:
+async def dns_section(zone: Zone, asks_versions: bool) -> Dns:
     dns, ignoring = Dns(), set[Server]()
     with suppress(NotMeasured):
         dns.parent = (await zone.get(parent)).zone
         dns.status = await zone.get(status)
     if dns.status == "served":
         dns.dnssec = await dnssec_state(zone)
+        await _add_records(zone, dns, asks_versions)
     if dns.status:
         with suppress(NotMeasured):
             tried = await zone.get(common_lookups)
@@ -62,6 +70,23 @@ async def dns_section(zone: Zone) -> Dns:
     with suppress(NotMeasured):
         dns.nameservers = await _listed(zone, dns.status == "served", ignoring)
     return dns
+
+
+async def _add_records(zone: Zone, dns: Dns, asks_versions: bool) -> None:
+    with suppress(NotMeasured):
+        if soas := sorted((await zone.get(soa_records)).items()):
+            first = soas[0][1].serial  # serials wrap around as signatures' times do (RFC 1982)
+            newest = max((soa for _, soa in soas), key=lambda soa: seconds_between(first, soa.serial))
+            dns.serial, dns.rname = newest.serial, newest.rname
+    with suppress(NotMeasured):
+        if dns.dnssec:
+            await add_published(zone, dns.dnssec)
+    with suppress(NotMeasured):
+        dns.ds_change = await ds_change(zone)
+    with suppress(NotMeasured):
+        if asks_versions:
+            revealed = {text for version in await zone.get(versions) for _, text in version.texts}
+            dns.software = tuple(sorted(revealed)[:MOST_VERSIONS])
 
 
 def _state_of(common: CommonLookup) -> State | None:

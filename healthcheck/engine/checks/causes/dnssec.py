@@ -55,6 +55,14 @@ WEAK_KEYS = Kind(
     "Resolvers may treat the domain as unsigned or refuse the key, and a weak key can be broken.",
     "Roll the zone over to keys of algorithm 13 (ECDSA P-256), and update the DS through the registrar.",
 )
+BREAKABLE_KEY = Kind(
+    "breakable-key",
+    Party.ZONE,
+    "A DNSSEC key's private half is known or can be worked out",
+    "Anyone can sign forged answers for the domain, and validating resolvers will accept them.",
+    "Make new keys with up-to-date software, roll the zone over to them at once, and update the DS.",
+    explains=(WEAK_KEYS,),
+)
 UNVERIFIED_ALGORITHM = Kind(
     "unverified-algorithm",
     Party.ZONE,
@@ -87,8 +95,7 @@ EXPIRING_SIGNATURES = Kind(
     "expiring-signatures",
     Party.ZONE,
     "Signatures are about to expire",
-    "Unless they are renewed within hours, validating resolvers will call the domain bogus and fail to "
-    "reach it.",
+    "Unless they are renewed in time, validating resolvers will call the domain bogus and fail to reach it.",
     "Sign the zone again now, and renew signatures days before they expire.",
 )
 NSEC3_PARAMETERS = Kind(
@@ -106,13 +113,36 @@ ONLINE_SIGNER = Kind(
     "Nothing needs to be done: resolvers do not ask for NSEC records.",
     advice=True,
 )
+FALSE_DENIAL = Kind(
+    "false-denial",
+    Party.ZONE,
+    "The NSEC or NSEC3 records deny what exists",
+    "Resolvers that answer from cached denials (RFC 8198) say now and then that real records are absent.",
+    "Upgrade the signer or the load balancer that signs, and rebuild the zone's NSEC or NSEC3 chain.",
+)
 BROKEN_DENIAL = Kind(
     "broken-denial",
     Party.ZONE,
     "The NSEC or NSEC3 records do not prove what is absent",
     'Validating resolvers may call "no such record" answers bogus, which can hold up mail and certificates.',
     "Rebuild the zone's NSEC or NSEC3 chain, with one of the two only, and sign it again.",
+    explains=(FALSE_DENIAL,),
     stops="dns",
+)
+NO_SIGNAL = Kind(
+    "no-bootstrap-signal",
+    Party.ZONE,
+    "The zone's request for a first DS is not authenticated",
+    "A parent that acts on CDS records must wait for days before it publishes the DS, or will not at all.",
+    "Have the DNS operator publish signed bootstrapping signals (RFC 9615), or give the registrar the DS.",
+    advice=True,
+)
+BROKEN_SIGNAL = Kind(
+    "broken-bootstrap-signal",
+    Party.ZONE,
+    "The signals that ask for a first DS are faulty",
+    "The parent will not publish the DS, so the domain stays unprotected. Lookups are not affected.",
+    "Publish the zone's CDS and CDNSKEY records, signed, at the _dsboot name under every name server.",
 )
 UNTRUSTED_CDS = Kind(
     "untrusted-cds",

@@ -68,6 +68,35 @@ WRONG_EDNS = Kind(
     "Resolvers that use such extensions, DNS cookies for one, must retry or cannot use that server.",
     "Upgrade the name server software, and let all EDNS queries through any firewall in front of it.",
 )
+WRONG_COOKIES = Kind(
+    "wrong-cookies",
+    Party.SERVER,
+    "A name server mishandles DNS cookies",
+    "Resolvers that send cookies discard its replies or must ask again over TCP, so lookups are slower.",
+    "Upgrade the name server software, and give all servers behind one address the same cookie secret.",
+)
+REPORTED_ERROR = Kind(
+    "reported-error",
+    Party.SERVER,
+    "A name server reports an error in its own words",
+    "Its answers for the domain may be refused, filtered or taken from a cache.",
+    "Look up the Extended DNS Error (RFC 8914) in the server's log and settings, and remove its cause.",
+)
+LARGE_KEYS = Kind(
+    "large-keys",
+    Party.ZONE,
+    "The zone's keys do not fit in a UDP answer",
+    "Validating resolvers must ask again over TCP, which is slower, and fails where TCP is blocked.",
+    "Remove keys and signatures that are no longer needed, or sign with algorithm 13, whose keys are small.",
+    advice=True,
+)
+LOST_ANSWERS = Kind(
+    "lost-answers",
+    Party.SERVER,
+    "A name server's large answers are lost over UDP",
+    "Validating resolvers wait for a timeout before they try a smaller size or TCP, and some give up.",
+    "Limit the server's UDP answers to 1232 bytes, and let those through any firewall in front of it.",
+)
 FAILED_QUERIES = Kind(
     "failed-queries",
     Party.SERVER,
@@ -92,7 +121,7 @@ NO_EDNS = Kind(
     "A name server does not support EDNS",
     "Today's resolvers ask with EDNS, so they retry or give up on that server, and it cannot serve DNSSEC.",
     "Upgrade the name server software, and let EDNS through any firewall in front of it.",
-    explains=(WRONG_EDNS, FAILED_QUERIES, UNSIGNED_SERVER),
+    explains=(WRONG_EDNS, WRONG_COOKIES, FAILED_QUERIES, UNSIGNED_SERVER),
     stops="dns",
 )
 NO_TCP = Kind(
@@ -151,6 +180,7 @@ LAME_SERVER = Kind(
         NO_TCP,
         WRONG_AAAA,
         WRONG_CHAOS,
+        REPORTED_ERROR,
         UPWARD_REFERRAL,
         LETTER_CASE,
         SERIALS_DIFFER,

@@ -50,3 +50,24 @@ UNUSUAL_MAIL_RECORDS = Kind(
     "Senders and receivers may disagree on whether the domain takes part in mail.",
     "Publish exactly `MX 0 .` and `v=spf1 -all` if the domain takes no part in mail.",
 )
+WRONG_CSYNC = Kind(
+    "wrong-csync",
+    Party.ZONE,
+    "The CSYNC record cannot be acted on",
+    "The parent will not copy the zone's NS and address records to the delegation. Lookups are not affected.",
+    "Publish one CSYNC record, whose serial is not ahead of the SOA's, or remove it.",
+)
+WRONG_ZONEMD = Kind(
+    "wrong-zonemd",
+    Party.ZONE,
+    "The zone's digest (ZONEMD) cannot be verified",
+    "Servers that verify the digest may refuse to load the zone.",
+    "Have the signer make one SHA-384 digest anew for each serial, or remove the ZONEMD records.",
+)
+UNTIDY_CAA = Kind(
+    "untidy-caa",
+    Party.ZONE,
+    "A CAA record has no effect",
+    "Certificate authorities pass over it, so it does not restrict or report what it was meant to.",
+    "Correct that CAA record, or remove it.",
+)

@@ -20,11 +20,9 @@ from healthcheck.engine.dns.facts.dnssec.replies import (
 )
 from healthcheck.engine.dns.facts.zone import Server
 from healthcheck.engine.dns.wire.dnssec import RRset, rrset
-from healthcheck.engine.dns.wire.keyring import Keyring
+from healthcheck.engine.dns.wire.keyring import same_keys
 from healthcheck.engine.dns.wire.records import CDNSKEY, CDS, Dnskey, Ds, RType
 from healthcheck.engine.dns.wire.reply import Reply
-
-DELETE = 0  # the algorithm of a record that asks the parent to remove the DS
 
 
 class DS15(Tags, prefix="DS15_", cause=LONE_CDS):
@@ -78,7 +76,7 @@ def cds_agrees(pairs: list[Pair]) -> Observations:
         cdnskey_sets.add(frozenset([record.rdata for record in cdnskeys]))
         if cds and cdnskeys:
             yield DS15.HAS_CDS_AND_CDNSKEY.among(servers)
-            if not _same_keys(cds, cdnskeys, group.ring):
+            if not same_keys(cds, cdnskeys, group.ring):
                 yield DS15.MISMATCH_CDS_CDNSKEY.among(servers)
         elif cds or cdnskeys:
             yield (DS15.HAS_CDS_NO_CDNSKEY if cds else DS15.HAS_CDNSKEY_NO_CDS).among(servers)
@@ -90,12 +88,6 @@ def cds_agrees(pairs: list[Pair]) -> Observations:
         yield DS15.INCONSISTENT_CDS()
     if len(cdnskey_sets) > 1:
         yield DS15.INCONSISTENT_CDNSKEY()
-
-
-def _same_keys(cds: list[Ds], cdnskeys: list[Dnskey], ring: Keyring) -> bool:
-    offered = Keyring(ring.zone, cdnskeys, ring.verifier)
-    named = {DELETE if record.algorithm == DELETE else offered.key_for(record) for record in cds}
-    return named == {DELETE if key.algorithm == DELETE else key for key in cdnskeys}
 
 
 class Request(NamedTuple):

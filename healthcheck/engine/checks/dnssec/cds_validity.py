@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from healthcheck.engine.checks.causes.dnssec import SPARE_SIGNATURES, UNTRUSTED_CDS, WRONG_CDS
-from healthcheck.engine.checks.dnssec.cds import DELETE, Request, requests_in
+from healthcheck.engine.checks.dnssec.cds import Request, requests_in
 from healthcheck.engine.checks.dnssec.common import (
     dig,
     each_of,
@@ -14,7 +14,7 @@ from healthcheck.engine.checks.dnssec.common import (
 from healthcheck.engine.checks.registry import Inapplicable, check
 from healthcheck.engine.checks.tags import Observations, Tag, Tags, error, info, notice, warning
 from healthcheck.engine.dns.facts.dnssec.replies import Pair, cds_and_cdnskey, is_signed
-from healthcheck.engine.dns.wire.dnssec import ENTRY_POINT, ZONE_KEY, Verdict, key_tag
+from healthcheck.engine.dns.wire.dnssec import DELETE, ENTRY_POINT, ZONE_KEY, Verdict, key_tag
 from healthcheck.engine.dns.wire.records import CDNSKEY, CDS
 
 ONLY_DELETE = "Keep either the delete record or the others."

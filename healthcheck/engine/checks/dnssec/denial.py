@@ -31,7 +31,7 @@ from healthcheck.engine.checks.registry import check
 from healthcheck.engine.checks.tags import Observations, Tag, Tags, error, info, notice, warning
 from healthcheck.engine.dns.facts.dnssec.replies import Keys, Pair, is_signed, keys, nsec_and_nsec3param
 from healthcheck.engine.dns.facts.zone import Server
-from healthcheck.engine.dns.wire.denial import has_type, nsec3_hash, owner_hash
+from healthcheck.engine.dns.wire.denial import has_type, is_for_apex, is_minimal
 from healthcheck.engine.dns.wire.dnssec import Verdict, rrset
 from healthcheck.engine.dns.wire.records import (
     DNSKEY,
@@ -46,7 +46,6 @@ from healthcheck.engine.dns.wire.records import (
     RType,
 )
 from healthcheck.engine.dns.wire.reply import Reply
-from healthcheck.names import child_of
 
 
 class Query(Tags, cause=FAILED_QUERIES):
@@ -311,12 +310,8 @@ def _proof(method: Method, reply: Reply, pair: Pair) -> Observations:
 
 def _contents(method: Method, record: Nsec | Nsec3, reply: Reply, pair: Pair) -> Observations:
     zone = pair.keys.ring.zone
-    if isinstance(record, Nsec3):
-        for_apex = owner_hash(record, zone) == nsec3_hash(zone, record)
-    else:
-        for_apex = record.name == zone
     listed = [has_type(record.bitmap, rtype) for rtype in (SOA, NS, DNSKEY, RRSIG, method.marker)]
-    if not for_apex:
+    if not is_for_apex(record, zone):
         yield method.proof.MISMATCHES_APEX.among(pair.servers)
     elif _is_made_to_order(record, pair):
         return
@@ -326,8 +321,7 @@ def _contents(method: Method, record: Nsec | Nsec3, reply: Reply, pair: Pair) ->
 
 def _is_made_to_order(record: Nsec | Nsec3, pair: Pair) -> bool:
     """An on-line signer lists whichever types suit the question (RFC 4470, RFC 9824)."""
-    minimal = isinstance(record, Nsec) and record.next_name == child_of(record.name, "\\000")
-    return minimal or bool(_denials(WITH_NSEC, pair.first))
+    return is_minimal(record) or bool(_denials(WITH_NSEC, pair.first))
 
 
 def _signatures(method: Method, record: Nsec | Nsec3, reply: Reply, pair: Pair) -> Observations:

@@ -7,7 +7,7 @@ from healthcheck.engine.dns.wire.labels import encode_name, label_bytes
 from healthcheck.engine.dns.wire.records import Nsec, Nsec3
 from healthcheck.errors import NotMeasured
 from healthcheck.model.reason import DnsReason
-from healthcheck.names import labels_of, parent_of
+from healthcheck.names import child_of, labels_of, parent_of
 
 SHA1, OPT_OUT = 1, 0x01
 MOST_ITERATIONS = 500  # resolvers give up sooner (RFC 9276, appendix A)
@@ -38,6 +38,17 @@ def owner_hash(record: Nsec3, zone: str) -> bytes | None:
     """The hash in an NSEC3 record's owner; None unless that is a hash directly below the zone."""
     label = _HASHED_OWNER.match(record.name)
     return int(label[0], 32).to_bytes(20) if label and parent_of(record.name) == zone else None
+
+
+def is_minimal(record: Nsec | Nsec3) -> bool:
+    """Whether an on-line signer made it for one question, with whichever types suit that (RFC 4470, 9824)."""
+    return isinstance(record, Nsec) and record.next_name == child_of(record.name, "\\000")
+
+
+def is_for_apex(record: Nsec | Nsec3, zone: str) -> bool:
+    if isinstance(record, Nsec3):
+        return owner_hash(record, zone) == nsec3_hash(zone, record)
+    return record.name == zone
 
 
 def nsec3_covers(record: Nsec3, zone: str, hashed: bytes) -> bool:

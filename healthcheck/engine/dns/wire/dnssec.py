@@ -16,8 +16,13 @@ from healthcheck.names import child_of, labels_of, lineage
 
 ZONE_KEY, ENTRY_POINT = 0x0100, 0x0001
 PROTOCOL = 3
+DELETE = 0  # the algorithm of a CDS or CDNSKEY record that asks the parent to remove the DS
 RSA_MD5 = 1
+RSA_ALGORITHMS = frozenset({RSA_MD5, 5, 7, 8, 10})
+CURVE_BITS = {13: 256, 14: 384, 15: 256, 16: 456}  # by algorithm
+SHA256_DIGEST = 2
 DIGESTS = {1: hashlib.sha1, 2: hashlib.sha256, 4: hashlib.sha384}
+LONGEST_DIGEST = 64  # bytes that are shown of one
 MOST_EXPONENT_BITS = 64  # OpenSSL's limit for large RSA keys
 
 _SOA_NUMBERS = struct.Struct("!5I").pack
@@ -113,6 +118,22 @@ def key_tag(key: r.Dnskey) -> int:
 
 def key_digest(key: r.Dnskey, digest_type: int) -> bytes:
     return DIGESTS[digest_type](encode_name(key.name) + key.rdata).digest()
+
+
+def ds_of(key: r.Dnskey) -> r.Ds:
+    tag, digest = key_tag(key), key_digest(key, SHA256_DIGEST)
+    rdata = tag.to_bytes(2) + bytes([key.algorithm, SHA256_DIGEST]) + digest
+    return r.Ds(key.name, r.DS, key.rclass, key.ttl, rdata, tag, key.algorithm, SHA256_DIGEST, digest)
+
+
+def ds_text(ds: r.Ds) -> str:
+    return f"{ds.key_tag} {ds.algorithm} {ds.digest_type} {ds.digest[:LONGEST_DIGEST].hex().upper()}"
+
+
+def key_bits(key: r.Dnskey) -> int | None:
+    if key.algorithm in RSA_ALGORITHMS:
+        return rsa_numbers(key.key)[1].bit_length()
+    return CURVE_BITS.get(key.algorithm)
 
 
 def rsa_numbers(key: bytes) -> tuple[int, int]:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from time import time
 
 from healthcheck.engine.dns.wire.dnssec import (
+    DELETE,
     DIGESTS,
     PROTOCOL,
     ZONE_KEY,
@@ -133,6 +134,12 @@ def usable_ds(records: Iterable[Ds]) -> list[Ds]:
     """The DS records that resolvers follow: none unverifiable, nor SHA-1 beside better (RFC 4509 §3)."""
     known = [ds for ds in records if ds.algorithm in SUPPORTED_ALGORITHMS and ds.digest_type in DIGESTS]
     return [ds for ds in known if ds.digest_type != SHA1_DIGEST] or known
+
+
+def same_keys(cds: list[Ds], cdnskeys: list[Dnskey], ring: Keyring) -> bool:
+    offered = Keyring(ring.zone, cdnskeys, ring.verifier)
+    named = {DELETE if record.algorithm == DELETE else offered.key_for(record) for record in cds}
+    return named == {DELETE if key.algorithm == DELETE else key for key in cdnskeys}
 
 
 def signs_zones(key: Dnskey) -> bool:

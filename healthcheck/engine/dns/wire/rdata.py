@@ -99,6 +99,16 @@ def _nsec3(head: Head, packet: bytes, at: int, end: int, known: KnownNames) -> r
     return r.Nsec3(*head, rdata, algorithm, flags, iterations, salt, next_hash, rdata[at:])
 
 
+def _csync(head: Head, packet: bytes, at: int, end: int, known: KnownNames) -> r.Record:
+    serial, flags = struct.unpack_from("!IH", packet[at:end])
+    return r.Csync(*head, packet[at:end], serial, flags)
+
+
+def _zonemd(head: Head, packet: bytes, at: int, end: int, known: KnownNames) -> r.Record:
+    serial, scheme, algorithm = struct.unpack_from("!IBB", packet[at:end])
+    return r.Zonemd(*head, packet[at:end], serial, scheme, algorithm)
+
+
 READERS: dict[int, Reader] = {
     int(rtype): reader
     for reader, rtypes in [
@@ -112,6 +122,8 @@ READERS: dict[int, Reader] = {
         (_rrsig, (r.RRSIG,)),
         (_nsec, (r.NSEC,)),
         (_nsec3, (r.NSEC3, r.NSEC3PARAM)),
+        (_csync, (r.CSYNC,)),
+        (_zonemd, (r.ZONEMD,)),
     ]
     for rtype in rtypes
 }

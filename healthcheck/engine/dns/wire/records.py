@@ -95,6 +95,17 @@ class Nsec3(Nsec3Param, frozen=True):
     bitmap: bytes
 
 
+class Csync(Opaque, frozen=True):
+    serial: int
+    flags: int
+
+
+class Zonemd(Opaque, frozen=True):
+    serial: int
+    scheme: int
+    algorithm: int
+
+
 R = TypeVar("R", bound=Record, covariant=True)
 
 
@@ -128,6 +139,8 @@ NSEC3PARAM = RType[Nsec3Param](51, "NSEC3PARAM")
 TLSA = RType[Opaque](52, "TLSA")
 CDS = RType[Ds](59, "CDS")
 CDNSKEY = RType[Dnskey](60, "CDNSKEY")
+CSYNC = RType[Csync](62, "CSYNC")
+ZONEMD = RType[Zonemd](63, "ZONEMD")
 SPF = RType[Txt](99, "SPF")
 AXFR = RType[Record](252, "AXFR")
 CAA = RType[Opaque](257, "CAA")
