@@ -1,7 +1,7 @@
 """The DNSSEC records that a domain and its parent publish, read from replies that the test cases judge."""
 
 from collections.abc import Iterable
-from typing import TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from healthcheck.engine.dns.facts.dnssec.replies import (
     Pair,
@@ -30,6 +30,7 @@ from healthcheck.engine.dns.wire.records import (
     Nsec,
     Nsec3,
     Rrsig,
+    RType,
 )
 from healthcheck.model.dns import Denial, Dnssec, Key, ParentDs
 
@@ -44,17 +45,19 @@ def denials_in(pair: Pair) -> list[Nsec | Nsec3]:
     return [*nsecs, *first.authority.of(NSEC3)]
 
 
-async def zone_signatures(zone: Zone) -> list[tuple[Pair, list[Rrsig]]]:
-    """Each group of servers, once with its signatures on each of DNSKEY, SOA and NS."""
+class Signed(NamedTuple):
+    pair: Pair
+    rtype: RType[Any]
+    signatures: list[Rrsig]  # at least one
+
+
+async def zone_signatures(zone: Zone) -> list[Signed]:
+    """The signatures on DNSKEY, SOA and NS, at each group of servers."""
     return [
-        (pair, signatures)
+        Signed(pair, rtype, signatures)
         for pair in await zone.get(soa_and_ns)
-        for signatures in (
-            pair.keys.rrset.signatures,
-            pair.first.answer.signatures(SOA, zone.name),
-            pair.second.answer.signatures(NS, zone.name),
-        )
-        if signatures
+        for rtype, reply in ((DNSKEY, pair.keys.reply), (SOA, pair.first), (NS, pair.second))
+        if (signatures := reply.answer.signatures(rtype, zone.name))
     ]
 
 
@@ -70,7 +73,7 @@ async def add_published(zone: Zone, dnssec: Dnssec) -> None:
     dnssec.keys = _described(key for ring in rings for _, key in ring.keys)
     if not await zone.get(is_signed):
         return
-    now, signed = rings[0].verifier.now, [each for _, each in await zone.get(zone_signatures)]
+    now, signed = rings[0].verifier.now, [each.signatures for each in await zone.get(zone_signatures)]
     left = [seconds_between(now, last_to_expire(each, now).expiration) for each in signed]
     dnssec.expires = now + min(left) if left else None
     signed += [each.reply.answer.signatures(DS, zone.name) for each in above.replies]
