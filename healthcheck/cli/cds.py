@@ -30,12 +30,20 @@ async def command(settings: "Settings", which: str, domainset: str | None, form:
         Output().json(requests)
     elif form == "csv":
         cells = [
-            asdict(each) | {"ds": "; ".join(each.ds), "authenticated": str(each.authenticated).lower(), "stable_since": utc(each.stable_since)}
+            asdict(each)
+            | {
+                "ds": "; ".join(each.ds),
+                "authenticated": str(each.authenticated).lower(),
+                "stable_since": utc(each.stable_since),
+            }
             for each in requests
         ]
         Output().rows([DsRequest.__struct_fields__, *(row.values() for row in cells)])
     elif requests:
-        print_table(("Domain", "Action", "Authenticated", "Stable since (UTC)", "DS, or why not"), [*map(_row, requests)])
+        print_table(
+            ("Domain", "Action", "Authenticated", "Stable since (UTC)", "DS, or why not"),
+            [*map(_row, requests)],
+        )
     else:
         say(f"No domain in run {run.testrun} asks for a change of its DS records.")
 

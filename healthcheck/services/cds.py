@@ -51,4 +51,6 @@ def _change_in(result: Result) -> DsChange | None:
 
 def _request(result: Result, change: DsChange) -> DsRequest:
     code, words = (code_of(change.reason), in_words(change.reason)) if change.reason else (None, None)
-    return DsRequest(result.domain, change.action, code, words, change.ds, change.authenticated, result.start, 1)
+    return DsRequest(
+        result.domain, change.action, code, words, change.ds, change.authenticated, result.start, 1
+    )

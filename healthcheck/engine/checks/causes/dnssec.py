@@ -129,8 +129,8 @@ BROKEN_DENIAL = Kind(
     explains=(FALSE_DENIAL,),
     stops="dns",
 )
-NO_SIGNAL = Kind(
-    "no-bootstrap-signal",
+UNAUTHENTICATED_CDS = Kind(
+    "unauthenticated-cds",
     Party.ZONE,
     "The zone's request for a first DS is not authenticated",
     "A parent that acts on CDS records must wait for days before it publishes the DS, or will not at all.",

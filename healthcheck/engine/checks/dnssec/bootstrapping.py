@@ -1,6 +1,6 @@
 """dnssec24: the signals that authenticate a request for a first DS."""
 
-from healthcheck.engine.checks.causes.dnssec import BROKEN_SIGNAL, NO_SIGNAL
+from healthcheck.engine.checks.causes.dnssec import BROKEN_SIGNAL, UNAUTHENTICATED_CDS
 from healthcheck.engine.checks.dnssec.common import DIG_CDS
 from healthcheck.engine.checks.registry import Inapplicable, check
 from healthcheck.engine.checks.tags import Observations, Tags, info, notice, warning
@@ -16,24 +16,24 @@ class DS24(Tags, prefix="DS24_", cause=BROKEN_SIGNAL):
     NO_SIGNAL = notice(
         "The zone asks for a first DS, but no name server has a bootstrapping signal for it.",
         title="There is no bootstrapping signal",
-        cause=NO_SIGNAL,
+        cause=UNAUTHENTICATED_CDS,
         command=DIG_CDS,
     )
     ONLY_IN_DOMAIN_NS = notice(
         "The zone asks for a first DS, but has no name server outside itself that could vouch for that.",
         title="No name server can carry a bootstrapping signal",
-        cause=NO_SIGNAL,
+        cause=UNAUTHENTICATED_CDS,
         command=DIG_CDS,
     )
     SIGNAL_NAME_TOO_LONG = notice(
         "The name of the signal under {nsname} would be longer than DNS allows.",
         title="A bootstrapping signal's name is too long",
-        cause=NO_SIGNAL,
+        cause=UNAUTHENTICATED_CDS,
     )
     SIGNAL_ZONE_UNREACHABLE = notice(
         "The lookup of the signal under {nsname} fails.",
         title="The lookup of a bootstrapping signal fails",
-        cause=NO_SIGNAL,
+        cause=UNAUTHENTICATED_CDS,
     )
     SIGNAL_MISSING = warning(
         "There is no signal under {nsname}, though another name server has one.",
@@ -68,7 +68,16 @@ VERDICTS = {
 }
 
 
-@check("dnssec24", DS24, area="dnssec", version=1, needs=[signals], when=is_signed, cites="RFC 9615 §4", reproduce=DIG_SIGNAL)
+@check(
+    "dnssec24",
+    DS24,
+    area="dnssec",
+    version=1,
+    needs=[signals],
+    when=is_signed,
+    cites="RFC 9615 §4",
+    reproduce=DIG_SIGNAL,
+)
 def bootstrapping(found: dict[str, Signal] | None) -> Observations:
     """A zone that asks for its first DS has that request signed under each of its name servers."""
     if found is None:

@@ -13,10 +13,29 @@ from healthcheck.engine.dns.facts.dnssec.published import denials_in
 from healthcheck.engine.dns.facts.dnssec.replies import Pair, is_signed, nsec_and_nsec3param
 from healthcheck.engine.dns.facts.servers import soa_records
 from healthcheck.engine.dns.facts.zone import Replies, Server, Zone
-from healthcheck.engine.dns.wire.denial import has_type, is_for_apex, is_minimal, nsec3_covers, nsec_covers, owner_hash
+from healthcheck.engine.dns.wire.denial import (
+    has_type,
+    is_for_apex,
+    is_minimal,
+    nsec3_covers,
+    nsec_covers,
+    owner_hash,
+)
 from healthcheck.engine.dns.wire.proof import MOST_DENIALS
 from healthcheck.engine.dns.wire.query import DNSSEC
-from healthcheck.engine.dns.wire.records import AAAA, MX, NSEC, NSEC3, NSEC3PARAM, TXT, A, Nsec, Nsec3, Nsec3Param, RType
+from healthcheck.engine.dns.wire.records import (
+    AAAA,
+    MX,
+    NSEC,
+    NSEC3,
+    NSEC3PARAM,
+    TXT,
+    A,
+    Nsec,
+    Nsec3,
+    Nsec3Param,
+    RType,
+)
 from healthcheck.engine.dns.wire.reply import NOERROR, NXDOMAIN, Reply
 from healthcheck.names import MAX_NAME, child_of, is_within
 
@@ -53,18 +72,33 @@ async def omitted_types(zone: Zone) -> list[Omission]:
         raise Inapplicable
     omissions = []
     for rtype in A, AAAA, MX, TXT:
-        denying = {s: record for servers, record in listings if not has_type(record.bitmap, rtype) for s in servers}
+        denying = {
+            s: record for servers, record in listings if not has_type(record.bitmap, rtype) for s in servers
+        }
         for server, reply in (await ask_apex(zone, denying, rtype)).items() if denying else ():
             if reply.authoritative and reply.answer.of(rtype, zone.name):
                 omissions.append(Omission(server, rtype, denying[server]))
     return omissions
 
 
-@check("dnssec20", DS20, area="dnssec", version=1, needs=[omitted_types], when=is_signed, cites="RFC 4034 §4.1.2, RFC 8198 §5", reproduce=dig("NSEC"))
+@check(
+    "dnssec20",
+    DS20,
+    area="dnssec",
+    version=1,
+    needs=[omitted_types],
+    when=is_signed,
+    cites="RFC 4034 §4.1.2, RFC 8198 §5",
+    reproduce=dig("NSEC"),
+)
 def bitmap_is_true(omissions: list[Omission]) -> Observations:
     """The apex's NSEC or NSEC3 record lists each of A, AAAA, MX and TXT that exists."""
     for server, rtype, denial in omissions:
-        tag = DS20.NSEC3_BITMAP_MISMATCHES_RRTYPE if denial.type == NSEC3 else DS20.NSEC_BITMAP_MISMATCHES_RRTYPE
+        tag = (
+            DS20.NSEC3_BITMAP_MISMATCHES_RRTYPE
+            if denial.type == NSEC3
+            else DS20.NSEC_BITMAP_MISMATCHES_RRTYPE
+        )
         yield tag.at(server, rrtype=rtype.name)
     if not omissions:
         yield DS20.BITMAP_OK()
@@ -105,7 +139,9 @@ async def name_denials(zone: Zone) -> Replies:
     """The replies about a name that does not exist, from one signing server for each version of the zone."""
     name, soas = child_of(zone.name, ABSENT_LABEL), await zone.get(soa_records)
     by_serial: dict[int, list[Server]] = {}
-    for server in sorted(s for pair in await zone.get(nsec_and_nsec3param) for s in pair.servers if s in soas):
+    for server in sorted(
+        s for pair in await zone.get(nsec_and_nsec3param) for s in pair.servers if s in soas
+    ):
         by_serial.setdefault(soas[server].serial, []).append(server)
     if len(name) > MAX_NAME or not by_serial:
         raise Inapplicable
@@ -113,7 +149,16 @@ async def name_denials(zone: Zone) -> Replies:
     return await zone.ask([alike[turn % len(alike)] for alike in by_serial.values()], A, name, edns=DNSSEC)
 
 
-@check("dnssec23", DS23, area="dnssec", version=1, needs=[name_denials, nsec_and_nsec3param], when=is_signed, cites="RFC 4034 §4.1.1, RFC 5155 §7.2, §7.3", reproduce=f"dig @{{address}} {ABSENT_LABEL}.{{domain}} A +norecurse +dnssec")
+@check(
+    "dnssec23",
+    DS23,
+    area="dnssec",
+    version=1,
+    needs=[name_denials, nsec_and_nsec3param],
+    when=is_signed,
+    cites="RFC 4034 §4.1.1, RFC 5155 §7.2, §7.3",
+    reproduce=f"dig @{{address}} {ABSENT_LABEL}.{{domain}} A +norecurse +dnssec",
+)
 def denials_agree(replies: Replies, pairs: list[Pair]) -> Observations:
     """The NSEC or NSEC3 records that deny a name belong to one chain, and do not deny each other."""
     usable = {s: reply for s, reply in replies.items() if reply.aa and reply.rcode in (NOERROR, NXDOMAIN)}
@@ -142,7 +187,11 @@ def _faults(server: Server, reply: Reply, pair: Pair) -> Observations:
         yield DS23.NSEC3_CHAIN_NOT_PUBLISHED.at(server)
     for (_, record), (hashed, covered) in permutations(nsec3s.items(), 2):
         if nsec3_covers(record, zone, hashed):
-            tag = DS23.NSEC3_DUPLICATE_NEXT if record.next_hash == covered.next_hash else DS23.NSEC3_RANGES_OVERLAP
+            tag = (
+                DS23.NSEC3_DUPLICATE_NEXT
+                if record.next_hash == covered.next_hash
+                else DS23.NSEC3_RANGES_OVERLAP
+            )
             yield tag.at(server, owner=record.name, covered=covered.name)
 
 

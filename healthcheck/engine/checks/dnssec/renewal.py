@@ -28,7 +28,16 @@ async def expiry_days(zone: Zone) -> float | None:
     return zone.network.settings.checks.expiry_days
 
 
-@check("dnssec51", DS51, area="dnssec", version=1, needs=[zone_signatures, expiry_days], when=is_signed, cites="RFC 6781 §4.4.2", reproduce=dig("SOA"))
+@check(
+    "dnssec51",
+    DS51,
+    area="dnssec",
+    version=1,
+    needs=[zone_signatures, expiry_days],
+    when=is_signed,
+    cites="RFC 6781 §4.4.2",
+    reproduce=dig("SOA"),
+)
 def renewed_in_time(signed: list[Signed], days: float | None) -> Observations:
     """Signatures have a tenth of their lifetime or a week left, or else `checks.expiry_days` if it is set."""
     if not signed:
@@ -39,4 +48,6 @@ def renewed_in_time(signed: list[Signed], days: float | None) -> Observations:
         left, life = seconds_between(now, last.expiration), seconds_between(last.inception, last.expiration)
         if 0 <= left < (min(life * LATEST_RENEWAL, LONGEST_WINDOW) if days is None else days * DAY):
             date = strftime("%Y-%m-%dT%H:%M:%SZ", gmtime(now + left))
-            yield DS51.RENEWAL_OVERDUE.among(pair.servers, rrtype=rtype.name, days=round(life / DAY), date=date)
+            yield DS51.RENEWAL_OVERDUE.among(
+                pair.servers, rrtype=rtype.name, days=round(life / DAY), date=date
+            )

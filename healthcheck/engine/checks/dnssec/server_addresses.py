@@ -1,6 +1,12 @@
 """dnssec22: the signatures on the addresses of name servers inside the domain."""
 
-from healthcheck.engine.checks.causes.dnssec import BOGUS, EXPIRED_SIGNATURES, EARLY_SIGNATURES, FALSE_SIGNATURES, MISSING_SIGNATURES
+from healthcheck.engine.checks.causes.dnssec import (
+    BOGUS,
+    EARLY_SIGNATURES,
+    EXPIRED_SIGNATURES,
+    FALSE_SIGNATURES,
+    MISSING_SIGNATURES,
+)
 from healthcheck.engine.checks.registry import Inapplicable, check
 from healthcheck.engine.checks.tags import Observations, Tag, Tags, error, info
 from healthcheck.engine.dns.facts.dnssec.chain import Security, own_trust
@@ -68,7 +74,16 @@ async def address_outcomes(zone: Zone) -> dict[str, Outcome]:
     return {name: await outcome for name, outcome in started.items()}
 
 
-@check("dnssec22", DS22, area="dnssec", version=1, needs=[address_outcomes], when=is_signed, cites="RFC 4035 §2.2, §5.3", reproduce="delv +cd {nsname} A")
+@check(
+    "dnssec22",
+    DS22,
+    area="dnssec",
+    version=1,
+    needs=[address_outcomes],
+    when=is_signed,
+    cites="RFC 4035 §2.2, §5.3",
+    reproduce="delv +cd {nsname} A",
+)
 def addresses_validate(outcomes: dict[str, Outcome]) -> Observations:
     """The addresses of the name servers inside the domain validate."""
     answered = {name: outcome for name, outcome in outcomes.items() if not outcome.failure}

@@ -57,12 +57,23 @@ VERDICTS = {
 }
 
 
-@check("dnssec19", DS19, area="dnssec", version=1, needs=[keys], when=is_signed, cites="RFC 3110 §2, RFC 6781 §3.4", reproduce=DIG_DNSKEY)
+@check(
+    "dnssec19",
+    DS19,
+    area="dnssec",
+    version=1,
+    needs=[keys],
+    when=is_signed,
+    cites="RFC 3110 §2, RFC 6781 §3.4",
+    reproduce=DIG_DNSKEY,
+)
 def keys_are_secret(found: Keys) -> Observations:
     """No key is a published example, and no RSA key can be factored by a known short cut."""
     require_keys(found)
     left = MOST_RSA_KEYS
-    for keytag, key in {key.rdata: (tag, key) for each in found.holders for tag, key in each.ring.keys}.values():
+    for keytag, key in {
+        key.rdata: (tag, key) for each in found.holders for tag, key in each.ring.keys
+    }.values():
         left -= key.algorithm in RSA_ALGORITHMS
         if left < 0:
             raise NotMeasured(DnsReason.TOO_COSTLY)

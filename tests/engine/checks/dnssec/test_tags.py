@@ -7,10 +7,10 @@ import pytest
 
 from healthcheck.demo.dns import Signer
 from healthcheck.demo.dns import behaviours as b
-from healthcheck.engine.checks.registry import cases_in
 from healthcheck.engine.dns.facts.dnssec.anchor import ds_record
 from healthcheck.engine.dns.facts.zone import Proposal
 from healthcheck.model.reason import DnsReason
+from tests.engine.checks.dnssec.scenes import SCENES
 from tests.engine.checks.dnssec.tampering import (
     DAY,
     KSK,
@@ -31,7 +31,16 @@ from tests.engine.checks.dnssec.tampering import (
     stripped,
     without,
 )
-from tests.engine.checks.scenes import DOMAIN, HEALTHY, NS1, NS2, assert_worded, open_gatherer, tags_of
+from tests.engine.checks.scenes import (
+    DOMAIN,
+    HEALTHY,
+    NS1,
+    NS2,
+    assert_worded,
+    open_gatherer,
+    tags_of,
+    tags_without_scene,
+)
 
 EXPIRED = {"inception": -9 * DAY, "expiration": -DAY}
 POSTDATED = {"inception": DAY}
@@ -325,6 +334,11 @@ async def test_fault(tree, fault):
     assert_worded(tree, result)
 
 
+@pytest.mark.parametrize("scene", SCENES, ids=str)
+async def test_scene(tree, scene):
+    assert (await scene.play(tree)).unmeasured == {}
+
+
 def test_every_tag_has_a_fault():
     shown = {(f"dnssec{fault.number:02}", tag) for fault in FAULTS for tag in fault.expected}
-    assert {(case.id, tag.name) for case in cases_in("dnssec") for tag in case.tags.all()} == shown
+    assert tags_without_scene("dnssec", SCENES) == shown

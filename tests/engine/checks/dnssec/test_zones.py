@@ -56,6 +56,11 @@ def dnssec_questions(tree, names=(DOMAIN,)):
     ]
 
 
+def state_of(result):
+    dnssec = result.dns.dnssec
+    return dnssec and Dnssec(dnssec.status, dnssec.algorithms)
+
+
 def unmeasured(result):
     assert "internal-error" not in result.unmeasured
     return {case for cases in result.unmeasured.values() for case in cases if case.startswith("dnssec")}
@@ -68,18 +73,18 @@ async def test_each_algorithm_is_verified(tree, algorithm):
     advice = {5: {"DS05_ALGO_DEPRECATED"}, 7: {"DS05_ALGO_DEPRECATED"}, 10: {"DS05_ALGO_NOT_RECOMMENDED"}}
     result = await examine(tree, DOMAIN)
     assert (tags(result, "dnssec"), unmeasured(result)) == (advice.get(algorithm, set()), set())
-    assert result.dns.dnssec == Dnssec("valid", (algorithm,))
+    assert state_of(result) == Dnssec("valid", (algorithm,))
     behave(tree, forged("SOA"))
     result = await examine(tree, DOMAIN)
     assert "DS09_RRSIG_NOT_VALID_BY_DNSKEY" in tags(result)
-    assert result.dns.dnssec == Dnssec("broken", (algorithm,))
+    assert state_of(result) == Dnssec("broken", (algorithm,))
 
 
 async def test_an_unsigned_zone_is_asked_only_for_its_keys(tree):
     tree.zone(DOMAIN)
     result = await examine(tree, DOMAIN)
     assert tags(result, "dnssec") == {"DS07_NOT_SIGNED", "DS07_NOT_SIGNED_ON_SERVER"}
-    assert result.dns.dnssec == Dnssec("unsigned")
+    assert state_of(result) == Dnssec("unsigned")
     assert "dnssec10" in result.inapplicable
     assert dnssec_questions(tree) == ["DNSKEY"]
 
@@ -128,7 +133,7 @@ async def test_state(tree, zone, behaviour, state):
 async def test_the_state_of_an_undelegated_zone_is_unknown_without_a_ds(tree):
     signed(tree)
     result = await examine(tree, DOMAIN, proposal=Proposal({NS1: tuple(tree.hosts[NS1])}))
-    assert (result.dns.dnssec, tags(result, "dnssec")) == (None, set())
+    assert (state_of(result), tags(result, "dnssec")) == (None, set())
 
 
 async def test_the_root_and_a_tld(tree, tmp_path):
@@ -136,7 +141,7 @@ async def test_the_root_and_a_tld(tree, tmp_path):
     (anchor := tmp_path / "root.ds").write_text(tree.trust_anchor)
     for name in ".", "test":
         result = await examine(tree, name, settings={"dns.trust_anchor": str(anchor)})
-        assert (result.dns.dnssec, tags(result, "dnssec"), unmeasured(result)) == (VALID, set(), set())
+        assert (state_of(result), tags(result, "dnssec"), unmeasured(result)) == (VALID, set(), set())
     assert (await examine(tree, ".")).dns.dnssec is None
 
 
@@ -158,14 +163,14 @@ async def test_sha1_switched_off_by_the_system_is_no_bad_signature(tree, monkeyp
     result = await examine(tree, DOMAIN)
     notices = {f"DS{case}_ALGO_NOT_SUPPORTED_BY_ZM" for case in ("02", "08", "09", "10")}
     assert tags(result, "dnssec") == notices | {"DS05_ALGO_DEPRECATED"}
-    assert (result.dns.dnssec, unmeasured(result)) == (None, {"dnssec16", "dnssec17", "dnssec50"})
+    assert (state_of(result), unmeasured(result)) == (None, {"dnssec16", "dnssec17", "dnssec50"})
 
 
 async def test_an_rsa_key_with_no_bytes_beside_good_keys(tree):
     signed(tree, [Key(8)]).add(r"@ DNSKEY \# 4 01000308")
     result = await examine(tree, DOMAIN)
     assert tags(result, "dnssec") == {"DNSKEY_TOO_SMALL_FOR_ALGO"}
-    assert (result.dns.dnssec, unmeasured(result)) == (Dnssec("valid", (8,)), set())
+    assert (state_of(result), unmeasured(result)) == (Dnssec("valid", (8,)), set())
 
 
 def twins(key, count):
@@ -186,7 +191,7 @@ async def test_the_ds_picks_its_key_out_of_many_with_one_tag(tree, verifications
     result = await examine(tree, DOMAIN)
     assert tags(result, "dnssec") == {"DS05_KEY_TAG_COLLISION"}
     assert args_of(result, "DS05_KEY_TAG_COLLISION")[0]["count"] == 201
-    assert (result.dns.dnssec, unmeasured(result)) == (VALID, set())
+    assert (state_of(result), unmeasured(result)) == (VALID, set())
     assert len(verifications) < keyring.MOST_FAILURES
 
 
@@ -218,7 +223,7 @@ async def test_huge_nsec3_iterations_are_reported_and_not_hashed(tree):
     signed(tree, nsec3=True, iterations=65535)
     result = await examine(tree, DOMAIN, settings={"dns.timeout": 3})
     assert tags(result, "dnssec") == {"DS03_ILLEGAL_ITERATION_VALUE"}
-    assert (result.dns.dnssec, unmeasured(result)) == (VALID, {"dnssec10"})
+    assert (state_of(result), unmeasured(result)) == (VALID, {"dnssec10"})
     behave(tree, denying("NSEC3", flags=0), forged("NSEC3"))
     assert "DS10_NSEC3_RRSIG_VERIFY_ERROR" in tags(await examine(tree, DOMAIN, "dnssec10"))
 
@@ -237,4 +242,4 @@ async def test_a_huge_rsa_key_is_reported_and_not_used(tree, key, tag):
     behave(tree, signatures("SOA", lambda good: [good.replace(algorithm=8, key_tag=key_tag), good]))
     result = await examine(tree, DOMAIN)
     assert tags(result, "dnssec") == {tag, "DS13_ALGO_NOT_SIGNED_DNSKEY", "DS13_ALGO_NOT_SIGNED_NS"}
-    assert (result.dns.dnssec, unmeasured(result)) == (Dnssec("valid", (8, 13)), {"dnssec09"})
+    assert (state_of(result), unmeasured(result)) == (Dnssec("valid", (8, 13)), {"dnssec09"})

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from healthcheck.engine.dns.facts.dnssec.chain import trust_at
 from healthcheck.engine.dns.facts.dnssec.replies import Pair, cds_and_cdnskey, ds_set, is_signed
 from healthcheck.engine.dns.facts.dnssec.signals import Request, Signal, signals
 from healthcheck.engine.dns.facts.servers import all_servers
@@ -14,6 +15,7 @@ from healthcheck.engine.dns.wire.reply import Reply
 from healthcheck.errors import NotMeasured
 from healthcheck.model.dns import DsChange, DsRefusal
 from healthcheck.model.reason import DnsReason
+from healthcheck.names import ROOT
 
 DELETION = Request(frozenset([bytes(5)]), frozenset([b"\0\0\3\0\0"]))  # RFC 8078 §4, with its erratum
 MOST_REQUESTED = 16  # DS records
@@ -115,7 +117,7 @@ async def _is_authenticated(zone: Zone, views: set[_View], present: list[Ds]) ->
     seen = set((await zone.get(signals) or {}).values())
     if seen & {Signal.BOGUS, Signal.MISMATCH}:
         raise _Refused(DsRefusal.BAD_SIGNAL)
-    return seen == {Signal.VALID}
+    return seen == {Signal.VALID} and (await trust_at(zone, ROOT)).anchored
 
 
 def _require_continuity(name: str, views: set[_View], wanted: list[Ds]) -> None:

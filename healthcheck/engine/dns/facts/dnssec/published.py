@@ -41,7 +41,7 @@ T = TypeVar("T", Ds, Dnskey)
 def denials_in(pair: Pair) -> list[Nsec | Nsec3]:
     """The NSEC and NSEC3 records in the replies to NSEC and NSEC3PARAM queries."""
     first, second = pair.first, pair.second
-    nsecs = first.answer.of(NSEC) or second.authority.of(NSEC) or first.authority.of(NSEC)
+    nsecs = second.authority.of(NSEC) or first.answer.of(NSEC) or first.authority.of(NSEC)
     return [*nsecs, *first.authority.of(NSEC3)]
 
 

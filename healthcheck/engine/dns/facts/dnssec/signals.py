@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from healthcheck.engine.dns.facts.delegation import delegation
 from healthcheck.engine.dns.facts.dnssec.replies import cds_and_cdnskey, ds_set
-from healthcheck.engine.dns.facts.dnssec.trust import Security, validate
+from healthcheck.engine.dns.facts.dnssec.trust import Security, resolution
 from healthcheck.engine.dns.facts.hosts import MOST_NAMES
 from healthcheck.engine.dns.facts.lookups import lookup
 from healthcheck.engine.dns.facts.zone import Zone
@@ -79,7 +79,7 @@ async def _signal(zone: Zone, host: str, at_apex: set[Request]) -> Signal:
         return Signal.ABSENT
     if cds.links[0].zone == name or signer_of(cds.links[0].reply, name, CDS) == name:
         return Signal.AT_ZONE_CUT
-    security = max(await validate(zone, name, CDS), await validate(zone, name, CDNSKEY))
+    security = max([(await resolution(zone, name, rtype)).security for rtype in (CDS, CDNSKEY)])
     if security is not Security.SECURE:
         return Signal.BOGUS if security is Security.BOGUS else Signal.INSECURE
     signalled = Request(frozenset(r.rdata for r in cds.records), frozenset(r.rdata for r in cdnskey.records))
