@@ -11,6 +11,7 @@ from dns.rdatatype import AAAA
 
 from healthcheck.demo.dns import behaviours as b
 from healthcheck.demo.dns.zone import parse
+from tests.engine.checks import test_extensions
 from tests.engine.checks.scenes import (
     DOMAIN,
     NS1,
@@ -193,7 +194,7 @@ async def test_scene(tree, scene):
 
 
 def test_every_tag_has_a_scene():
-    assert tags_without_scene("nameserver", SCENES) == set()
+    assert tags_without_scene("nameserver", SCENES + test_extensions.SCENES) == set()
 
 
 @pytest.mark.parametrize(

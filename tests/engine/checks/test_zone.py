@@ -2,6 +2,7 @@ import pytest
 
 from healthcheck.demo.dns import Signer
 from healthcheck.demo.dns import behaviours as b
+from tests.engine.checks import test_extensions
 from tests.engine.checks.scenes import DOMAIN, NS2, Scene, appending, args_of, forked, soa, tags_without_scene
 
 NO_SOA = b.when("SOA", b.rcode("SERVFAIL"))
@@ -125,7 +126,7 @@ async def test_scene(tree, scene):
 
 
 def test_every_tag_has_a_scene():
-    assert tags_without_scene("zone", SCENES) == set()
+    assert tags_without_scene("zone", SCENES + test_extensions.SCENES) == set()
 
 
 async def test_a_primary_that_may_not_be_asked_is_not_blamed(tree):

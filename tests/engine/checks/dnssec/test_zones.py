@@ -30,7 +30,7 @@ from tests.engine.checks.dnssec.tampering import (
     signed,
     stripped,
 )
-from tests.engine.checks.scenes import DOMAIN, NS1
+from tests.engine.checks.scenes import DOMAIN, NS1, NS2
 from tests.support.gathering import args_of, examine, tags
 
 VALID = Dnssec("valid", (13,))
@@ -127,7 +127,7 @@ async def test_state(tree, zone, behaviour, state):
         server.behave(
             behaviour, when(lambda query: zone == "test" and query.type == "SOA", without_signatures)
         )
-    assert (await examine(tree, DOMAIN)).dns.dnssec == state
+    assert state_of(await examine(tree, DOMAIN)) == state
 
 
 async def test_the_state_of_an_undelegated_zone_is_unknown_without_a_ds(tree):
@@ -163,7 +163,7 @@ async def test_sha1_switched_off_by_the_system_is_no_bad_signature(tree, monkeyp
     result = await examine(tree, DOMAIN)
     notices = {f"DS{case}_ALGO_NOT_SUPPORTED_BY_ZM" for case in ("02", "08", "09", "10")}
     assert tags(result, "dnssec") == notices | {"DS05_ALGO_DEPRECATED"}
-    assert (state_of(result), unmeasured(result)) == (None, {"dnssec16", "dnssec17", "dnssec50"})
+    assert (state_of(result), unmeasured(result)) == (None, {"dnssec16", "dnssec17", "dnssec22", "dnssec50"})
 
 
 async def test_an_rsa_key_with_no_bytes_beside_good_keys(tree):
