@@ -92,6 +92,8 @@ checks:
   levels: {}
   # The lowest level that is stored or shown (--level).
   keep: "NOTICE"
+  # Warn of signatures with fewer days left. By default, a tenth of their lifetime and a week at most.
+  expiry_days: null
 
 # Where AS numbers and prefixes come from.
 asn:

@@ -11,7 +11,9 @@ DIG_SIGNAL = f"delv +cd {signal_name('{domain}', '{nsname}')} CDS"
 
 
 class DS24(Tags, prefix="DS24_", cause=BROKEN_SIGNAL):
-    BOOTSTRAP_READY = info("Every name server outside the domain vouches for its CDS and CDNSKEY records.")
+    BOOTSTRAP_READY = info(
+        "Every name server outside the domain vouches for its CDS and CDNSKEY records.", command=DIG_CDS
+    )
     SIGNAL_VALIDATED = info("The signal under {nsname} validates, and equals the zone's own records.")
     NO_SIGNAL = notice(
         "The zone asks for a first DS, but no name server has a bootstrapping signal for it.",

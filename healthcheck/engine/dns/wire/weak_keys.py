@@ -33,6 +33,8 @@ def weakness_of(algorithm: int, key: bytes) -> Weakness | None:
     if algorithm not in RSA_ALGORITHMS or len(key) > LONGEST_RSA_KEY:
         return None
     exponent, modulus = rsa_numbers(key)
+    if not modulus:
+        return None  # there is no key to break
     if not 3 <= exponent < modulus:
         return Weakness.INVALID
     if search(rb"(.)\1{15}", key[-(modulus.bit_length() // 8) :], DOTALL):

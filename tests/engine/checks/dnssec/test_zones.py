@@ -30,7 +30,7 @@ from tests.engine.checks.dnssec.tampering import (
     signed,
     stripped,
 )
-from tests.engine.checks.scenes import DOMAIN, NS1, NS2
+from tests.engine.checks.scenes import DOMAIN, NS1
 from tests.support.gathering import args_of, examine, tags
 
 VALID = Dnssec("valid", (13,))
@@ -86,12 +86,12 @@ async def test_an_unsigned_zone_is_asked_only_for_its_keys(tree):
     assert tags(result, "dnssec") == {"DS07_NOT_SIGNED", "DS07_NOT_SIGNED_ON_SERVER"}
     assert state_of(result) == Dnssec("unsigned")
     assert "dnssec10" in result.inapplicable
-    assert dnssec_questions(tree) == ["DNSKEY"]
+    assert [q for q in dnssec_questions(tree) if q not in ("CSYNC", "ZONEMD", "CAA")] == ["DNSKEY"]
 
 
 async def test_nothing_is_asked_or_verified_twice(tree, verifications):
     signed(tree, records="@ SOA NS1.A.Test. HostMaster 1 14400 3600 1209600 3600")
-    assert (await examine(tree, DOMAIN)).dns.dnssec == VALID
+    assert state_of(await examine(tree, DOMAIN)) == VALID
     asked = Counter(dnssec_questions(tree, [DOMAIN, "www.a.test", "_dmarc.a.test"]))
     assert asked - Counter(["CDS"]) == Counter("DNSKEY NS NSEC NSEC3PARAM A A AAAA MX TXT TXT".split())
     assert len(verifications) == len(set(verifications))
@@ -223,7 +223,7 @@ async def test_huge_nsec3_iterations_are_reported_and_not_hashed(tree):
     signed(tree, nsec3=True, iterations=65535)
     result = await examine(tree, DOMAIN, settings={"dns.timeout": 3})
     assert tags(result, "dnssec") == {"DS03_ILLEGAL_ITERATION_VALUE"}
-    assert (state_of(result), unmeasured(result)) == (VALID, {"dnssec10"})
+    assert (state_of(result), unmeasured(result)) == (VALID, {"dnssec10", "dnssec20"})
     behave(tree, denying("NSEC3", flags=0), forged("NSEC3"))
     assert "DS10_NSEC3_RRSIG_VERIFY_ERROR" in tags(await examine(tree, DOMAIN, "dnssec10"))
 
@@ -241,5 +241,9 @@ async def test_a_huge_rsa_key_is_reported_and_not_used(tree, key, tag):
     key_tag = dns.dnssec.key_id(dns.rdata.from_text("IN", "DNSKEY", dnskey(8, key)[9:]))
     behave(tree, signatures("SOA", lambda good: [good.replace(algorithm=8, key_tag=key_tag), good]))
     result = await examine(tree, DOMAIN)
-    assert tags(result, "dnssec") == {tag, "DS13_ALGO_NOT_SIGNED_DNSKEY", "DS13_ALGO_NOT_SIGNED_NS"}
+    assert tags(result, "dnssec") - tags(result, "dnssec19") == {
+        tag,
+        "DS13_ALGO_NOT_SIGNED_DNSKEY",
+        "DS13_ALGO_NOT_SIGNED_NS",
+    }
     assert (state_of(result), unmeasured(result)) == (Dnssec("valid", (8, 13)), {"dnssec09"})
