@@ -27,6 +27,7 @@ COMMANDS = {
     "fixes": "fixes",
     "diff": "diff",
     "history": "history",
+    "cds": "cds",
     "export": "export",
     "query": "query",
     "serve": "serve",
