@@ -46,10 +46,8 @@ async def mail_takeover(zone: Zone, mail: MailPolicy) -> Takeover | None:
     for host in report_hosts(mail.tls_rpt.record, ("rua",), ("mailto:", "https:"))[:MOST_REPORT_HOSTS]:
         if (domain := registrable_domain(host)) and not is_within(zone.name, domain):
             references.append(("tls-reports", host, domain, NS))
-    found = await takeover_of(zone, references)
-    if unread := mail.unmeasured.get("mx") or (None if mail.spf.record else mail.spf.reason):
-        return Takeover(found.risks if found else [], unread)
-    return found
+    gap = mail.unmeasured.get("mx") or (None if mail.spf.record else mail.spf.reason)
+    return await takeover_of(zone, references, gap)
 
 
 async def _spf_references(zone: Zone) -> list[Reference]:

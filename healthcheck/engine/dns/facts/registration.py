@@ -12,7 +12,7 @@ from healthcheck.engine.dns.facts.delegation import delegation
 from healthcheck.engine.dns.facts.hosts import MOST_NAMES
 from healthcheck.engine.dns.facts.lookups import lookup
 from healthcheck.engine.dns.facts.servers import own_names, own_servers
-from healthcheck.engine.dns.facts.status import status
+from healthcheck.engine.dns.facts.status import UNTESTABLE, status
 from healthcheck.engine.dns.facts.zone import Zone
 from healthcheck.engine.dns.resolve.resolver import Answer, Failure
 from healthcheck.engine.dns.wire.records import MX, NS, SOA, A, RType
@@ -29,9 +29,9 @@ _REGISTRABLE_LABEL = re.compile(r"[a-z0-9](?:[a-z0-9-]*[a-z0-9])?")
 Reference = tuple[Use, str, str, RType[Any]]  # the use, the name as it is written, and the lookup made for it
 
 
-async def takeover_of(zone: Zone, references: Iterable[Reference]) -> Takeover | None:
-    """The risks among the references, or None if there are known to be none."""
-    found = Takeover()
+async def takeover_of(zone: Zone, references: Iterable[Reference], gap: str | None = None) -> Takeover | None:
+    """The risks among the references, or None if there are none. `gap` says why some are missing."""
+    found = Takeover(unmeasured=gap)
     for use, name, asked, rtype in dict.fromkeys(references):
         try:
             if domain := await _unregistered(zone, await lookup(zone, asked, rtype), use):
@@ -44,10 +44,13 @@ async def takeover_of(zone: Zone, references: Iterable[Reference]) -> Takeover |
 async def server_takeover(zone: Zone) -> Takeover | None:
     """The risks among the name servers that the parent or the zone lists."""
     names, aliases = set((await zone.get(delegation)).hosts), frozenset[str]()
-    if names and await zone.get(status) == "served":
-        names, aliases = names | await zone.get(own_names), (await zone.get(own_servers)).aliases
+    try:
+        if not (gap := UNTESTABLE.get(await zone.get(status))):
+            names, aliases = names | await zone.get(own_names), (await zone.get(own_servers)).aliases
+    except NotMeasured as reason:
+        gap = str(reason)
     outside = sorted(name for name in names if name in aliases or not is_within(name, zone.name))
-    return await takeover_of(zone, [("ns", name, name, A) for name in outside[:MOST_NAMES]])
+    return await takeover_of(zone, [("ns", name, name, A) for name in outside[:MOST_NAMES]], gap)
 
 
 async def _unregistered(zone: Zone, answer: Answer[Any], use: Use) -> str | None:
