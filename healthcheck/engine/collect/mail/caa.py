@@ -4,14 +4,13 @@ import re
 
 from healthcheck.engine.collect.mail.lookups import records
 from healthcheck.engine.dns.facts.zone import Zone
+from healthcheck.engine.dns.wire.caa import CRITICAL, KNOWN_TAGS, read_property
 from healthcheck.engine.dns.wire.records import CAA
 from healthcheck.model.mail import Caa
 from healthcheck.model.mail_reasons import RecordReason
 from healthcheck.names import MAX_NAME, lineage
 
-CRITICAL = 128
 MOST_ISSUERS = 50
-KNOWN_TAGS = ("issue", "issuewild", "iodef", "issuemail", "issuevmc", "contactemail", "contactphone")
 _LABEL = r"[a-z0-9][a-z0-9-]*+(?<!-)"
 _PARAMETER = rf"{_LABEL}[ \t]*+=[ \t]*+[!-:<-~]*+[ \t]*+"
 _ISSUE = re.compile(
@@ -32,11 +31,11 @@ def parse_caa(rdatas: list[bytes]) -> Caa:
     issuers = set()
     fault: str | None = None
     for rdata in sorted(rdatas):
-        end = 2 + int.from_bytes(rdata[1:2])
-        tag, value = (part.decode(errors="replace").lower() for part in (rdata[2:end], rdata[end:]))
-        if len(rdata) < end or not rdata[2:end].isalnum():
+        if not (found := read_property(rdata)):
             fault = RecordReason.CAA_NO_TAG
-        elif tag not in KNOWN_TAGS and rdata[0] & CRITICAL:
+            continue
+        flags, tag, value = found
+        if tag not in KNOWN_TAGS and flags & CRITICAL:
             fault = RecordReason.CAA_CRITICAL(tag=tag)
         elif tag in ("issue", "issuewild"):
             if not (issue := _ISSUE.fullmatch(value)):
