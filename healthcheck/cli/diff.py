@@ -41,10 +41,9 @@ async def command(
     RUN is a number or `latest`. The first may be `previous`: the set's finished run before the second.
     Beside a number, `latest` is of that run's set.
     """
-    from healthcheck.cli.progress import progress
+    from healthcheck.cli.which_run import show_progress
     from healthcheck.model.finding import Level
-    from healthcheck.report.changes import Kind
-    from healthcheck.report.diff import HEADINGS, diff, previous
+    from healthcheck.report.diff import HEADINGS, compare, previous
     from healthcheck.report.render import data, text
     from healthcheck.report.render.words import caveat
     from healthcheck.services.catalogue import catalogue
@@ -60,11 +59,8 @@ async def command(
         else:
             before = await store.runs.find(earlier, domainset)
             after = await store.runs.find(later, before.domainset if later == "latest" else domainset)
-        with progress("Comparing", after.total) as advance:
-            found = await diff(store, catalogue(settings), before, after, advance)
-    if not everything:
-        for group in found.changes[Kind.PERSISTING]:
-            group.domains = []
+        changes = await compare(store, catalogue(settings), before, after, show_progress)
+        found = await changes.diff(list_persisting=everything)
 
     out, caveats = Output(), [warning for run in (before, after) if (warning := caveat(run))]
     for warning in caveats:

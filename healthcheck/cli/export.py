@@ -12,9 +12,6 @@ from healthcheck.services.process import garbage_collected_seldom
 
 if TYPE_CHECKING:
     from healthcheck.config import Settings
-    from healthcheck.model.run import Run
-    from healthcheck.report.export import Filter
-    from healthcheck.store import Store
 
 
 @click.command()
@@ -62,41 +59,28 @@ async def command(
             return
 
         from healthcheck.model.finding import Level
-        from healthcheck.report.export import Filter
+        from healthcheck.report.export import Filter, matching, table
         from healthcheck.report.labels import labelled
 
-        wanted = Filter(
-            Level(level) if level else None,
-            {tag.upper() for tag in tags},
-            set(map(server_named, servers)),
-            await labelled(store, run.domainset, labels) if labels else None,
-        )
-        await {"jsonl": _jsonl, "csv": _csv, "html": _html}[form](settings, store, run, wanted, out)
+        reports = reports_of(store, settings)
+        report = await reports.open(run) if form == "html" else None
+        wanted = Filter()
+        if run.has_results:
+            tables = report.tables if report else await reports.cache.open(run)
+            wanted = Filter(
+                Level(level) if level else None,
+                {tag.upper() for tag in tags},
+                set(map(server_named, servers)),
+                await labelled(tables, labels),
+            )
+        if report:
+            from healthcheck.report.render.html import page
 
-
-async def _jsonl(_settings: "Settings", store: "Store", run: "Run", wanted: "Filter", out: Output) -> None:
-    from healthcheck.report.export import matching
-
-    async for page in matching(store, run, wanted):
-        out.write(b"".join([body + b"\n" for body, _ in page]))
-
-
-async def _csv(settings: "Settings", store: "Store", run: "Run", wanted: "Filter", out: Output) -> None:
-    from healthcheck.report.export import table
-    from healthcheck.services.catalogue import catalogue
-
-    async for rows in table(store, run, catalogue(settings), wanted):
-        out.rows(rows)
-
-
-async def _html(settings: "Settings", store: "Store", run: "Run", wanted: "Filter", out: Output) -> None:
-    from healthcheck.report.export import matching
-    from healthcheck.report.labels import positions_of, summaries_of
-    from healthcheck.report.render import html
-
-    report = await reports_of(store, settings).open(run)
-    part, subject = report.summary, ""
-    if wanted:
-        domains = {domain async for page in matching(store, run, wanted) for _, domain in page}
-        [part], subject = await summaries_of(report, [await positions_of(report, domains)]), "A selection"
-    out.write(html.page("report", run=run, whole=report.summary, summary=part, subject=subject, groups={}))
+            part, subject = await report.summary_of(wanted.domains), "" if unfiltered else "A selection"
+            out.write(page("report", run=run, whole=report.summary, summary=part, subject=subject, groups={}))
+        elif form == "csv":
+            async for lines in table(tables, wanted):
+                out.write(lines)
+        else:
+            async for bodies in matching(store, run, tables, wanted):
+                out.write(b"\n".join([*bodies, b""]))

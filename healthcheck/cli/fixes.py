@@ -1,5 +1,5 @@
 import re
-from collections import defaultdict
+from collections.abc import AsyncIterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -16,7 +16,11 @@ from healthcheck.services.process import garbage_collected_seldom
 
 if TYPE_CHECKING:
     from healthcheck.config import Settings
-    from healthcheck.report.run_report import Ranked, RunReport
+    from healthcheck.report.fix_list import FixList
+    from healthcheck.report.fixes import Fix
+    from healthcheck.report.run_report import RunReport
+
+Listed = AsyncIterator[tuple["Fix", list[str]]]
 
 SHOWN = {"text": 20, "html": 100}
 DOMAINS_SHOWN = 12
@@ -64,9 +68,8 @@ async def command(
 ) -> None:
     """Say whom to ask to fix what, and first what heals the most. RUN is a number or `latest`."""
     from healthcheck.model.operators import operator_of
-    from healthcheck.report.labels import groups_by, labelled, positions_of
+    from healthcheck.report.labels import label, labelled, of_domains
     from healthcheck.report.render.words import caveat
-    from healthcheck.report.run_report import split, within
 
     if by and not folder:
         raise click.UsageError("--by goes with --write; --label NAME=VALUE shows one group")
@@ -76,48 +79,38 @@ async def command(
         report = await reports_of(store, settings).open(run)
         if (folder or form == "csv") and (warning := caveat(run, report.summary)):
             say(warning)
-        total, ranking = await report.ranking(names, None if labels else limit)
-        if labels:
-            ranking = within(
-                ranking, await positions_of(report, await labelled(store, run.domainset, labels))
-            )
-            total, ranking = len(ranking), ranking[:limit]
+        where = of_domains(await labelled(report.tables, labels))
         if folder is None:
-            await _show(report, ranking, total, form, everything or bool(names))
+            await _show(report, await report.fix_list(names, where), limit, form, everything or bool(names))
             return
-        lists: dict[str, list[Ranked]] = defaultdict(list)
-        if by:
-            lists = split(ranking, await groups_by(report, by))
-        else:
-            for ranked in ranking:
-                lists[ranked.entry.keys[0].operator].append(ranked)
+        found = await report.fix_list(names, where, await label(report.tables, by) if by else "operator")
         try:
-            await _write_letters(report, lists, folder, form, settings.net.contact)
+            await _write_letters(report, found, limit, folder, form, settings.net.contact)
         except OSError as error:
             raise BadInput(f"cannot write to {folder}: {error.strerror}") from None
 
 
-async def _show(report: "RunReport", ranking: list["Ranked"], total: int, form: str, whole: bool) -> None:
+async def _show(report: "RunReport", found: "FixList", limit: int | None, form: str, whole: bool) -> None:
     from healthcheck.report.render import text
     from healthcheck.report.render.words import plural
 
-    out = Output()
+    out, total = Output(), await found.total()
+    fixes = ((fix, domains) async for _, fix, domains in found.with_domains(limit))
     if form != "text":
-        await _write_data(out, report, ranking, total, form, "")
+        await _write_data(out, report, fixes, total, form, "")
         return
     out.lines(text.heading(report.run, report.summary))
-    more = f"; these are the first {len(ranking)}, and --all shows the rest" if len(ranking) < total else ""
+    more = f"; these are the first {limit}, and --all shows the rest" if limit and limit < total else ""
     out.lines([text.Line(f"{plural(total, 'thing')} to fix{more}")])
-    async for fix, domains in report.with_domains(ranking):
+    async for fix, domains in fixes:
         out.lines(text.fix(fix.rank, fix, domains, None if whole else DOMAINS_SHOWN))
 
 
 async def _write_data(
-    out: Output, report: "RunReport", ranking: list["Ranked"], total: int, form: str, recipient: str
+    out: Output, report: "RunReport", fixes: Listed, total: int, form: str, recipient: str
 ) -> None:
     from healthcheck.report.render import data
 
-    fixes = report.with_domains(ranking)
     if form == "csv":
         out.rows([data.FIX_COLUMNS])
         async for fix, domains in fixes:
@@ -135,25 +128,30 @@ async def _write_data(
 
 
 async def _write_letters(
-    report: "RunReport", lists: dict[str, list["Ranked"]], folder: Path, form: str, contact: str | None
+    report: "RunReport", found: "FixList", limit: int | None, folder: Path, form: str, contact: str | None
 ) -> None:
     from healthcheck.cli.progress import progress
     from healthcheck.report.render import text
     from healthcheck.report.render.words import plural
 
+    async def each(fixes: list[tuple["Fix", list[str]]]) -> Listed:
+        for pair in fixes:
+            yield pair
+
     folder.mkdir(parents=True, exist_ok=True)
     if any(folder.iterdir()):
         raise BadInput(f"{folder} is not empty; name a new folder, so that no older file is sent by mistake")
-    with progress("Writing", len(lists), "files") as advance:
-        for recipient, ranking in lists.items():
+    written = 0
+    with progress("Writing", None, "files") as advance:
+        async for recipient, fixes in found.by_recipient(limit):
             with (folder / file_name(recipient, "txt" if form == "text" else form)).open("xb") as file:
                 if form == "text":
-                    fixes = [pair async for pair in report.with_domains(ranking)]
                     Output(file).lines(text.letter(report.run, recipient, fixes, contact))
                 else:
-                    await _write_data(Output(file), report, ranking, len(ranking), form, recipient)
+                    await _write_data(Output(file), report, each(fixes), len(fixes), form, recipient)
+            written += 1
             advance(1)
-    say(f"Wrote {plural(len(lists), 'file')} to {folder}. Nothing was sent.")
+    say(f"Wrote {plural(written, 'file')} to {folder}. Nothing was sent.")
 
 
 def file_name(recipient: str, extension: str) -> str:

@@ -42,18 +42,17 @@ async def command(
     labels: list[tuple[str, str]],
 ) -> None:
     """Show how healthy a run's domains are. RUN is a number or `latest`."""
-    from healthcheck.report.labels import groups_by, labelled, largest, positions_of, summaries_of
+    from healthcheck.report.labels import label, labelled, largest
     from healthcheck.report.render import data, text
+    from healthcheck.report.tables.connection import EVERY
 
     async with open_run(settings, which, domainset, reading=True) as (store, run):
         report = await reports_of(store, settings).open(run)
-        summary, among, groups = report.summary, None, {}
-        if labels:
-            among = await positions_of(report, await labelled(store, run.domainset, labels))
-            [summary] = await summaries_of(report, [among])
+        where = await labelled(report.tables, labels) if labels else EVERY
+        summary, groups = await report.summary_of(where), {}
         if by:
-            members = largest(await groups_by(report, by, among), most)
-            groups = dict(zip(members, await summaries_of(report, members.values()), strict=True))
+            group = await largest(report.tables, await label(report.tables, by), where, most)
+            groups = await report.summaries_by(group, where)
 
     out, subject = Output(), ", ".join(f"{name} = {value}" for name, value in labels)
     if form == "json":
@@ -85,8 +84,8 @@ async def command(
 
 async def print_overview(store: "Store", number: int, catalogue: "Catalogue") -> None:
     """How the run went, its domains by level, and their most common problems."""
-    from healthcheck.report.overview import overview
     from healthcheck.report.render import text
+    from healthcheck.report.reports import overview
 
     run = await store.runs.find(str(number))
     summary = await overview(store, run, catalogue)

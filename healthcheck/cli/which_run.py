@@ -1,7 +1,7 @@
 """How a command is told which run is meant: RUN and --set."""
 
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from contextlib import AbstractContextManager, asynccontextmanager
 from typing import TYPE_CHECKING
 
 import click
@@ -51,8 +51,12 @@ async def find_run(
     return run
 
 
+def show_progress(run: "Run") -> AbstractContextManager[Callable[[int], object]]:
+    """A progress bar for a run whose tables must be built first."""
+    return progress(f"Summarising run {run.testrun}", run.total)
+
+
 def reports_of(store: "Store", settings: "Settings") -> "Reports":
-    """The store's reports, with a progress bar for a run that must be summarised first."""
     from healthcheck.services.reports import open_reports
 
-    return open_reports(store, settings, lambda run: progress(f"Summarising run {run.testrun}", run.total))
+    return open_reports(store, settings, show_progress)

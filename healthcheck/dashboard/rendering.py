@@ -16,7 +16,7 @@ from healthcheck.dashboard.access import Visitor, csrf_token
 from healthcheck.dashboard.chain import chain_of
 from healthcheck.dashboard.forms import Refused
 from healthcheck.model.catalogue import Catalogue
-from healthcheck.report.index import SERVER_FIGURES
+from healthcheck.report.figures.servers import SERVER_FIGURES
 from healthcheck.report.render import html
 
 NOTICE_COOKIE = "healthcheck_notice"

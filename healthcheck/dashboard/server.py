@@ -22,7 +22,7 @@ from healthcheck.dashboard.site import Site
 from healthcheck.dashboard.summaries import Summarising
 from healthcheck.dashboard.views import OPERATIONS, ROUTES
 from healthcheck.errors import BadInput, HealthcheckError, Unavailable
-from healthcheck.report.chunked import Incomplete
+from healthcheck.report.tables.connection import Incomplete
 from healthcheck.services.catalogue import catalogue
 from healthcheck.services.checks import open_quota
 from healthcheck.services.process import many_open_files

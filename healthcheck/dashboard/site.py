@@ -28,7 +28,7 @@ class Site:
         self.users, self.background = Users(store), Background()
         self.gate = Gate(self.users, open)
         self.passwords = Passwords(self.users, settings.dashboard.proxies)
-        self.summaries = Summaries(store, settings, catalogue, self.background)
+        self.summaries = Summaries(store, catalogue, self.background)
         self.checks = Checks(store, settings, rate_limit, self.background)
         self.unsent = Unsent()
         self.enqueueing, self.naming = asyncio.Lock(), asyncio.Lock()

@@ -1,8 +1,8 @@
 """Two runs side by side."""
 
+import asyncio
 from collections import defaultdict
 from collections.abc import AsyncIterator, Callable
-from itertools import chain
 
 from msgspec import Struct
 
@@ -11,10 +11,13 @@ from healthcheck.model.catalogue import Catalogue
 from healthcheck.model.finding import RANK, Level
 from healthcheck.model.result import Result
 from healthcheck.model.run import Run
-from healthcheck.report.changes import Comparison, Kind, Problem
+from healthcheck.report.changes import Comparison, Kind
 from healthcheck.report.fixes import title_of
+from healthcheck.report.labels import of_domains
 from healthcheck.report.questions import worst_of
-from healthcheck.report.reading import each_result, require_results
+from healthcheck.report.tables.cache import Cache, ShowProgress, no_progress
+from healthcheck.report.tables.connection import EVERY, Incomplete, Row, Sql, Tables, relation
+from healthcheck.report.workers import in_order
 from healthcheck.store import Store
 
 HEADINGS = {
@@ -27,7 +30,11 @@ HEADINGS = {
     Kind.JOINED: "Joined the set",
     Kind.LEFT: "Left the set",
 }
-_WHOLE_DOMAIN = Problem("", "")
+BATCH = 4000  # pairs of results that one process compares
+COLUMNS = {
+    **dict.fromkeys(("domain", "kind", "cause", "server", "level", "finding_level"), "VARCHAR"),
+    "tags": "VARCHAR[]",
+}
 
 
 class Group(Struct):
@@ -62,88 +69,133 @@ async def previous(store: Store, run: Run) -> Run:
     raise BadInput(f"set {run.domainset!r} has no finished run before run {run.testrun}")
 
 
-async def _pairs(
-    store: Store, before: Run, after: Run
-) -> AsyncIterator[tuple[str, Result | None, Result | None]]:
-    olds, news = each_result(store, before), each_result(store, after)
-    old, new = await anext(olds, None), await anext(news, None)
-    while domains := [result.domain for result in (old, new) if result]:
-        domain = min(domains)
-        pair = [result if result and result.domain == domain else None for result in (old, new)]
-        yield domain, pair[0], pair[1]
-        if pair[0]:
-            old = await anext(olds, None)
-        if pair[1]:
-            new = await anext(news, None)
+class Changes:
+    """`rows` is a subquery with the COLUMNS: a row for each problem that a domain has in either run.
 
+    A domain that has a result in only one of the runs has one row, without a cause or a level.
+    """
 
-async def diff(
-    store: Store, catalogue: Catalogue, before: Run, after: Run, progress: Callable[[int], object] = int
-) -> Diff:
-    require_results(before)
-    require_results(after)
-    comparison, compared = Comparison(catalogue, before, after), 0
-    # An unfinished run that lacks a domain may only not have reached it.
-    joined = Kind.JOINED if before.state == "finished" else Kind.FIRST_MEASURED
-    left = Kind.LEFT if after.state == "finished" else Kind.UNMEASURED
-    domains: defaultdict[tuple[Kind, Problem, Level | None], list[str]] = defaultdict(list)
-    tags: defaultdict[tuple[Kind, Problem], set[str]] = defaultdict(set)
-    new_levels: set[Level] = set()
-    async for domain, old, new in _pairs(store, before, after):
-        if old and new:
-            compared += 1
-            for change in comparison.changes(old, new):
-                domains[change.kind, change.problem, change.level].append(domain)
-                tags[change.kind, change.problem].update([finding.tag for finding in change.findings])
-                if change.kind is Kind.NEW:
-                    new_levels.add(worst_of(change.findings))
-        else:
-            domains[joined if new else left, _WHOLE_DOMAIN, None].append(domain)
-        if new:
-            progress(1)
-
-    changes = _groups(catalogue, domains, tags)
-    totals = {kind: len(set().union(*(group.domains for group in changes[kind]))) for kind in Kind}
-    return Diff(
-        before.testrun,
-        after.testrun,
-        compared,
-        totals,
-        changes,
-        max(new_levels, key=RANK.__getitem__, default=None),
-    )
-
-
-def _groups(
-    catalogue: Catalogue,
-    domains: dict[tuple[Kind, Problem, Level | None], list[str]],
-    tags: defaultdict[tuple[Kind, Problem], set[str]],
-) -> dict[Kind, list[Group]]:
-    levels: defaultdict[tuple[Kind, Problem], dict[Level | None, list[str]]] = defaultdict(dict)
-    for (kind, problem, level), names in domains.items():
-        levels[kind, problem][level] = names
-    # Servers to which the same happened, for the same domains, are one change.
-    alike: defaultdict[tuple[Kind, str, tuple[str, ...]], list[Problem]] = defaultdict(list)
-    for (kind, problem), found in levels.items():
-        alike[kind, problem.cause, tuple(sorted(chain(*found.values())))].append(problem)
-    changes: dict[Kind, list[Group]] = {kind: [] for kind in Kind}
-    for (kind, cause, affected), problems in alike.items():
-        found = levels[kind, problems[0]]
-        counts = {level: len(found[level]) for level in reversed(Level) if level in found}
-        title = title_of(catalogue, cause, sorted(each.server for each in problems if each.server))
-        seen = sorted(set().union(*(tags[kind, each] for each in problems)))
-        worst = next(iter(counts), None)
-        changes[kind].append(
-            Group(
-                cause,
-                title if worst else "A result in one run only",
-                worst,
-                counts,
-                seen,
-                len(affected),
-                list(affected),
-            )
+    def __init__(self, catalogue: Catalogue, before: Run, after: Run, tables: Tables) -> None:
+        self._catalogue, self.before, self.after, self.tables = catalogue, before, after, tables
+        # An unfinished run that lacks a domain may only not have reached it.
+        joined = Kind.JOINED if before.state == "finished" else Kind.FIRST_MEASURED
+        left = Kind.LEFT if after.state == "finished" else Kind.UNMEASURED
+        self._with_repeats = Sql(
+            f"""(SELECT *, false AS repeated FROM changed
+            UNION ALL SELECT domain, '{Kind.PERSISTING}', cause, server, level, finding_level, tags, repeated
+                FROM causes WHERE testrun = ? AND domain NOT IN (SELECT domain FROM pairs WHERE NOT same)
+            UNION ALL SELECT domain, if(earlier, '{left}', '{joined}'), '', '', NULL, NULL, [], false
+                FROM pairs WHERE earlier <> later)""",
+            after.testrun,
         )
+        self.rows = Sql("(SELECT * EXCLUDE (repeated) FROM ? WHERE NOT repeated)", self._with_repeats)
+
+    async def diff(self, where: Sql = EVERY, list_persisting: bool = True) -> Diff:
+        """`where` is about a row of `domains`, and must hold of a domain in either run."""
+        chosen, rows = of_domains(where), self.tables.rows
+        listed = Sql(f"? OR kind <> '{Kind.PERSISTING}' OR server <> ''", list_persisting)
+        [(compared,)], totals, groups, tags, worst = await asyncio.gather(
+            rows("SELECT count(*) FROM pairs WHERE earlier AND later AND ?", chosen),
+            rows("SELECT kind, count(DISTINCT domain) FROM ? WHERE ? GROUP BY kind", self.rows, chosen),
+            rows(
+                "SELECT kind, cause, server, level, count(*), string_agg(domain, chr(10)) FILTER (?) "
+                "FROM ? WHERE ? GROUP BY kind, cause, server, level ORDER BY cause, server",
+                *(listed, self.rows, chosen),
+            ),
+            rows(
+                "SELECT DISTINCT kind, cause, server, unnest(tags) FROM ? WHERE ?", self._with_repeats, chosen
+            ),
+            rows(f"SELECT DISTINCT finding_level FROM changed WHERE kind = '{Kind.NEW}' AND ?", chosen),
+        )
+        changes = _groups(self._catalogue, groups, tags)
+        for group in () if list_persisting else changes[Kind.PERSISTING]:
+            group.domains = []
+        return Diff(
+            self.before.testrun,
+            self.after.testrun,
+            compared,
+            {kind: dict(totals).get(kind, 0) for kind in Kind},
+            changes,
+            max((Level(level) for (level,) in worst), key=RANK.__getitem__, default=None),
+        )
+
+
+async def compare(
+    store: Store, catalogue: Catalogue, before: Run, after: Run, progress: ShowProgress = no_progress
+) -> Changes:
+    """SQL finds the domains whose problems differ. Only their results can tell whether one was fixed."""
+    tables = await Cache(store, catalogue, progress).open(before, after)
+    await tables.rows(
+        """CREATE TABLE pairs AS
+        SELECT domain, bool_or(testrun = ?) AS earlier, bool_or(testrun = ?) AS later,
+            earlier AND later
+                AND sum(mark * (testrun = ?)::INTEGER) = sum(mark * (testrun = ?)::INTEGER) AS same
+        FROM (SELECT testrun, domain, (hash(cause || ' ' || server || finding_level) >> 1)::BIGINT AS mark
+            FROM causes UNION ALL SELECT testrun, domain, 0 FROM domains) GROUP BY domain""",
+        *(before.testrun, after.testrun) * 2,
+    )
+    await tables.rows("CREATE TABLE changed AS FROM ?", relation([], **COLUMNS))
+
+    async def batches() -> AsyncIterator[tuple[dict[str, bytes], ...]]:
+        query = "SELECT domain FROM pairs WHERE earlier AND later AND NOT same ORDER BY domain"
+        async for rows in tables.pages(query, size=BATCH):
+            domains = [domain for (domain,) in rows]
+            pair = [await store.results.get_raw(run.testrun, domains) for run in (before, after)]
+            if min(map(len, pair)) < len(domains):
+                raise Incomplete
+            yield tuple(pair)
+
+    async for rows in in_order(_changes, batches(), catalogue, before, after, store.results.decode):
+        await tables.rows("INSERT INTO changed FROM ?", rows)
+    return Changes(catalogue, before, after, tables)
+
+
+def _changes(
+    catalogue: Catalogue,
+    before: Run,
+    after: Run,
+    decode: Callable[[bytes], Result],
+    old: dict[str, bytes],
+    new: dict[str, bytes],
+) -> Sql:
+    comparison = Comparison(catalogue, before, after)
+    rows = [
+        (
+            *(domain, change.kind, change.problem.cause, change.problem.server, change.level),
+            *(worst_of(change.findings), {finding.tag for finding in change.findings}),
+        )
+        for domain in new
+        for change in comparison.changes(decode(old[domain]), decode(new[domain]))
+    ]
+    return relation(rows, **COLUMNS)
+
+
+async def diff(store: Store, catalogue: Catalogue, before: Run, after: Run) -> Diff:
+    return await (await compare(store, catalogue, before, after)).diff()
+
+
+def _groups(catalogue: Catalogue, rows: list[Row], tag_rows: list[Row]) -> dict[Kind, list[Group]]:
+    tags, domains = defaultdict(set), defaultdict(list)
+    levels: defaultdict[tuple[str, str, str], dict[str | None, int]] = defaultdict(dict)
+    for kind, cause, server, tag in tag_rows:
+        tags[kind, cause, server].add(tag)
+    for kind, cause, server, level, count, names in rows:
+        levels[kind, cause, server][level] = count
+        domains[kind, cause, server] += names.split("\n") if names else []
+    # Servers to which the same happened, for the same domains, are one change.
+    alike = defaultdict(list)
+    for (kind, cause, server), names in domains.items():
+        alike[kind, cause, tuple(sorted(names))].append(server)
+    changes: dict[Kind, list[Group]] = {kind: [] for kind in Kind}
+    for (kind, cause, affected), servers in alike.items():
+        found = levels[kind, cause, servers[0]]
+        counts = {level: found[level] for level in reversed(Level) if level in found}
+        title = (
+            title_of(catalogue, cause, list(filter(None, servers))) if counts else "A result in one run only"
+        )
+        seen = sorted(set().union(*(tags[kind, cause, server] for server in servers)))
+        worst, size = next(iter(counts), None), sum(found.values())
+        changes[Kind(kind)].append(Group(cause, title, worst, counts, seen, size, list(affected)))
     for groups in changes.values():
         groups.sort(key=_worst_first)
     return changes

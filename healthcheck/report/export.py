@@ -3,24 +3,31 @@
 from collections.abc import AsyncIterator, Collection
 from dataclasses import dataclass
 
-from healthcheck.model.catalogue import Catalogue
-from healthcheck.model.finding import Finding, Level
-from healthcheck.model.impact import Impact
-from healthcheck.model.result import Result
+from healthcheck.model.finding import Level
 from healthcheck.model.run import Run
-from healthcheck.report.coverage import Scope
-from healthcheck.report.history import verdict_of
+from healthcheck.report.coverage import Gap
 from healthcheck.report.labels import label_names
-from healthcheck.report.private import without_optout_reasons
-from healthcheck.report.ranking import servers_named
-from healthcheck.report.reading import batches
+from healthcheck.report.render.escaping import csv_of
+from healthcheck.report.tables.connection import EVERY, Incomplete, Sql, Tables, all_of, among, joined
 from healthcheck.store import Store
 
-COLUMNS = (
-    *("domain", "testrun", "outcome", "worst_level", "level", "testcase", "tag", "servers", "message"),
-    *("impact_dns", "impact_mail", "impact_web", "cause"),
-)
-Row = tuple[str, ...]
+SPAN = 20_000  # domains whose rows are sorted at a time
+# It finds at least all that `csv_of` would escape: what is not printable, and the start of a formula.
+NEEDS_ESCAPING = r'[^\pL\pM\pN\pP\pS ]|(^|;)[ "]*[=+\-@\x{ff1d}\x{ff0b}\x{ff0d}\x{ff20}]'
+_QUOTED = """if(contains({0}, ',') OR contains({0}, '"'), '"' || replace({0}, '"', '""') || '"', {0})"""
+COLUMNS = {
+    "domain": "domain",
+    "testrun": "testrun::VARCHAR",
+    "outcome": "outcome",
+    "worst_level": "upper(ltrim(coalesce(worst_level, 'unmeasured'), '~'))",
+    **{name: name for name in ("level", "testcase", "tag", "servers")},
+    "message": "coalesce(message, remark)",
+    **{
+        f"impact_{each}": f"replace(impact_{each}, '{Gap.INAPPLICABLE}', 'none')"
+        for each in ("dns", "mail", "web")
+    },
+    "cause": "cause",
+}
 
 
 @dataclass(frozen=True)
@@ -30,72 +37,55 @@ class Filter:
     level: Level | None = None
     tags: Collection[str] = ()
     servers: Collection[str] = ()
-    domains: Collection[str] | None = None
+    labelled: Sql = EVERY
 
-    def __bool__(self) -> bool:
-        return bool(self.level or self.tags or self.servers) or self.domains is not None
+    @property
+    def findings(self) -> Sql:
+        level = Sql("severity(level) >= ?", self.level.rank) if self.level else EVERY
+        return all_of(level, among("tag", self.tags) if self.tags else EVERY)
 
-    def findings(self, result: Result) -> list[Finding]:
-        return [
-            finding
-            for finding in result.findings()
-            if (self.level is None or finding.level.rank >= self.level.rank)
-            and (not self.tags or finding.tag in self.tags)
-        ]
-
-    def admits(self, result: Result) -> bool:
-        return (
-            (self.domains is None or result.domain in self.domains)
-            and (not self.servers or not _servers_used(result).isdisjoint(self.servers))
-            and (not (self.level or self.tags) or bool(self.findings(result)))
-        )
+    @property
+    def domains(self) -> Sql:
+        conditions = [self.labelled]
+        if self.level or self.tags:
+            conditions.append(Sql("domain IN (SELECT domain FROM findings WHERE ?)", self.findings))
+        if self.servers:
+            used = among("name", self.servers), among("address", self.servers)
+            conditions.append(Sql("domain IN (SELECT domain FROM servers WHERE ? OR ?)", *used))
+        return all_of(*conditions)
 
 
-def _servers_used(result: Result) -> set[str | None]:
-    visits = (result.webinfo.http, result.webinfo.https) if result.webinfo else ()
-    pairs = [
-        *((server.name, server.address) for server in (result.dns.nameservers if result.dns else ())),
-        *((server.name, server.ip) for server in result.mailservers or ()),
-        *((place.name, place.address) for place in result.geoip or ()),
-        *((None, visit.ip) for visit in visits if visit),
-    ]
-    return {name for pair in pairs for name in pair}
+async def matching(store: Store, run: Run, tables: Tables, wanted: Filter) -> AsyncIterator[list[bytes]]:
+    """Pages of documents."""
+    query = "SELECT domain FROM domains WHERE ? ORDER BY domain"
+    async for rows in tables.pages(query, wanted.domains, size=1000):
+        bodies = await store.results.get_raw(run.testrun, [domain for (domain,) in rows])
+        if len(bodies) < len(rows):
+            raise Incomplete
+        yield [bodies[domain] for (domain,) in rows]
 
 
-async def matching(store: Store, run: Run, wanted: Filter) -> AsyncIterator[list[tuple[bytes, str]]]:
-    """Pages of documents, each with its domain."""
-    async for bodies in batches(store, run):
-        yield [
-            (body, result.domain) for body in bodies if wanted.admits(result := store.results.decode(body))
-        ]
-
-
-async def table(store: Store, run: Run, catalogue: Catalogue, wanted: Filter) -> AsyncIterator[list[Row]]:
-    """Pages of rows, the heading first: a row for each finding, and one for a domain that has none."""
-    scope, labels = Scope(run, catalogue), await label_names(store, run.domainset)
-    headings = (f"label {name}" if name in COLUMNS else name for name in labels)
-    yield [(*COLUMNS, *headings)]
-    members = (member async for page in store.sets.members(run.domainset) for member in page)
-    member = await anext(members, None) if labels else None
-    async for bodies in batches(store, run):
-        rows = []
-        for result in filter(wanted.admits, map(store.results.decode, map(without_optout_reasons, bodies))):
-            while member and member.domain < result.domain:  # both come in the order of their domains
-                member = await anext(members, None)
-            values = member.labels if member and member.domain == result.domain else {}
-            rows += _rows(result, scope, wanted, [values.get(name, "") for name in labels])
-        yield rows
-
-
-def _rows(result: Result, scope: Scope, wanted: Filter, labels: list[str]) -> list[Row]:
-    verdict, impact = verdict_of(result, scope), result.impact or Impact()
-    start = result.domain, str(result.testrun), verdict.outcome, verdict.level
-    states = impact.dns or "", impact.mail or "", impact.web or ""
-    findings = list(result.findings())
-    causes = {id(f): cause.id for cause in reversed(result.causes or ()) for f in cause.among(findings)}
-    rows = []
-    for f in wanted.findings(result):
-        details = f.level, f.testcase, f.tag, " ".join(servers_named(f, result)), scope.catalogue.sentence(f)
-        rows.append((*start, *details, *states, causes.get(id(f), ""), *labels))
-    why_none = result.in_words(result.failed or result.excluded or result.partial or "")
-    return rows or [(*start, "", "", "", "", why_none, *states, "", *labels)]
+async def table(tables: Tables, wanted: Filter) -> AsyncIterator[bytes]:
+    """CSV, the heading first: a row for each finding, and one for a domain that has none."""
+    labels = await label_names(tables)
+    yield csv_of([(*COLUMNS, *(f"label {name}" if name in COLUMNS else name for name in labels))])
+    values = [*map(Sql, COLUMNS.values()), *(Sql("labels[?]", name) for name in labels)]
+    cells = joined(", ", [Sql(f"coalesce(?, '') AS c{n}", value) for n, value in enumerate(values)])
+    names = [f"c{n}" for n in range(len(values))]
+    listed, quoted = ", ".join(names), ", ".join(map(_QUOTED.format, names))
+    async for rows in tables.pages(
+        "SELECT domain FROM domains WHERE ? ORDER BY 1", wanted.domains, size=SPAN
+    ):
+        span = Sql("domain BETWEEN ? AND ?", rows[0][0], rows[-1][0])
+        chosen = EVERY if wanted.domains is EVERY else among("domain", [domain for (domain,) in rows])
+        # DuckDB writes the lines that need no more than quotes, which is nearly all. The rest come as cells.
+        async for lines in tables.pages(
+            f"""SELECT if(regexp_matches(concat_ws(';', {listed}), ?), NULL, concat_ws(',', {quoted}))
+                AS line, if(line IS NULL, [{listed}], NULL)
+            FROM (
+                SELECT ?, position FROM (FROM domains WHERE ?)
+                LEFT JOIN (SELECT * EXCLUDE (testrun) FROM findings WHERE ?) USING (domain)
+            ) ORDER BY c0, position""",
+            *(NEEDS_ESCAPING, cells, all_of(span, chosen), all_of(span, wanted.findings)),
+        ):
+            yield "\r\n".join([*[line or csv_of([row]).decode()[:-2] for line, row in lines], ""]).encode()

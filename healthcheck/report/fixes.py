@@ -1,15 +1,16 @@
 """An entry of the fix list, in words. Its evidence comes from one of its domains."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from msgspec import Struct
 
 from healthcheck.model.catalogue import Catalogue
 from healthcheck.model.cause import Party
-from healthcheck.model.finding import RANK, Level
+from healthcheck.model.finding import Level
 from healthcheck.model.operators import operator_of
 from healthcheck.model.result import Result
-from healthcheck.report.ranking import Entry, FixKey, by_server, score
+from healthcheck.report.ranking import LEVELS, by_server, fix_id
 from healthcheck.report.render.words import ROLES, some_of
 
 
@@ -50,28 +51,44 @@ def title_of(catalogue: Catalogue, cause_id: str, servers: Sequence[str] = ()) -
     return f"{title}: {names}" if names else title
 
 
-def describe(catalogue: Catalogue, entry: Entry, rank: int, counts: dict[Level, int], example: Result) -> Fix:
-    key, kind = entry.keys[0], catalogue.kind(entry.keys[0].cause)
-    of_kind = [pair for pair in by_server(example) if pair[1].id == key.cause]
+class Entry(NamedTuple):
+    """A row of the ranking."""
+
+    rank: int
+    id: str
+    cause: str
+    operator: str
+    score: int
+    counts: list[int]  # of domains, at each of the LEVELS
+    example: str
+    first_seen: int
+    ids: list[str] | None  # of the outages that are this one fault
+    servers: list[str] | None  # that are out of service
+
+
+def describe(catalogue: Catalogue, entry: Entry, example: Result) -> Fix:
+    kind, ids = catalogue.kind(entry.cause), entry.ids or [entry.id]
+    counts = {level: n for level, n in zip(LEVELS[::-1], entry.counts[::-1], strict=True) if n}
+    of_kind = [pair for pair in by_server(example) if pair[1].id == entry.cause]
     # An older result's causes are worked out anew, and a newer Public Suffix List may name another operator.
-    cause = next(
-        (each for host, each in of_kind if FixKey.of(each, host, catalogue) in entry.keys), of_kind[0][1]
-    )
+    cause = next((each for host, each in of_kind if fix_id(each, host) in ids), of_kind[0][1])
     findings = cause.among(list(example.findings()))
-    out_of_service = [each.server for each in entry.keys if each.server]
+    out_of_service = entry.servers or []
     case = catalogue.cases.get(findings[0].testcase)
     return Fix(
-        id=key.id,
-        cause=key.cause,
-        rank=rank,
-        title=title_of(catalogue, key.cause, [s for s in out_of_service if operator_of(s) == key.operator]),
+        id=entry.id,
+        cause=entry.cause,
+        rank=entry.rank,
+        title=title_of(
+            catalogue, entry.cause, [s for s in out_of_service if operator_of(s) == entry.operator]
+        ),
         consequence=kind.consequence,
-        operator=key.operator,
-        party=key.party,
-        level=max(counts, key=RANK.__getitem__),
+        operator=entry.operator,
+        party=cause.party,
+        level=next(iter(counts)),
         levels=counts,
         count=sum(counts.values()),
-        score=score(key.cause, key.advice, counts),
+        score=entry.score,
         servers=out_of_service or cause.hosts,
         example=example.domain,
         evidence=[Evidence(f.level, f.testcase, f.tag, catalogue.sentence(f)) for f in findings],

@@ -1,102 +1,58 @@
-"""A run's domains by the labels that they have in its set today, and the figures of each group."""
+"""Choosing and grouping domains. Each function gives SQL about a row of `domains`."""
 
-from array import array
-from collections import Counter, defaultdict
-from collections.abc import AsyncIterator, Collection, Iterable, Mapping
-
-from pyroaring import BitMap
+from collections import defaultdict
+from collections.abc import Collection
 
 from healthcheck.errors import BadInput
-from healthcheck.report.figures.all import QUESTIONS
-from healthcheck.report.index import FIX_KEYS
-from healthcheck.report.locations import annotate, locate
-from healthcheck.report.run_report import RunReport
-from healthcheck.report.summary import Counts, Summary, summarise
-from healthcheck.store import Store
+from healthcheck.report.tables.connection import EVERY, Sql, Tables, all_of, among, joined
 
 NO_VALUE, OTHERS = "(none)", "(all others)"
 Wanted = Collection[tuple[str, str]]  # labels with their values; of several for one label, any will do
 
 
-async def label_names(store: Store, domainset: str) -> list[str]:
-    names: dict[str, str] = {}
-    async for members in store.sets.members(domainset):
-        for member in members:
-            names.update(member.labels)
-    return list(names)
+async def label_names(tables: Tables) -> list[str]:
+    """In the order of their list's columns."""
+    rows = await tables.rows("SELECT map_keys(labels) FROM domains GROUP BY 1 ORDER BY min(domain)")
+    return list(dict.fromkeys(name for (names,) in rows for name in names))
 
 
-async def _values(store: Store, domainset: str, label: str) -> AsyncIterator[dict[str, str]]:
-    """Pages of domains with their values of the label, whose name may be in any case."""
-    found = False
-    async for members in store.sets.members(domainset):
-        page = {
-            member.domain: value
-            for member in members
-            for name, value in member.labels.items()
-            if name.casefold() == label.casefold()
-        }
-        found |= bool(page)
-        yield page
-    if not found:
-        known = ", ".join(await label_names(store, domainset)) or "none"
-        raise BadInput(f"no domain of set {domainset!r} has the label {label!r}; its labels are: {known}")
+async def _value(tables: Tables, name: str) -> Sql:
+    known = await label_names(tables)
+    if spellings := [Sql("labels[?]", each) for each in known if each.casefold() == name.casefold()]:
+        return Sql("coalesce(?)", joined(", ", spellings))
+    raise BadInput(
+        f"no domain of the run has the label {name!r}; its labels are: {', '.join(known) or 'none'}"
+    )
 
 
-async def labelled(store: Store, domainset: str, wanted: Wanted) -> set[str]:
-    values = defaultdict(set)
-    for label, value in wanted:
-        values[label.casefold()].add(value.casefold())
-    matches = [
-        {
-            domain
-            async for page in _values(store, domainset, label)
-            for domain, value in page.items()
-            if value.casefold() in accepted
-        }
-        for label, accepted in values.items()
-    ]
-    return set.intersection(*matches)
+async def label(tables: Tables, name: str) -> Sql:
+    """The domain's value of the label, whose name may be in any case."""
+    return Sql("coalesce(?, ?)", await _value(tables, name), NO_VALUE)
 
 
-async def positions_of(report: RunReport, domains: Collection[str]) -> BitMap:
-    positions = BitMap()
-    async for first, names in report.index.names.chunks():
-        positions.update([position for position, name in enumerate(names, first) if name in domains])
-    return positions
+async def labelled(tables: Tables, wanted: Wanted) -> Sql:
+    """The condition that a domain has these labels, whatever their case."""
+    values, conditions = defaultdict(set), []
+    for name, value in wanted:
+        values[name.casefold()].add(value.casefold())
+    for name, accepted in values.items():
+        own = await _value(tables, name)
+        found = await tables.rows("SELECT DISTINCT ? FROM domains", own)
+        conditions.append(
+            among(own, [each for (each,) in found if each is not None and each.casefold() in accepted])
+        )
+    return all_of(*conditions)
 
 
-async def groups_by(report: RunReport, label: str, among: BitMap | None = None) -> dict[str, BitMap]:
-    """The largest group first."""
-    pages = _values(report.store, report.run.domainset, label)
-    values = {domain: value async for page in pages for domain, value in page.items()}
-    groups: defaultdict[str, BitMap] = defaultdict(BitMap)
-    async for first, names in report.index.names.chunks():
-        for position, name in enumerate(names, first):
-            if among is None or position in among:
-                groups[values.get(name, NO_VALUE)].add(position)
-    return dict(sorted(groups.items(), key=lambda group: (-len(group[1]), group[0])))
+async def largest(tables: Tables, by: Sql, where: Sql = EVERY, most: int = 50) -> Sql:
+    """The value of `by` in its largest groups, and OTHERS in the rest."""
+    query = "SELECT ? FROM domains WHERE ? GROUP BY 1 ORDER BY count(*) DESC, 1 LIMIT ?"
+    values = [value for (value,) in await tables.rows(query, by, where, most + 1)]
+    if len(values) <= most:
+        return by
+    return Sql("CASE WHEN ? THEN ? ELSE ? END", among(by, values[:most]), by, OTHERS)
 
 
-def largest(groups: Mapping[str, BitMap], most: int) -> dict[str, BitMap]:
-    kept, rest = list(groups.items())[:most], list(groups.values())[most:]
-    return dict([*kept, (OTHERS, BitMap().union(*rest))] if rest else kept)
-
-
-async def summaries_of(report: RunReport, groups: Iterable[BitMap]) -> list[Summary]:
-    """The figures of each of the groups, which must not overlap."""
-    sizes, group_at = [], array("i", [-1]) * report.summary.domains
-    for number, positions in enumerate(groups):
-        sizes.append(len(positions))
-        for position in positions:
-            group_at[position] = number
-    counts = [Counts() for _ in sizes]
-    async for key, positions in report.index.groups.items():
-        if not key.startswith(FIX_KEYS):
-            for number, count in Counter(map(group_at.__getitem__, positions)).items():
-                if number >= 0:
-                    counts[number].put(key, count)
-    summaries = [summarise(*group, QUESTIONS, report.catalogue) for group in zip(sizes, counts, strict=True)]
-    await locate(report.store, report.run.testrun, report.index, summaries)
-    await annotate(report.store, summaries)
-    return summaries
+def of_domains(condition: Sql) -> Sql:
+    """The same condition, about a row of any of one run's tables."""
+    return EVERY if condition is EVERY else Sql("domain IN (SELECT domain FROM domains WHERE ?)", condition)

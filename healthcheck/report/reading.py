@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import AsyncIterator
 
 from healthcheck.errors import BadInput
-from healthcheck.model.result import Result
 from healthcheck.model.run import Run
 from healthcheck.store import Store
 
@@ -36,9 +35,3 @@ async def batches(store: Store, run: Run) -> AsyncIterator[list[bytes]]:
         for first in range(0, len(bodies), BATCH):
             await asyncio.sleep(0)  # lets the next page arrive, and the dashboard answer
             yield bodies[first : first + BATCH]
-
-
-async def each_result(store: Store, run: Run) -> AsyncIterator[Result]:
-    async for bodies in batches(store, run):
-        for body in bodies:
-            yield store.results.decode(body)

@@ -1,71 +1,65 @@
-"""Opens a run's report, and folds its results first unless what is stored is still true."""
+"""Opens a run's report. Its tables are built and its figures counted first, unless both are current."""
 
 import asyncio
-import hashlib
 import time
 from collections import defaultdict
-from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext, suppress
+from contextlib import suppress
 from typing import NamedTuple
-
-from msgspec import ValidationError, msgpack
 
 from healthcheck.errors import BadInput
 from healthcheck.model.catalogue import Catalogue
 from healthcheck.model.run import Run
-from healthcheck.report.chunked import Incomplete
-from healthcheck.report.figures.all import QUESTIONS
-from healthcheck.report.fold import Progress, fold
-from healthcheck.report.index import VERSION, Head, Index, Layout, head_id
+from healthcheck.report.counting import count
+from healthcheck.report.coverage import Scope
+from healthcheck.report.figures.overview import QUESTIONS
+from healthcheck.report.kept import SEEN_CHUNK, Head, Kept
 from healthcheck.report.locations import annotate, locate
 from healthcheck.report.run_report import RunReport
 from healthcheck.report.summary import Summary
+from healthcheck.report.tables.cache import Cache, ShowProgress, no_progress
+from healthcheck.report.tables.connection import Incomplete, Tables
 from healthcheck.store import Store
-from healthcheck.store.repositories.summaries import PartsInMemory, Summaries
 
-ShowProgress = Callable[[Run], AbstractContextManager[Progress]]
+OVERVIEW = ("outcome", "left-out", "worst-level", "causes")
 
 
 class Point(NamedTuple):
     run: Run
-    summary: Summary  # only the figures whose rows are fixed
+    summary: Summary  # only the scores, and the figures whose rows are fixed
 
 
-def _digest(*values: object) -> str:
-    return hashlib.sha256(msgpack.encode(values)).hexdigest()[:12]
+async def overview(store: Store, run: Run, catalogue: Catalogue) -> Summary:
+    """The few figures that `scan` ends with."""
+    tables = await Cache(store, catalogue).open(run)
+    return (await count(tables, Scope(run, catalogue), questions=[QUESTIONS[id] for id in OVERVIEW]))[""]
 
 
 class Reports:
-    def __init__(
-        self, store: Store, catalogue: Catalogue, progress: ShowProgress = lambda _: nullcontext(int)
-    ) -> None:
+    def __init__(self, store: Store, catalogue: Catalogue, progress: ShowProgress = no_progress) -> None:
         self._store, self._catalogue, self._progress = store, catalogue, progress
-        self._stored = Summaries(store)
-        self._folding: defaultdict[int, asyncio.Lock] = defaultdict(asyncio.Lock)
-        tags = [
-            (name, case.area, tag, info.party, info.title, info.cause)
-            for name, case in sorted(catalogue.cases.items())
-            for tag, info in sorted(case.tags.items())
-        ]
-        self._rules = _digest(tags, [question[:3] for question in QUESTIONS])
+        self.cache, self._kept = Cache(store, catalogue, progress), Kept(store)
+        self._opening: defaultdict[int, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     async def open(self, run: Run) -> RunReport:
         if run.state == "deleting":
             raise BadInput(f"run {run.testrun} is being deleted")
-        async with self._folding[run.testrun]:
+        async with self._opening[run.testrun]:
             if run.in_progress:
                 return await self._snapshot(run)
-            return await self.stored(run) or await self._fold_and_keep(run)
+            if run.has_results:
+                await self.cache.folder(run)
+            return await self.stored(run) or await self._count_and_keep(run)
 
     async def stored(self, run: Run) -> RunReport | None:
-        """The report of an ended run, if that takes no fold."""
+        """The report of an ended run, if its figures are kept and this host has its tables."""
         head = (await self._heads([run])).get(run.testrun)
-        if head and (head.rules == self._rules or not run.has_results):
-            index = self._index(head.layout)
-            if data := (await index.figures.get([index.summary_id])).get(index.summary_id):
-                return await self._report(run, msgpack.decode(data, type=Summary), index, head.built)
+        summary = await self._kept.summary(head) if head else None
+        if head and summary and not run.has_results:
+            return await self._report(run, summary, head.built, self.cache, [])
         if not run.has_results:
             raise BadInput(f"run {run.testrun} is archived, and has no summary that this version reads")
+        if head and summary and head.rules == self.cache.rules and (await self.cache.published(run)).is_dir():
+            return await self._report(run, summary, head.built, self.cache, [head])
         return None
 
     async def trend(self, domainset: str) -> list[Point]:
@@ -78,76 +72,60 @@ class Reports:
         runs = await self._store.runs.all()
         return [run for run in runs if run.domainset == domainset and run.state in ("finished", "archived")]
 
-    async def _ensure_heads(self, runs: list[Run]) -> dict[int, Head]:
-        heads = await self._heads(runs)
-        if missing := [run for run in runs if run.testrun not in heads and run.has_results]:
-            for run in missing:
-                with suppress(Incomplete):  # it was archived, deleted or retried meanwhile
-                    await self.open(run)
-            heads |= await self._heads(missing)
-        return heads
-
     async def _heads(self, runs: list[Run]) -> dict[int, Head]:
         """Those that are stored, and true of their runs' results."""
-        found = await self._stored.figures.get([head_id(run.testrun) for run in runs])
-        heads = {}
-        for run in runs:
-            try:
-                head = msgpack.decode(found[head_id(run.testrun)], type=Head)
-            except (KeyError, ValidationError):
-                continue
-            if not run.has_results or head.results == await self._stamp(run):
-                heads[run.testrun] = head
-        return heads
+        heads = await self._kept.heads([run.testrun for run in runs])
+        return {
+            run.testrun: head
+            for run in runs
+            if (head := heads.get(run.testrun))
+            if not run.has_results or head.results == await self.cache.stamp(run)
+        }
 
-    async def _stamp(self, run: Run) -> str:
-        # A batch that was being written when a run was cancelled still arrives.
-        late = await self._store.results.count(run.testrun) if run.state == "cancelled" else None
-        return _digest(VERSION, run.queued_at, run.finished_at, late)
+    async def _previous(self, run: Run) -> list[Head]:
+        """The head of the set's run before, if any. It hands on all that earlier runs have seen."""
+        runs = [other for other in await self._whole_runs(run.domainset) if other.testrun < run.testrun]
+        heads = await self._heads(runs)
+        if missing := [each for each in runs if each.testrun not in heads and each.has_results]:
+            for each in missing:
+                with suppress(Incomplete):  # it was archived, deleted or retried meanwhile
+                    await self.open(each)
+            heads |= await self._heads(missing)
+        return [heads[max(heads)]] if heads else []
 
-    def _index(self, layout: Layout) -> Index:
-        return Index(self._stored.figures, self._stored.index, layout)
-
-    async def _fold(self, run: Run, index: Index) -> Summary:
-        before = [other for other in await self._whole_runs(run.domainset) if other.testrun < run.testrun]
-        heads = await self._ensure_heads(before)
-        earlier = self._index(heads[max(heads)].layout) if heads else None
-        with self._progress(run) as progress:
-            summary = await fold(self._store, run, self._catalogue, index, earlier, progress)
-        await locate(self._store, run.testrun, index, [summary])
+    async def _count(self, run: Run, tables: Tables) -> Summary:
+        summary = (await count(tables, Scope(run, self._catalogue)))[""]
+        await locate(tables, [summary])
         return summary
 
-    async def _fold_and_keep(self, run: Run) -> RunReport:
-        number, stamp, began = run.testrun, await self._stamp(run), time.time()
-        index = self._index(Layout(f"{number}-{time.time_ns():x}"))
-        summary = await self._fold(run, index)
+    async def _count_and_keep(self, run: Run) -> RunReport:
+        number, stamp, began = run.testrun, await self.cache.stamp(run), time.time()
+        # The run's own outdated head knows of earlier runs that have since been deleted.
+        known = [*await self._previous(run), *(await self._kept.heads([number])).values()]
+        tables = await self.cache.open(run)
+        summary = await self._count(run, tables)
+        await self._kept.load_seen(tables, known, self._catalogue)
+        every = "FROM seen UNION ALL SELECT fix, testrun FROM causes"
+        seen = f"SELECT fix, min(first_seen) FROM ({every}) GROUP BY fix"
+        layout = await self._kept.write(number, summary, tables.pages(seen, size=SEEN_CHUNK))
         now = await self._store.runs.get(number)
         if now is None or now.state != run.state or now.finished_at != run.finished_at:
-            await self._discard(index.prefix)
+            await self._kept.discard(layout)
             raise Incomplete
-        await index.figures.put({index.summary_id: msgpack.encode(summary)})
-        trend = Summary(summary.domains, {id: each for id, each in summary.figures.items() if each.shares})
-        head = msgpack.encode(Head(stamp, self._rules, began, index.layout(), trend))
-        while True:
-            replaced = (await self._stored.figures.get([head_id(number)])).get(head_id(number))
-            if theirs := await self.stored(run):  # another process was quicker, and may be reading it
-                await self._discard(index.prefix)
-                return theirs
-            if await self._stored.figures.swap(head_id(number), replaced, head):
-                break
-        if replaced:
-            await self._discard(msgpack.decode(replaced)["layout"]["prefix"])
-        return await self._report(run, summary, index, began)
-
-    async def _discard(self, prefix: str) -> None:
-        await self._stored.index.delete(prefix)
-        await self._stored.figures.delete(prefix)
+        shares = {id: figure for id, figure in summary.figures.items() if figure.shares}
+        trend = Summary(summary.domains, shares, summary.scores)
+        head = await self._kept.publish(number, Head(stamp, self.cache.rules, began, layout, trend))
+        return await self._report(run, summary, head.built, self.cache, [head])
 
     async def _snapshot(self, run: Run) -> RunReport:
-        """An unfinished run's is never stored."""
-        began, index = time.time(), Index(PartsInMemory(), PartsInMemory(), Layout(f"{run.testrun}-"))
-        return await self._report(run, await self._fold(run, index), index, began)
+        """Nothing is kept of an unfinished run: its tables go with its report."""
+        known, cache = await self._previous(run), Cache(self._store, self._catalogue, self._progress)
+        began = time.time()
+        return await self._report(run, await self._count(run, await cache.open(run)), began, cache, known)
 
-    async def _report(self, run: Run, summary: Summary, index: Index, built: float) -> RunReport:
+    async def _report(
+        self, run: Run, summary: Summary, built: float, cache: Cache, known: list[Head]
+    ) -> RunReport:
         await annotate(self._store, [summary])
-        return RunReport(self._store, self._catalogue, run, summary, index, built)
+        folder = await cache.folder(run) if run.has_results else None
+        return RunReport(self._store, self._catalogue, run, summary, built, cache, folder, known)

@@ -1,27 +1,34 @@
 """One run's figures and fix list, and the domains behind them."""
 
-from collections import defaultdict
-from collections.abc import AsyncIterator, Collection, Mapping, Sequence
-from typing import Generic, NamedTuple, TypeVar
+import asyncio
+import os
+from collections.abc import Collection
+from pathlib import Path
+from typing import Generic, TypeVar
 
 from msgspec import Struct
-from pyroaring import BitMap
 
 from healthcheck.model.catalogue import Catalogue
-from healthcheck.model.cause import LAME_SERVER
-from healthcheck.model.finding import Level
 from healthcheck.model.operators import operator_of
 from healthcheck.model.run import Run
-from healthcheck.report.chunked import Incomplete
-from healthcheck.report.fixes import Fix, describe
-from healthcheck.report.index import FIX_KEYS, SERVER_FIGURES, Index, cause_key, operator_key
-from healthcheck.report.locations import location_in, name_systems
-from healthcheck.report.ranking import Entry, current_id, score
+from healthcheck.report.counting import WHOLE, count
+from healthcheck.report.coverage import Gap, Scope
+from healthcheck.report.figures.all import QUESTIONS
+from healthcheck.report.figures.servers import SERVER_FIGURES
+from healthcheck.report.fix_list import By, FixList, at_operators, with_id, write_ranking
+from healthcheck.report.fixes import Fix
+from healthcheck.report.kept import Head, Kept
+from healthcheck.report.labels import OTHERS
+from healthcheck.report.locations import annotate, locate, locations, name_systems
+from healthcheck.report.ranking import current_id
 from healthcheck.report.reading import require_results
 from healthcheck.report.summary import Location, Summary
+from healthcheck.report.tables.cache import Cache
+from healthcheck.report.tables.connection import EVERY, Sql, Tables, among, files_in, joined
 from healthcheck.store import Store
 
 T = TypeVar("T")
+RANKING = "ranking/fixes.parquet"  # in the folder of the run's tables
 
 
 class Page(Struct, Generic[T]):
@@ -43,146 +50,140 @@ class ServerReport(Struct):
     roles: list[Role]
 
 
-class Ranked(NamedTuple):
-    """An entry of the fix list, with as many of its domains as were asked for."""
-
-    rank: int
-    entry: Entry
-
-    @property
-    def counts(self) -> dict[Level, int]:
-        return _counts(self.entry.domains())
-
-    @property
-    def score(self) -> int:
-        return score(self.entry.keys[0].cause, self.entry.keys[0].advice, self.counts)
-
-    @property
-    def positions(self) -> BitMap:
-        return BitMap().union(*self.entry.domains().values())
+def behind(key: str) -> Sql:
+    """The condition that a domain is behind a row's key, "FIGURE:~unmeasured" or "FIGURE:~inapplicable"."""
+    id, _, answer = key.partition(":")
+    question = next((each for each in QUESTIONS if each.id == id), None)
+    if question is None:
+        return Sql("false")
+    if answer == Gap.UNMEASURED:
+        return Sql(f"{question.column} IS NULL")
+    return Sql(f"list_contains({question.column}, ?)" if question.many else f"{question.column} = ?", answer)
 
 
 class RunReport:
+    """Each `where` and `by` is SQL about a row of `domains`, as labels.py gives, unless said otherwise."""
+
     def __init__(
-        self, store: Store, catalogue: Catalogue, run: Run, summary: Summary, index: Index, built: float
+        self,
+        store: Store,
+        catalogue: Catalogue,
+        run: Run,
+        summary: Summary,
+        built: float,
+        cache: Cache,
+        folder: Path | None,
+        known: list[Head],
     ) -> None:
         self.store, self.catalogue, self.run, self.summary, self.built = store, catalogue, run, summary, built
-        self._index = index
+        self._cache, self._folder, self._known = cache, folder or Path(), known
 
     @property
-    def index(self) -> Index:
+    def tables(self) -> Tables:
         require_results(self.run)
-        return self._index
+        return self._cache.connected(self._folder)
+
+    async def summaries_by(self, by: Sql, where: Sql = EVERY) -> dict[str, Summary]:
+        """The figures of each group that has domains, the largest first."""
+        return {name: each for name, each in (await self._summaries(by, where)).items() if each.domains}
+
+    async def summary_of(self, where: Sql) -> Summary:
+        return self.summary if where is EVERY else (await self._summaries(WHOLE, where))[""]
+
+    async def _summaries(self, by: Sql, where: Sql) -> dict[str, Summary]:
+        groups = await count(self.tables, Scope(self.run, self.catalogue), where, by)
+        await locate(self.tables, groups.values())
+        await annotate(self.store, groups.values())
+        return dict(sorted(groups.items(), key=lambda group: group[0] == OTHERS))
 
     async def domains(self, key: str, offset: int = 0, limit: int = 50) -> Page[str]:
-        """Those behind a row's key, or behind "FIGURE:~unmeasured" or "FIGURE:~inapplicable"."""
-        found = BitMap() if key.startswith(FIX_KEYS) else await self.index.groups.one(key)
-        return await self._page(found, offset, limit)
+        """Those `behind` a key."""
+        return await self._page(Sql("FROM domains WHERE ?", behind(key)), offset, limit)
 
-    async def _page(self, positions: BitMap, offset: int, limit: int) -> Page[str]:
-        return Page(len(positions), offset, await self.index.names.at(_slice(positions, offset, limit)))
+    async def _page(self, rows: Sql, offset: int, limit: int) -> Page[str]:
+        """The tables are in the order of their domains, and a query without a join keeps it."""
+        total, found = await asyncio.gather(
+            self.tables.value("SELECT count(*) FROM (?)", rows),
+            self.tables.rows("SELECT domain FROM (?) LIMIT ? OFFSET ?", rows, limit, min(offset, 2**40)),
+        )
+        return Page(total, offset, [domain for (domain,) in found])
 
     async def search(self, text: str, offset: int = 0, limit: int = 50) -> Page[str]:
         """The domains whose names hold the text, in order; first the one that it is."""
-        if not text:
-            return await self._page(BitMap(range(self.index.names.size)), offset, limit)
-        found = [name async for _, names in self.index.names.chunks() for name in names if text in name]
-        found.sort(key=lambda name: name != text)
-        return Page(len(found), offset, found[offset : offset + limit])
+        exact = "SELECT domain FROM domains WHERE domain = ?"
+        others = "SELECT domain FROM domains WHERE contains(domain, ?) AND domain <> ?"
+        return await self._page(Sql(f"{exact} UNION ALL {others}", text, text, text), offset, limit)
 
     async def search_servers(self, text: str, limit: int = 20) -> list[str]:
         """The largest servers whose names or addresses hold the text."""
-        found: list[str] = []
-        async for _, servers in self.index.servers.chunks():
-            found += [server for server in servers if text in server]
-            if len(found) >= limit:
-                break
-        return list(dict.fromkeys(found))[:limit]
+        names = "SELECT name FROM servers WHERE role <> 'webserver' AND contains(name, ?)"
+        addresses = "SELECT address FROM servers WHERE contains(address, ?)"
+        query = (
+            f"SELECT name FROM ({names} UNION ALL {addresses}) GROUP BY 1 ORDER BY count(*) DESC, 1 LIMIT ?"
+        )
+        return [name for (name,) in await self.tables.rows(query, text, text, limit)]
 
     async def server(self, server: str) -> ServerReport | None:
         """By name or by address."""
-        roles = {f"{figure}:{server}": role for figure, role in SERVER_FIGURES.items()}
-        groups = {key: found for key, found in (await self.index.groups.get(roles)).items() if found}
-        if not groups or server.startswith("~"):
+        is_address = ":" in server or server.rpartition(".")[2].isdecimal()
+        keys = {f"{figure}:{server}": role for figure, role in SERVER_FIGURES.items()}
+        columns = joined(", ", [Sql("count(*) FILTER (?)", behind(key)) for key in keys])
+        [counts], places = await asyncio.gather(
+            self.tables.rows("SELECT ? FROM domains", columns), locations(self.tables, [server])
+        )
+        if not any(counts) or server.startswith("~"):
             return None
-        [example] = await self.index.names.at([min(found.min() for found in groups.values())])
-        result = await self.store.results.get(self.run.testrun, example)
-        location = location_in(result, server) if result else Location()
+        location = places.get(server, Location())
         await name_systems(self.store, [location])
-        used = [Role(role, key, len(groups[key])) for key, role in roles.items() if key in groups]
-        return ServerReport(server, operator_of(server), location, used)
+        roles = [Role(role, key, n) for (key, role), n in zip(keys.items(), counts, strict=True) if n]
+        operator = await self._operator_at(server) if is_address else operator_of(server)
+        return ServerReport(server, operator, location, roles)
 
-    async def fixes(self, offset: int = 0, limit: int = 25, operator: str | None = None) -> Page[Fix]:
-        total, ranking = await self.ranking([operator] if operator else [], limit, offset)
-        return Page(total, offset, await self.describe(ranking))
+    async def _operator_at(self, address: str) -> str:
+        """Who has the most to fix at the address, or else who runs its commonest name."""
+        found = await self.tables.rows(
+            """SELECT operator FROM (
+                SELECT operator, weight + 1 AS weight FROM causes WHERE party IN ('server', 'mail', 'web')
+                    AND (operator = ? OR len(list_filter(servers, lambda each: ends_with(each, ?))) > 0)
+                UNION ALL SELECT operator, 0 FROM servers WHERE address = ?
+            ) GROUP BY 1 ORDER BY sum(weight) DESC, count(*) DESC, 1 LIMIT 1""",
+            *(address, f"/{address}", address),
+        )
+        return str(found[0][0]) if found else address
+
+    @property
+    def is_ranked(self) -> bool:
+        """Whether the fix list is there to be read at once."""
+        return not self.run.has_results or (self._folder / RANKING).exists()
+
+    async def fix_list(self, operators: Collection[str] = (), where: Sql = EVERY, by: By = None) -> FixList:
+        """Here `where` is about a row of `causes`; see `of_domains`."""
+        return await self._fix_list(at_operators(operators), where, by)
+
+    async def _fix_list(self, entries: Sql, where: Sql = EVERY, by: By = None) -> FixList:
+        require_results(self.run)
+        if not self.is_ranked:
+            target = self._folder / RANKING
+            draft = target.with_name(os.urandom(8).hex())
+            tables = Tables(files_in(self._folder), writable=draft)
+            target.parent.mkdir(exist_ok=True)
+            await Kept(self.store).load_seen(tables, self._known, self.catalogue)
+            await write_ranking(tables, draft, target)
+        tables = self._cache.connected(self._folder, self._folder / RANKING)
+        return FixList(self.store, self.catalogue, self.run.testrun, tables, entries, where, by)
+
+    async def fixes(
+        self, offset: int = 0, limit: int = 25, operator: str | None = None, where: Sql = EVERY
+    ) -> Page[Fix]:
+        found = await self.fix_list([operator] if operator else [], where)
+        total, fixes = await asyncio.gather(found.total(), found.fixes(limit, min(offset, 2**40)))
+        return Page(total, offset, fixes)
 
     async def fix(self, id: str, offset: int = 0, limit: int = 50) -> tuple[Fix, Page[str]] | None:
         """An entry, and a page of its domains."""
-        id = current_id(id, self.catalogue)
-        what, _, operator = id.rpartition("@")
-        cause_id = what.partition(":")[0]
-        keys = operator_key(operator), cause_key(LAME_SERVER if cause_id == "lame" else cause_id)
-        for ranked in await self._at(
-            list(BitMap.intersection(*(await self.index.groups.get(keys)).values()))
-        ):
-            if any(key.id == id for key in ranked.entry.keys):
-                return (await self.describe([ranked]))[0], await self._page(ranked.positions, offset, limit)
+        found = await self._fix_list(with_id(current_id(id, self.catalogue)))
+        for fix in await found.fixes():
+            own = among("fix", await found.ids())
+            rows = Sql("SELECT DISTINCT domain FROM causes WHERE ? ORDER BY domain", own)
+            return fix, await self._page(rows, offset, limit)
         return None
-
-    async def ranking(
-        self, operators: Collection[str] = (), limit: int | None = None, offset: int = 0
-    ) -> tuple[int, list[Ranked]]:
-        """How many entries there are, for some operators or for all, and those asked for."""
-        ranks = BitMap(range(self.index.fixes.size))
-        if operators:
-            found = await self.index.groups.get([operator_key(name) for name in operators])
-            ranks = BitMap().union(*found.values())
-        positions = _slice(ranks, offset, len(ranks) if limit is None else limit)
-        return len(ranks), await self._at(positions)
-
-    async def _at(self, positions: list[int]) -> list[Ranked]:
-        entries = zip(positions, await self.index.fixes.at(positions), strict=True)
-        return [Ranked(position + 1, entry) for position, entry in entries]
-
-    async def describe(self, ranking: Sequence[Ranked]) -> list[Fix]:
-        """The example of each is the first of its domains at its commonest level."""
-        domains = [each.entry.domains() for each in ranking]
-        examples = await self.index.names.at([max(levels.values(), key=len).min() for levels in domains])
-        results = await self.store.results.get_many(self.run.testrun, set(examples))
-        if len(results) < len(set(examples)):
-            raise Incomplete
-        return [
-            describe(self.catalogue, entry, rank, _counts(levels), results[example])
-            for (rank, entry), levels, example in zip(ranking, domains, examples, strict=True)
-        ]
-
-    async def with_domains(self, ranking: Sequence[Ranked]) -> AsyncIterator[tuple[Fix, list[str]]]:
-        for first in range(0, len(ranking), 500):
-            batch = ranking[first : first + 500]
-            for ranked, fix in zip(batch, await self.describe(batch), strict=True):
-                yield fix, await self.index.names.at(list(ranked.positions))
-
-
-def within(ranking: Sequence[Ranked], domains: BitMap) -> list[Ranked]:
-    """The fix list for some of the domains alone, ranked anew."""
-    narrowed = [Ranked(rank, kept) for rank, entry in ranking if (kept := entry.among(domains)).levels]
-    narrowed.sort(key=lambda each: (-each.score, -len(each.positions)))
-    return [each._replace(rank=rank) for rank, each in enumerate(narrowed, 1)]
-
-
-def split(ranking: Sequence[Ranked], groups: Mapping[str, BitMap]) -> dict[str, list[Ranked]]:
-    """A fix list for each of the groups that has anything to fix."""
-    group_at = {position: name for name, positions in groups.items() for position in positions}
-    touching = defaultdict(list)
-    for ranked in ranking:
-        for name in set(map(group_at.__getitem__, ranked.positions)):
-            touching[name].append(ranked)
-    return {name: within(entries, groups[name]) for name, entries in touching.items()}
-
-
-def _counts(domains: Mapping[Level, BitMap]) -> dict[Level, int]:
-    return {level: len(positions) for level, positions in domains.items()}
-
-
-def _slice(positions: BitMap, offset: int, limit: int) -> list[int]:
-    return list(positions[offset : offset + limit]) if 0 <= offset < len(positions) and limit > 0 else []

@@ -1,9 +1,8 @@
 """A run's figures, worked out from how many domains gave each answer."""
 
-import heapq
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
-from typing import cast
+from typing import NamedTuple, cast
 
 from msgspec import Struct
 
@@ -12,7 +11,7 @@ from healthcheck.model.finding import Level
 from healthcheck.model.reason import in_words
 from healthcheck.report.coverage import Gap
 from healthcheck.report.questions import Question, Tone
-from healthcheck.report.ranking import score
+from healthcheck.report.ranking import LEVELS, weight
 
 TOP = 25  # rows that a figure keeps if its answers are open-ended
 
@@ -67,6 +66,7 @@ class Figure(Struct):
 class Summary(Struct):
     domains: int
     figures: dict[str, Figure]
+    scores: dict[str, float | None] = {}  # the means: overall, dns, mail and web
 
     def sections(self) -> dict[str, list[Figure]]:
         sections = defaultdict(list)
@@ -75,87 +75,89 @@ class Summary(Struct):
         return dict(sections)
 
 
-class Counts(defaultdict[str, dict[str, int]]):
-    """For each figure, how many domains gave each answer."""
+class Answers(NamedTuple):
+    """How many domains gave a figure's commonest answers, and how many gave none."""
 
-    def __init__(self) -> None:
-        super().__init__(dict)
+    commonest: Mapping[str, int] = {}
+    distinct: int = 0
+    ipv6: int = 0  # of the distinct answers, if they are addresses
+    unmeasured: int = 0
+    inapplicable: int = 0
 
-    def put(self, key: str, count: int) -> None:
-        figure, _, answer = key.partition(":")
-        self[figure][answer] = count
+
+class Counts:
+    def __init__(self, domains: int) -> None:
+        self.domains = domains
+        self.answers: defaultdict[str, Answers] = defaultdict(Answers)  # by figure
+        self.causes: defaultdict[str, Counter[Level]] = defaultdict(Counter)
+        self.gaps: Counter[tuple[str, Gap]] = Counter()  # by "case ID" or "cause ID"
+
+    def basis(self, problem: str) -> tuple[int, int]:
+        """Its base, and the domains that were not measured for it."""
+        unmeasured = self.gaps[problem, Gap.UNMEASURED]
+        return self.domains - unmeasured - self.gaps[problem, Gap.INAPPLICABLE], unmeasured
 
 
-def summarise(domains: int, counts: Counts, questions: Iterable[Question], catalogue: Catalogue) -> Summary:
+def summarise(counts: Counts, questions: Iterable[Question], catalogue: Catalogue) -> Summary:
     figures = {}
     for question in questions:
+        answers = counts.answers[question.id]
         if question.id == "name-server-addresses":
-            figures["address-families"] = _address_families(question, counts[question.id])
-        figure = figures[question.id] = _figure(question, domains, counts[question.id])
+            figures["address-families"] = _address_families(question, answers)
+        figure = figures[question.id] = _figure(question, counts.domains, answers)
         if question.id == "problems":
-            _describe_problems(figure.rows, domains, counts, catalogue)
+            _describe_problems(figure.rows, counts, catalogue)
         elif question.id == "causes":
-            figure.rows = _rows_of_causes(domains, counts, catalogue)
-            figure.distinct = len(figure.rows)
+            figure.rows = _rows_of_causes(counts, catalogue)
         elif question.id == "left-out":
             for row in figure.rows:
                 row.label = in_words(row.value)
-    return Summary(domains, figures)
+    return Summary(counts.domains, figures)
 
 
-def _split(counts: Mapping[str, int]) -> tuple[dict[str, int], int, int]:
-    answers = dict(counts)
-    return answers, answers.pop(Gap.UNMEASURED, 0), answers.pop(Gap.INAPPLICABLE, 0)
-
-
-def _figure(question: Question, domains: int, counts: Mapping[str, int]) -> Figure:
-    answers, unmeasured, inapplicable = _split(counts)
+def _figure(question: Question, domains: int, answers: Answers) -> Figure:
+    commonest, distinct, _, unmeasured, inapplicable = answers
     base = domains - unmeasured - inapplicable
-    kept = len(answers) if question.id == "problems" else TOP
-    choices = question.choices or {
-        value: (value, "neutral") for value in heapq.nsmallest(kept, answers, key=lambda v: (-answers[v], v))
-    }
+    choices = question.choices or {value: (value, "neutral") for value in commonest}
     rows = [
-        Row(f"{question.id}:{value}", value, label, answers.get(value, 0), base, unmeasured, tone)
+        Row(f"{question.id}:{value}", value, label, commonest.get(value, 0), base, unmeasured, tone)
         for value, (label, tone) in choices.items()
     ]
-    return Figure(
-        *question[:3], base, unmeasured, inapplicable, rows, len(answers), shares=bool(question.choices)
-    )
+    return Figure(*question[:3], base, unmeasured, inapplicable, rows, distinct, bool(question.choices))
 
 
-def _rows_of_causes(domains: int, counts: Counts, catalogue: Catalogue) -> list[Row]:
+def _rows_of_causes(counts: Counts, catalogue: Catalogue) -> list[Row]:
     """In the fix list's order, with each cause once."""
-    levels: defaultdict[str, Counter[Level]] = defaultdict(Counter)
-    for answer, count in counts["causes"].items():
-        id, *details = answer.split(" ")
-        if details:
-            levels[id][Level(details[0])] += count
     ranked = []
-    for id, found in levels.items():
+    for id, found in counts.causes.items():
         kind, count = catalogue.kind(id), found.total()
-        worst, *lesser = present = [level for level in reversed(Level) if level in found]
-        _, unmeasured, inapplicable = _split(counts[f"cause {id}"])
+        worst, *lesser = present = [level for level in reversed(LEVELS) if level in found]
         note = " and ".join(f"{level} for {found[level]:,}" for level in present) if lesser else ""
-        base, tone = domains - unmeasured - inapplicable, cast(Tone, worst.lower())
-        row = Row(f"causes:{id}", id, kind.title, count, base, unmeasured, tone, note)
-        ranked.append((-score(id, kind.advice, found), -count, id, row))
+        row = Row(
+            f"causes:{id}",
+            id,
+            kind.title,
+            count,
+            *counts.basis(f"cause {id}"),
+            cast(Tone, worst.lower()),
+            note,
+        )
+        score = sum(n * weight(id, kind.advice, level) for level, n in found.items())
+        ranked.append((-score, -count, id, row))
     return [row for *_, row in sorted(ranked)]
 
 
-def _describe_problems(rows: list[Row], domains: int, counts: Counts, catalogue: Catalogue) -> None:
+def _describe_problems(rows: list[Row], counts: Counts, catalogue: Catalogue) -> None:
     tags = Counter(row.value.split(" ", 2)[2] for row in rows)
     for row in rows:
         level, testcase, tag = row.value.split(" ", 2)
-        _, row.unmeasured, inapplicable = _split(counts[f"case {testcase}"])
-        row.base = domains - row.unmeasured - inapplicable
+        row.base, row.unmeasured = counts.basis(f"case {testcase}")
         row.label = tag if tags[tag] == 1 else f"{tag} ({testcase})"
         row.tone, row.note = cast(Tone, level.lower()), catalogue.title(testcase, tag)
 
 
-def _address_families(question: Question, counts: Mapping[str, int]) -> Figure:
-    addresses, unmeasured, _ = _split(counts)
-    total, ipv6 = len(addresses), sum(":" in address for address in addresses)
+def _address_families(question: Question, answers: Answers) -> Figure:
+    _, total, ipv6, unmeasured, _ = answers
     rows = [
         Row("", family, family, count, total, unmeasured)
         for family, count in (("IPv4", total - ipv6), ("IPv6", ipv6))

@@ -181,10 +181,9 @@ async def test_a_small_run_in_progress_is_always_current(client, embedded):
     assert (await root.api("/runs/4"))["summary"]["domains"] == 3
 
 
-async def test_a_large_run_is_folded_elsewhere_while_pages_go_on(store, store_settings, monkeypatch):
+async def test_a_large_run_is_summarised_while_pages_go_on(store, store_settings, monkeypatch):
     monkeypatch.setattr(summaries, "SMALL", 0)
     monkeypatch.setattr(summaries, "LONG_WAIT", 0)
-    monkeypatch.setattr(Reports, "open", None)  # in this process
     await add_users(store)
     await add_birch(store)
     async with dashboard(store_settings) as client:

@@ -3,9 +3,9 @@ from healthcheck.model.mail import Dmarc, MailPolicy, MailServer, MtaSts, Policy
 from healthcheck.model.operators import operator_of
 from healthcheck.model.result import Place
 from healthcheck.model.web import Certificate, TlsScan, Visit, WebInfo
-from healthcheck.report.labels import groups_by, labelled, largest, summaries_of
-from healthcheck.report.overview import overview
+from healthcheck.report.labels import label, labelled, largest
 from healthcheck.report.render.words import percent
+from healthcheck.report.reports import overview
 from healthcheck.report.summary import Row
 from tests.report.support import CATALOGUE, VERSIONS, counts, failed, finding, lame, ns, report_on, result
 
@@ -157,17 +157,22 @@ async def test_a_group_has_the_figures_that_it_would_have_alone(embedded):
         "zone", {f"d{n}.test": {"Registrar": f"R{n % 4}", "n": str(n)} for n in range(29)}
     )
     report = await report_on(embedded, [domain(n) for n in range(30)])
-    groups = await groups_by(report, "registrar")
-    assert {name: len(found) for name, found in largest(groups, 2).items()} == {
-        "R0": 8,
-        "R1": 7,
-        "(all others)": 15,
-    }
-    summaries = dict(zip(groups, await summaries_of(report, groups.values()), strict=True))
+    registrar = await label(report.tables, "registrar")
+    groups = await report.summaries_by(await largest(report.tables, registrar, most=2))
+    assert [(name, each.domains) for name, each in groups.items()] == [
+        ("R0", 8),
+        ("R1", 7),
+        ("(all others)", 15),
+    ]
+    summaries = await report.summaries_by(registrar)
     alone = await report_on(embedded, [domain(n) for n in range(3, 29, 4)], domainset="other")
     assert summaries["R3"] == alone.summary
     wanted = [("registrar", "r1"), ("n", "1"), ("n", "2"), ("n", "5")]
-    assert await labelled(embedded, "zone", wanted) == {"d1.test", "d5.test"}
+    found = await report.tables.rows(
+        "SELECT domain FROM domains WHERE ?", await labelled(report.tables, wanted)
+    )
+    assert sorted(found) == [("d1.test",), ("d5.test",)]
+    assert (await report.summary_of(await labelled(report.tables, [("n", "'; --")]))).domains == 0
 
 
 def test_operators():

@@ -1,16 +1,15 @@
 import shlex
 
 from healthcheck.model.cause import LAME_SERVER, SERVER_OUTAGES
-from healthcheck.report.labels import positions_of
+from healthcheck.report.labels import of_domains
 from healthcheck.report.reports import Reports
-from healthcheck.report.run_report import within
+from healthcheck.report.tables.connection import Sql
 from healthcheck.store.maintenance import retention
 from tests.report.support import CATALOGUE, add_run, finding, lame, ns, report_on, result
 
 
 async def listed(report):
-    _, ranking = await report.ranking()
-    return {fix.id: domains async for fix, domains in report.with_domains(ranking)}
+    return {fix.id: domains async for _, fix, domains in (await report.fix_list()).with_domains()}
 
 
 async def test_a_lame_server_is_one_entry_above_commoner_findings(embedded):
@@ -85,8 +84,7 @@ async def test_a_narrowed_list_is_ranked_anew_and_names_no_other_domain(embedded
     results = [result(f"a{n}.test", finding("DS07_NOT_SIGNED")) for n in range(20)]
     results.append(result("z.test", finding("DS07_NOT_SIGNED"), finding("EXTRA_NAME_PARENT")))
     report = await report_on(embedded, results)
-    _, ranking = await report.ranking()
-    fixes = await report.describe(within(ranking, await positions_of(report, {"z.test"})))
+    fixes = (await report.fixes(where=of_domains(Sql("domain = ?", "z.test")))).items
     assert [(fix.rank, fix.id, fix.count, fix.example) for fix in fixes] == [
         (1, "delegation-differs@test", 1, "z.test"),
         (2, "unsigned@host1.test", 1, "z.test"),
@@ -94,7 +92,7 @@ async def test_a_narrowed_list_is_ranked_anew_and_names_no_other_domain(embedded
 
 
 async def test_first_seen_outlives_the_run_and_stays_within_the_set(embedded, monkeypatch):
-    for module in "fold", "index":
+    for module in "reports", "kept":
         monkeypatch.setattr(f"healthcheck.report.{module}.SEEN_CHUNK", 2)
 
     def unsigned(*providers):

@@ -1,7 +1,6 @@
-"""What is kept of a fold, and when it is made anew."""
+"""What is kept of a report, and when it is made anew."""
 
 import asyncio
-import pickle
 from contextlib import nullcontext
 
 import pytest
@@ -43,23 +42,24 @@ async def test_every_row_leads_to_its_domains_in_pages(store):
     assert await report.server("10.9.9.9") is None
 
 
-async def test_a_run_is_folded_once_until_a_retry_or_new_rules(store):
-    folds = []
+async def test_a_run_is_read_once_until_a_retry_or_new_rules(store):
+    builds = []
 
     async def opened(run, catalogue=CATALOGUE):
-        return await Reports(store, catalogue, lambda run: folds.append(run) or nullcontext(int)).open(run)
+        return await Reports(store, catalogue, lambda run: builds.append(run) or nullcontext(int)).open(run)
 
     run = await add_run(store, [result("a.test"), failed("b.test")])
     assert levels(await opened(run)) == levels(await opened(run)) == ({"OK": 1}, 1)
-    assert len(folds) == 1
-    parts = await store.database("index").count()
+    assert len(builds) == 1
+    parts = await store.database("summary").count()
 
     await save(store, 1, [result("b.test")])
     run = await store.runs.change(1, lambda run: replace(run, finished_at=run.finished_at + 1))
     assert levels(await opened(run)) == ({"OK": 2}, 0)
     await opened(run, Catalogue({}))
-    assert len(folds) == 3
-    assert await store.database("index").count() == parts
+    assert len(builds) == 3
+    assert await store.database("summary").count() == parts
+    assert len(list((store.cache / "1").iterdir())) == 1
 
 
 @pytest.mark.parametrize("state", ["running", "cancelled"])
@@ -71,24 +71,19 @@ async def test_results_that_arrive_later_are_counted(embedded, state):
     assert (await report.domains("worst-level:OK")).items == ["a.test", "b.test"]
 
 
-async def test_an_unfinished_runs_index_can_go_to_another_process(embedded):
-    report = await report_on(embedded, [result("a.test")], state="running")
-    index = pickle.loads(pickle.dumps(report.index))
-    assert await index.names.at(list(await index.groups.one("worst-level:OK"))) == ["a.test"]
-
-
-async def test_processes_that_fold_at_once_both_get_a_whole_index(embedded):
+async def test_processes_that_build_at_once_all_get_whole_tables(embedded):
     run = await add_run(embedded, [result("a.test")])
     for report in await asyncio.gather(*(Reports(embedded, CATALOGUE).open(run) for _ in range(3))):
         assert (await report.domains("worst-level:OK")).items == ["a.test"]
 
 
-async def test_a_fold_is_not_kept_if_its_run_changed_meanwhile(embedded):
+async def test_a_report_is_not_kept_if_its_run_changed_meanwhile(embedded):
     run = await add_run(embedded, [result("a.test")])
     await embedded.runs.change(1, lambda run: replace(run, state="archiving"))
     with pytest.raises(Unavailable, match="try again"):
         await Reports(embedded, CATALOGUE).open(run)
-    assert await embedded.database("summary").count() == await embedded.database("index").count() == 0
+    assert await embedded.database("summary").count() == 0
+    assert not list(embedded.cache.glob("*/*"))
 
 
 async def test_an_archived_run_keeps_its_figures_and_its_place_in_the_trend(store):
@@ -101,7 +96,7 @@ async def test_an_archived_run_keeps_its_figures_and_its_place_in_the_trend(stor
     reports = Reports(store, Catalogue({}))
     archived = await reports.open(await store.runs.get(1))
     assert archived.summary == first.summary
-    assert await store.database("index").count("1-") == 0
+    assert not (store.cache / "1").exists()
     with pytest.raises(BadInput, match="archived"):
         await archived.fixes()
     points = await reports.trend("zone")
@@ -116,27 +111,27 @@ async def test_an_archived_run_keeps_its_figures_and_its_place_in_the_trend(stor
 
 async def test_a_part_whose_deflated_form_repeats_is_read_back_whole(store):
     parts = {f"1-{n}": bytes(range(n)) * 20_000 + bytes(range(256)) for n in range(1, 40)}
-    index = Summaries(store).index
+    index = Summaries(store)
     await index.put(parts)
     assert await index.get(parts) == parts
 
 
 async def test_a_garbled_part_is_named_as_such(embedded):
-    await embedded.database("index").put({"1-part": b'{"deflated":"AAAA"}'})
+    await embedded.database("summary").put({"1-part": b'{"deflated":"AAAA"}'})
     with pytest.raises(Unavailable, match="garbled"):
-        await Summaries(embedded).index.get(["1-part"])
+        await Summaries(embedded).get(["1-part"])
 
 
-async def test_archiving_an_earlier_run_does_not_spoil_the_fold_of_a_later_one(embedded, monkeypatch):
+async def test_archiving_an_earlier_run_does_not_spoil_the_report_of_a_later_one(embedded, monkeypatch):
     first, second = [await add_run(embedded, [result("a.test")]) for _ in range(2)]
-    fold = reports.fold
+    count = reports.count
 
     async def overtaken(*arguments):
-        monkeypatch.setattr(reports, "fold", fold)
+        monkeypatch.setattr(reports, "count", count)
         await Reports(embedded, CATALOGUE).open(first)
         await retention.drop(embedded, first, "archiving")
-        return await fold(*arguments)
+        return await count(*arguments)
 
-    monkeypatch.setattr(reports, "fold", overtaken)
+    monkeypatch.setattr(reports, "count", overtaken)
     assert (await Reports(embedded, CATALOGUE).open(second)).summary.domains == 1
     assert (await embedded.runs.get(first.testrun)).state == "archived"

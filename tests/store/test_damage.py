@@ -88,7 +88,7 @@ async def test_a_result_that_does_not_name_its_domain_is_an_error(store):
 
 
 async def test_summaries_are_stored_as_plain_zlib(store):
-    await Summaries(store).figures.put({"1-part": b"figures"})
+    await Summaries(store).put({"1-part": b"figures"})
     [(_, body)] = await store.database("summary").page()
     assert zlib.decompress(b64decode(json.loads(body)["compressed"])) == b"figures"
 

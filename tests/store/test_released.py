@@ -66,9 +66,7 @@ async def test_all_that_it_holds_is_read(store_settings):
             "root": (True, {}),
             "registrar": (False, {"healthcheck-demo": "viewer", "whole-zone": "operator"}),
         }
-        summaries = Summaries(store)
-        for parts, name in (summaries.figures, "summary"), (summaries.index, "index"):
-            assert (await parts.get(stored[name])).keys() == stored[name].keys()
+        assert (await Summaries(store).get(stored["summary"])).keys() == stored["summary"].keys()
 
         await lifecycle.retry(store, 4)
         assert (await store.queue.count(4), await store.runs.next_number()) == (3, 6)

@@ -5,11 +5,11 @@ from msgspec import Struct
 
 from healthcheck.dashboard.routing import Data
 from healthcheck.model.run import Run, State
-from healthcheck.report.chunked import Incomplete
 from healthcheck.report.coverage import Scope
 from healthcheck.report.history import Verdict, verdict_of
 from healthcheck.report.render.words import caveat
 from healthcheck.report.run_report import Page, RunReport
+from healthcheck.report.tables.connection import Incomplete
 from healthcheck.store.repositories.runs import latest
 
 

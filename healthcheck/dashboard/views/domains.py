@@ -13,7 +13,7 @@ from healthcheck.names import normalise
 from healthcheck.report.coverage import Scope
 from healthcheck.report.history import Step, Verdict, history, verdict_of
 from healthcheck.report.private import without_optout_reasons
-from healthcheck.report.ranking import FixKey, out_of_service
+from healthcheck.report.ranking import fix_id, out_of_service
 from healthcheck.report.run_report import Page
 
 routes = Routes()
@@ -52,4 +52,4 @@ async def domain(
 
 
 def _fix_id(cause: Cause, catalogue: Catalogue) -> str:
-    return FixKey.of(cause, next(iter(out_of_service(cause)), ""), catalogue).id
+    return fix_id(cause, next(iter(out_of_service(cause)), ""))

@@ -1,6 +1,5 @@
 """A run's results as a download."""
 
-import asyncio
 import logging
 from collections.abc import AsyncIterator
 from typing import Literal
@@ -15,10 +14,8 @@ from healthcheck.report.export import Filter, table
 from healthcheck.report.private import without_optout_reasons
 from healthcheck.report.reading import require_results
 from healthcheck.report.render import html
-from healthcheck.report.render.escaping import csv_of
 
 TYPES = {"jsonl": "application/jsonl", "csv": "text/csv; charset=utf-8", "html": "text/html; charset=utf-8"}
-PAUSE = 0.02  # seconds between the batches of a table, in which pages are served
 
 log = logging.getLogger(__name__)
 routes = Routes()
@@ -47,9 +44,8 @@ async def _chunks(visit: Visit, run: Run, format: str) -> AsyncIterator[bytes]:
             shown = bodies if visit.visitor.sees_all else map(without_optout_reasons, bodies)
             yield b"\n".join([*shown, b""])
     else:
-        async for rows in table(visit.store, run, visit.catalogue, Filter()):
-            yield csv_of(rows)
-            await asyncio.sleep(PAUSE)
+        async for lines in table(await visit.site.summaries.tables(run), Filter()):
+            yield lines
     require_results(await visit.store.runs.find(str(run.testrun)))  # or some were deleted under us
 
 

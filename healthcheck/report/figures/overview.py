@@ -124,12 +124,7 @@ def warnings(domain: Domain) -> Answer:
 
 @QUESTIONS.add(PROBLEMS, "Problems by cause, the most harmful first", many=True)
 def causes(domain: Domain) -> Answer:
-    """Each id, and beside it "id LEVEL testcase": its worst level, and the test case that shows it."""
-    if gap := domain.gap():
-        return gap
-    findings = list(domain.result.findings())
-    worst = {cause.id: cause for cause in reversed(domain.result.causes or ())}
-    return {*worst, *[f"{id} {c.level} {findings[c.findings[0]].testcase}" for id, c in worst.items()]}
+    return domain.gap() or {cause.id for cause in domain.result.causes or ()}
 
 
 @QUESTIONS.add(PROBLEMS, "Unregistered domains that others depend on", many=True)

@@ -11,6 +11,13 @@ from healthcheck.report.questions import Answer, Domain, Questions
 
 QUESTIONS = Questions()
 SERVERS = "Servers"
+SERVER_FIGURES = {
+    "name-servers": "name server",
+    "name-server-addresses": "name server",
+    "mail-servers": "mail server",
+    "mail-server-addresses": "mail server",
+    "web-servers": "web server",
+}
 
 
 @QUESTIONS.add(SERVERS, "DNS operators, by who runs most of the name servers")

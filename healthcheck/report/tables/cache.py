@@ -14,6 +14,7 @@ from msgspec import json
 from healthcheck.errors import Unavailable
 from healthcheck.model.catalogue import Catalogue
 from healthcheck.model.run import Run
+from healthcheck.report.figures.all import QUESTIONS
 from healthcheck.report.reading import pages, require_results
 from healthcheck.report.score import Scorer
 from healthcheck.report.tables.connection import Incomplete, Tables, files_in
@@ -23,6 +24,7 @@ from healthcheck.report.workers import in_order
 from healthcheck.store import Store
 
 VERSION = 4  # raise it when the same results would give other rows or figures
+CONNECTIONS = 16  # that are kept open
 PART = 5000  # results in each file
 ABANDONED = 86_400  # seconds after which an unpublished folder is taken for that of a process that died
 
@@ -40,13 +42,23 @@ def digest(*values: object) -> str:
 class Cache:
     def __init__(self, store: Store, catalogue: Catalogue, progress: ShowProgress = no_progress) -> None:
         self._store, self._catalogue, self._progress = store, catalogue, progress
-        self.rules = digest(catalogue.cases, TABLES)
+        self.rules = digest(catalogue.cases, TABLES, [question[:3] for question in QUESTIONS])
         self._snapshots: dict[int, Path] = {}
+        self._connected: dict[tuple[Path, ...], Tables] = {}
 
     async def open(self, *runs: Run) -> Tables:
         """The tables, with the rows of all these runs. Those that are missing or stale are built first."""
         found = [files_in(await self.folder(run)) for run in {run.testrun: run for run in runs}.values()]
         return Tables({name: [file for files in found for file in files[name]] for name in TABLES}, self)
+
+    def connected(self, folder: Path, *others: Path) -> Tables:
+        """A connection that its callers share, to one run's tables and any other Parquet files."""
+        key = folder, *others
+        tables = self._connected.pop(key, None) or Tables(
+            files_in(folder) | {each.stem: [each] for each in others}
+        )
+        self._connected = {**dict(list(self._connected.items())[-CONNECTIONS:]), key: tables}
+        return tables
 
     async def stamp(self, run: Run) -> str:
         """It changes whenever the run's results may have, and differs between stores."""

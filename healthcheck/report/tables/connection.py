@@ -49,9 +49,12 @@ def all_of(*conditions: Sql) -> Sql:
     return joined(" AND ", given) if given else EVERY
 
 
-def among(column: str, values: Iterable[str]) -> Sql:
+def among(column: str | Sql, values: Iterable[str]) -> Sql:
     """The values go as one JSON text, since DuckDB takes a Python list slowly."""
-    return Sql(f"""{column} IN (SELECT unnest(from_json(?, '["VARCHAR"]')))""", _text(list(values)))
+    subject, listed = column if isinstance(column, Sql) else Sql(column), list(values)
+    if len(listed) == 1:
+        return Sql("? = ?", subject, *listed)
+    return Sql("""? IN (SELECT unnest(from_json(?, '["VARCHAR"]')))""", subject, _text(listed))
 
 
 def relation(rows: Iterable[Row], **types: str) -> Sql:
@@ -91,14 +94,16 @@ class Tables:
     `severity(level)` is a number that grows with the level.
     """
 
-    def __init__(self, files: Mapping[str, list[Path]], owner: object = None) -> None:
+    def __init__(
+        self, files: Mapping[str, list[Path]], owner: object = None, writable: Path | None = None
+    ) -> None:
         self._owner = owner  # the files of a run in progress last as long as it does
         self.files, self._spill = files, tempfile.TemporaryDirectory(prefix="healthcheck-")
         self.connection = connect(Path(self._spill.name))
-        with _translating_errors():
+        with self._translating_errors():
             for name, paths in files.items():
                 self.connection.read_parquet([glob.escape(str(path)) for path in paths]).create_view(name)
-        paths_read = [str(path) for paths in files.values() for path in paths]
+        paths_read = [str(path) for paths in [*files.values(), [writable]] for path in paths if path]
         self.connection.execute("SET allowed_paths = ?", [[*paths_read, *map(glob.escape, paths_read)]])
         ranks = " ".join(f"WHEN '{level}' THEN {level.rank}" for level in Level)
         self.connection.execute(
@@ -116,19 +121,22 @@ class Tables:
     async def pages(self, text: str, *values: object, size: int = 10_000) -> AsyncIterator[list[Row]]:
         sql, cursor = Sql(text, *values), self.connection.cursor()
         try:
-            with _translating_errors():
+            with self._translating_errors():
                 await asyncio.to_thread(cursor.execute, sql.text, sql.parameters)
                 while page := await asyncio.to_thread(cursor.fetchmany, size):
                     yield page
         finally:
             cursor.interrupt()
 
+    @contextmanager
+    def _translating_errors(self) -> Iterator[None]:
+        import duckdb
 
-@contextmanager
-def _translating_errors() -> Iterator[None]:
-    import duckdb
-
-    try:
-        yield
-    except (duckdb.IOException, duckdb.OutOfMemoryException) as error:
-        raise Unavailable(f"cannot read the run's tables, which may have been replaced: {error}") from None
+        try:
+            yield
+        except duckdb.Error as error:
+            if not all(path.exists() for paths in self.files.values() for path in paths):
+                raise Incomplete from None
+            if isinstance(error, duckdb.IOException | duckdb.OutOfMemoryException):
+                raise Unavailable(f"cannot query the run's tables: {error}") from None
+            raise

@@ -81,14 +81,15 @@ class _Rows:
         result, findings = domain.result, list(domain.result.findings())
         scores = domain.scores
         remark = result.failed or result.excluded or result.partial
-        worst = {cause.id: cause for cause in reversed(result.causes or ())}
+        counted = not domain.gap()
+        worst = {cause.id: cause for cause in reversed(result.causes or ()) if counted}
         return (
             *(self._run, result.domain, self._labels.get(result.domain, {}), result.start),
             *(remark and result.in_words(remark), scores.overall, scores.dns, grade(scores.dns)),
             *(scores.mail, grade(scores.mail), scores.web, grade(scores.web)),
             self._examined(domain.coverage),
             [f"{id} {cause.level} {findings[cause.findings[0]].testcase}" for id, cause in worst.items()],
-            {finding.testcase for finding in domain.problems},
+            {finding.testcase for finding in domain.problems if counted},
         )
 
     def findings(self, results: list[Result]) -> list[Any]:

@@ -102,6 +102,11 @@ class Results:
         found = await self._database.get([_id(run, domain) for domain in domains])
         return {result.domain: result for result in map(self.decode, found.values())}
 
+    async def get_raw(self, run: int, domains: Iterable[str]) -> dict[str, bytes]:
+        """The documents as they are stored, by domain."""
+        found = await self._database.get([_id(run, domain) for domain in domains])
+        return {id.partition("-")[2]: body for id, body in found.items()}
+
     async def history(self, domain: str, runs: Iterable[int]) -> list[Result]:
         """The domain's result in each of the runs that has one, oldest first."""
         found = await self._database.get([_id(run, domain) for run in runs])

@@ -3,21 +3,12 @@
 import hashlib
 import zlib
 from collections.abc import Collection, Mapping
-from typing import Protocol
 
 from msgspec import DecodeError, Struct, field, json
 
 from healthcheck.errors import Unavailable
-from healthcheck.store.backends.documents import Database, delete_all, write
+from healthcheck.store.backends.documents import delete_all, write
 from healthcheck.store.repositories import Store
-
-
-class Parts(Protocol):
-    """Bytes under ids that start with a run's number and a hyphen."""
-
-    async def get(self, ids: Collection[str]) -> dict[str, bytes]: ...
-
-    async def put(self, parts: Mapping[str, bytes]) -> None: ...
 
 
 class _Document(Struct, omit_defaults=True):
@@ -44,9 +35,11 @@ def _unpack(body: bytes) -> bytes:
         raise Unavailable("the store garbled a run's summary; `healthcheck doctor` may say why") from None
 
 
-class StoredParts:
-    def __init__(self, database: Database) -> None:
-        self._database = database
+class Summaries:
+    """Bytes under ids that start with a run's number and a hyphen. An archived run keeps them."""
+
+    def __init__(self, store: Store) -> None:
+        self._database = store.database("summary")
 
     async def get(self, ids: Collection[str]) -> dict[str, bytes]:
         return {id: _unpack(body) for id, body in (await self._database.get(ids)).items()}
@@ -61,22 +54,3 @@ class StoredParts:
 
     async def delete(self, prefix: str) -> None:
         await delete_all(self._database, prefix)
-
-
-class PartsInMemory:
-    def __init__(self) -> None:
-        self._parts: dict[str, bytes] = {}
-
-    async def get(self, ids: Collection[str]) -> dict[str, bytes]:
-        return {id: self._parts[id] for id in ids if id in self._parts}
-
-    async def put(self, parts: Mapping[str, bytes]) -> None:
-        self._parts.update(parts)
-
-
-class Summaries:
-    """An archived run keeps its `figures`, and loses the `index` that leads from them to domains."""
-
-    def __init__(self, store: Store) -> None:
-        self.figures = StoredParts(store.database("summary"))
-        self.index = StoredParts(store.database("index"))
