@@ -7,10 +7,10 @@ from healthcheck.report.coverage import Gap
 from healthcheck.report.figures.dns import operators, systems
 from healthcheck.report.figures.mail import no_mail_servers
 from healthcheck.report.figures.web import web_addresses
-from healthcheck.report.questions import Answer, Domain, Questions
+from healthcheck.report.questions import Answer, Choices, Domain, Questions
 
 QUESTIONS = Questions()
-SERVERS = "Servers"
+SERVERS, RPKI = "Servers", "Routing"
 SERVER_FIGURES = {
     "name-servers": "name server",
     "name-server-addresses": "name server",
@@ -37,10 +37,42 @@ def mail_operator(domain: Domain) -> Answer:
 
 @QUESTIONS.add(SERVERS, "Web operators, by the web server's network")
 def web_operator(domain: Domain) -> Answer:
-    for place in _places(domain, "webserver"):
-        return f"AS{place.asn[0]}" if place.asn else place.address
+    placed = {place.address: place.asn for place in _places(domain, "webserver")}
     found = web_addresses(domain)
-    return found if isinstance(found, Gap) else min(found)
+    if isinstance(found, Gap) and not placed:
+        return found
+    address, site = min(placed if isinstance(found, Gap) else found), domain.result.webinfo
+    asn = (site and site.asn.get(address)) or next(iter(placed.get(address) or ()), None)
+    return operator_of(f"AS{asn}") if asn else address
+
+
+_ROUTES: Choices = {
+    "valid": ("Every route is valid", "good"),
+    "unknown": ("A route has no ROA", "notice"),
+    "invalid": ("A route is invalid", "error"),
+}
+
+
+def _routes(domain: Domain, testcase: str, invalid: str, unknown: str) -> Answer:
+    if invalid in domain.tags:
+        return "invalid"
+    found = domain.has(testcase, unknown)
+    return {"yes": "unknown", "no": "valid"}.get(found, found)
+
+
+@QUESTIONS.add(RPKI, "Routes to name servers (RPKI)", _ROUTES)
+def rpki_dns(domain: Domain) -> Answer:
+    return _routes(domain, "rpki-ns", "RPKI_NS_INVALID", "RPKI_NS_UNKNOWN")
+
+
+@QUESTIONS.add(RPKI, "Routes to mail servers (RPKI)", _ROUTES)
+def rpki_mail(domain: Domain) -> Answer:
+    return _routes(domain, "rpki-mail", "RPKI_MX_INVALID", "RPKI_MX_UNKNOWN")
+
+
+@QUESTIONS.add(RPKI, "Routes to web servers (RPKI)", _ROUTES)
+def rpki_web(domain: Domain) -> Answer:
+    return _routes(domain, "rpki-web", "RPKI_WEB_INVALID", "RPKI_WEB_UNKNOWN")
 
 
 @QUESTIONS.add(SERVERS, "Largest name servers", many=True)

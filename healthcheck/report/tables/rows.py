@@ -15,6 +15,7 @@ from healthcheck.model.result import Result
 from healthcheck.model.run import Run
 from healthcheck.report.coverage import Gap, Scope
 from healthcheck.report.figures.all import QUESTIONS
+from healthcheck.report.followup.measured import unheard
 from healthcheck.report.private import public_code, without_optout_reasons
 from healthcheck.report.questions import Domain, worst_of
 from healthcheck.report.ranking import by_server, fix_id, servers_named, weight
@@ -90,6 +91,7 @@ class _Rows:
             self._examined(domain.coverage),
             [f"{id} {cause.level} {findings[cause.findings[0]].testcase}" for id, cause in worst.items()],
             {finding.testcase for finding in domain.problems if counted},
+            unheard(result),
         )
 
     def findings(self, results: list[Result]) -> list[Any]:

@@ -45,6 +45,10 @@ TABLES = {
         examined=(TEXT, "What was examined, as JSON; the base of each problem is worked out from it"),
         worst_causes=(TEXTS, "Each cause as 'id LEVEL testcase', at its worst level"),
         failed_cases=(TEXTS, "The test cases that found a problem"),
+        unheard=(
+            TEXTS,
+            "Servers that were silent or left out, by address; ~ marks a whole family or service",
+        ),
         **{q.column: (TEXTS if q.many else TEXT, q.title + _listed(q.choices)) for q in QUESTIONS},
     ),
     "findings": _table(
