@@ -4,6 +4,7 @@ import subprocess
 import sys
 
 ALL = (
+    "polite",
     "crawl",
     "web",
     "fleet",

@@ -49,12 +49,32 @@ http {{
 """
 
 
-def populate(tree: Tree, folder: Path, count: int) -> dict[str, str]:
-    """Each domain's web address."""
+def certify(folder: Path, domains: list[str]) -> Authority:
+    """Write the root and each domain's certificate, and give the authority that issued them."""
     root = Authority()
     issuing = Authority("Issuing", parent=root)
     (folder / "roots.pem").write_bytes(root.pem)
     (folder / "certs").mkdir()
+    for name in domains:
+        identity = issuing.issue(name, f"www.{name}")
+        for host in name, f"www.{name}":
+            (folder / "certs" / host).write_bytes(identity.key_pem + identity.pem)
+    return issuing
+
+
+def settings(folder: Path) -> dict[str, str]:
+    """The environment that points the product at these web and mail servers."""
+    return {
+        "HEALTHCHECK_SMTP__PORT": str(SMTP_PORT),
+        "HEALTHCHECK_TLS__CA_FILE": str(folder / "roots.pem"),
+        "HEALTHCHECK_WEB__HTTP_PORT": str(HTTP_PORT),
+        "HEALTHCHECK_WEB__HTTPS_PORT": str(HTTPS_PORT),
+    }
+
+
+def populate(tree: Tree, folder: Path, count: int) -> dict[str, str]:
+    """Each domain's web address."""
+    issuing = certify(folder, [f"site{number}.test" for number in range(count)])
     mailers, sites = {}, {}
     for number in range(PROVIDERS):
         provider = f"provider{number}.test"
@@ -72,9 +92,6 @@ def populate(tree: Tree, folder: Path, count: int) -> dict[str, str]:
             @ TXT "v=spf1 include:_spf.{provider} -all"
             _dmarc TXT "v=DMARC1; p=reject" """
         tree.zone(name, records, ns=[f"ns1.{provider}", f"ns2.{provider}"])
-        identity = issuing.issue(name, f"www.{name}")
-        for host in name, f"www.{name}":
-            (folder / "certs" / host).write_bytes(identity.key_pem + identity.pem)
     tree.mail_servers = serve_smtp(mailers, SMTP_PORT)
     tree.background.run(tree.mail_servers.__aenter__())
     return sites
@@ -126,16 +143,8 @@ def main(count: int = 1000) -> None:
         (folder / "sites.json").write_text(json.dumps(sites))
         for size in 1, count:
             (folder / f"{size}.txt").write_text("\n".join(list(sites)[:size]))
-        values = {
-            "DNS__HINTS": folder / "hints",
-            "DNS__PORT": tree.port,
-            "NET__RATE": 0,
-            "SMTP__PORT": SMTP_PORT,
-            "TLS__CA_FILE": folder / "roots.pem",
-            "WEB__HTTP_PORT": HTTP_PORT,
-            "WEB__HTTPS_PORT": HTTPS_PORT,
-        }
-        env = {f"HEALTHCHECK_{key}": str(value) for key, value in values.items()}
+        values = {"DNS__HINTS": folder / "hints", "DNS__PORT": tree.port, "NET__RATE": 0}
+        env = settings(folder) | {f"HEALTHCHECK_{key}": str(value) for key, value in values.items()}
         rows = []
         for collect in "bare aiohttp", "web", "web,tls", "web,tls,page", "dnscheck", DEFAULT:
             if collect == "bare aiohttp":

@@ -41,14 +41,15 @@ def ip(*commands: str) -> None:
         subprocess.run(["ip", *command.split()], check=True)
 
 
-def prepare(count: int, seed: int, dead: float = 0) -> Path:
+def prepare(count: int, seed: int, dead: float = 0, twins: bool = False) -> Path:
     """Build the zones, once a day for the same arguments: signatures are dated from now."""
-    folder = Path(tempfile.gettempdir()) / f"healthcheck-lab-{time.strftime('%Y%m%d')}-{count}-{seed}-{dead}"
+    name = f"healthcheck-lab-{time.strftime('%Y%m%d')}-{count}-{seed}-{dead}" + "-twins" * twins
+    folder = Path(tempfile.gettempdir(), name)
     if not (folder / "domains.txt").exists():
         print(f"building {count} zones", file=sys.stderr)
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir()
-        domains = [world.customer(seed, n, dead) for n in range(count)]
+        domains = [world.customer(seed, n, dead, twins) for n in range(count)]
         _write_configs(folder, world.build(folder, domains))
         random.Random(seed).shuffle(domains)
         (folder / "domains.txt").write_text("".join(zone.name[:-1] + "\n" for zone in domains))
@@ -56,9 +57,9 @@ def prepare(count: int, seed: int, dead: float = 0) -> Path:
 
 
 @contextmanager
-def served(count: int, seed: int, dead: float = 0) -> Iterator[Path]:
+def served(count: int, seed: int, dead: float = 0, twins: bool = False) -> Iterator[Path]:
     """The folder, with `hints` and `domains.txt`. Another process builds it, so this one stays small."""
-    build = f"from benchmarks.lab import prepare; print(prepare({count}, {seed}, {dead}), end='')"
+    build = f"from benchmarks.lab import prepare; print(prepare({count}, {seed}, {dead}, {twins}), end='')"
     folder = Path(subprocess.check_output([sys.executable, "-c", build], text=True))
     with ExitStack() as stack:
         scratch = stack.enter_context(tempfile.TemporaryDirectory())
@@ -70,12 +71,18 @@ def served(count: int, seed: int, dead: float = 0) -> Iterator[Path]:
         yield folder
 
 
-def settings(folder: Path) -> dict[str, str]:
+def location(folder: Path) -> dict[str, str]:
     """The environment that points the product at the lab."""
     return {
         "HEALTHCHECK_DNS__HINTS": str(folder / "hints"),
-        "HEALTHCHECK_DNS__TIMEOUT": "1",
         "HEALTHCHECK_NET__ALLOW": "127.0.0.0/8,fd00:53::/32",
+    }
+
+
+def settings(folder: Path) -> dict[str, str]:
+    """The environment for DNS alone, as fast as it goes."""
+    return location(folder) | {
+        "HEALTHCHECK_DNS__TIMEOUT": "1",
         "HEALTHCHECK_NET__RATE": "0",
         "HEALTHCHECK_CRAWL__COLLECT": "dnscheck",
     }

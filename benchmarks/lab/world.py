@@ -13,6 +13,8 @@ from pathlib import Path
 
 DAY = 86400
 PROVIDERS = 300
+WEB_ADDRESSES, MAIL_ADDRESS = [f"127.40.0.{n}" for n in range(1, 251)], "127.41.0.1"
+SORTED = "0"  # what the names start with that sort by provider
 
 
 @dataclass(frozen=True)
@@ -75,16 +77,22 @@ def provider(p: int) -> tuple[Server, ...]:
 def usual_records(mail_host: str, n: int = 0) -> str:
     return (
         f'@ MX 10 {mail_host}\n@ TXT "v=spf1 mx -all"\n'
-        f"@ A 127.40.{n // 250 % 250}.{n % 250 + 1}\nwww CNAME @\n"
+        f"@ A {WEB_ADDRESSES[n % len(WEB_ADDRESSES)]}\nwww CNAME @\n"
     )
 
 
-def customer(seed: int, n: int, dead: float) -> Zone:
-    """Domain number n. A share `dead` are on dead servers: half of them wholly, and half beside live ones."""
-    rng = random.Random(f"{seed}/{n}")
+def customer(seed: int, n: int, dead: float, twins: bool) -> Zone:
+    """Domain number n. A share `dead` are on dead servers: half of them wholly, and half beside live ones.
+
+    With `twins` the largest provider has 29%, and each odd domain is like the one before it, but has a name
+    that sorts by its provider.
+    """
+    rng = random.Random(f"{seed}/{n // 2 if twins else n}")
     p = min(int((PROVIDERS + 1) ** rng.random()), PROVIDERS) - 1  # Zipf: the largest has about 12%
+    p = 0 if twins and rng.random() < 0.19 else p
     servers = provider(p)
     name = "".join(rng.choices("abcdefghijklmnopqrstuvwxyz", k=rng.randint(4, 12))) + f"{n}.test."
+    name = f"{SORTED}{p:03}{name}" if twins and n % 2 else name
     records = usual_records("mail." + servers[0].name.partition(".")[2], n)
     if rng.random() < 0.4:
         records += f'_dmarc TXT "v=DMARC1; p={rng.choice(["none", "quarantine", "reject"])}"\n'
@@ -179,7 +187,7 @@ def lookup_zones(servers: Iterable[Server]) -> list[Zone]:
 
 def build(folder: Path, domains: list[Zone]) -> list[Zone]:
     """Write every zone file and return all zones: the given domains and what they need."""
-    mail = "@ MX 10 mail\nmail A 127.41.0.1\n"
+    mail = f"@ MX 10 mail\nmail A {MAIL_ADDRESS}\n"
     hosts = [Zone(s[0].name.partition(".")[2], s, records=mail) for s in map(provider, range(PROVIDERS))]
     servers = list(dict.fromkeys([*ROOT, *TLD, *INFRA, *(s for z in hosts + domains for s in z.servers)]))
     infra = Zone("infra.example.", INFRA, records=mail + address_records(servers, "infra.example."))
