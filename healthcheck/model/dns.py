@@ -67,7 +67,7 @@ class Dnssec(Struct, omit_defaults=True, gc=False):
     algorithms: tuple[int, ...] = ()
     ds: list[ParentDs] = []
     keys: list[Key] = []
-    signers: dict[str, list[int]] = {}  # the key tags in the signatures on DS, DNSKEY and SOA
+    signers: dict[str, list[int]] = {}  # the key tags in the signatures on DNSKEY and on SOA
     expires: int | None = None  # when the first of DNSKEY, SOA and NS has no signature left, in Unix seconds
     denial: Denial | None = None
     cds: list[str] = []  # as in a zone file

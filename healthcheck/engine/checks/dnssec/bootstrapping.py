@@ -11,21 +11,17 @@ DIG_SIGNAL = f"delv +cd {signal_name('{domain}', '{nsname}')} CDS"
 
 
 class DS24(Tags, prefix="DS24_", cause=BROKEN_SIGNAL):
-    BOOTSTRAP_READY = info(
-        "Every name server outside the domain vouches for its CDS and CDNSKEY records.", command=DIG_CDS
-    )
+    BOOTSTRAP_READY = info("Every name server outside the domain vouches for its CDS and CDNSKEY records.")
     SIGNAL_VALIDATED = info("The signal under {nsname} validates, and equals the zone's own records.")
     NO_SIGNAL = notice(
         "The zone asks for a first DS, but no name server has a bootstrapping signal for it.",
         title="There is no bootstrapping signal",
         cause=UNAUTHENTICATED_CDS,
-        command=DIG_CDS,
     )
     ONLY_IN_DOMAIN_NS = notice(
         "The zone asks for a first DS, but has no name server outside itself that could vouch for that.",
         title="No name server can carry a bootstrapping signal",
         cause=UNAUTHENTICATED_CDS,
-        command=DIG_CDS,
     )
     SIGNAL_NAME_TOO_LONG = notice(
         "The name of the signal under {nsname} would be longer than DNS allows.",
@@ -36,25 +32,32 @@ class DS24(Tags, prefix="DS24_", cause=BROKEN_SIGNAL):
         "The lookup of the signal under {nsname} fails.",
         title="The lookup of a bootstrapping signal fails",
         cause=UNAUTHENTICATED_CDS,
+        command=DIG_SIGNAL,
     )
     SIGNAL_MISSING = warning(
         "There is no signal under {nsname}, though another name server has one.",
         title="A name server lacks its bootstrapping signal",
+        command=DIG_SIGNAL,
     )
     SIGNAL_AT_ZONE_CUT = warning(
         "The signal under {nsname} is the apex of a zone, where CDS records mean something else.",
         title="A bootstrapping signal stands at a zone cut",
+        command=DIG_SIGNAL,
     )
     SIGNAL_ZONE_INSECURE = warning(
         "No chain of trust leads to the signal under {nsname}.",
         title="A bootstrapping signal is in an insecure zone",
+        command=DIG_SIGNAL,
     )
     SIGNAL_CHAIN_BROKEN = warning(
-        "The signal under {nsname} does not validate.", title="A bootstrapping signal is bogus"
+        "The signal under {nsname} does not validate.",
+        title="A bootstrapping signal is bogus",
+        command=DIG_SIGNAL,
     )
     SIGNAL_MISMATCH = warning(
         "The signal under {nsname} differs from the zone's own CDS or CDNSKEY records.",
         title="A bootstrapping signal differs from the zone's records",
+        command=DIG_SIGNAL,
     )
 
 
@@ -78,7 +81,7 @@ VERDICTS = {
     needs=[signals],
     when=is_signed,
     cites="RFC 9615 §4",
-    reproduce=DIG_SIGNAL,
+    reproduce=DIG_CDS,
 )
 def bootstrapping(found: dict[str, Signal] | None) -> Observations:
     """A zone that asks for its first DS has that request signed under each of its name servers."""

@@ -20,6 +20,7 @@ from healthcheck.engine.net.addresses import is_ipv6
 from healthcheck.names import ROOT, is_within
 
 MOST_NAMES = 13
+VALIDATE_ADDRESS = "delv +cd {nsname} A"
 
 
 class DS22(Tags, prefix="DS22_NS_ADDRESS_", cause=FALSE_SIGNATURES):
@@ -29,25 +30,30 @@ class DS22(Tags, prefix="DS22_NS_ADDRESS_", cause=FALSE_SIGNATURES):
         "The name server {nsname} lies in the zone {signer}, where the chain of trust breaks.",
         title="The chain of trust to a name server's address is broken",
         cause=BOGUS,
+        command=VALIDATE_ADDRESS,
     )
     UNSIGNED = error(
         "The address of the name server {nsname} lacks its signature or proof.",
         title="A name server's address is not signed",
         cause=MISSING_SIGNATURES,
+        command=VALIDATE_ADDRESS,
     )
     RRSIG_EXPIRED = error(
         "The signature on the address of the name server {nsname} has expired.",
         title="The signature on a name server's address has expired",
         cause=EXPIRED_SIGNATURES,
+        command=VALIDATE_ADDRESS,
     )
     RRSIG_NOT_YET_VALID = error(
         "The signature on the address of the name server {nsname} is not yet valid.",
         title="The signature on a name server's address is not yet valid",
         cause=EARLY_SIGNATURES,
+        command=VALIDATE_ADDRESS,
     )
     RRSIG_NOT_VALID_BY_DNSKEY = error(
         "No key that the chain of trust leads to has validly signed the address of the name server {nsname}.",
         title="The signature on a name server's address is bogus",
+        command=VALIDATE_ADDRESS,
     )
 
 
@@ -82,7 +88,7 @@ async def address_outcomes(zone: Zone) -> dict[str, Outcome]:
     needs=[address_outcomes],
     when=is_signed,
     cites="RFC 4035 §2.2, §5.3",
-    reproduce="delv +cd {nsname} A",
+    reproduce="delv +cd {host} A",
 )
 def addresses_validate(outcomes: dict[str, Outcome]) -> Observations:
     """The addresses of the name servers inside the domain validate."""

@@ -20,7 +20,6 @@ from healthcheck.engine.dns.wire.records import (
     CDNSKEY,
     CDS,
     DNSKEY,
-    DS,
     NS,
     NSEC,
     NSEC3,
@@ -76,8 +75,7 @@ async def add_published(zone: Zone, dnssec: Dnssec) -> None:
     now, signed = rings[0].verifier.now, [each.signatures for each in await zone.get(zone_signatures)]
     left = [seconds_between(now, last_to_expire(each, now).expiration) for each in signed]
     dnssec.expires = now + min(left) if left else None
-    signed += [each.reply.answer.signatures(DS, zone.name) for each in above.replies]
-    for rtype in DS, DNSKEY, SOA:
+    for rtype in DNSKEY, SOA:
         if tags := {s.key_tag for each in signed for s in each if s.covers == rtype}:
             dnssec.signers[rtype.name] = sorted(tags)[:MOST_KEPT]
     kinds = {_kind_of(record) for pair in await zone.get(nsec_and_nsec3param) for record in denials_in(pair)}
