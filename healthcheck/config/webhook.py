@@ -13,14 +13,18 @@ class Webhook(Section, frozen=True):
     """Where to post it, over HTTP or HTTPS."""
     secret: str | None = None
     """The key of the signature. It is needed with `url`."""
-    tries: Count = 6
+    tries: Count = 10
     """How often it is sent before we give up."""
-    pause: Seconds = 2
+    pause: Seconds = 1
     """Seconds before the second try. It doubles with each further one."""
+    wait: Seconds = 10
+    """Seconds that `scan` keeps trying after its run has ended. It then leaves the summary to a daemon."""
 
     def check(self) -> None:
+        if self.url is None:
+            return
         try:
-            parts = urlsplit(self.url or "")
+            parts = urlsplit(self.url)
             sound = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
         except ValueError:
             sound = False

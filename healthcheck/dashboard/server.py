@@ -30,7 +30,7 @@ from healthcheck.store import Store
 from healthcheck.store.repositories.users import Users
 
 PREPARE_SECONDS = 15
-MAX_BODY = 4 << 20
+MAX_BODY, MAX_URL = 4 << 20, 256 << 10  # an escaped character takes up to 12 bytes
 HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
     "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
@@ -64,7 +64,7 @@ async def serving(store: Store, settings: Settings) -> AsyncIterator[str]:
 async def _listening(site: Site) -> AsyncIterator[str]:
     own = site.settings.dashboard
     tls = _tls(own)
-    runner = web.AppRunner(_application(site), access_log=None, shutdown_timeout=2)
+    runner = web.AppRunner(_application(site), access_log=None, shutdown_timeout=2, max_line_size=MAX_URL)
     await runner.setup()
     listener = web.TCPSite(runner, own.host, own.port, ssl_context=tls)
     try:
