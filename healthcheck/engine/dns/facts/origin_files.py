@@ -1,9 +1,10 @@
 """AS numbers and prefixes from a local file."""
 
 import gzip
+import os
 from bisect import bisect_right
 from collections.abc import Callable
-from functools import partial
+from functools import lru_cache, partial
 from ipaddress import ip_address, ip_network, summarize_address_range
 from typing import Any, NamedTuple
 
@@ -22,7 +23,7 @@ class Origin(NamedTuple):
 def open_origins(file: str) -> Callable[[str], Origin]:
     try:
         if not file.lower().endswith(".mmdb"):
-            return _Ranges(file).origin
+            return _ranges_in(file, os.stat(file).st_mtime_ns).origin
         import maxminddb
 
         database = maxminddb.open_database(file)
@@ -76,6 +77,12 @@ class _Ranges:
         return Origin(
             (asn,), str(next(net for net in summarize_address_range(*bounds) if wanted in net)), name
         )
+
+
+@lru_cache(maxsize=1)
+def _ranges_in(file: str, _modified: int) -> _Ranges:
+    """A whole table takes seconds to read, and each check on demand asks for it."""
+    return _Ranges(file)
 
 
 def _number(address: str) -> int:
