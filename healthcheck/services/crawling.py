@@ -22,6 +22,7 @@ from healthcheck.model.reason import in_words
 from healthcheck.model.run import Run
 from healthcheck.services.process import garbage_collected_seldom, many_open_files
 from healthcheck.services.stores import open_store
+from healthcheck.services.webhook import announce_runs
 from healthcheck.store import Store
 from healthcheck.store.backends.documents import update
 
@@ -45,6 +46,7 @@ class Shared(NamedTuple):
 @asynccontextmanager
 async def open_scanner(settings: Settings) -> AsyncIterator[Gatherer]:
     """A gatherer for a scan. With Redis, it shares the fleet's rate limit."""
+    settings.webhook.check()
     async with open_redis(settings) as redis:
         quota = None
         if redis:
@@ -79,6 +81,7 @@ async def crawl(
 @asynccontextmanager
 async def open_crawler(settings: Settings) -> AsyncIterator[Crawler]:
     """What each worker process of a daemon runs."""
+    settings.webhook.check()
     async with open_store(settings.store) as store, open_redis(settings) as redis:
         # A daemon without Redis beside those with it would ask every server twice as fast as is allowed.
         alone, fleet = (
@@ -90,7 +93,8 @@ async def open_crawler(settings: Settings) -> AsyncIterator[Crawler]:
         )
         async with open_gatherer(settings, shared.quota, shared.visits) as gatherer:
             crawler = Crawler(store, shared.broker, gatherer, settings.crawl, most_in_flight(settings.net))
-            async with alongside(fleet.keep_for_all(lambda: crawler.leading)) if redis else nullcontext():
+            jobs = [fleet.keep_for_all(lambda: crawler.leading)] if redis else []
+            async with alongside(*jobs, announce_runs(store, settings, lambda: crawler.leading)):
                 yield crawler
 
 

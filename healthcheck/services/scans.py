@@ -14,7 +14,7 @@ from healthcheck.errors import BadInput
 from healthcheck.importers.progress import ProgressReporter
 from healthcheck.importers.sets import size_of
 from healthcheck.model.run import Run
-from healthcheck.services import crawling, runs
+from healthcheck.services import crawling, runs, webhook
 from healthcheck.services.crawling import Progress
 from healthcheck.store import Store
 
@@ -79,5 +79,6 @@ async def _finish(
         run = await runs.fill(store, run, observer.reporter)
         with observer.crawling(run, await count_done(store, run)) as (advance, outlook):
             run = await crawling.crawl(store, settings, gatherer, run.testrun, advance, outlook)
+    await webhook.announce(store, settings, run)
     runs.require_finished(run)
     return run

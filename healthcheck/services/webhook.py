@@ -35,10 +35,11 @@ async def announce_runs(store: Store, settings: Settings, leading: Callable[[], 
     """Announces the runs that end while a daemon works, and those that others have left."""
     if settings.webhook.url is None:
         return
+    began = time.time()
     async with asyncio.TaskGroup() as deliveries:
         while True:
             with suppress(HealthcheckError):  # the crawler tells of an outage
-                for run in await _claim(store, await store.runs.all()) if leading() else ():
+                for run in await _claim(store, await store.runs.all(), began) if leading() else ():
                     deliveries.create_task(_announce(store, settings, run, None))
             await asyncio.sleep(POLL_SECONDS)
 
@@ -47,7 +48,7 @@ async def announce(store: Store, settings: Settings, run: Run) -> None:
     """For a scan, which waits only so long."""
     if settings.webhook.url is not None:
         with suppress(HealthcheckError):
-            if await _claim(store, [run], since=run.finished_at):
+            if await _claim(store, [run], run.finished_at or time.time()):
                 await _announce(store, settings, run, settings.webhook.wait)
 
 
@@ -56,14 +57,15 @@ def _id_of(run: Run) -> str:
     return f"{run.testrun}-{round(1000 * (run.finished_at or 0))}"
 
 
-async def _claim(store: Store, runs: list[Run], since: float | None = None) -> list[Run]:
+async def _claim(store: Store, runs: list[Run], since: float) -> list[Run]:
+    """Those of the runs that have ended since then, or since an earlier webhook, and are not yet claimed."""
     claimed: list[Run] = []
 
     def take(body: bytes | None) -> bytes | None:
         now = time.time()
-        claims = json.decode(body, type=Claims) if body else Claims(since or now)
+        claims = json.decode(body, type=Claims) if body else Claims(since)
         claims.until = {id: until for id, until in claims.until.items() if until > now}
-        oldest = since or max(claims.since, now - NEWS_SECONDS)
+        oldest = max(min(since, claims.since), now - NEWS_SECONDS)
         ended = [run for run in runs if run.state in ("finished", "cancelled")]
         claimed[:] = [r for r in ended if (r.finished_at or 0) >= oldest and _id_of(r) not in claims.until]
         claims.until |= {_id_of(run): now + CLAIM_SECONDS for run in claimed}

@@ -4,6 +4,7 @@ from healthcheck.dashboard.views import (
     export,
     fixes,
     members,
+    metrics,
     optouts,
     runs,
     search,
@@ -11,6 +12,6 @@ from healthcheck.dashboard.views import (
     status,
 )
 
-_MODULES = sets, members, runs, fixes, domains, search, export, status, optouts, check
+_MODULES = sets, members, runs, fixes, domains, search, export, status, optouts, check, metrics
 ROUTES = [route for module in _MODULES for route in module.routes]
 OPERATIONS = [operation for module in _MODULES for operation in module.routes.operations]
