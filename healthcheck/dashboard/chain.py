@@ -124,7 +124,7 @@ class _Links:
             yield Link(box, entries[ds.tag], DS_FAULTS[ds.fault] if ds.fault else "")
         if not records:
             yield Link(
-                parent, Box(DS, "No DS", "so resolvers do not validate", absent=True), fault or "no DS"
+                parent, Box(DS, "No DS", "nothing is validated", absent=True), fault or "no DS"
             )
         if not self._keys:
             return
@@ -138,7 +138,7 @@ class _Links:
     def _to_records(self, key_set: Box) -> Iterator[Link]:
         denial = (self._dnssec.denial or "").replace("nsec", "NSEC").replace("-opt", " opt")
         soa, denials = Box(RECORDS, "SOA"), Box(RECORDS, "Proofs of absence", denial)
-        answers = Box(RECORDS, "Addresses, MX, TXT")
+        answers = Box(RECORDS, "Other records", "A, AAAA, MX, TXT")
         for tag in self._dnssec.signers.get("SOA", [])[:MOST_IN_A_ROW] or [None]:
             key = key_set if tag is None else self._key(DATA_KEYS, tag)
             if key is not key_set:

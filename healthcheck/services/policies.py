@@ -80,7 +80,7 @@ class Policy:
         """`ran` are the test cases that the check set out to run."""
         findings = list(result.findings())
         rejecting = [
-            Objection(cause.id, f"{self.catalogue.kind(cause.id).title}: {self.catalogue.sentence(own[0])}")
+            Objection(cause.id, f"{self.catalogue.kind(cause.id).title}. {self.catalogue.sentence(own[0])}")
             for cause in result.causes or ()
             if self._rejects(cause, own := cause.among(findings), result)
         ]

@@ -38,7 +38,7 @@ ZONES = {
     "rolled": (lambda t, z: z.sign(Signer()), {("error", "DS", "Key", "no such key")}, {False}),
     "stripped": (lambda t, z: z.sign(None), {("error", "DS", "Key", "no such key")}, set()),
     "digest": (wrong_digest, {("error", "DS", "Key", "wrong digest")}, {False}),
-    "answer": (without_signatures("MX"), {("error", "Key", "Addresses,", "not signed")}, {True, False}),
+    "answer": (without_signatures("MX"), {("error", "Key", "Other", "not signed")}, {True, False}),
     "expired": (
         lambda t, z: z.sign(replace(z.signer, **PAST)),
         {("error", "Key", target, "expired") for target in ("The", "SOA", "Proofs")},
