@@ -223,9 +223,11 @@ webhook:
   # The key of the signature. It is needed with `url`.
   secret: null
   # How often it is sent before we give up.
-  tries: 6
+  tries: 10
   # Seconds before the second try. It doubles with each further one.
-  pause: 2
+  pause: 1
+  # Seconds that `scan` keeps trying after its run has ended. It then leaves the summary to a daemon.
+  wait: 10
 
 # What `check --policy` and the API reject a domain for. `check --verbose` shows each cause's id.
 policies:

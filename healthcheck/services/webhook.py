@@ -46,7 +46,7 @@ async def announce_runs(store: Store, settings: Settings, leading: Callable[[], 
 
 async def announce(store: Store, settings: Settings, run: Run) -> None:
     """For a scan, which waits only so long."""
-    if settings.webhook.url is not None:
+    if settings.webhook.url is not None and run.recheck_of is None:
         with suppress(HealthcheckError):
             if await _claim(store, [run], run.finished_at or time.time()):
                 await _announce(store, settings, run, settings.webhook.wait)
