@@ -5,7 +5,7 @@ import click
 
 from healthcheck.cli.options import with_settings
 from healthcheck.cli.output import Output
-from healthcheck.cli.report_options import LEVELS, format_option
+from healthcheck.cli.report_options import LEVELS, by_option, format_option, label_option, labels_in_words
 from healthcheck.cli.terminal import say
 from healthcheck.cli.which_run import find_run, set_option
 from healthcheck.services.process import garbage_collected_seldom
@@ -25,6 +25,8 @@ DOMAINS_SHOWN = 12
 @click.option(
     "--all", "everything", is_flag=True, help="List every domain, those of persisting problems too."
 )
+@by_option("Who fixed what")
+@label_option
 @garbage_collected_seldom()
 @with_settings("store")
 async def command(
@@ -35,6 +37,8 @@ async def command(
     form: str,
     fail_on: str | None,
     everything: bool,
+    by: str | None,
+    labels: list[tuple[str, str]],
 ) -> None:
     """Show what changed from one run to another.
 
@@ -44,6 +48,7 @@ async def command(
     from healthcheck.cli.which_run import show_progress
     from healthcheck.model.finding import Level
     from healthcheck.report.diff import HEADINGS, compare, previous
+    from healthcheck.report.group_diff import GroupedDiff, diff_of
     from healthcheck.report.render import data, text
     from healthcheck.report.render.words import caveat
     from healthcheck.services.catalogue import catalogue
@@ -59,8 +64,9 @@ async def command(
         else:
             before = await store.runs.find(earlier, domainset)
             after = await store.runs.find(later, before.domainset if later == "latest" else domainset)
-        changes = await compare(store, catalogue(settings), before, after, show_progress)
-        found = await changes.diff(list_persisting=everything)
+        words = catalogue(settings)
+        changes = await compare(store, words, before, after, show_progress)
+        found = await diff_of(changes, words, by, labels, list_persisting=everything)
 
     out, caveats = Output(), [warning for run in (before, after) if (warning := caveat(run))]
     for warning in caveats:
@@ -68,12 +74,25 @@ async def command(
     if form == "json":
         out.json(found)
     elif form == "csv":
-        out.rows(data.diff_rows(found))
+        out.rows(data.group_diff_rows(found) if isinstance(found, GroupedDiff) else data.diff_rows(found))
     elif form == "html":
         from healthcheck.report.render.html import page
 
-        out.write(page("diff", diff=found, headings=HEADINGS, before=before, after=after, caveats=caveats))
+        out.write(
+            page(
+                "diff",
+                diff=found,
+                headings=HEADINGS,
+                before=before,
+                after=after,
+                caveats=caveats,
+                subject=labels_in_words(labels),
+            )
+        )
     else:
-        out.lines(text.diff(found, HEADINGS, None if everything else DOMAINS_SHOWN))
+        most = None if everything else DOMAINS_SHOWN
+        out.lines(text.diff(found, HEADINGS, most))
+        if isinstance(found, GroupedDiff):
+            out.lines(text.who_fixed_what(found, most))
     if fail_on and found.has_new(Level(fail_on)):
         sys.exit(1)

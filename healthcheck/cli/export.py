@@ -1,3 +1,4 @@
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
@@ -16,7 +17,8 @@ if TYPE_CHECKING:
 
 @click.command()
 @run_argument
-@format_option("jsonl", "csv", "html")
+@format_option("jsonl", "csv", "html", "parquet")
+@click.option("--output", "folder", metavar="FOLDER", type=click.Path(path_type=Path), help="For parquet.")
 @click.option("--level", type=LEVELS, help="Only domains with a finding of this level or worse.")
 @click.option("--tag", "tags", metavar="TAG", multiple=True, help="Only domains with this finding. Repeats.")
 @click.option(
@@ -34,6 +36,7 @@ async def command(
     which: str,
     domainset: str | None,
     form: str,
+    folder: Path | None,
     level: str | None,
     tags: tuple[str, ...],
     servers: tuple[str, ...],
@@ -42,10 +45,13 @@ async def command(
     """Write out a run's results. RUN is a number or `latest`.
 
     jsonl is each result as it is stored, csv has a row for each finding, and html is the report.
+    parquet writes the run's tables to a folder.
     """
     from healthcheck.report.reading import require_results
     from healthcheck.report.render.words import caveat
 
+    if (form == "parquet") != (folder is not None):
+        raise click.UsageError("--format parquet needs --output FOLDER. Other formats go to standard output.")
     async with open_run(settings, which, domainset, reading=True) as (store, run):
         out = Output()
         unfiltered = not (level or tags or servers or labels)
@@ -74,10 +80,16 @@ async def command(
                 await labelled(tables, labels),
             )
         if report:
-            from healthcheck.report.render.html import page
+            from healthcheck.report.board import board_report
 
-            part, subject = await report.summary_of(wanted.domains), "" if unfiltered else "A selection"
-            out.write(page("report", run=run, whole=report.summary, summary=part, subject=subject, groups={}))
+            out.write(
+                await board_report(reports, report, wanted.domains, "" if unfiltered else "A selection")
+            )
+        elif folder:
+            from healthcheck.report.query import write_parquet
+
+            await write_parquet(tables, folder, wanted.domains)
+            say(f"Wrote {', '.join(f'{name}.parquet' for name in tables.files)} to {folder}.")
         elif form == "csv":
             async for lines in table(tables, wanted):
                 out.write(lines)

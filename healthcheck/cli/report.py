@@ -4,7 +4,7 @@ import click
 
 from healthcheck.cli.options import with_settings
 from healthcheck.cli.output import Output
-from healthcheck.cli.report_options import format_option, label_option
+from healthcheck.cli.report_options import by_option, format_option, label_option, labels_in_words
 from healthcheck.cli.which_run import open_run, reports_of, run_argument
 from healthcheck.services.process import garbage_collected_seldom
 
@@ -19,7 +19,7 @@ ROWS = 10
 @click.command()
 @run_argument
 @format_option()
-@click.option("--by", metavar="LABEL", help="The figures for each value of this label too.")
+@by_option("A league table")
 @click.option(
     "--groups",
     "most",
@@ -42,44 +42,34 @@ async def command(
     labels: list[tuple[str, str]],
 ) -> None:
     """Show how healthy a run's domains are. RUN is a number or `latest`."""
-    from healthcheck.report.labels import label, labelled, largest
+    from healthcheck.report.labels import labelled
+    from healthcheck.report.league import league
     from healthcheck.report.render import data, text
+    from healthcheck.report.render.league import lines
     from healthcheck.report.tables.connection import EVERY
 
+    out, subject = Output(), labels_in_words(labels)
     async with open_run(settings, which, domainset, reading=True) as (store, run):
-        report = await reports_of(store, settings).open(run)
+        reports = reports_of(store, settings)
+        report = await reports.open(run)
         where = await labelled(report.tables, labels) if labels else EVERY
-        summary, groups = await report.summary_of(where), {}
-        if by:
-            group = await largest(report.tables, await label(report.tables, by), where, most)
-            groups = await report.summaries_by(group, where)
+        table = await league(reports, report, by, labels, most) if by else None
+        if form == "html":
+            from healthcheck.report.board import board_report
 
-    out, subject = Output(), ", ".join(f"{name} = {value}" for name, value in labels)
+            out.write(await board_report(reports, report, where, subject, table))
+            return
+        summary = await report.summary_of(where)
+
     if form == "json":
-        out.json(data.report(run, report.summary, summary, by, groups))
+        out.json(data.report(run, report.summary, summary, table))
     elif form == "csv":
-        out.rows(data.report_rows(run, summary, groups))
-    elif form == "html":
-        from healthcheck.report.render.html import page
-
-        out.write(
-            page(
-                "report",
-                run=run,
-                whole=report.summary,
-                summary=summary,
-                subject=subject,
-                by=by,
-                groups=groups,
-            )
-        )
+        out.rows(data.report_rows(run, summary, table))
     else:
         out.lines(text.heading(run, report.summary))
         if subject:
             out.lines(text.group(subject, summary))
-        out.lines(text.figures(summary, ROWS))
-        for value, part in groups.items():
-            out.lines([*text.group(f"{by} = {value}", part), *text.figures(part, ROWS // 2)])
+        out.lines([*text.scores(summary), *(lines(table) if table else text.figures(summary, ROWS))])
 
 
 async def print_overview(store: "Store", number: int, catalogue: "Catalogue") -> None:

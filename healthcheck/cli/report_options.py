@@ -29,3 +29,12 @@ label_option = click.option(
     callback=_label_pairs,
     help="Only domains with this label. Repeats.",
 )
+
+
+def labels_in_words(labels: list[tuple[str, str]]) -> str:
+    return ", ".join(f"{name} = {value}" for name, value in labels)
+
+
+def by_option(gives: str) -> Callable[[Any], Any]:
+    help = f"{gives}, by a label or by dns-operator, mail-operator or web-operator."
+    return click.option("--by", metavar="LABEL", help=help)

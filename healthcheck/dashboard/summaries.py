@@ -35,7 +35,7 @@ class Summaries:
     def __init__(self, store: Store, catalogue: Catalogue, background: Background) -> None:
         self._store, self._catalogue = store, catalogue
         self._background = background
-        self._reports = Reports(store, catalogue)
+        self.reports = Reports(store, catalogue)
         self._builds: dict[int, asyncio.Task[None]] = {}
         self._snapshots: dict[int, Snapshot] = {}  # of runs in progress
         self._prepared: dict[int, float | None] = {}  # run: when it ended
@@ -55,25 +55,25 @@ class Summaries:
 
     async def tables(self, run: Run) -> Tables:
         """For a download, which waits for them, and has all that a run in progress has gathered."""
-        if not run.in_progress and (report := await self._reports.stored(run)):
+        if not run.in_progress and (report := await self.reports.stored(run)):
             return report.tables
         async with self._one_large_build:
             return await Cache(self._store, self._catalogue).open(run)
 
     async def trend(self, domainset: str, runs: list[Run]) -> tuple[list[Point], list[int]]:
         """The points that there are, and the runs that are still being summarised."""
-        points = await self._reports.trend(domainset)
+        points = await self.reports.trend(domainset)
         known = {point.run.testrun for point in points}
         if lacking := [run for run in runs if run.state == "finished" and run.testrun not in known]:
             await self._wait({run.testrun: self._building(run) for run in lacking}, LONG_WAIT)
-            points = await self._reports.trend(domainset)
+            points = await self.reports.trend(domainset)
             known = {point.run.testrun for point in points}
         return points, [run.testrun for run in lacking if run.testrun not in known]
 
     async def prepare(self) -> None:
         """Summarise each set's latest finished run before anyone asks."""
         runs = await self._store.runs.all()
-        await self._reports.cache.prune()
+        await self.reports.cache.prune()
         active = {run.testrun for run in runs if run.in_progress}
         self._snapshots = {number: kept for number, kept in self._snapshots.items() if number in active}
         for run in reversed({run.domainset: run for run in runs if run.state == "finished"}.values()):
@@ -84,7 +84,7 @@ class Summaries:
 
     async def _ready(self, run: Run) -> RunReport | None:
         if not run.in_progress:
-            report = await self._reports.stored(run)
+            report = await self.reports.stored(run)
             return report if report and report.is_ranked else None
         return snapshot.report if (snapshot := self._snapshots.get(run.testrun)) else None
 
@@ -114,7 +114,7 @@ class Summaries:
         small = await self._is_small(run)
         async with nullcontext() if small else self._one_large_build:
             began = time.time()
-            report = await self._reports.open(run)
+            report = await self.reports.open(run)
             if run.has_results:
                 await report.fix_list()
         if run.in_progress:

@@ -1,7 +1,6 @@
 """A run's tables for others: a user's SQL, a connection of their own, and Parquet files."""
 
 import asyncio
-import glob
 import shutil
 import tempfile
 import weakref
@@ -9,8 +8,9 @@ from collections.abc import AsyncIterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from healthcheck.errors import BadInput, Unavailable
-from healthcheck.report.tables.connection import EVERY, Incomplete, Row, Sql, Tables, connect
+from healthcheck.errors import BadInput
+from healthcheck.report.labels import of_domains
+from healthcheck.report.tables.connection import EVERY, Incomplete, Row, Sql, Tables
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
@@ -70,25 +70,16 @@ def _release(tables: Tables, folder: "tempfile.TemporaryDirectory[str]") -> None
     folder.cleanup()
 
 
-def write_parquet(tables: Tables, folder: Path, where: Sql = EVERY) -> None:
+async def write_parquet(tables: Tables, folder: Path, where: Sql = EVERY) -> None:
     """A file TABLE.parquet for each table, with the rows of the domains that meet the condition."""
-    import duckdb
-
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=folder) as draft, connect(Path(draft)) as connection:
-            for name, paths in tables.files.items():
-                connection.read_parquet([glob.escape(str(path)) for path in paths]).create_view(name)
-            wanted = where if where is EVERY else Sql("domain IN (SELECT domain FROM domains WHERE ?)", where)
+        with tempfile.TemporaryDirectory(dir=folder) as drafts:
             for name in tables.files:
-                target = str(Path(draft, name).resolve())
-                copy = Sql(
-                    f"COPY (FROM {name} WHERE ?) TO ? (FORMAT parquet, COMPRESSION zstd)", wanted, target
-                )
-                connection.execute(copy.text, copy.parameters)
+                draft = Path(drafts, name).resolve()
+                copy = f"COPY (FROM {name} WHERE ?) TO ? (FORMAT parquet, COMPRESSION zstd)"
+                await Tables(tables.files, writable=draft).rows(copy, of_domains(where), str(draft))
             for name in tables.files:
-                Path(draft, name).replace(folder / f"{name}.parquet")
+                Path(drafts, name).replace(folder / f"{name}.parquet")
     except OSError as error:
         raise BadInput(f"cannot write to {folder}: {error.strerror}") from None
-    except duckdb.IOException as error:
-        raise Unavailable(f"cannot export the tables: {error}") from None

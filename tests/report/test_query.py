@@ -109,12 +109,12 @@ async def test_the_commands_formats(embedded, runs, healthcheck):
 
 async def test_parquet_files_hold_the_declared_columns(embedded, runs, tmp_path):
     tables, folder = await open_tables(embedded, Settings(), runs[1:]), tmp_path / "it's" / "out"
-    write_parquet(tables, folder)
+    await write_parquet(tables, folder)
     assert sorted(file.name for file in folder.iterdir()) == sorted(f"{name}.parquet" for name in TABLES)
     for name, table in TABLES.items():
         found = duckdb.read_parquet(str(folder / f"{name}.parquet"))
         assert list(map(str, found.types)) == [column.type for column in table.columns.values()]
-    write_parquet(tables, folder, Sql("score = ?", 0))
+    await write_parquet(tables, folder, Sql("score = ?", 0))
     assert set(duckdb.read_parquet(str(folder / "servers.parquet"))["domain"].fetchall()) == {("b.test",)}
     with pytest.raises(BadInput, match="cannot write"):
-        write_parquet(tables, folder / "domains.parquet")
+        await write_parquet(tables, folder / "domains.parquet")

@@ -10,10 +10,10 @@ from healthcheck.dashboard.routing import RUN, Call, Operation, Routes
 from healthcheck.dashboard.site import Visit
 from healthcheck.errors import HealthcheckError
 from healthcheck.model.run import Run
+from healthcheck.report.board import board_report
 from healthcheck.report.export import Filter, table
 from healthcheck.report.private import without_optout_reasons
 from healthcheck.report.reading import require_results
-from healthcheck.report.render import html
 
 TYPES = {"jsonl": "application/jsonl", "csv": "text/csv; charset=utf-8", "html": "text/html; charset=utf-8"}
 
@@ -28,12 +28,8 @@ async def _export(
     found = await visit.run(run)
     name = f"healthcheck-run-{found.testrun}{'-unfinished' if found.in_progress else ''}"
     if format == "html":
-        summary = (await visit.site.summaries.open(found)).summary
-        return (
-            name,
-            format,
-            html.page("report", run=found, whole=summary, summary=summary, subject="", groups={}),
-        )
+        summaries = visit.site.summaries
+        return name, format, await board_report(summaries.reports, await summaries.open(found))
     require_results(found)
     return name, format, _chunks(visit, found, format)
 

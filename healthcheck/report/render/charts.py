@@ -1,6 +1,6 @@
 """The arithmetic of the charts. Positions are percentages, so that a chart fits any width."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -9,6 +9,7 @@ from healthcheck.report.summary import Figure, Row, Summary
 
 # What a reader looks for first: a label, the figure, and the answers that count.
 HEADLINES = (
+    ("DNS down", "impact-dns", ("down",)),
     ("With errors", "worst-level", ("CRITICAL", "ERROR")),
     ("Valid DNSSEC", "dnssec", ("valid",)),
     ("IPv6 name servers", "ipv6", ("yes",)),
@@ -18,11 +19,19 @@ HEADLINES = (
 )
 
 
+class Mean(NamedTuple):
+    """A mean score, which is plotted like a row."""
+
+    percent: float
+    base: int
+    unmeasured: int
+
+
 class Dot(NamedTuple):
     x: float
     y: float
     run: Run
-    row: Row
+    row: Row | Mean
 
 
 class Plot(NamedTuple):
@@ -58,7 +67,16 @@ def headline_series(points: Iterable[tuple[Run, Summary]]) -> dict[str, list[tup
     return {label: rows for label, rows in series.items() if any(row.base for _, row in rows)}
 
 
-def plot(series: list[tuple[Run, Row]]) -> Plot:
+def score_series(points: Iterable[tuple[Run, Summary]]) -> list[tuple[Run, Mean]]:
+    """Of the runs that have scores."""
+    return [
+        (run, Mean(mean, summary.figures["grade"].base, summary.figures["grade"].unmeasured))
+        for run, summary in points
+        if (mean := summary.scores.get("overall")) is not None
+    ]
+
+
+def plot(series: Sequence[tuple[Run, Row | Mean]]) -> Plot:
     highest = max((row.percent for _, row in series), default=0)
     top = next(top for top in (2, 10, 20, 50, 100) if highest <= top)
     dots = [

@@ -1,13 +1,15 @@
 """Reports for programs and spreadsheets."""
 
-from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Iterator, Sequence
 
 from msgspec import json, structs
 
 from healthcheck.model.run import Run
 from healthcheck.report.diff import Diff
 from healthcheck.report.fixes import Fix
+from healthcheck.report.group_diff import GroupedDiff
 from healthcheck.report.history import Step
+from healthcheck.report.league import League
 from healthcheck.report.render.words import caveat, moment
 from healthcheck.report.summary import Summary
 
@@ -32,20 +34,18 @@ def about(run: Run, whole: Summary) -> dict[str, object]:
     }
 
 
-def report(
-    run: Run, whole: Summary, summary: Summary, by: str | None, groups: Mapping[str, Summary]
-) -> dict[str, object]:
-    return {
-        "run": about(run, whole),
-        **structs.asdict(summary),
-        **({"by": by, "groups": groups} if by else {}),
-    }
+def report(run: Run, whole: Summary, summary: Summary, league: League | None = None) -> dict[str, object]:
+    found = {"run": about(run, whole), **structs.asdict(summary)}
+    if league:
+        table = structs.asdict(league)
+        found |= {"by": table.pop("by"), "groups": table.pop("groups"), "league": table}
+    return found
 
 
-def report_rows(run: Run, summary: Summary, groups: Mapping[str, Summary]) -> Rows:
+def report_rows(run: Run, summary: Summary, league: League | None = None) -> Rows:
     """A figure without answers still has a row, which says how many were not measured."""
     yield "testrun", "state", "group", "figure", "value", "count", "percent", "base", "unmeasured", "note"
-    for group, part in [("", summary), *groups.items()]:
+    for group, part in [("", summary), *(league.groups.items() if league else ())]:
         for figure in part.figures.values():
             start = run.testrun, run.state, group, figure.id
             for row in figure.rows:
@@ -53,6 +53,11 @@ def report_rows(run: Run, summary: Summary, groups: Mapping[str, Summary]) -> Ro
                 yield *start, row.value, row.count, share, row.base, row.unmeasured, row.note
             if not figure.rows:
                 yield *start, "", 0, None, figure.base, figure.unmeasured, ""
+    for each in league.standings if league else ():
+        start, unscored = (run.testrun, run.state, each.group, "league"), each.domains - each.scored
+        for name in "rank", "domains", "score", "change", "previous_rank":
+            note = each.grade if name == "score" else ""
+            yield *start, name, getattr(each, name), None, each.scored, unscored, note
 
 
 async def fixes(
@@ -92,6 +97,15 @@ def diff_rows(diff: Diff) -> Rows:
         for group in groups:
             for domain in group.domains or [""]:
                 yield kind, group.level, group.title, " ".join(group.tags), group.count, domain, group.cause
+
+
+def group_diff_rows(diff: GroupedDiff) -> Rows:
+    yield "group", "change", "problem", "domains", "domain", "cause"
+    for each in diff.groups:
+        for kind, changes in each.changes.items():
+            for change in changes:
+                for domain in change.domains:
+                    yield each.group, kind, change.title, len(change.domains), domain, change.cause
 
 
 def history_rows(domain: str, steps: list[Step]) -> Rows:

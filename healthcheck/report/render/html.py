@@ -6,7 +6,8 @@ from importlib.resources import files
 from jinja2 import BaseLoader, ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
 from healthcheck.model.reason import in_words
-from healthcheck.report.render import charts, words
+from healthcheck.report.render import charts, league, words
+from healthcheck.report.score import grade
 
 STYLESHEET = files(__package__) / "templates" / "report.css"
 
@@ -27,6 +28,11 @@ def environment(*loaders: BaseLoader) -> Environment:
         percent=words.percent,
         basis=words.basis,
         in_words=in_words,
+        score=words.score,
+        change=league.change,
+        league_subject=league.subject,
+        league_basis=league.basis,
+        score_name=league.score_name,
     )
     environment.globals.update(
         caveat=words.caveat,
@@ -36,7 +42,12 @@ def environment(*loaders: BaseLoader) -> Environment:
         segments=charts.segments,
         headlines=charts.headlines,
         headline_series=charts.headline_series,
+        score_series=charts.score_series,
         plot=charts.plot,
+        warnings=words.warnings,
+        grade=grade,
+        score_names=words.SCORE_NAMES,
+        league_columns=league.columns,
     )
     return environment
 

@@ -7,6 +7,7 @@ from healthcheck.model.run import Run
 from healthcheck.report.render.lines import Line as Line
 from healthcheck.report.render.lines import wrapped
 from healthcheck.report.render.words import (
+    SCORE_NAMES,
     basis,
     by_level,
     caveat,
@@ -15,15 +16,18 @@ from healthcheck.report.render.words import (
     percent,
     plural,
     run_title,
+    score,
     some_of,
     who,
 )
+from healthcheck.report.score import grade
 from healthcheck.report.summary import Figure, Summary
 
 if TYPE_CHECKING:  # `scan` ends with these lines, and has no use for the rest
     from healthcheck.report.changes import Kind
     from healthcheck.report.diff import Diff
     from healthcheck.report.fixes import Fix
+    from healthcheck.report.group_diff import GroupedDiff
     from healthcheck.report.history import Step
 
 
@@ -38,13 +42,19 @@ def group(name: str, summary: Summary) -> Iterator[Line]:
     yield from (Line(), Line(f"===== {name}: {plural(summary.domains)} =====", "heading"))
 
 
+def scores(summary: Summary) -> Iterator[Line]:
+    measured = {name: mean for name, mean in summary.scores.items() if mean is not None}
+    if parts := [f"{SCORE_NAMES[name]} {score(mean)} ({grade(mean)})" for name, mean in measured.items()]:
+        yield from (Line(), Line(f"Mean scores, of 100: {', '.join(parts)}", "heading"))
+
+
 def figures(summary: Summary, most: int) -> Iterator[Line]:
     for section, members in summary.sections().items():
         if not any(figure.base for figure in members) and members[0].unmeasured == summary.domains:
             yield from (Line(), Line(f"{section}: not measured", "heading"))
             continue
         for figure in members:
-            if figure.rows or figure.id != "left-out":
+            if figure.rows or figure.id not in ("left-out", "unregistered"):
                 yield from _figure(figure, most)
 
 
@@ -124,6 +134,20 @@ def diff(found: "Diff", headings: dict["Kind", str], most: int | None) -> Iterat
                 yield from _field("Tags", some_of(group.tags) if most else " ".join(group.tags), "faint")
         if len(shown) < len(groups):
             yield Line(f"  and {len(groups) - len(shown):,} more", "faint")
+
+
+def who_fixed_what(found: "GroupedDiff", most: int | None) -> Iterator[Line]:
+    yield from (Line(), Line(f"Who fixed what, by {found.by}", "heading"))
+    if not found.groups:
+        yield Line("Nothing was fixed, and nothing is new.")
+    for each in found.groups:
+        counts = " and ".join(f"{count:,} with {kind} problems" for kind, count in each.domains.items())
+        yield from (Line(), Line(f"{each.group}: of {plural(each.compared)}, {counts}", "heading"))
+        for kind, changes in each.changes.items():
+            for change in changes:
+                title = f"  {kind.capitalize():7}{change.title} ({plural(len(change.domains))})"
+                yield Line(title, "good" if kind == "fixed" else "warning")
+                yield from _names("", change.domains, most)
 
 
 def history(domain: str, steps: list["Step"]) -> Iterator[Line]:

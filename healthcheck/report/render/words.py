@@ -8,9 +8,11 @@ from healthcheck.model.catalogue import Catalogue
 from healthcheck.model.cause import TAKEOVER_RISK, Party
 from healthcheck.model.finding import Level
 from healthcheck.model.impact import Impact
+from healthcheck.model.reason import in_words
 from healthcheck.model.result import Result
 from healthcheck.model.run import Run
 from healthcheck.report.coverage import collector_of
+from healthcheck.report.private import public_code
 
 if TYPE_CHECKING:  # `check` needs these words, and none of the figures
     from healthcheck.report.summary import Figure, Row, Summary
@@ -51,6 +53,7 @@ IMPACT = {
     ("web", "down"): "The web site is down.",
     ("web", "none"): "It has no web site.",
 }
+SCORE_NAMES = {"overall": "Overall", "dns": "DNS", "mail": "Mail", "web": "Web"}
 MOST_NAMED = 3
 
 
@@ -69,6 +72,10 @@ def percent(row: "Row") -> str:
     if 0 < row.percent < 0.1:
         return "<0.1%"
     return ">99.9%" if 99.9 < row.percent < 100 else f"{row.percent:.1f}%"
+
+
+def score(value: float | None) -> str:
+    return "-" if value is None else f"{value:.1f}"
 
 
 def basis(figure: "Figure") -> str:
@@ -137,6 +144,14 @@ def _areas_of(names: list[str], result: Result, catalogue: Catalogue) -> str:
 
 def run_title(run: Run) -> str:
     return f"Run {run.testrun} of set {run.domainset}"
+
+
+def warnings(run: Run, summary: "Summary") -> list[str]:
+    """The caveat, and what kept the run from measuring all that it set out to."""
+    found = [caveat(run, summary), *(f"Not measured: {in_words(public_code(gap))}." for gap in run.gaps)]
+    if failed := summary.figures["outcome"].count("failed", "partial"):
+        found.append(f"{plural(failed)} could not be examined, or only in part.")
+    return list(dict.fromkeys(filter(None, found)))
 
 
 def caveat(run: Run, summary: "Summary | None" = None) -> str:

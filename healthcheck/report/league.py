@@ -1,0 +1,124 @@
+"""League tables: a run's domains in groups, by a label or by operator, ranked by their mean score."""
+
+from collections.abc import Collection, Mapping
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from healthcheck.errors import BadInput
+from healthcheck.model.run import Run
+from healthcheck.report.coverage import Gap
+from healthcheck.report.labels import NO_VALUE, OTHERS, Wanted, label, labelled, largest
+from healthcheck.report.reports import Reports
+from healthcheck.report.run_report import RunReport
+from healthcheck.report.score import Scorer, grade
+from healthcheck.report.summary import Summary
+from healthcheck.report.tables.connection import Sql, Tables
+from healthcheck.store import Store
+
+OPERATORS = {"dns-operator": "dns", "mail-operator": "mail", "web-operator": "web"}
+MOST_GROUPS = 50
+
+
+class Grouping(NamedTuple):
+    value: Sql  # of a row of `domains`
+    service: str | None = None  # that the groups operate
+
+
+class Standing(Struct):
+    """A group's line in a league table. It has no rank if it has no score, or is no one party's."""
+
+    rank: int | None
+    group: str
+    domains: int
+    scored: int  # the domains that `score` is the mean of
+    score: float | None
+    grade: str | None
+    change: float | None = None  # of the score
+    previous_rank: int | None = None
+
+
+class League(Struct):
+    by: str
+    service: str | None  # whose score counts; None for the overall score
+    compared_with: int | None  # the run that changes are from
+    note: str  # why there is no such run, if the set has an earlier one
+    standings: list[Standing]
+    groups: dict[str, Summary]  # each one's figures, the largest first
+
+
+async def grouping(tables: Tables, by: str) -> Grouping:
+    """By a label, or else by one of OPERATORS."""
+    service = OPERATORS.get(by.casefold().replace("_", "-").replace(" ", "-"))
+    try:
+        return Grouping(await label(tables, by))
+    except BadInput as error:
+        if service is None:
+            raise BadInput(f"{error}. Domains can also go by {', '.join(OPERATORS)}") from None
+    value = Sql(f"coalesce(nullif({service}_operator, ?), ?)", Gap.INAPPLICABLE.value, NO_VALUE)
+    return Grouping(value, service)
+
+
+async def league(
+    reports: Reports, report: RunReport, by: str, wanted: Wanted = (), most: int = MOST_GROUPS
+) -> League:
+    """The largest groups of the domains that have the wanted labels, and the others as one."""
+    tables = report.tables
+    where, (value, service) = await labelled(tables, wanted), await grouping(tables, by)
+    value = await largest(tables, value, where, most)
+    standings = await _standings(tables, Grouping(value, service), where)
+    found = League(by, service, None, "", standings, await report.summaries_by(value, where))
+    if before := await _previous(report.store, report.run):
+        try:
+            _require_comparable(before, report.run)
+            await _add_changes(found, await reports.cache.open(before), wanted)
+            found.compared_with = before.testrun
+        except BadInput as error:
+            found.note = f"Not compared with run {before.testrun}: {error}."
+    return found
+
+
+async def _standings(
+    tables: Tables, by: Grouping, where: Sql, only: Collection[str] | None = None
+) -> list[Standing]:
+    score = f"{by.service}_score" if by.service else "score"
+    rows = await tables.rows(
+        f"SELECT ?, count(*), count({score}), round(avg({score}), 1) FROM domains WHERE ? GROUP BY 1",
+        by.value,
+        where,
+    )
+    standings = [Standing(None, *row, grade(row[-1])) for row in rows if only is None or row[0] in only]
+    standings.sort(key=lambda each: (not _competes(each), -(each.score or 0), -each.domains, each.group))
+    ranks: dict[float | None, int] = {}
+    for rank, standing in enumerate(filter(_competes, standings), 1):
+        standing.rank = ranks.setdefault(standing.score, rank)
+    return standings
+
+
+def _competes(standing: Standing) -> bool:
+    return standing.score is not None and standing.group not in (NO_VALUE, OTHERS)
+
+
+async def _previous(store: Store, run: Run) -> Run | None:
+    whole = [each for each in await store.runs.all() if each.state in ("finished", "archived")]
+    earlier = [each for each in whole if each.domainset == run.domainset and each.testrun < run.testrun]
+    return earlier[-1] if earlier else None
+
+
+def _require_comparable(before: Run, after: Run) -> None:
+    if not before.has_results:
+        raise BadInput("it is archived")
+    if Scorer(before).version != Scorer(after).version:
+        raise BadInput("its scores have other weights")
+    if set(before.collect) != set(after.collect):
+        raise BadInput("it had other collectors")
+
+
+async def _add_changes(found: League, earlier: Tables, wanted: Wanted) -> None:
+    by, where = await grouping(earlier, found.by), await labelled(earlier, wanted)
+    were: Mapping[str, Standing] = {
+        each.group: each for each in await _standings(earlier, by, where, found.groups)
+    }
+    for standing in found.standings:
+        if (was := were.get(standing.group)) and was.score is not None and standing.score is not None:
+            standing.change, standing.previous_rank = round(standing.score - was.score, 1), was.rank
