@@ -32,7 +32,7 @@ def columns(league: "League") -> list[str]:
 
 def basis(league: "League") -> str:
     since = f"Changes are since run {league.compared_with}." if league.compared_with else league.note
-    return f"Scores are means, of 100. They and the shares leave out what was not measured. {since}".strip()
+    return f"Mean scores and shares leave out what was not measured. {since}".strip()
 
 
 def lines(league: "League") -> Iterator[Line]:
