@@ -33,10 +33,10 @@ async def command(settings: "Settings", domainset: str, priority: int, wait: boo
             say(f"Run {run.testrun} of the set {domainset}: {run.total:,} queued at priority {priority}.")
         if wait:
             say("Waiting for a `healthcheck daemon` to crawl it. Ctrl-C ends only the waiting.")
-            await _wait(store, run)
+            await wait_for(store, run)
 
 
-async def _wait(store: "Store", run: "Run") -> None:
+async def wait_for(store: "Store", run: "Run") -> None:
     from healthcheck.cli.logs import log_to_stderr
     from healthcheck.services import runs
 

@@ -23,6 +23,13 @@ CUSTOMERS = {
 UNSIGNED = ("cinema", "garage", "zoo", "harbour", "quarry", "sawmill")
 PUBLIC_SECTOR = ("clinic", "library", "museum", "university", "ferry", "theatre", "harbour")
 REGISTRARS = ("Alder Names", "Birch Domains", "Cedar Registrar")
+REGISTRY = f"Example Registry <quality@nic.{TLD}>"
+WEEKS = 4
+# Made in the second week: the domain, its cause, for how many weeks, and why.
+WAIVERS = (
+    (f"brewery.{TLD}", "invalid-spf", 0.7, "They change mail provider this week"),
+    (f"garage.{TLD}", "visitors-on-http", 15, "The workshop's old terminals speak no HTTPS"),
+)
 LAPSED = f"lapsed.{TLD}"
 UNREGISTERED = f"gone-dns.{TLD}"  # a former provider, which some domains still list as a name server
 HEALTHY = [f"{label}.{TLD}" for label in ("bakery", "bank", "clinic", "library", "museum", "university")]
@@ -46,15 +53,23 @@ def populate(internet: DemoInternet) -> dict[str, dict[str, str]]:
             name = f"{customer}.{TLD}"
             internet.add_domain(name, operator, None if customer in UNSIGNED else signer)
             sector = "public" if customer in PUBLIC_SECTOR else "private"
-            labels[name] = {"registrar": next(registrars), "sector": sector}
+            labels[name] = _labels(next(registrars), sector)
     for name in HEALTHY[:3]:
         internet.add_mta_sts(name, NORTHHOST)
     internet.tree.zones[TLD].add("".join(f"{LAPSED}. NS {host}.\n" for host in OLDIRON.nameservers))
-    return labels | {LAPSED: {"registrar": REGISTRARS[0], "sector": "private"}}
+    return labels | {LAPSED: _labels(REGISTRARS[0], "private")}
+
+
+def _labels(registrar: str, sector: str) -> dict[str, str]:
+    return {
+        "registrar": registrar,
+        "sector": sector,
+        "contact": f"support@{registrar.split()[0].lower()}.{TLD}",
+    }
 
 
 def stages(internet: DemoInternet) -> Iterator[str]:
-    """Brings the internet into the state for each run in turn, and says what has happened."""
+    """Brings the internet into the state for each week in turn, and says what has happened."""
     tree, authority = internet.tree, internet.authority
     zones = {name.partition(".")[0]: zone for name, zone in tree.zones.items()}
     sites = {host.split(".")[1]: site for host, site in internet.web.sites.items() if host.startswith("www.")}
@@ -91,3 +106,7 @@ def stages(internet: DemoInternet) -> Iterator[str]:
     tree.server(QUICKDNS.nameservers[1]).behave(behaviours.lame)
     sites["florist"].tls = authority.issue(f"www.florist.{TLD}", f"florist.{TLD}", days=(-91, -1)).context()
     yield f"An open resolver is closed, a certificate expires, and {QUICKDNS.nameservers[1]} goes lame."
+
+    old_servers[0].behave(version, behaviours.open_recursion)
+    tree.server(QUICKDNS.nameservers[1]).behave()
+    yield "The lame server is back, so nobody is written to about it. The open resolver has returned."

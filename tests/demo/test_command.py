@@ -8,6 +8,7 @@ from typing import NamedTuple
 import pytest
 
 from healthcheck.demo.scenario import HEALTHY
+from tests.followup.conftest import Letter
 from tests.report.support import CATALOGUE
 from tests.support.cli import HEALTHCHECK
 
@@ -61,7 +62,7 @@ def test_it_prints_a_summary_and_no_complaint(demo):
     assert "Problems by cause" in demo.output.stdout
     assert demo.output.stdout.count(CATALOGUE.kind("lame-server").title) == 1
     lines = filter(None, demo.output.stderr.splitlines())
-    assert [line for line in lines if not line.startswith(("Run ", "The runs", "  health"))] == []
+    assert [line for line in lines if not line.startswith(("Run ", "Week ", "The runs", "  health"))] == []
 
 
 def test_healthy_domains_are_healthy_and_fully_measured(demo):
@@ -86,6 +87,29 @@ def test_the_commands_that_it_offers_work(demo):
     assert "ns2.quickdns.example" in shown["fixes"]
     assert "ns2.quickdns.example" in shown["diff"]
     assert "Birch Domains" in shown["report"]
+    assert shown["fixes"].split("\n1. ")[1].startswith(CATALOGUE.kind("takeover-risk").title)
+    assert {"notified", "waived", "fixed", "open"} <= set(shown["followup"].split())
+
+
+def test_its_letters_tell_of_four_weeks(demo):
+    weeks = {folder.name: [Letter(path) for path in folder.iterdir()] for folder in demo.home.rglob("week-*")}
+
+    def story(domain, cause):
+        notes = {
+            week: each.notes.get((domain, cause))
+            for week in weeks
+            for each in weeks[week]
+            if (domain, cause) in each.notes
+        }
+        return [notes.get(f"week-{number}") for number in (2, 3, 4)]
+
+    assert (
+        story("hotel.example", "lame-server") == story("airline.example", "expired-signatures") == [None] * 3
+    )
+    assert story("foundry.example", "takeover-risk") == ["", "reminder", "reminder"]
+    assert story("foundry.example", "open-recursion") == ["", None, "returned"]
+    assert story("brewery.example", "invalid-spf") == [None, "", "reminder"]
+    assert all("Thank you" in letter.text for letter in weeks["week-3"])
 
 
 def test_a_given_store_keeps_what_it_had(healthcheck, tmp_path):

@@ -8,9 +8,9 @@ import subprocess
 import pytest
 from selectolax.lexbor import LexborHTMLParser
 
-from healthcheck.cli.fixes import file_name
 from healthcheck.model.finding import Finding, Level
 from healthcheck.model.web import Visit, WebInfo
+from healthcheck.services.letters import file_name
 from tests.report.support import add_run, failed, finding, lame, ns, result
 from tests.support.cli import HEALTHCHECK
 

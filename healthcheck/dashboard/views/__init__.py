@@ -3,6 +3,7 @@ from healthcheck.dashboard.views import (
     domains,
     export,
     fixes,
+    followup,
     members,
     metrics,
     optouts,
@@ -12,6 +13,6 @@ from healthcheck.dashboard.views import (
     status,
 )
 
-_MODULES = sets, members, runs, fixes, domains, search, export, status, optouts, check, metrics
+_MODULES = sets, members, runs, fixes, domains, search, export, status, optouts, followup, check, metrics
 ROUTES = [route for module in _MODULES for route in module.routes]
 OPERATIONS = [operation for module in _MODULES for operation in module.routes.operations]

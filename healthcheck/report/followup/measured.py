@@ -19,12 +19,12 @@ if TYPE_CHECKING:
 
 ANY_FAMILY, HTTPS, WEB = "~IP", "~https", "~web"
 
-# `old` is the cause's row in the ledger, and `new` the domain in this run.
+# The run's side of each domain with a row in `absent`, the rows of the ledger that the run lacks.
 _NEW = """(
     SELECT domain, unheard, impact_dns, untested, coalesce(shown, []) AS shown
     FROM (FROM domains SEMI JOIN absent USING (domain)) JOIN ? USING (examined)
-    LEFT JOIN (SELECT domain, flatten(list(tags)) AS shown FROM causes SEMI JOIN absent USING (domain) GROUP BY domain)
-    USING (domain)
+    LEFT JOIN (SELECT domain, flatten(list(tags)) AS shown
+        FROM causes SEMI JOIN absent USING (domain) GROUP BY domain) USING (domain)
 )"""
 _COULD_SEE = f"""NOT (
     impact_dns IS NOT DISTINCT FROM 'down'

@@ -92,6 +92,7 @@ class _Rows:
             [f"{id} {cause.level} {findings[cause.findings[0]].testcase}" for id, cause in worst.items()],
             {finding.testcase for finding in domain.problems if counted},
             unheard(result),
+            result.dns and result.dns.rname,
         )
 
     def findings(self, results: list[Result]) -> list[Any]:

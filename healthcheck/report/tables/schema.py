@@ -49,6 +49,7 @@ TABLES = {
             TEXTS,
             "Servers that were silent or left out, by address; ~ marks a whole family or service",
         ),
+        rname=(TEXT, "The contact in its SOA"),
         **{q.column: (TEXTS if q.many else TEXT, q.title + _listed(q.choices)) for q in QUESTIONS},
     ),
     "findings": _table(

@@ -1,0 +1,140 @@
+"""A set's ledger. Its operators record who was told, and waive."""
+
+from typing import TypedDict
+
+from healthcheck.dashboard.refusal import Refusal
+from healthcheck.dashboard.rendering import url
+from healthcheck.dashboard.routing import Done, Limit, Offset, Routes, Text
+from healthcheck.dashboard.site import Visit
+from healthcheck.model.finding import Level
+from healthcheck.model.followup import State, Waiver
+from healthcheck.report.followup.ledger import STATES, Entry, Ledger, Progress
+from healthcheck.report.render.words import plural
+from healthcheck.report.run_report import Page
+from healthcheck.services import followup
+from healthcheck.store.repositories.runs import latest
+
+routes = Routes()
+
+
+class LedgerPage(TypedDict):
+    name: str
+    counts: dict[State, int]
+    entries: Page[Entry]
+    titles: dict[str, str]  # of the entries' causes
+    recipients: list[Progress]
+    waivers: list[Waiver]  # that hold
+
+
+class Waived(TypedDict):
+    waiver: Waiver
+
+
+class Ended(TypedDict):
+    ended: int
+
+
+class Recorded(TypedDict):
+    recorded: int
+
+
+@routes.page("/followup", "followup")
+async def ledger_page(
+    visit: Visit,
+    name: Text,
+    state: State | None = None,
+    domain: Text | None = None,
+    cause: Text | None = None,
+    operator: Text | None = None,
+    recipient: Text | None = None,
+    level: Level | None = None,
+    offset: Offset = 0,
+    limit: Limit = 50,
+) -> LedgerPage:
+    """Each domain and cause of a set with its state, and how far each recipient has come."""
+    await visit.set(name)
+    tags, operators, domains = ([text] if text else [] for text in (cause, operator, domain))
+    selection = followup.selection_of(
+        visit.catalogue, level=level, tags=tags, operators=operators, domains=domains, recipient=recipient
+    )
+    counts, entries, recipients = dict.fromkeys(STATES, 0), [], []
+    if ledger := await _ledger(visit, name):
+        counts, recipients = await ledger.counts(selection), await ledger.progress()
+        pages = ledger.entries(selection, [state] if state else [], offset, limit)
+        entries = [entry async for page in pages for entry in page]
+    return {
+        "name": name,
+        "counts": counts,
+        "entries": Page(counts[state] if state else sum(counts.values()), offset, entries),
+        "titles": {entry.cause: visit.catalogue.kind(entry.cause).title for entry in entries},
+        "recipients": recipients,
+        "waivers": await followup.waivers_in_force(visit.store, name),
+    }
+
+
+@routes.action("/followup/notified", ledger_page)
+async def notified(
+    visit: Visit,
+    name: Text,
+    domain: Text | None = None,
+    operator: Text | None = None,
+    cause: Text | None = None,
+    recipient: Text = "",
+    ticket: Text = "",
+) -> Done[Recorded]:
+    """Record that someone was told of a domain's or an operator's causes, or of one of them."""
+    by, target, cause = await _checked(visit, name, domain, operator, cause)
+    if (ledger := await _ledger(visit, name)) is None:
+        raise Refusal(409, "no run of this set has finished")
+    count = await followup.record_notice(visit.store, ledger, target, cause, recipient, ticket, by)
+    return Done({"recorded": count}, _page(name, target), f"Recorded {plural(count, 'cause')} as notified.")
+
+
+@routes.action("/followup/waive", ledger_page)
+async def waive(
+    visit: Visit,
+    name: Text,
+    until: Text,
+    reason: Text,
+    domain: Text | None = None,
+    operator: Text | None = None,
+    cause: Text | None = None,
+) -> Done[Waived]:
+    """Accept a domain's or an operator's faults, until a day (YYYY-MM-DD) or for a number of days."""
+    by, target, cause = await _checked(visit, name, domain, operator, cause)
+    waiver = await followup.waive(visit.store, name, target, cause, until, reason, by)
+    return Done({"waiver": waiver}, _page(name, target), "The waiver is stored.")
+
+
+@routes.action("/followup/unwaive", ledger_page)
+async def unwaive(
+    visit: Visit,
+    name: Text,
+    domain: Text | None = None,
+    operator: Text | None = None,
+    cause: Text | None = None,
+) -> Done[Ended]:
+    """End the waiver that was made with the same domain or operator, and cause."""
+    by, target, cause = await _checked(visit, name, domain, operator, cause)
+    ended = await followup.undo_waivers(visit.store, name, target, cause, by)
+    return Done({"ended": ended}, _page(name, target), "The waiver has ended.")
+
+
+async def _ledger(visit: Visit, name: str) -> Ledger | None:
+    run = latest(await visit.runs(name))
+    return run and await followup.open_ledger(visit.store, visit.catalogue, run, to_date=True)
+
+
+async def _checked(
+    visit: Visit, name: str, domain: str | None, operator: str | None, cause: str | None
+) -> tuple[str, followup.Target, str | None]:
+    """Who acts, on what, and on which cause."""
+    visit.require_operator(name)
+    await visit.set(name)
+    assert visit.visitor.user
+    cause = followup.known_cause(visit.catalogue, cause) if cause else None
+    return visit.visitor.user.name, followup.target_of(domain, operator), cause
+
+
+def _page(name: str, target: followup.Target) -> str:
+    return url("/followup", name=name, **{target[0]: target[1]})

@@ -1,0 +1,52 @@
+from tests.dashboard.support import MARKUP
+
+SHOP = {"name": "alder", "domain": "shop0.test"}
+
+
+async def entry(client):
+    [found] = (await client.api("/followup", **SHOP))["entries"]["items"]
+    return found
+
+
+async def test_an_operator_records_and_waives_under_their_name(client):
+    olga, vera = await client("olga"), await client("vera")
+    assert (await entry(vera))["state"] == "open"
+    assert (await olga.submit("/followup/notified", **SHOP, recipient=MARKUP, ticket="T-1")).status == 303
+    assert [(await entry(vera))[field] for field in ("state", "notified_by", "ticket")] == [
+        "notified",
+        "olga",
+        "T-1",
+    ]
+
+    refused = await olga.submit(
+        "/followup/waive", **SHOP, form="waive", until="2001-01-01", reason="Typed once"
+    )
+    assert (refused.status, "Typed once" in refused.body) == (400, True)
+    assert (await olga.submit("/followup/waive", **SHOP, until="30", reason=MARKUP)).status == 303
+    assert [(await entry(vera))[field] for field in ("state", "waived_by")] == ["waived", "olga"]
+    page = (await olga.get("/followup?name=alder")).body
+    assert ("&lt;script&gt;" in page, MARKUP in page) == (True, False)
+    assert "/followup/waive" not in (await vera.get("/followup?name=alder")).body
+
+    program = await client("olga", token=True)
+    assert await (await program.call("/followup/unwaive", **SHOP)).json() == {"ended": 1}
+    assert (await entry(vera))["state"] == "notified"
+
+
+async def test_a_registrar_sees_and_changes_only_their_own_set(client):
+    root, olga, vera = [await client(name, token=True) for name in ("root", "olga", "vera")]
+    waiver = {"operator": "host1.test", "until": "30", "reason": "secret"}
+    assert (await root.call("/followup/waive", name="birch", **waiver)).status == 200
+    assert (
+        await root.call("/followup/notified", name="birch", domain="both.test", ticket="secret")
+    ).status == 200
+    own = await olga.get("/api/v1/followup?name=alder")
+    assert (own.status, "secret" in own.body, (await own.json())["counts"]["waived"]) == (200, False, 0)
+    assert (await olga.get("/api/v1/followup?name=birch")).status == 404
+    for action, fields in (
+        ("waive", waiver),
+        ("unwaive", {"operator": "host1.test"}),
+        ("notified", {"domain": "both.test"}),
+    ):
+        assert (await olga.call(f"/followup/{action}", name="birch", **fields)).status == 404
+        assert (await vera.call(f"/followup/{action}", name="alder", **fields)).status == 403
