@@ -25,6 +25,7 @@ COMMANDS = {
     "run": "runs",
     "report": "report",
     "fixes": "fixes",
+    "recheck": "recheck",
     "diff": "diff",
     "history": "history",
     "cds": "cds",
