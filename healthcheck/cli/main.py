@@ -26,6 +26,7 @@ COMMANDS = {
     "report": "report",
     "fixes": "fixes",
     "recheck": "recheck",
+    "followup": "followup",
     "diff": "diff",
     "history": "history",
     "cds": "cds",
