@@ -31,11 +31,14 @@ def _shared(change: Callable[[], Iterator[None]]) -> Callable[[], Iterator[None]
 @contextmanager
 @_shared
 def garbage_collected_seldom() -> Iterator[None]:
-    """By default the collector would walk the objects of every domain in flight many times a second."""
+    """By default the collector would walk the objects of every domain in flight many times a second.
+
+    They leave next to no cycles, so it runs only when the heap has grown by more than all of them.
+    """
     before, frozen_by_others = gc.get_threshold(), gc.get_freeze_count()
     if not frozen_by_others:
         gc.freeze()
-    gc.set_threshold(200_000, 3, 3)
+    gc.set_threshold(1_000_000, 1, 1)
     yield
     gc.set_threshold(*before)
     if not frozen_by_others:

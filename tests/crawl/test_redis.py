@@ -40,7 +40,7 @@ async def test_the_page_lists_every_key_with_its_type_and_expiry(fleet, redis_se
     fleet.start("daemon")
     await ends_whole(fleet.store, await queue(fleet.store, ["a.test"]), ["a.test"])
     async with connect(redis_server.url, prefix) as redis:
-        await RedisQuota(redis, lambda: 1).lease({"192.0.2.1": Demand(60, 1, 60)})
+        await RedisQuota(redis, lambda: 1).lease({"192.0.2.1": Demand(1, 0.02)})
         await RedisVisits(redis, 3).once(1, "mx", lambda: asyncio.sleep(0, b"hello"))
         await until(lambda: redis.client.exists(f"{prefix}:run:1"))
         keys = {key.decode() for key in await redis.client.keys(f"{prefix}*")}
@@ -99,23 +99,23 @@ async def test_dead_workers_leave_no_consumer_behind(redis):
 
 async def test_processes_draw_on_one_bucket_for_each_address(redis):
     first, second = (RedisQuota(redis, lambda: 2) for _ in range(2))
-    assert await first.lease({"a": Demand(7, 0.01, 10), "b": Demand(3, 0.01, 10)}) == {"a": 7, "b": 3}
-    assert await second.lease({"a": Demand(7, 0.01, 10), "b": Demand(3, 0.01, 10)}) == {"a": 3, "b": 3}
+    assert await first.lease({"a": Demand(7, 0.01)}) == {"a": 1}
+    assert await second.lease({"a": Demand(7, 0.01), "b": Demand(3, 0.01)}) == {"a": 0, "b": 1}
     start, granted = time.monotonic(), 0
     while granted < 60:
-        granted += (await first.lease({"c": Demand(100, 100, 10)}))["c"]
-    assert time.monotonic() - start >= 0.49
+        granted += (await first.lease({"c": Demand(100, 100)}))["c"]
+    assert time.monotonic() - start >= 0.55
 
 
 async def test_a_bucket_refills_at_the_whole_rate(redis):
-    quota, demand = RedisQuota(redis, lambda: 4), {"a": Demand(1000, 100, 1000)}
-    assert await quota.lease(demand) == {"a": 1000}
-    await asyncio.sleep(0.21)  # load can only add tokens
-    assert (await quota.lease(demand))["a"] >= 20
+    quota, demand = RedisQuota(redis, lambda: 4), {"a": Demand(1000, 2000)}
+    assert await quota.lease(demand) == {"a": 100}
+    await asyncio.sleep(0.06)  # load can only add tokens
+    assert await quota.lease(demand) == {"a": 100}
 
 
 async def test_without_redis_a_process_keeps_to_its_share(no_redis):
-    assert await RedisQuota(no_redis, lambda: 4).lease({"a": Demand(100, 1, 20)}) == {"a": 5}
+    assert await RedisQuota(no_redis, lambda: 4).lease({"a": Demand(100, 100)}) == {"a": 5}
 
 
 async def test_a_visit_is_made_once_a_run_even_if_it_outlasts_the_lease(redis):

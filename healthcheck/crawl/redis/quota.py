@@ -13,13 +13,15 @@ from healthcheck.errors import Unavailable
 
 SLOT_SECONDS = 2.0
 RETRY_SECONDS = 2.0
+BURST = 0.05  # of a second's queries; the rest refills, so that no second holds more than the rate
 
 # A bucket is kept as the time at which it will be full again, so a full one needs no key.
-_LEASE = """
+_LEASE = f"""
 local time = redis.call('TIME')
-local now, granted = time[1] + time[2] / 1e6, {}
+local now, granted = time[1] + time[2] / 1e6, {{}}
 for i, demand in ipairs(cjson.decode(ARGV[2])) do
-    local key, waiting, refill, burst = ARGV[1] .. demand[1], unpack(demand[2])
+    local key, waiting, rate = ARGV[1] .. demand[1], unpack(demand[2])
+    local refill, burst = rate * (1 - {BURST}), math.max(1, rate * {BURST})
     local owed = math.max(0, (redis.call('GET', key) or 0) - now)
     granted[i] = math.max(0, math.min(waiting, math.floor(burst - owed * refill)))
     if granted[i] > 0 then
@@ -54,8 +56,5 @@ class RedisQuota:
                 self._retry_at = monotonic() + RETRY_SECONDS
         size = self._fleet_size()
         return await self._alone.lease(
-            {
-                address: Demand(waiting, refill / size, max(1, burst / size))
-                for address, (waiting, refill, burst) in demands.items()
-            }
+            {address: Demand(waiting, rate / size) for address, (waiting, rate) in demands.items()}
         )

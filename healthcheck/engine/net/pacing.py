@@ -10,7 +10,8 @@ from healthcheck.config.dns import Net
 from healthcheck.engine.net.addresses import Networks
 from healthcheck.engine.net.sharing import Demand, Quota
 
-BURST = 0.05  # of a second's queries; the rest refills, so that no second holds more than the rate
+CATCH_UP_SECONDS = 0.2  # for which a busy event loop may stall, and lose nothing of the rate
+SECOND = 1.01  # a query leaves a little after it is granted
 POLL_SECONDS = 0.01
 SLOWEST = 1 / 16  # of the configured rate
 LOSS_WINDOW, LOSS_SHARE, LOSS_COUNT = 1.0, 0.15, 5
@@ -56,19 +57,38 @@ class Pace:
             self._limited, self._since, self.answered, self._lost = now, now, 0, 0
 
 
-class LocalQuota:
-    """The token buckets of a process that works alone."""
+class Allowance:
+    """A token bucket that spreads an address's queries out, and a log that holds every second to the rate."""
+
+    __slots__ = ("_full_at", "_granted")
 
     def __init__(self) -> None:
-        self._buckets: Cache[str, tuple[float, float]] = Cache(100_000)
+        self._full_at = 0.0
+        self._granted: deque[float] = deque()
+
+    def take(self, demand: Demand, now: float) -> int:
+        while self._granted and self._granted[0] <= now - SECOND:
+            self._granted.popleft()
+        owed = max(0, self._full_at - now)
+        tokens = max(1, demand.rate * CATCH_UP_SECONDS) - owed * demand.rate
+        count = max(0, int(min(demand.waiting, tokens, max(1, demand.rate) - len(self._granted))))
+        self._full_at = now + owed + count / demand.rate
+        self._granted.extend([now] * count)
+        return count
+
+
+class LocalQuota:
+    """The quota of a process that works alone."""
+
+    def __init__(self) -> None:
+        self._allowances: Cache[str, Allowance] = Cache(100_000)
 
     async def lease(self, demands: Mapping[str, Demand]) -> Mapping[str, int]:
         now, granted = monotonic(), {}
-        for address, (waiting, refill, burst) in demands.items():
-            tokens, then = self._buckets.get(address) or (burst, now)
-            tokens = min(burst, tokens + (now - then) * refill)
-            granted[address] = min(waiting, int(tokens))
-            self._buckets.put(address, (tokens - granted[address], now), burst / refill)
+        for address, demand in demands.items():
+            allowance = self._allowances.get(address) or Allowance()
+            granted[address] = allowance.take(demand, now)
+            self._allowances.put(address, allowance, SECOND + 1 / demand.rate)
         return granted
 
 
@@ -107,10 +127,9 @@ class Pacer:
 
     async def _release(self) -> None:
         while self._waiting:
-            demands = {}
-            for address, (pace, queue) in self._waiting.items():
-                rate = pace.rate
-                demands[address] = Demand(len(queue), rate * (1 - BURST), max(1, rate * BURST))
+            demands = {
+                address: Demand(len(queue), pace.rate) for address, (pace, queue) in self._waiting.items()
+            }
             for address, granted in (await self._quota.lease(demands)).items():
                 queue = self._waiting[address][1]
                 for _ in range(granted):

@@ -5,11 +5,10 @@ from typing import NamedTuple, Protocol
 
 
 class Demand(NamedTuple):
-    """Queries waiting for one address, and the token bucket that they must pass."""
+    """Queries waiting for one address, and how many it may get in a second."""
 
     waiting: int
-    refill: float  # tokens a second
-    burst: float  # the size of the bucket, which starts full
+    rate: float
 
 
 class Quota(Protocol):

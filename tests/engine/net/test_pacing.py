@@ -1,9 +1,13 @@
 import asyncio
 import time
+from math import ceil
+
+import pytest
 
 from healthcheck.config.dns import Net
 from healthcheck.engine.net import pacing
-from healthcheck.engine.net.pacing import Pace, Pacer
+from healthcheck.engine.net.pacing import Allowance, Pace, Pacer
+from healthcheck.engine.net.sharing import Demand
 
 
 async def test_no_span_holds_more_than_the_rate_allows():
@@ -14,7 +18,16 @@ async def test_no_span_holds_more_than_the_rate_allows():
         left.append(time.monotonic() - began)
 
     await asyncio.gather(*(send() for _ in range(40)))
-    assert all(count <= 5 + 95 * seconds for count, seconds in enumerate(left, 1))
+    assert all(count <= 20 + 100 * seconds for count, seconds in enumerate(left, 1))
+
+
+@pytest.mark.parametrize("lag", [0.011, 0.15])
+@pytest.mark.parametrize("rate", [0.5, 200])
+def test_the_rate_is_used_even_by_a_slow_loop_and_no_second_exceeds_it(rate, lag):
+    allowance, moments = Allowance(), [100 + step * lag for step in range(int(20 / lag))]
+    sent = [now for now in moments for _ in range(allowance.take(Demand(1000, rate), now))]
+    assert 0.95 * 20 * rate <= len(sent) <= 20 * rate
+    assert all(later - earlier > 1 for earlier, later in zip(sent, sent[ceil(rate) :], strict=False))
 
 
 async def test_one_busy_address_does_not_hold_up_another():
