@@ -179,7 +179,7 @@ class Z15(Agreement, prefix="Z15_", term="CAA", cause=UNTIDY_CAA):
 
 
 async def caa_replies(zone: Zone) -> Replies:
-    return await ask_optional(zone, CAA)
+    return await ask_optional(zone, CAA, everywhere=False)
 
 
 @check(

@@ -2,7 +2,7 @@
 
 import os
 import struct
-from functools import cache
+from functools import lru_cache
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -71,7 +71,7 @@ def encode(question: Question) -> tuple[bytes, bytes]:
     return header + section + opt, section
 
 
-@cache
+@lru_cache(256)
 def _around_the_name(rtype: int, rclass: int, edns: Edns | None, recurse: bool) -> tuple[bytes, bytes, bytes]:
     header = _FLAGS_AND_COUNTS.pack(_RD * recurse, 1, 0, 0, edns is not None)
     opt = _OPT_RECORD.pack(OPT, *edns[:3], len(edns.options)) + edns.options if edns else b""

@@ -183,11 +183,12 @@ async def apex_denials(zone: Zone) -> list[Denial]:
     return denials if cds.authoritative and truthful else []
 
 
-async def spare_denied(zone: Zone, rtype: int) -> None:
-    """Let each server's denial answer a question about the apex, if its bitmap lacks the type."""
+async def spare_denied(zone: Zone, rtype: int) -> bool:
+    """Let each denial whose bitmap lacks the type answer for its servers. Says whether there is one."""
     denials = [denial for denial in await zone.get(apex_denials) if not has_type(denial.types, rtype)]
     replies = {address: denial.reply for denial in denials for address in denial.addresses}
     zone.session.stand_in(Question(zone.name, rtype, DNSSEC), replies)
+    return bool(replies)
 
 
 async def cds_and_cdnskey(zone: Zone) -> list[Pair]:
