@@ -123,9 +123,7 @@ class _Links:
             yield Link(parent, box, fault)
             yield Link(box, entries[ds.tag], DS_FAULTS[ds.fault] if ds.fault else "")
         if not records:
-            yield Link(
-                parent, Box(DS, "No DS", "nothing is validated", absent=True), fault or "no DS"
-            )
+            yield Link(parent, Box(DS, "No DS", "nothing is validated", absent=True), fault or "no DS")
         if not self._keys:
             return
         key_set = Box(KEY_SET, "The zone's keys", f"{len(dnssec.keys)} in the DNSKEY set")
@@ -139,7 +137,8 @@ class _Links:
         denial = (self._dnssec.denial or "").replace("nsec", "NSEC").replace("-opt", " opt")
         soa, denials = Box(RECORDS, "SOA"), Box(RECORDS, "Proofs of absence", denial)
         answers = Box(RECORDS, "Other records", "A, AAAA, MX, TXT")
-        for tag in self._dnssec.signers.get("SOA", [])[:MOST_IN_A_ROW] or [None]:
+        signers: list[int | None] = [*self._dnssec.signers.get("SOA", [])[:MOST_IN_A_ROW]]
+        for tag in signers or [None]:
             key = key_set if tag is None else self._key(DATA_KEYS, tag)
             if key is not key_set:
                 yield Link(key_set, key, "no such key" if key.absent else "")

@@ -94,7 +94,8 @@ def _without_null(schema: Schema) -> Schema:
 
 
 def _responses(operation: Operation, answer: Schema, error: Schema) -> Schema:
-    content = {kind: {} for kind in operation.media_types} or {"application/json": {"schema": answer}}
+    content: Schema = {kind: {} for kind in operation.media_types}
+    content = content or {"application/json": {"schema": answer}}
     errors = ERRORS | (POST_ERRORS if operation.method == "POST" else {})
     return {"200": {"description": "Done", "content": content}} | {
         str(status): {"description": meaning, "content": {"application/json": {"schema": error}}}

@@ -59,7 +59,7 @@ class Call(Generic[T]):
                 default = msgspec.NODEFAULT if each.default is each.empty else each.default
                 self.fields.append((each.name, each.annotation, default))
         self._arguments = msgspec.defstruct("Arguments", self.fields, kw_only=True)
-        self._lists = {name for name, kind, _ in self.fields if get_origin(kind) in (list, tuple)}
+        self._lists = {name for name, kind, _ in self.fields if _is_list(kind)}
 
     async def __call__(self, request: web.Request, given: Mapping[str, Any]) -> T:
         given = self._from_query(request) if given is request.query else dict(given)
@@ -91,6 +91,10 @@ class Call(Generic[T]):
         return given
 
 
+def _is_list(kind: Any) -> bool:
+    return _is_list(get_args(kind)[0]) if get_origin(kind) is Annotated else get_origin(kind) is list
+
+
 def _field_of(field: msgspec.structs.FieldInfo) -> Field:
     made = field.default_factory is not msgspec.NODEFAULT
     return field.name, field.type, field.default_factory() if made else field.default
@@ -117,7 +121,7 @@ class View(NamedTuple):
 
     path: str
     template: str
-    data: Call[Mapping[str, Any]]
+    data: Call[Any]
     needs: list[str]  # the parameters that it cannot do without, which its forms send along
 
     async def show(self, request: web.Request) -> web.Response:

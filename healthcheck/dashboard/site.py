@@ -32,6 +32,7 @@ class Site:
         self.checks = Checks(store, settings, rate_limit, self.background)
         self.unsent = Unsent()
         self.enqueueing, self.naming = asyncio.Lock(), asyncio.Lock()
+        self.comparing = asyncio.Lock()  # one diff may take every processor
         self.starters: dict[str, tuple[int, str]] = {}  # set: the last run started here, and by which session
 
 

@@ -1,5 +1,6 @@
 from healthcheck.dashboard.views import (
     check,
+    diff,
     domains,
     export,
     fixes,
@@ -13,6 +14,20 @@ from healthcheck.dashboard.views import (
     status,
 )
 
-_MODULES = sets, members, runs, fixes, domains, search, export, status, optouts, followup, check, metrics
+_MODULES = (
+    sets,
+    members,
+    runs,
+    fixes,
+    diff,
+    domains,
+    search,
+    export,
+    status,
+    optouts,
+    check,
+    metrics,
+    followup,
+)
 ROUTES = [route for module in _MODULES for route in module.routes]
 OPERATIONS = [operation for module in _MODULES for operation in module.routes.operations]

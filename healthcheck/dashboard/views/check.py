@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from typing import Annotated, NotRequired
+from typing import Annotated, NotRequired, cast
 
 from aiohttp import web
 from msgspec import Meta, Struct
@@ -50,7 +50,7 @@ def _require_right(visit: Visit) -> None:
 
 
 def _checked(outcome: CheckOutcome, catalogue: Catalogue) -> Checked:
-    checked: Checked = {**explain(outcome.result, catalogue, lambda cause: cause.id)}
+    checked = cast(Checked, explain(outcome.result, catalogue, lambda cause: cause.id))
     if decision := outcome.decision:
         checked.update(
             {"policy": decision.policy, "accepted": decision.accepted, "reasons": decision.reasons}

@@ -1,16 +1,21 @@
 """Parts that several views give."""
 
-import msgspec
-from msgspec import Struct
+from typing import Annotated, TypedDict
 
-from healthcheck.dashboard.routing import Data
+import msgspec
+from msgspec import Meta, Struct
+
 from healthcheck.model.run import Run, State
 from healthcheck.report.coverage import Scope
 from healthcheck.report.history import Verdict, verdict_of
+from healthcheck.report.labels import labelled
 from healthcheck.report.render.words import caveat
 from healthcheck.report.run_report import Page, RunReport
-from healthcheck.report.tables.connection import Incomplete
+from healthcheck.report.tables.connection import EVERY, Incomplete, Sql
 from healthcheck.store.repositories.runs import latest
+
+Label = Annotated[str, Meta(pattern="=", max_length=1000, description="NAME=VALUE")]
+Labels = Annotated[list[Label], Meta(max_length=16)]
 
 
 class RunInfo(Struct):
@@ -30,6 +35,14 @@ class RunInfo(Struct):
     has_results: bool
 
 
+class Heading(TypedDict):
+    """`caveat` is empty only if the run is whole."""
+
+    run: RunInfo
+    caveat: str
+    built: float
+
+
 class Listed(Struct):
     domain: str
     verdict: Verdict
@@ -39,8 +52,17 @@ def info(run: Run) -> RunInfo:
     return msgspec.convert(run, RunInfo, from_attributes=True)
 
 
-def heading(report: RunReport) -> Data:
+def heading(report: RunReport) -> Heading:
     return {"run": info(report.run), "caveat": caveat(report.run, report.summary), "built": report.built}
+
+
+def label_pairs(labels: list[str]) -> list[tuple[str, str]]:
+    return [(name.strip(), value.strip()) for name, _, value in (text.partition("=") for text in labels)]
+
+
+async def having(report: RunReport, labels: list[str]) -> Sql:
+    """The condition that a domain has the labels."""
+    return await labelled(report.tables, label_pairs(labels)) if labels else EVERY
 
 
 async def with_verdicts(report: RunReport, page: Page[str]) -> Page[Listed]:

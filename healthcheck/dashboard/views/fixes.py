@@ -6,11 +6,33 @@ from typing import Annotated
 from msgspec import Meta
 
 from healthcheck.dashboard.refusal import missing
-from healthcheck.dashboard.routing import RUN, Data, Limit, Offset, Routes, Text
+from healthcheck.dashboard.routing import RUN, Limit, Offset, Routes, Text
 from healthcheck.dashboard.site import Visit
-from healthcheck.dashboard.views.common import heading, with_verdicts
+from healthcheck.dashboard.views.common import Heading, Labels, Listed, having, heading, with_verdicts
+from healthcheck.report.fixes import Fix
+from healthcheck.report.labels import of_domains
+from healthcheck.report.run_report import Page, Role, ServerReport
 
 routes = Routes()
+
+
+class FixesPage(Heading):
+    operator: str
+    labels: list[str]
+    fixes: Page[Fix]
+
+
+class FixPage(Heading):
+    fix: Fix
+    servers: list[ServerReport]
+    domains: Page[Listed]
+
+
+class ServerPage(Heading):
+    server: ServerReport
+    role: Role
+    fixes: Page[Fix]
+    domains: Page[Listed]
 
 
 @routes.page(f"{RUN}/fixes", "fixes")
@@ -18,15 +40,17 @@ async def fixes(
     visit: Visit,
     run: str,
     operator: Text = "",
+    label: Labels = [],  # noqa: B006
     offset: Offset = 0,
     limit: Annotated[int, Meta(ge=1, le=200)] = 20,
-) -> Data:
+) -> FixesPage:
     report, operator = await visit.report(run), operator.strip().lower()
-    return {**heading(report), "operator": operator, "fixes": await report.fixes(offset, limit, operator)}
+    found = await report.fixes(offset, limit, operator, of_domains(await having(report, label)))
+    return {**heading(report), "operator": operator, "labels": label, "fixes": found}
 
 
 @routes.page(f"{RUN}/fix", "fix")
-async def fix(visit: Visit, run: str, id: Text, offset: Offset = 0, limit: Limit = 50) -> Data:
+async def fix(visit: Visit, run: str, id: Text, offset: Offset = 0, limit: Limit = 50) -> FixPage:
     report = await visit.report(run)
     if (found := await report.fix(id, offset, limit)) is None:
         raise missing("entry in the fix list")
@@ -43,7 +67,7 @@ async def fix(visit: Visit, run: str, id: Text, offset: Offset = 0, limit: Limit
 @routes.page(f"{RUN}/server", "server")
 async def server(
     visit: Visit, run: str, name: Text, role: Text = "", offset: Offset = 0, limit: Limit = 50
-) -> Data:
+) -> ServerPage:
     """`role` is a figure, such as "mail-servers". By default it is the first that has the server."""
     report = await visit.report(run)
     if (found := await report.server(name.lower())) is None:

@@ -1,6 +1,7 @@
 """Making a set, and adding and removing its domains."""
 
 import asyncio
+from typing import TypedDict
 
 from msgspec import Struct
 from msgspec.structs import astuple
@@ -19,6 +20,14 @@ NAMED = 5  # of the domains, in a question
 routes = Routes()
 
 
+class Added(TypedDict):
+    added: int
+
+
+class Removed(TypedDict):
+    removed: int
+
+
 class DomainList(Struct):
     domains: list[str] | str = ""
     file: bytes = b""
@@ -31,7 +40,7 @@ class DomainList(Struct):
 
 
 @routes.action("/set/create", sets)
-async def create(visit: Visit, name: Text, given: DomainList) -> Done:
+async def create(visit: Visit, name: Text, given: DomainList) -> Done[Added]:
     name = await _operated(visit, name)
     wanted = await given.read(visit)
     async with visit.site.naming:
@@ -43,7 +52,7 @@ async def create(visit: Visit, name: Text, given: DomainList) -> Done:
 
 
 @routes.action("/set/add", one_set)
-async def add(visit: Visit, name: Text, given: DomainList, existing: bool = False) -> Done:
+async def add(visit: Visit, name: Text, given: DomainList, existing: bool = False) -> Done[Added]:
     """`existing` refills a set that was emptied, where an administrator would otherwise make a new one."""
     name = await _operated(visit, name)
     wanted = await given.read(visit)
@@ -52,7 +61,7 @@ async def add(visit: Visit, name: Text, given: DomainList, existing: bool = Fals
 
 
 @routes.action("/set/remove", one_set)
-async def remove(visit: Visit, name: Text, given: DomainList, confirm: bool = False) -> Done:
+async def remove(visit: Visit, name: Text, given: DomainList, confirm: bool = False) -> Done[Removed]:
     """A browser is asked first, and a program is not."""
     name, store = await _operated(visit, name), visit.store
     unwanted = await given.read(visit)
@@ -76,7 +85,7 @@ async def _operated(visit: Visit, typed: str) -> str:
     return name
 
 
-async def _add(visit: Visit, name: str, wanted: Members, existing: bool) -> Done:
+async def _add(visit: Visit, name: str, wanted: Members, existing: bool) -> Done[Added]:
     remarks: list[str] = []
     as_new = visit.visitor.is_admin and not existing
     added = await add_members(visit.store, name, wanted, remarks.append if as_new else None)

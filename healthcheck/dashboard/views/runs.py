@@ -1,51 +1,99 @@
 """Runs: their figures and the domains behind each, and starting and cancelling them."""
 
+from typing import TypedDict
+
 from healthcheck.dashboard.refusal import Refusal, missing
 from healthcheck.dashboard.rendering import url
-from healthcheck.dashboard.routing import RUN, Data, Done, Limit, Offset, Routes, Text, page_of
+from healthcheck.dashboard.routing import RUN, Done, Limit, Offset, Routes, Text, page_of
 from healthcheck.dashboard.site import Visit
-from healthcheck.dashboard.views.common import heading, info, with_verdicts
+from healthcheck.dashboard.views.common import (
+    Heading,
+    Labels,
+    Listed,
+    RunInfo,
+    having,
+    heading,
+    info,
+    label_pairs,
+    with_verdicts,
+)
 from healthcheck.dashboard.views.sets import one_set
 from healthcheck.dashboard.views.status import status
 from healthcheck.model.run import DEFAULT_PRIORITY
+from healthcheck.report.fixes import Fix
+from healthcheck.report.labels import of_domains
+from healthcheck.report.league import League, league
+from healthcheck.report.run_report import Page
+from healthcheck.report.summary import Row, Summary
 from healthcheck.services import runs
 from healthcheck.store.repositories.runs import IN_PROGRESS, latest
 
 routes = Routes()
 
 
+class RunList(TypedDict):
+    set: str | None
+    runs: Page[RunInfo]
+
+
+class RunPage(Heading):
+    labels: list[str]
+    summary: Summary
+    fixes: Page[Fix] | None
+    league: League | None
+
+
+class DomainsPage(Heading):
+    figure: str | None
+    value: str
+    row: Row | None
+    domains: Page[Listed]
+
+
+class OneRun(TypedDict):
+    run: RunInfo
+
+
 @routes.page("/runs", "runs")
-async def list_runs(visit: Visit, set: Text | None = None, offset: Offset = 0, limit: Limit = 50) -> Data:
+async def list_runs(visit: Visit, set: Text | None = None, offset: Offset = 0, limit: Limit = 50) -> RunList:
     return {"set": set, "runs": page_of([info(run) for run in await visit.runs(set)], offset, limit)}
 
 
 @routes.page(RUN, "run")
-async def one_run(visit: Visit, run: str) -> Data:
+async def one_run(visit: Visit, run: str, by: Text = "", label: Labels = []) -> RunPage:  # noqa: B006
+    """The figures of the domains with the `label`s, and a league table `by` a label or an operator."""
     report = await visit.report(run)
-    fixes = await report.fixes(limit=3) if report.run.has_results else None
-    return {**heading(report), "summary": report.summary, "fixes": fixes}
+    where, reports = await having(report, label), visit.site.summaries.reports
+    return {
+        **heading(report),
+        "labels": label,
+        "summary": await report.summary_of(where),
+        "fixes": await report.fixes(limit=3, where=of_domains(where)) if report.run.has_results else None,
+        "league": await league(reports, report, by, label_pairs(label)) if by else None,
+    }
 
 
 @routes.page(f"{RUN}/domains", "domains")
 async def domains(
     visit: Visit, run: str, key: Text = "", q: Text = "", offset: Offset = 0, limit: Limit = 50
-) -> Data:
+) -> DomainsPage:
     """Those behind a figure's row, or else those whose names hold some text."""
     report = await visit.report(run)
     name, _, value = key.partition(":")
-    data = {**heading(report), "figure": None, "value": value, "row": None}
+    title, row = None, None
     if not key:
         found = await report.search(q.strip().lower(), offset, limit)
     elif figure := report.summary.figures.get(name):
         found = await report.domains(key, offset, limit)
-        data |= {"figure": figure.title, "row": figure.row(value)}
+        title, row = figure.title, figure.row(value)
     else:
         raise missing("figure")
-    return {**data, "domains": await with_verdicts(report, found)}
+    listed = await with_verdicts(report, found)
+    return {**heading(report), "figure": title, "value": value, "row": row, "domains": listed}
 
 
 @routes.action("/set/enqueue", one_set)
-async def enqueue(visit: Visit, name: Text, priority: int = DEFAULT_PRIORITY) -> Done:
+async def enqueue(visit: Visit, name: Text, priority: int = DEFAULT_PRIORITY) -> Done[OneRun]:
     visit.require_operator(name)
     if priority < DEFAULT_PRIORITY and not visit.visitor.is_admin:
         raise Refusal(403, f"only an administrator may go ahead of priority {DEFAULT_PRIORITY}")
@@ -62,7 +110,7 @@ async def enqueue(visit: Visit, name: Text, priority: int = DEFAULT_PRIORITY) ->
 
 
 @routes.action(f"{RUN}/cancel", status)
-async def cancel(visit: Visit, run: str) -> Done:
+async def cancel(visit: Visit, run: str) -> Done[OneRun]:
     found = await visit.run(run, prefer=IN_PROGRESS)
     visit.require_operator(found.domainset)
     cancelled = await runs.cancel(visit.store, found)

@@ -3,14 +3,14 @@
 import asyncio
 from contextlib import suppress
 from ipaddress import ip_address
-from typing import Annotated
+from typing import Annotated, TypedDict
 
 from msgspec import Meta
 
-from healthcheck.dashboard.routing import Data, Offset, Routes, Text, page_of
+from healthcheck.dashboard.routing import Offset, Routes, Text, page_of
 from healthcheck.dashboard.site import Visit
 from healthcheck.dashboard.summaries import Summarising
-from healthcheck.dashboard.views.common import info, latest_of, with_verdicts
+from healthcheck.dashboard.views.common import Listed, RunInfo, info, latest_of, with_verdicts
 from healthcheck.errors import BadInput
 from healthcheck.importers.cells import domain_in
 from healthcheck.model.run import Run
@@ -21,10 +21,29 @@ SHOWN = 10  # domains, and servers, of each set
 routes = Routes()
 
 
+class Exact(TypedDict):
+    domain: str
+    run: int
+
+
+class Found(TypedDict):
+    """The lists are null while the run is being summarised."""
+
+    run: RunInfo
+    domains: Page[Listed] | None
+    servers: list[str] | None
+
+
+class SearchPage(TypedDict):
+    q: str
+    exact: Exact | None
+    sets: Page[Found]
+
+
 @routes.page("/search", "search")
 async def search(
     visit: Visit, q: Text = "", offset: Offset = 0, limit: Annotated[int, Meta(ge=1, le=20)] = 5
-) -> Data:
+) -> SearchPage:
     """`exact` is the newest result for that very name, in whichever run."""
     text = _as_stored(visit, q.strip())
     sets = await visit.runs_by_set() if text else {}
@@ -48,7 +67,7 @@ def _as_stored(visit: Visit, text: str) -> str:
     return text.lower()
 
 
-async def _within(visit: Visit, run: Run, text: str) -> Data:
+async def _within(visit: Visit, run: Run, text: str) -> Found:
     try:
         report = await visit.site.summaries.open(run)
     except Summarising:

@@ -2,34 +2,75 @@
 
 import asyncio
 from contextlib import suppress
-from typing import Annotated
+from typing import Annotated, TypedDict
 
 from msgspec import Meta
 
-from healthcheck.dashboard.routing import Data, Limit, Offset, Routes, Text, page_of
+from healthcheck.dashboard.routing import Limit, Offset, Routes, Text, page_of
 from healthcheck.dashboard.site import Visit
 from healthcheck.dashboard.summaries import Summarising
-from healthcheck.dashboard.views.common import heading, info, latest_of
+from healthcheck.dashboard.views.common import Heading, RunInfo, heading, info, latest_of
 from healthcheck.errors import BadInput
 from healthcheck.model.run import Run
 from healthcheck.report.render.charts import headlines
 from healthcheck.report.run_report import Page
+from healthcheck.report.summary import Figure, Row, Summary
+from healthcheck.store.repositories.sets import Member
 
 RECENT_RUNS = 10
 
 routes = Routes()
 
 
+class SetHealth(Heading):
+    levels: Figure
+    headlines: list[Row]
+
+
+class SetOverview(TypedDict):
+    name: str
+    size: int
+    runs: int
+    in_progress: list[int]
+    latest: RunInfo | None
+    health: SetHealth | None
+
+
+class SetsPage(TypedDict):
+    sets: Page[SetOverview]
+
+
+class TrendPoint(TypedDict):
+    run: RunInfo
+    summary: Summary
+
+
+class SetPage(TypedDict):
+    name: str
+    size: int
+    runs: Page[RunInfo]
+    trend: list[TrendPoint]
+    summarising: list[int]
+
+
+class MembersPage(TypedDict):
+    name: str
+    size: int
+    members: list[Member]
+    next: str | None
+
+
 @routes.page("/sets", "sets", home=True)
-async def sets(visit: Visit, offset: Offset = 0, limit: Annotated[int, Meta(ge=1, le=100)] = 10) -> Data:
+async def sets(visit: Visit, offset: Offset = 0, limit: Annotated[int, Meta(ge=1, le=100)] = 10) -> SetsPage:
     found, names = await asyncio.gather(visit.runs_by_set(), visit.set_names())
     page = page_of([*found.items(), *((name, []) for name in names if name not in found)], offset, limit)
     items = await asyncio.gather(*(_overview(visit, name, runs) for name, runs in page.items))
     return {"sets": Page(page.total, offset, items)}
 
 
-async def _overview(visit: Visit, name: str, runs: list[Run]) -> Data:
-    run, health = latest_of(runs), None
+async def _overview(visit: Visit, name: str, runs: list[Run]) -> SetOverview:
+    run = latest_of(runs)
+    health: SetHealth | None = None
     with suppress(Summarising, BadInput):  # an archived run may have no summary
         if run:
             report = await visit.site.summaries.open(run, hurried=True)
@@ -46,7 +87,7 @@ async def _overview(visit: Visit, name: str, runs: list[Run]) -> Data:
 
 
 @routes.page("/set", "set")
-async def one_set(visit: Visit, name: Text) -> Data:
+async def one_set(visit: Visit, name: Text) -> SetPage:
     size, runs = await visit.set(name)
     points, summarising = await visit.site.summaries.trend(name, runs)
     return {
@@ -59,7 +100,7 @@ async def one_set(visit: Visit, name: Text) -> Data:
 
 
 @routes.page("/set/domains", "members")
-async def members(visit: Visit, name: Text, after: Text = "", limit: Limit = 100) -> Data:
+async def members(visit: Visit, name: Text, after: Text = "", limit: Limit = 100) -> MembersPage:
     size, _ = await visit.set(name)
     found = await visit.store.sets.page(name, after, limit + 1)
     following = found[limit - 1].domain if len(found) > limit else None
