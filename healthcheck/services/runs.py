@@ -81,9 +81,12 @@ async def retry(store: Store, run: Run, reporter: ProgressReporter) -> bool:
 async def archive(
     store: Store, run: Run, reports: "Reports", confirm: Confirm, reporter: ProgressReporter
 ) -> None:
-    """Keep the run's summary, and drop its results."""
+    """Keep the run's summary and its set's ledger, and drop its results."""
+    from healthcheck.services.followup import keep_ledger
+
     results = await _agree_to_drop(store, run, "Archive {run}, keeping only a summary of {results}?", confirm)
-    await reports.open(run)  # stores the summary, unless it is there
+    report = await reports.open(run)  # stores the summary, unless it is there
+    await keep_ledger(store, report.catalogue, run)
     with reporter.progress("Archiving", results, "results") as advance:
         await retention.drop(store, run, "archiving", advance)
 
