@@ -12,7 +12,9 @@ from tests.support.gathering import examine, tags
 
 
 def test_there_are_all_of_zonemasters_cases():
-    assert sum(case.id[-2:] <= "18" for area in DNS_AREAS for case in cases_in(area)) == 73
+    numbered = {case.id for area in DNS_AREAS for case in cases_in(area) if case.id[-2:] <= "18"}
+    gonemasters = "connectivity05 nameserver16 nameserver17 nameserver18 zone12 zone14 zone15".split()
+    assert len(numbered.difference(gonemasters)) == 73
 
 
 def test_every_case_and_tag_explains_itself():
