@@ -54,7 +54,7 @@ async def _groups(changes: Changes, catalogue: Catalogue, members: Sql) -> list[
     in_both = (
         "SELECT name, count(*) FROM ? SEMI JOIN (FROM domains WHERE testrun = ?) USING (domain) GROUP BY 1"
     )
-    compared = dict(await rows(in_both, members, changes.before.testrun))
+    compared: dict[str, int] = dict(await rows(in_both, members, changes.before.testrun))
     found: defaultdict[str, dict[Kind, list[CauseChange]]] = defaultdict(lambda: {kind: [] for kind in kinds})
     for name, kind, cause, domains in await rows(
         "SELECT name, kind, cause, list(DISTINCT domain) AS domains FROM ? JOIN ? USING (domain) "

@@ -11,7 +11,7 @@ from healthcheck.report.coverage import Gap
 from healthcheck.report.labels import NO_VALUE, OTHERS, Wanted, label, labelled, largest
 from healthcheck.report.reports import Reports
 from healthcheck.report.run_report import RunReport
-from healthcheck.report.score import Scorer, grade
+from healthcheck.report.score import grade, why_incomparable
 from healthcheck.report.summary import Summary
 from healthcheck.report.tables.connection import Sql, Tables
 from healthcheck.store import Store
@@ -42,7 +42,7 @@ class League(Struct):
     by: str
     service: str | None  # whose score counts; None for the overall score
     compared_with: int | None  # the run that changes are from
-    note: str  # why there is no such run, if the set has an earlier one
+    note: str  # why the set's previous run is not compared, or what else differs in it
     standings: list[Standing]
     groups: dict[str, Summary]  # each one's figures, the largest first
 
@@ -69,12 +69,17 @@ async def league(
     standings = await _standings(tables, Grouping(value, service), where)
     found = League(by, service, None, "", standings, await report.summaries_by(value, where))
     if before := await _previous(report.store, report.run):
+        obstacle = why_incomparable(before, report.run) if before.has_results else "it is archived"
         try:
-            _require_comparable(before, report.run)
-            await _add_changes(found, await reports.cache.open(before), wanted)
-            found.compared_with = before.testrun
-        except BadInput as error:
-            found.note = f"Not compared with run {before.testrun}: {error}."
+            if not obstacle:
+                await _add_changes(found, await reports.cache.open(before), wanted)
+                found.compared_with = before.testrun
+        except BadInput:
+            obstacle = "it lacks the label"
+        if obstacle:
+            found.note = f"Not compared with run {before.testrun}: {obstacle}."
+        elif before.case_versions != report.run.case_versions:
+            found.note = "Some checks have changed, which may move scores too."
     return found
 
 
@@ -103,15 +108,6 @@ async def _previous(store: Store, run: Run) -> Run | None:
     whole = [each for each in await store.runs.all() if each.state in ("finished", "archived")]
     earlier = [each for each in whole if each.domainset == run.domainset and each.testrun < run.testrun]
     return earlier[-1] if earlier else None
-
-
-def _require_comparable(before: Run, after: Run) -> None:
-    if not before.has_results:
-        raise BadInput("it is archived")
-    if Scorer(before).version != Scorer(after).version:
-        raise BadInput("its scores have other weights")
-    if set(before.collect) != set(after.collect):
-        raise BadInput("it had other collectors")
 
 
 async def _add_changes(found: League, earlier: Tables, wanted: Wanted) -> None:

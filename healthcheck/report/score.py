@@ -33,6 +33,15 @@ def score_version(weights: Weights) -> str:
     return hashlib.sha256(msgspec.json.encode([FORMULA, weights])).hexdigest()[:4]
 
 
+def why_incomparable(earlier: Run, later: Run) -> str:
+    """Empty if the same domains would get the same scores in both runs, given the same checks."""
+    if ("score" in earlier.settings) != ("score" in later.settings):
+        return "it is from a release that stored no impact"
+    if Scorer(earlier).version != Scorer(later).version:
+        return "its scores have other weights"
+    return "" if set(earlier.collect) == set(later.collect) else "it had other collectors"
+
+
 class Scorer:
     """Scores a run's results by the weights that it recorded, or by the defaults if it has none."""
 

@@ -79,6 +79,8 @@ async def test_operators_among_a_labels_domains(embedded, runs):
 
 
 async def test_no_change_is_given_from_a_run_that_is_not_comparable(embedded, runs):
+    usual = await add_run(embedded, [domain("a")], settings={"score": {}})
+    assert "stored no impact" in (await table_of(embedded, usual, "registrar")).note
     strict = await add_run(embedded, [domain("a")], settings={"score": {"warning": 50}})
     table = await table_of(embedded, strict, "registrar")
     assert (table.compared_with, table.standings[0].change) == (None, None)

@@ -5,6 +5,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from healthcheck.model.run import Run
+from healthcheck.report.score import why_incomparable
 from healthcheck.report.summary import Figure, Row, Summary
 
 # What a reader looks for first: a label, the figure, and the answers that count.
@@ -67,12 +68,12 @@ def headline_series(points: Iterable[tuple[Run, Summary]]) -> dict[str, list[tup
     return {label: rows for label, rows in series.items() if any(row.base for _, row in rows)}
 
 
-def score_series(points: Iterable[tuple[Run, Summary]]) -> list[tuple[Run, Mean]]:
-    """Of the runs that have scores."""
+def score_series(points: Sequence[tuple[Run, Summary]]) -> list[tuple[Run, Mean]]:
+    """Of the runs whose scores compare with those of the last."""
     return [
         (run, Mean(mean, summary.figures["grade"].base, summary.figures["grade"].unmeasured))
         for run, summary in points
-        if (mean := summary.scores.get("overall")) is not None
+        if (mean := summary.scores.get("overall")) is not None and not why_incomparable(run, points[-1][0])
     ]
 
 

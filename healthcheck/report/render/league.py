@@ -31,8 +31,8 @@ def columns(league: "League") -> list[str]:
 
 
 def basis(league: "League") -> str:
-    since = f"Changes are since run {league.compared_with}." if league.compared_with else league.note
-    return f"Mean scores and shares leave out what was not measured. {since}".strip()
+    since = f"Changes are since run {league.compared_with}. " if league.compared_with else ""
+    return f"Mean scores and shares leave out what was not measured. {since}{league.note}".strip()
 
 
 def lines(league: "League") -> Iterator[Line]:
