@@ -21,7 +21,11 @@ DOMAINS_SHOWN = 12
 @click.argument("later", metavar="RUN")
 @set_option()
 @format_option()
-@click.option("--fail-on", type=LEVELS, help="Exit with status 1 if a problem of this level or worse is new.")
+@click.option(
+    "--fail-on",
+    type=LEVELS,
+    help="Exit with status 1 if a problem of this level or worse is new and not waived.",
+)
 @click.option(
     "--all", "everything", is_flag=True, help="List every domain, those of persisting problems too."
 )
@@ -50,8 +54,9 @@ async def command(
     from healthcheck.report.diff import HEADINGS, compare, previous
     from healthcheck.report.group_diff import GroupedDiff, diff_of
     from healthcheck.report.render import data, text
-    from healthcheck.report.render.words import caveat
+    from healthcheck.report.render.words import caveat, plural
     from healthcheck.services.catalogue import catalogue
+    from healthcheck.services.followup import new_causes
     from healthcheck.services.stores import open_store
 
     async with open_store(settings.store, reading=True, seeking=f"run {later}") as store:
@@ -67,6 +72,7 @@ async def command(
         words = catalogue(settings)
         changes = await compare(store, words, before, after, show_progress)
         found = await diff_of(changes, words, by, labels, list_persisting=everything)
+        failing, waived = await new_causes(store, changes, Level(fail_on), labels) if fail_on else (0, 0)
 
     out, caveats = Output(), [warning for run in (before, after) if (warning := caveat(run))]
     for warning in caveats:
@@ -94,5 +100,7 @@ async def command(
         out.lines(text.diff(found, HEADINGS, most))
         if isinstance(found, GroupedDiff):
             out.lines(text.who_fixed_what(found, most))
-    if fail_on and found.has_new(Level(fail_on)):
+    if waived:
+        say(f"--fail-on left out {plural(waived, 'waived cause')}.")
+    if failing:
         sys.exit(1)

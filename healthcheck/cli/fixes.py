@@ -127,7 +127,7 @@ async def _write_data(
         async for fix, domains in fixes:
             out.rows(data.fix_rows(fix, domains))
     elif form == "json":
-        async for piece in data.fixes(report.run, report.summary, total, fixes):
+        async for piece in data.fixes(report.run, report.summary, total, fixes, waived):
             out.write(piece)
     else:
         from healthcheck.report.render.html import page

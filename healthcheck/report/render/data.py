@@ -61,10 +61,10 @@ def report_rows(run: Run, summary: Summary, league: League | None = None) -> Row
 
 
 async def fixes(
-    run: Run, whole: Summary, total: int, entries: AsyncIterator[tuple[Fix, list[str]]]
+    run: Run, whole: Summary, total: int, entries: AsyncIterator[tuple[Fix, list[str]]], waived: int = 0
 ) -> AsyncIterator[bytes]:
     """One JSON object in parts, with an entry on each line."""
-    yield b'{"run":%b,"total":%d,"fixes":[' % (json.encode(about(run, whole)), total)
+    yield b'{"run":%b,"total":%d,"waived":%d,"fixes":[' % (json.encode(about(run, whole)), total, waived)
     separator = b"\n"
     async for fix, domains in entries:
         yield separator + json.encode({**structs.asdict(fix), "domains": domains})
