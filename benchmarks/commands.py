@@ -117,7 +117,7 @@ async def fill(url: str, count: int, runs: int) -> None:
         area = {"mail": "mail", "smtp": "mail", "web": "web", "tls": "web"}.get(case.area, "dns")
         if case.area != "basic" and name not in ("connectivity01", "nameserver06"):
             tags[area] += [(name, tag, info.level) for tag, info in case.tags.items() if info.cause]
-    json.decode(json.encode(made_up(0, 1, tags)), type=Result)  # an unreadable one would be quick to fold
+    json.decode(json.encode(made_up(0, 1, tags)), type=Result)  # an unreadable one would be quick to count
     async with open_store(settings.store) as store:
 
         async def fill_run(run: int) -> None:
@@ -181,7 +181,7 @@ def measure(kind: str, count: int) -> dict[str, Timing]:
         in_another_process(fill, url, count, 2)
         timings = {}
         for title, arguments in commands(Path(folder), count).items():
-            env = {"HEALTHCHECK_STORE__URL": url}
+            env = {"HEALTHCHECK_STORE__URL": url, "XDG_DATA_HOME": folder}
             timing = timings[title] = timed(*HEALTHCHECK, *shlex.split(arguments), env=env, keep=False)
             print(
                 f"{kind}, {count:,}: {title}: {timing.clock:.2f} s, {timing.cpu:.2f} CPU s", file=sys.stderr

@@ -114,7 +114,7 @@ class Changes:
             self.before.testrun,
             self.after.testrun,
             compared,
-            {kind: dict(totals).get(kind, 0) for kind in Kind},
+            dict.fromkeys(Kind, 0) | {Kind(kind): size for kind, size in totals},
             changes,
             max((Level(level) for (level,) in worst), key=RANK.__getitem__, default=None),
         )
@@ -175,7 +175,7 @@ async def diff(store: Store, catalogue: Catalogue, before: Run, after: Run) -> D
 
 
 def _groups(catalogue: Catalogue, rows: list[Row], tag_rows: list[Row]) -> dict[Kind, list[Group]]:
-    tags, domains = defaultdict(set), defaultdict(list)
+    tags, domains = defaultdict(set), defaultdict[Row, list[str]](list)
     levels: defaultdict[tuple[str, str, str], dict[str | None, int]] = defaultdict(dict)
     for kind, cause, server, tag in tag_rows:
         tags[kind, cause, server].add(tag)

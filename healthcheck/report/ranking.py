@@ -13,9 +13,15 @@ from healthcheck.model.result import Result
 LEVELS = (Level.NOTICE, Level.WARNING, Level.ERROR, Level.CRITICAL)
 
 
+def server_names(result: Result) -> dict[str, str]:
+    """The name of each name server's address."""
+    return {
+        each.address: each.name for each in (result.dns.nameservers if result.dns else ()) if each.address
+    }
+
+
 def servers_named(finding: Finding, result: Result) -> list[str]:
-    listed = result.dns.nameservers if result.dns else ()
-    return servers_in(finding, {server.address: server.name for server in listed if server.address})
+    return servers_in(finding, server_names(result))
 
 
 def out_of_service(cause: Cause) -> list[str]:
@@ -26,7 +32,7 @@ def out_of_service(cause: Cause) -> list[str]:
 def by_server(result: Result) -> Iterator[tuple[str, Cause]]:
     """The result's causes. An outage of name servers comes once for each, with its name and its findings."""
     for cause in result.causes or ():
-        if not out_of_service(cause):
+        if cause.id not in SERVER_OUTAGES or not cause.servers:
             yield "", cause
             continue
         findings = list(result.findings())

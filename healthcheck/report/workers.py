@@ -21,7 +21,7 @@ async def in_order(
             yield await asyncio.to_thread(work, *shared, *first)
         return
     # The standard library's processes would run the main module again, which may be a user's script.
-    import loky
+    import loky  # type: ignore[import-untyped]
 
     size = min(loky.cpu_count(), MOST_PROCESSES)
     pool = loky.ProcessPoolExecutor(size, initializer=gc.set_threshold, initargs=(200_000, 3, 3))

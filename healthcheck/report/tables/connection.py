@@ -5,6 +5,7 @@ import glob
 import tempfile
 from collections.abc import AsyncIterator, Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -103,7 +104,7 @@ class Tables:
         with self._translating_errors():
             for name, paths in files.items():
                 self.connection.read_parquet([glob.escape(str(path)) for path in paths]).create_view(name)
-        paths_read = [str(path) for paths in [*files.values(), [writable]] for path in paths if path]
+        paths_read = [str(path) for path in chain(*files.values(), [writable]) if path]
         self.connection.execute("SET allowed_paths = ?", [[*paths_read, *map(glob.escape, paths_read)]])
         ranks = " ".join(f"WHEN '{level}' THEN {level.rank}" for level in Level)
         self.connection.execute(

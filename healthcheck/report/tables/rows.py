@@ -8,8 +8,8 @@ from typing import Any
 from msgspec import defstruct, json
 
 from healthcheck.model.catalogue import Catalogue
-from healthcheck.model.cause import Cause
-from healthcheck.model.finding import Finding
+from healthcheck.model.cause import servers_in
+from healthcheck.model.finding import RANK, Level
 from healthcheck.model.operators import operator_of
 from healthcheck.model.result import Result
 from healthcheck.model.run import Run
@@ -17,10 +17,10 @@ from healthcheck.report.coverage import Gap, Scope
 from healthcheck.report.figures.all import QUESTIONS
 from healthcheck.report.followup.measured import unheard
 from healthcheck.report.private import public_code, without_optout_reasons
-from healthcheck.report.questions import Domain, worst_of
-from healthcheck.report.ranking import by_server, fix_id, servers_named, weight
+from healthcheck.report.questions import Domain
+from healthcheck.report.ranking import by_server, fix_id, server_names, weight
 from healthcheck.report.score import grade
-from healthcheck.report.tables.connection import Sql, connect
+from healthcheck.report.tables.connection import connect
 from healthcheck.report.tables.schema import TABLES
 
 BATCH = 50  # so few that their decoded results stay in the processor's cache
@@ -48,10 +48,8 @@ def write_part(
         for name, file in files.items():
             file.close()
             path, types = Path(file.name), {name: each.type for name, each in TABLES[name].columns.items()}
-            source = Sql("FROM read_ndjson(?, columns = ?)", str(path), types)
-            connection.sql(source.text, params=source.parameters).to_parquet(
-                str(path.with_suffix(".parquet"))
-            )
+            values = {"source": str(path), "types": types, "target": str(path.with_suffix(".parquet"))}
+            connection.execute("COPY (FROM read_ndjson($source, columns = $types)) TO $target", values)
             path.unlink()
     return len(bodies)
 
@@ -68,14 +66,14 @@ class _Rows:
     def domains(self, results: list[Result]) -> list[Any]:
         """One question at a time, which is much quicker than one domain at a time."""
         domains = [Domain(result, self._scope) for result in results]
-        unmeasured = Gap.UNMEASURED
-        answers = [
-            [
-                None if each is unmeasured else (each,) if question.many and isinstance(each, str) else each
-                for each in map(question.ask, domains)
-            ]
-            for question in QUESTIONS
-        ]
+        unmeasured, answers = Gap.UNMEASURED, list[list[Any]]()
+        for question in QUESTIONS:
+            given: list[Any] = list(map(question.ask, domains))
+            if unmeasured in given:
+                given = [None if each is unmeasured else each for each in given]
+            answers.append(
+                [[each] if isinstance(each, str) else each for each in given] if question.many else given
+            )
         return [ROW["domains"](*self._facts(domain), *rest) for domain, *rest in zip(domains, *answers)]  # noqa: B905
 
     def _facts(self, domain: Domain) -> tuple[object, ...]:
@@ -96,48 +94,48 @@ class _Rows:
         )
 
     def findings(self, results: list[Result]) -> list[Any]:
-        rows, row, sentence = [], ROW["findings"], self._catalogue.sentence
+        rows, row, sentence, run = [], ROW["findings"], self._catalogue.sentence, self._run
         for result in results:
             cause = {n: each.id for each in reversed(result.causes or ()) for n in each.findings}.get
-            for n, f in enumerate(result.findings()):
-                servers = " ".join(servers_named(f, result))
-                rows.append(
-                    row(
-                        self._run,
-                        result.domain,
-                        n,
-                        f.level,
-                        f.testcase,
-                        f.tag,
-                        servers,
-                        sentence(f),
-                        cause(n),
-                    )
+            domain, names = result.domain, server_names(result)
+            rows += [
+                row(
+                    run,
+                    domain,
+                    n,
+                    f.level,
+                    f.testcase,
+                    f.tag,
+                    " ".join(servers_in(f, names)),
+                    sentence(f),
+                    cause(n),
                 )
+                for n, f in enumerate(result.findings())
+            ]
         return rows
 
     def causes(self, results: list[Result]) -> list[Any]:
-        rows = []
+        rows, row = list[Any](), ROW["causes"]
         for result in results:
-            findings, problems = list(result.findings()), set()
-            fixes: dict[str, tuple[str, Cause, list[Finding]]] = {}
+            findings, problems, fixes = list(result.findings()), set(), dict[str, Any]()
             for host, cause in by_server(result):
-                fixes.setdefault(fix_id(cause, host), (host, cause, []))[2].extend(cause.among(findings))
-            for id, (host, cause, own) in fixes.items():
-                advice = cause.id in self._advice
-                rows.append(
-                    ROW["causes"](
-                        *(self._run, result.domain, id, cause.id, cause.level, cause.party, cause.operator),
-                        *(host, cause.servers, advice, weight(cause.id, advice, cause.level)),
-                        *([*{f.testcase: 0 for f in own}], [*{f.tag: 0 for f in own}]),
-                        *(
-                            worst_of(own) if own else cause.level,
-                            cause.unregistered,
-                            (cause.id, host) in problems,
-                        ),
-                    )
-                )
-                problems.add((cause.id, host))
+                id, problem, advice = fix_id(cause, host), (cause.id, host), cause.id in self._advice
+                if (own := fixes.get(id)) is None:
+                    own = fixes[id] = row(
+                        self._run, result.domain, id, cause.id, cause.level, cause.party, cause.operator,
+                        host, cause.servers, advice, weight(cause.id, advice, cause.level),
+                        [], [], Level.DEBUG, cause.unregistered, problem in problems,
+                    )  # fmt: skip
+                problems.add(problem)
+                for position in cause.findings:
+                    finding = findings[position]
+                    if finding.testcase not in own.testcases:
+                        own.testcases.append(finding.testcase)
+                    if finding.tag not in own.tags:
+                        own.tags.append(finding.tag)
+                    if RANK[finding.level] > RANK[own.finding_level]:
+                        own.finding_level = finding.level
+            rows += fixes.values()
         return rows
 
     def servers(self, results: list[Result]) -> list[Any]:
