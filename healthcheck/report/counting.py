@@ -33,13 +33,16 @@ async def count(
     """For each value of `by`, the largest first. Both it and `where` are about a row of `domains`."""
     chosen = Sql("(SELECT ? AS part, * FROM domains WHERE ?)", by, where)
     means = ", ".join(f"round(avg({column}), 1)" for column in SCORES.values())
+    with_problems = Sql(str(any(each.id in ("causes", "problems") for each in questions)))
     sizes, examined, causes, cases, *answers = await asyncio.gather(
         tables.rows(f"SELECT part, count(*), {means} FROM ? GROUP BY part ORDER BY 2 DESC, 1", chosen),
-        tables.rows("SELECT part, examined, count(*) FROM ? GROUP BY ALL", chosen),
+        tables.rows("SELECT part, examined, count(*) FROM ? WHERE ? GROUP BY ALL", chosen, with_problems),
         *(
             tables.rows(
-                f"SELECT *, count(*) FROM (SELECT part, examined, unnest({column}) FROM ?) GROUP BY ALL",
+                f"SELECT *, count(*) FROM (SELECT part, examined, unnest({column}) FROM ? WHERE ?) "
+                "GROUP BY ALL",
                 chosen,
+                with_problems,
             )
             for column in ("worst_causes", "failed_cases")
         ),

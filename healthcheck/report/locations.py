@@ -40,7 +40,7 @@ async def locations(tables: Tables, servers: Collection[str]) -> dict[str, Locat
 
 async def locate(tables: Tables, summaries: Iterable[Summary]) -> None:
     rows = _rows(summaries)
-    found = await locations(tables, {row.value for row in rows})
+    found = await locations(tables, {row.value for row in rows}) if rows else {}
     for row in rows:
         row.location = found.get(row.value, Location())
 

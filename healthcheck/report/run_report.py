@@ -83,15 +83,20 @@ class RunReport:
         require_results(self.run)
         return self._cache.connected(self._folder)
 
-    async def summaries_by(self, by: Sql, where: Sql = EVERY) -> dict[str, Summary]:
-        """The figures of each group that has domains, the largest first."""
-        return {name: each for name, each in (await self._summaries(by, where)).items() if each.domains}
+    async def summaries_by(
+        self, by: Sql, where: Sql = EVERY, figures: Collection[str] = ()
+    ) -> dict[str, Summary]:
+        """For each group that has domains, the largest first: the figures with these ids, or else all."""
+        return {
+            name: each for name, each in (await self._summaries(by, where, figures)).items() if each.domains
+        }
 
     async def summary_of(self, where: Sql) -> Summary:
-        return self.summary if where is EVERY else (await self._summaries(WHOLE, where))[""]
+        return self.summary if where is EVERY else (await self._summaries(WHOLE, where, ()))[""]
 
-    async def _summaries(self, by: Sql, where: Sql) -> dict[str, Summary]:
-        groups = await count(self.tables, Scope(self.run, self.catalogue), where, by)
+    async def _summaries(self, by: Sql, where: Sql, figures: Collection[str]) -> dict[str, Summary]:
+        questions = [each for each in QUESTIONS if each.id in figures or not figures]
+        groups = await count(self.tables, Scope(self.run, self.catalogue), where, by, questions)
         await locate(self.tables, groups.values())
         await annotate(self.store, groups.values())
         return dict(sorted(groups.items(), key=lambda group: group[0] == OTHERS))
