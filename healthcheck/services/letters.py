@@ -2,7 +2,7 @@
 
 import re
 import time
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from hashlib import sha256
 from pathlib import Path
 
@@ -34,7 +34,7 @@ class Options:
     top: int | None = None
     due: str | None = None
     template: Path | None = None
-    now: float = field(default_factory=time.time)
+    now: float | None = None  # the demo dates its letters back
 
 
 async def write(
@@ -48,10 +48,9 @@ async def write(
 ) -> Outcome:
     """All of the letters, or none. NOTICEs are left out, unless a level or tag is chosen."""
     require_results(run)
-    due = followup.end_of(options.due) if options.due else options.now + DAYS_TO_FIX * DAY
-    wording = Wording(
-        _template(options.template), sender_of(options.sender), settings.net.contact, options.now, due
-    )
+    now = options.now or time.time()
+    due = followup.end_of(options.due) if options.due else now + DAYS_TO_FIX * DAY
+    wording = Wording(_template(options.template), sender_of(options.sender), settings.net.contact, now, due)
     audience = Audience(
         options.by, options.to, _contacts(options.contacts, settings) if options.contacts else {}
     )
@@ -60,7 +59,7 @@ async def write(
     require_empty(folder)
     words = catalogue(settings)
     letters = Letters(
-        store, words, await followup.open_ledger(store, words, run, progress, now=options.now), audience
+        store, words, await followup.open_ledger(store, words, run, progress, now=now), audience
     )
     written = []
     try:

@@ -122,7 +122,7 @@ async def unwaive(
 
 async def _ledger(visit: Visit, name: str) -> Ledger | None:
     run = latest(await visit.runs(name))
-    return run and await followup.open_ledger(visit.store, visit.catalogue, run, to_date=True)
+    return await followup.open_ledger(visit.store, visit.catalogue, run, to_date=True) if run else None
 
 
 async def _checked(

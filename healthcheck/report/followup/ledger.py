@@ -160,7 +160,7 @@ class Ledger:
             yield [Entry(*row) for row in rows]
 
     async def counts(self, selection: Selection) -> dict[State, int]:
-        found = dict(
+        found: dict[State, int] = dict(
             await self.tables.rows(
                 "SELECT state, count(*) FROM (?) GROUP BY state", await self._entries(selection)
             )

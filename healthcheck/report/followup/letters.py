@@ -150,7 +150,7 @@ class Letters:
         for recipient, cause, domains in await tables.rows(_THANKS, condition):
             thanks[recipient].append(_Fixed(cause, printable(self._catalogue.kind(cause).title), domains))
 
-        ranking = dict(await tables.rows(_RANKING))
+        ranking: dict[str, list[str] | None] = dict(await tables.rows(_RANKING))
         addresses = {}
         for recipient in dict.fromkeys([*ranking, *thanks]):
             if address := book.address(recipient, ranking.get(recipient) or ()):
