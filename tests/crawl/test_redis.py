@@ -115,7 +115,7 @@ async def test_a_bucket_refills_at_the_whole_rate(redis):
 
 
 async def test_without_redis_a_process_keeps_to_its_share(no_redis):
-    assert await RedisQuota(no_redis, lambda: 4).lease({"a": Demand(100, 100)}) == {"a": 5}
+    assert await RedisQuota(no_redis, lambda: 4).lease({"a": Demand(100, 40)}) == {"a": 5}
 
 
 async def test_a_visit_is_made_once_a_run_even_if_it_outlasts_the_lease(redis):

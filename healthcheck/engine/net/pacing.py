@@ -10,7 +10,7 @@ from healthcheck.config.dns import Net
 from healthcheck.engine.net.addresses import Networks
 from healthcheck.engine.net.sharing import Demand, Quota
 
-CATCH_UP_SECONDS = 0.2  # for which a busy event loop may stall, and lose nothing of the rate
+CATCH_UP_SECONDS = 0.5  # for which a busy event loop may stall, and lose nothing of the rate
 SECOND = 1.01  # a query leaves a little after it is granted
 POLL_SECONDS = 0.01
 SLOWEST = 1 / 16  # of the configured rate

@@ -17,11 +17,11 @@ async def test_no_span_holds_more_than_the_rate_allows():
         await pacer.turn("127.0.0.1")
         left.append(time.monotonic() - began)
 
-    await asyncio.gather(*(send() for _ in range(40)))
-    assert all(count <= 20 + 100 * seconds for count, seconds in enumerate(left, 1))
+    await asyncio.gather(*(send() for _ in range(70)))
+    assert all(count <= 50 + 100 * seconds for count, seconds in enumerate(left, 1))
 
 
-@pytest.mark.parametrize("lag", [0.011, 0.15])
+@pytest.mark.parametrize("lag", [0.011, 0.35])
 @pytest.mark.parametrize("rate", [0.5, 200])
 def test_the_rate_is_used_even_by_a_slow_loop_and_no_second_exceeds_it(rate, lag):
     allowance, moments = Allowance(), [100 + step * lag for step in range(int(20 / lag))]
