@@ -53,7 +53,7 @@ async def command(
         reports = reports_of(store, settings)
         report = await reports.open(run)
         where = await labelled(report.tables, labels) if labels else EVERY
-        table = await league(reports, report, by, labels, most) if by else None
+        table = await league(reports, report, by, labels, most, brief=form == "text") if by else None
         if form == "html":
             from healthcheck.report.board import board_report
 

@@ -16,7 +16,7 @@ async def board_report(
     """`subject` names the domains that `where` picks. The trend and the usual league are of whole runs."""
     run, whole, table = report.run, where is EVERY, asked
     if table is None and whole and run.has_results:
-        table = await league(reports, report, "dns-operator", most=OPERATORS)
+        table = await league(reports, report, "dns-operator", most=OPERATORS, brief=True)
     earlier = [point for point in await reports.trend(run.domainset) if point.run.testrun < run.testrun]
     return page(
         "report",

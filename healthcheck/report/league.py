@@ -9,6 +9,7 @@ from healthcheck.errors import BadInput
 from healthcheck.model.run import Run
 from healthcheck.report.coverage import Gap
 from healthcheck.report.labels import NO_VALUE, OTHERS, Wanted, label, labelled, largest
+from healthcheck.report.render.charts import HEADLINES
 from healthcheck.report.reports import Reports
 from healthcheck.report.run_report import RunReport
 from healthcheck.report.score import grade, why_incomparable
@@ -18,6 +19,7 @@ from healthcheck.store import Store
 
 OPERATORS = {"dns-operator": "dns", "mail-operator": "mail", "web-operator": "web"}
 MOST_GROUPS = 50
+SHOWN = "grade", *(figure for _, figure, _ in HEADLINES)
 
 
 class Grouping(NamedTuple):
@@ -60,14 +62,25 @@ async def grouping(tables: Tables, by: str) -> Grouping:
 
 
 async def league(
-    reports: Reports, report: RunReport, by: str, wanted: Wanted = (), most: int = MOST_GROUPS
+    reports: Reports,
+    report: RunReport,
+    by: str,
+    wanted: Wanted = (),
+    most: int = MOST_GROUPS,
+    *,
+    brief: bool = False,
 ) -> League:
-    """The largest groups of the domains that have the wanted labels, and the others as one."""
+    """The largest groups of the domains that have the wanted labels, and the others as one.
+
+    If `brief`, groups have only the figures that the table shows, which is much quicker.
+    """
     tables = report.tables
     where, (value, service) = await labelled(tables, wanted), await grouping(tables, by)
     value = await largest(tables, value, where, most)
     standings = await _standings(tables, Grouping(value, service), where)
-    found = League(by, service, None, "", standings, await report.summaries_by(value, where))
+    found = League(
+        by, service, None, "", standings, await report.summaries_by(value, where, SHOWN if brief else ())
+    )
     if before := await _previous(report.store, report.run):
         obstacle = why_incomparable(before, report.run) if before.has_results else "it is archived"
         try:
