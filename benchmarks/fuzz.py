@@ -7,10 +7,12 @@ A target is a function of bytes that may raise nothing, and a few seeds. To add 
 import argparse
 import gzip
 import io
+import os
 import sys
 import tempfile
 import zipfile
-from collections.abc import Callable
+import zlib
+from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from pathlib import Path
 
@@ -26,10 +28,11 @@ def target(*seeds: bytes) -> Callable[[Target], Target]:
     return register
 
 
-def _zipped(content: bytes) -> bytes:
+def _zipped(files: dict[str, bytes]) -> bytes:
     file = io.BytesIO()
     with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr("list.csv", content)
+        for name, content in files.items():
+            archive.writestr(name, content)
     return file.getvalue()
 
 
@@ -46,7 +49,7 @@ def _source(data: bytes):
     "1\ta.example\n2\tb.example\n".encode("utf-16"),
     b"1 a.example\n2 b.example\n",
     gzip.compress(b"a.example,b.example\n"),
-    _zipped(b"1,a.example\n"),
+    _zipped({"list.csv": b"1,a.example\n"}),
 )
 def lists(data: bytes) -> None:
     from healthcheck.errors import BadInput
@@ -61,6 +64,26 @@ def lists(data: bytes) -> None:
         return
     assert (len(members), len(said)) == (tally.names, tally.rejected)
     assert all(normalise(domain) == domain for domain, _ in members)
+
+
+WORKBOOK = {
+    "[Content_Types].xml": b'<Types><Override PartName="/s" ContentType="spreadsheetml.sharedStrings+xml"/>'
+    b'<Override PartName="/y" ContentType="spreadsheetml.styles+xml"/></Types>',
+    "xl/workbook.xml": b'<w><workbookPr date1904="1"/><sheet name="A" state="visible" r:id="1"/></w>',
+    "xl/_rels/workbook.xml.rels": b'<R><Relationship Id="1" Type="/worksheet" Target="1"/></R>',
+    "s": b"<sst><si><t>Domain</t></si><si><r><t>a.example_x000D_</t></r><rPh><t>b</t></rPh></si></sst>",
+    "y": b'<s><numFmts><numFmt numFmtId="164" formatCode="[h]:mm"/></numFmts>'
+    b'<cellXfs><xf/><xf numFmtId="14"/><xf numFmtId="164"/></cellXfs></s>',
+    "xl/1": b'<d><row r="1"><c r="A1" t="s"><v>0</v></c><c t="b"><v>1</v></c></row><row r="3">'
+    b'<c t="s"><v>1</v></c><c s="1"><v>45000</v></c><c s="2"><v>1.5e1</v></c>'
+    b'<c t="d"><v>2024-01-02T03:04:05Z</v></c><c t="d"><v>PT1H2M3.5S</v></c></row></d>',
+}
+
+
+@target(b"\n".join(WORKBOOK.values()))
+def workbooks(data: bytes) -> None:
+    """Each line is one part. Changes to a whole archive would get no further than its checksums."""
+    lists(_zipped(WORKBOOK | dict(zip(WORKBOOK, data.split(b"\n"), strict=False))))
 
 
 @target(
@@ -151,11 +174,16 @@ def mail_records(data: bytes) -> None:
         assert policy.mx or policy.mode == "none"
 
 
-def _reply_with(*lines: str) -> bytes:
+def _packet(sections: str) -> bytes:
     import dns.message
 
-    header = "id 1\nflags QR AA\nedns 0\n;QUESTION\na.example. IN SOA\n;ANSWER\n"
-    return dns.message.from_text(header + "".join(f"a.example. 60 IN {line}\n" for line in lines)).to_wire()
+    return dns.message.from_text(
+        f"id 1\nflags QR AA\nedns 0\n;QUESTION\na.example. IN SOA\n{sections}"
+    ).to_wire()
+
+
+def _reply_with(*lines: str) -> bytes:
+    return _packet(";ANSWER\n" + "".join(f"a.example. 60 IN {line}\n" for line in lines))
 
 
 @target(
@@ -164,6 +192,7 @@ def _reply_with(*lines: str) -> bytes:
     ),
     _reply_with("DNSKEY 257 3 13 AAAA", "RRSIG SOA 13 2 60 2 1 7 a.example. AAAA", "NSEC b.a.example. A NS"),
     _reply_with("DS 1 13 9 00", "NSEC3PARAM 1 0 0 ab", "NSEC3 1 1 5 - 00000000 A", "CAA 0 issue x"),
+    _reply_with("CSYNC 1 3 A NS", "ZONEMD 1 1 9 " + "00" * 12, "DNAME b.example.", "CDS 0 0 0 00"),
 )
 def packets(data: bytes) -> None:
     from healthcheck.engine.dns.wire.labels import encode_name
@@ -174,6 +203,129 @@ def packets(data: bytes) -> None:
         for record in reply.answer + reply.authority + reply.additional:
             for field in "name", "target", "exchange", "mname", "rname", "signer", "next_name":
                 assert len(encode_name(getattr(record, field, "."))) <= 255
+
+
+_SIGNED = "60 2 1 7 example. AAAA"
+_NSEC3S = f";AUTHORITY\n3msev9usmd4br9s97v51r2tdvmr9iqo1.example. 60 IN NSEC3 1 1 0 - {'4' * 32} NS SOA\n"
+_NSECS = ";AUTHORITY\nexample. 60 IN SOA a. b. 1 2 3 4 5\nexample. 60 IN NSEC b.example. NS SOA\n"
+_EXPANDED = f";ANSWER\na.example. 60 IN A 192.0.2.1\na.example. 60 IN RRSIG A 13 1 {_SIGNED}\n"
+
+
+@target(
+    *map(_packet, (_NSECS, _NSEC3S, _EXPANDED + _NSECS, _EXPANDED + _NSEC3S)),
+    _packet(
+        f";ANSWER\na.example. 60 IN DNAME b.\na.example. 60 IN RRSIG DNAME 13 2 {_SIGNED}\n"
+        "w.a.example. 60 IN CNAME w.b.\n"
+    ),
+)
+def proofs(data: bytes) -> None:
+    """Every signature counts as valid, since a zone's owner can sign anything."""
+    from healthcheck.engine.dns.wire.dnssec import RRset, Verdict, signed_bytes
+    from healthcheck.engine.dns.wire.keyring import Keyring, Verifier
+    from healthcheck.engine.dns.wire.proof import Bogus, prove, signer_of
+    from healthcheck.engine.dns.wire.records import DS, A
+    from healthcheck.engine.dns.wire.reply import read_reply
+
+    class Trusting(Keyring):
+        def validate(self, rrset: RRset) -> Verdict:
+            for signature in rrset.signatures:
+                signed_bytes(rrset.rdatas, signature)
+            return Verdict.VALID
+
+    if reply := read_reply(data):
+        for name, rtype in ("example", A), ("a.example", A), ("a.example", DS), ("w.a.example", A):
+            with suppress(Bogus):
+                prove(
+                    Trusting(signer_of(reply, name, rtype) or "example", [], Verifier()), reply, name, rtype
+                )
+
+
+def _completed(coroutine: Coroutine):
+    """The result of a coroutine that never waits."""
+    try:
+        coroutine.send(None)
+    except StopIteration as stop:
+        return stop.value
+    raise AssertionError("it waited")
+
+
+@target(
+    b"HTTP/1.1 103 x\r\n\r\nHTTP/1.1 200 OK\r\nContent-Type: text/html; charset=utf-8\r\nA: b\r\n c\r\n"
+    b"Transfer-Encoding: chunked\r\n\r\n2;x\r\nab\r\n0\r\n\r\n",
+    b"HTTP/1.0 301\nLocation: https://u:p@[::1]:8/a/../b?c#d\nContent-Length: 2, 2\n\nab",
+    b"HTTP/1.1 302\nLocation: //b\xc3\xbc.example:443\\%41\nConnection: close\n\nab",
+)
+def http(data: bytes) -> None:
+    """A response reads the same however the network cuts it up."""
+    from yarl import URL
+
+    from healthcheck.engine.collect.http.reader import Reader
+    from healthcheck.engine.collect.http.response import HttpFailed, Response, resolve
+
+    def read(at_a_time: int) -> object:
+        stream, response, body = io.BytesIO(data), Response(URL("http://a.example/")), bytearray()
+
+        async def receive() -> bytes:
+            return stream.read(at_a_time)
+
+        reader = Reader(receive)
+        try:
+            _completed(reader.read_head(response))
+        except HttpFailed as failure:
+            return str(failure)
+        ended = _completed(reader.read_body(response, body, 50))
+        assert len(body) <= 51
+        location = resolve(response.url, response.headers.get("Location", ""))
+        assert not location or (str(location).isascii() and str(location).isprintable())
+        assert not location or " " not in f"{location.host_port_subcomponent}{location.raw_path_qs}"
+        f"{response.content_type}{response.charset}{response.header('A')}".encode()
+        return response.status, list(response.headers.items()), body, ended, location
+
+    assert read(len(data)) == read(3)
+
+
+@target(
+    gzip.compress(gzip.compress(b"a" * 5000)),
+    zlib.compress(b"a" * 5000),
+    bytes.fromhex("1b8713f825c2a2b1402034"),  # Brotli
+    bytes.fromhex("28b52ffd6088124d00001061610100832b8005") * 2,  # Zstandard
+)
+def codings(data: bytes) -> None:
+    from healthcheck.engine.collect.http.codings import decode
+
+    for names in ["gzip", "gzip"], ["deflate"], ["br"], ["zstd"], ["zstd", "br"]:
+        assert len(decode(data, names, 1000) or b"") <= 65_536  # Brotli stops at the end of a block
+
+
+@target(
+    b'{"metadata":{"buildtime":"2026-01-02T03:04:05Z"},"roas":[{"asn":1,"prefix":"10.0.0.0/8","maxLength":24}]}',
+    b'{"metadata":{"generated":1767323045},"roas":[{"asn":"AS1","prefix":"2001:db8::/32"}],"aspas":[[]]}',
+)
+def rpki(data: bytes) -> None:
+    from healthcheck.config.rpki import Rpki
+    from healthcheck.engine.dns.facts.rpki_file import current_prefixes
+    from healthcheck.errors import NotMeasured
+
+    with tempfile.NamedTemporaryFile() as file, suppress(NotMeasured):
+        os.write(file.fileno(), data)
+        prefixes = current_prefixes(Rpki(file=file.name, max_age=2**40))
+        for route in "10.1.0.0/16", "2001:db8::/48":
+            assert prefixes.validity(route, 0) != "valid"
+
+
+@target(
+    b"out-of-time?seconds=60",
+    b"dns-obstructed?family=IPv4&transport=UDP&reason=cannot-send%3Ferror%3D%257Ba%257D",
+    b"opted out: by letter",
+)
+def reasons(data: bytes) -> None:
+    from healthcheck.model.reason import HostReason, args_of, code_of, family_of, in_words
+
+    text = data.decode(errors="replace")
+    in_words(text).encode()
+    family_of(text)
+    reason = HostReason.CANNOT_SEND(error=text)
+    assert (code_of(reason), args_of(reason)) == (HostReason.CANNOT_SEND, {"error": text})
 
 
 def main() -> None:
