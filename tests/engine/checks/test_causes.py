@@ -165,6 +165,20 @@ async def test_old_glue_explains_the_lame_server_that_it_leads_to(tree):
     assert (await faults(tree))[1] == [("glue-differs", "parent", "test")]
 
 
+@pytest.mark.parametrize(
+    ("sign", "behaviour", "kind"),
+    [(False, b.reveals_version(b"1"), "unsigned"), (True, signatures("SOA", lambda _: []), "no-signatures")],
+)
+async def test_old_glue_for_every_server_does_not_explain_the_zones_faults(tree, sign, behaviour, kind):
+    zone = tree.zone(DOMAIN, HEALTHY, sign=sign)
+    for server in tree.servers_of(DOMAIN):
+        server.behave(behaviour)
+    for host in NS1, NS2:
+        zone.remove(f"{host}.")
+    result, _ = await faults(tree)
+    assert {"glue-differs", kind} <= {cause.id for cause in result.causes}
+
+
 async def test_a_primary_that_does_not_exist_is_not_asked(tree):
     hosted(tree, records=soa("my_primary.host.test."))
     result, found = await faults(tree)

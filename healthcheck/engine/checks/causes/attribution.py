@@ -53,14 +53,15 @@ def causes_of(result: Result) -> list[Cause]:
         for (party, operator), group in _by_operator(own, result).items():
             group.sort(key=_evidence_order)
             servers = _servers_of(group)
+            accounted = _unless_all_that_work(servers, result) if kind.explains_there else servers
             for follower in followers:
                 if party in (Party.MAIL, Party.WEB) and servers:
                     group += _take_within(servers, problems[follower])
                 elif follower in kind.followers_everywhere or (party is Party.SERVER and not servers):
                     group += problems[follower]
                     problems[follower] = []
-                elif servers:
-                    group += _take_about(servers, problems[follower], names)
+                elif accounted:
+                    group += _take_about(accounted, problems[follower], names)
             # What every server says alike is a fault of the zone or the parent, and of no server.
             if kind.advice or party is Party.PARENT or (party is Party.ZONE and _are_all(servers, result)):
                 servers = []
@@ -204,6 +205,14 @@ def _take_about(servers: list[str], problems: list[_Problem], names: dict[str, s
         taken += problems
         problems.clear()
     return taken
+
+
+def _unless_all_that_work(servers: list[str], result: Result) -> list[str]:
+    """The servers, less those that work if no other does: nothing then shows that others would do better."""
+    working = {server.address for server in _working(result)}
+    if working <= {split_server(server)[1] for server in servers}:
+        return [server for server in servers if split_server(server)[1] not in working]
+    return servers
 
 
 def _take_within(servers: list[str], problems: list[_Problem]) -> list[_Problem]:
