@@ -1,6 +1,8 @@
 """What a certificate chain says, and whether a browser would trust it."""
 
+import re
 import warnings
+from base64 import b64decode
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import cache
@@ -46,10 +48,17 @@ KEY_TYPES = {
     x509.PublicKeyAlgorithmOID.ED448: "Ed448",
 }
 
-# Odd serial numbers and names, which some roots have too, are nothing that our user can mend.
-warnings.filterwarnings("ignore", category=CryptographyDeprecationWarning, module=__name__)
-warnings.filterwarnings("ignore", message="Attribute's length", module=__name__)
-warnings.filterwarnings("ignore", message="PKCS#7 certificates could not be parsed", module=__name__)
+_PEM = re.compile(rb"-----BEGIN (?:X509 )?CERTIFICATE-----([^-]*)")
+# What precedes a serial number in DER (two sequences, perhaps a version), and its first byte if it is <= 0.
+_BAD_SERIAL = re.compile(
+    rb"\A((?:\x30(?:\x81.|\x82..|[\0-\x7f])){2}(?:\xa0\x03...)?\x02.)(?:(?<=\x01)\0|[\x80-\xff])", re.DOTALL
+)
+
+# Odd serial numbers and names in servers' certificates are nothing that our user can mend.
+_COLLECTORS = r"healthcheck\.engine\.collect\."
+warnings.filterwarnings("ignore", category=CryptographyDeprecationWarning, module=_COLLECTORS)
+warnings.filterwarnings("ignore", message="Attribute's length", module=_COLLECTORS)
+warnings.filterwarnings("ignore", message="PKCS#7 certificates could not be parsed", module=_COLLECTORS)
 
 
 def _for_servers(_policy: object, _certificate: object, usage: x509.ExtendedKeyUsage | None) -> None:
@@ -74,10 +83,10 @@ class Certificates(Service):
         super().__init__(services)
         path = self.settings.tls.ca_file or certifi.where()
         try:
-            roots = x509.load_pem_x509_certificates(Path(path).read_bytes())
+            roots = _roots_in(Path(path).read_bytes())
         except OSError as error:
             raise BadInput(f"setting tls.ca_file: {path}: {error.strerror}") from None
-        except ValueError:
+        except UNREADABLE:
             raise BadInput(f"setting tls.ca_file: {path} does not hold certificates in PEM") from None
         self._roots: dict[x509.Name, list[x509.Certificate]] = {}
         for root in roots:
@@ -138,6 +147,20 @@ class Certificates(Service):
         except verification.VerificationError:
             return False
         return True
+
+
+def load_root(der: bytes) -> x509.Certificate:
+    """A trusted certificate, whose own signature nobody checks, with its serial number made positive.
+
+    Go Daddy's root and others have serial number 0, which `cryptography` has announced that it will refuse.
+    """
+    return x509.load_der_x509_certificate(_BAD_SERIAL.sub(b"\\1\x01", der))
+
+
+def _roots_in(pem: bytes) -> list[x509.Certificate]:
+    if not (blocks := _PEM.findall(pem)):
+        raise ValueError("no certificates")
+    return [load_root(b64decode(block)) for block in blocks]
 
 
 def _anchor(root: x509.Certificate) -> x509.Certificate:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from cryptography import x509
 from cryptography.exceptions import InvalidSignature, UnsupportedAlgorithm
 
-from healthcheck.engine.collect.certificates import UNREADABLE
+from healthcheck.engine.collect.certificates import UNREADABLE, load_root
 from healthcheck.engine.collect.handshake import MOST_CERTIFICATES, Chain
 
 TRUST_ANCHOR, END_ENTITY = 2, 3  # the only usages for SMTP
@@ -70,7 +70,10 @@ def authenticates(records: frozenset[Tlsa], chain: Chain, name_matches: bool) ->
 def _leads_to(anchors: set[Tlsa], chain: Chain) -> bool:
     published = sorted(anchor.data for anchor in anchors if anchor[1:3] == (WHOLE_CERTIFICATE, EXACT))
     unused = {
-        der: x509.load_der_x509_certificate(der) for der in [*chain[1:], *published[:MOST_CERTIFICATES]]
+        der: load_root(der)
+        if anchors & _records_for(der, TRUST_ANCHOR)
+        else x509.load_der_x509_certificate(der)
+        for der in [*chain[1:], *published[:MOST_CERTIFICATES]]
     }
     reached, now = [x509.load_der_x509_certificate(chain[0])], datetime.now(UTC)
     for certificate in reached:

@@ -6,6 +6,7 @@ from dns.rdatatype import SOA
 
 from healthcheck.demo.dns import behaviours as b
 from healthcheck.demo.pki import Authority, Identity
+from healthcheck.engine.collect.smtp.dane import authenticates, usable
 
 HOST = "mail.a.test"
 WRONG = f"3 1 1 {'00' * 32}"
@@ -156,3 +157,13 @@ async def test_bogus_records_on_the_way(lab, zone, rtype):
     assert lab.tags(result) - {"DMARC_ABSENT"} == tags
     assert result.impact.mail == ("working" if rtype == "TXT" else "down")
     assert ((await lab.gather("a.test", "smtp")).impact.mail == "working") == (rtype == "TXT")
+
+
+@pytest.mark.filterwarnings("error")  # as a later `cryptography` will refuse such a serial number
+def test_an_anchor_may_have_a_serial_number_that_is_not_positive():
+    root = Authority()
+    serial = root.identity.certificate.serial_number
+    positive = serial.to_bytes(serial.bit_length() // 8 + 1)
+    anchor = root.identity.der.replace(positive, b"\x80" + positive[1:])
+    records = usable([b"\2\0\1" + sha256(anchor).digest()])
+    assert authenticates(records, (root.issue(HOST).der, anchor), name_matches=True)

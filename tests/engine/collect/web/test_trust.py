@@ -1,5 +1,6 @@
 """A certificate is trusted if any path leads to a root."""
 
+import warnings
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -105,7 +106,9 @@ async def test_a_chain_to_each_of_mozillas_roots_is_trusted(lab, tmp_path):
     ]
     (tmp_path / "roots.pem").write_bytes(b"".join(root.pem for root in roots))
     network = Network(lab.tree.settings({"tls.ca_file": str(tmp_path / "roots.pem")}), None)
-    certificates, authority, rejected = Certificates(SharedServices(network, None)), Authority(), []
+    with warnings.catch_warnings(action="error"):  # as a later `cryptography` will, for serial number 0
+        certificates = Certificates(SharedServices(network, None))
+    authority, rejected = Authority(), []
     for authority.identity in roots:
         if not certificates.describe((authority.issue("a.test").der,), "a.test").trusted:
             rejected.append(authority.identity.certificate.subject)
