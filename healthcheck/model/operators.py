@@ -15,7 +15,7 @@ from healthcheck.errors import BadInput
 OWN_FILE = "HEALTHCHECK_OPERATORS"  # the variable that names the user's additions
 _NETWORK = re.compile(r"as(\d{1,10})", re.IGNORECASE)
 _Name = Annotated[str, msgspec.Meta(pattern=r"^[A-Za-z0-9][A-Za-z0-9.-]*\Z")]
-_Domain = Annotated[str, msgspec.Meta(pattern=r"^[A-Za-z0-9*?][A-Za-z0-9*?.-]*\Z")]
+_Domain = Annotated[str, msgspec.Meta(pattern=r"^[A-Za-z0-9*?\[][A-Za-z0-9*?\[\].-]*\Z")]
 
 
 class _Operator(msgspec.Struct, forbid_unknown_fields=True):
@@ -48,7 +48,7 @@ def known_operators() -> Known:
 def _add(known: Known, name: str, operator: _Operator) -> None:
     known.networks.update(dict.fromkeys(operator.networks, name))
     for domain in [each.lower().removesuffix(".") for each in (name, *operator.domains)]:
-        if "*" in domain or "?" in domain:
+        if set(domain) & set("*?["):
             known.patterns.insert(0, (re.compile(translate(domain)), name))
         else:
             known.domains[domain] = name

@@ -21,6 +21,8 @@ def own_file(tmp_path, monkeypatch):
         ("transip.nl", "ns0.transip.net ns1.transip.nl ns2.transip.eu"),
         ("dnsimple.com", "ns1.dnsimple.com ns2.dnsimple-edge.net"),
         ("awsdns", "ns-1.awsdns-07.co.uk ns-2.awsdns-63.org awsdns"),
+        ("awsdns-xy.com", "ns-1.awsdns-xy.com"),  # anyone may register it
+        ("stratoserver.net", "h1234567.stratoserver.net"),  # rented out, and run by the customer
         ("small.co.uk", "ns1.small.co.uk"),
         ("AS64496", "AS64496 as64496"),
         ("192.0.2.1", "192.0.2.1"),
