@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import pytest
 
+from healthcheck.crawl.redis.quota import RedisQuota
 from healthcheck.demo.dns import behaviours as b
 from healthcheck.engine.net.pacing import LocalQuota
 from healthcheck.services import optouts
@@ -181,3 +182,12 @@ async def test_our_own_outage_is_no_verdict(serve):
     async with serve({"net.allow": ["127.9.0.0/16"]}) as client:
         refused = await (await client()).call("/check", domain="good.test", policy="predelegation")
     assert (refused.status, "not measured" in refused.body) == (503, True)
+
+
+async def test_checks_draw_on_the_fleets_rate_limit(serve, redis_server, monkeypatch):
+    leased, lease = set(), RedisQuota.lease
+    monkeypatch.setattr(RedisQuota, "lease", lambda self, asked: leased.update(asked) or lease(self, asked))
+    monkeypatch.delattr(LocalQuota, "lease")  # which stands in when Redis fails
+    async with serve({"net.rate": 1000, "redis.url": redis_server.url}) as client:
+        assert await decided(await client(), "plain.test") == (True, [])
+    assert "127.53.0.1" in leased or "127.53.0.2" in leased

@@ -14,10 +14,12 @@ def test_users_and_tokens_from_the_command_line(healthcheck, tmp_path):
     assert "12 to" in user("add", "vera", stdin="short\n", status=2).stderr
     assert "no set 'a'" in user("add", "Vera", "--viewer", "a", "--viewer", "b", stdin=f"{PASSWORD}\n").stderr
     assert "already" in user("add", "vera", "--no-password", status=2).stderr
-    user("grant", "vera", "--operator", "a")
+    user("grant", "vera", "--operator", "a", "--quota", 5)
     user("revoke", "vera", "b")
     [listed] = json.loads(user("list", "--json").stdout)
     assert (listed["name"], listed["roles"], "password" in listed) == ("vera", {"a": "operator"}, False)
+    assert (listed["checks"], listed["quota"]) == (True, 5)
+    assert "checks" not in user("revoke", "vera", "--checks").stderr
 
     token = user("token", "add", "vera", "--label", "monitor", "--expires", "9d").stdout.strip()
     with Serve(tmp_path, store) as server:

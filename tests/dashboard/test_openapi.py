@@ -1,7 +1,6 @@
 """The API against its own description."""
 
 import asyncio
-import os
 import re
 import sys
 
@@ -15,6 +14,13 @@ SETTINGS = """
 expected-statuses = ["2xx", "400", "403", "404", "409", "429"]
 [parameters]
 "path.run" = "2"
+"query.name" = "alder"
+[[operations]]
+include-path = "/api/v1/domain"
+parameters = { "query.name" = "markup.test" }
+[[operations]]
+include-path = "/api/v1/runs/{run}/server"
+parameters = { "query.name" = "ns2.host1.test" }
 """
 
 
@@ -38,7 +44,7 @@ async def test_schemathesis_finds_nothing(embedded, sqlite_settings, tree, tmp_p
         sqlite_settings, tree.values() | {"crawl.collect": ["dnscheck"]}, port=port
     ) as client:
         token = (await client("root", token=True)).session.headers["Authorization"]
-        options = "--checks all --seed 18 --max-examples " + os.environ.get("EXAMPLES", "3")
+        options = "--checks all --seed 18 --max-examples 4 --phases examples,fuzzing"
         run = await asyncio.create_subprocess_exec(
             *[
                 sys.executable,
@@ -48,12 +54,10 @@ async def test_schemathesis_finds_nothing(embedded, sqlite_settings, tree, tmp_p
                 f"http://127.0.0.1:{port}/api/v1/openapi.json",
             ],
             *["--header", f"Authorization: {token}", *options.split()],
-            *["--phases", os.environ.get("PHASES", "examples,fuzzing")],
             cwd=tmp_path,
             stdout=asyncio.subprocess.PIPE,
             stderr=asyncio.subprocess.STDOUT,
         )
         output = (await run.communicate())[0].decode()
-    print(output)
-    assert run.returncode == 0
+    assert run.returncode == 0, output
     assert f"Tested: {len(OPERATIONS)}" in output
