@@ -9,6 +9,7 @@ from msgspec import msgpack
 from healthcheck import doubt
 from healthcheck.cache import Cache
 from healthcheck.doubt import Doubt
+from healthcheck.engine.collect.certificates import Certificates
 from healthcheck.engine.collect.collector import Service, SharedServices
 from healthcheck.engine.collect.dialer import Dialer, Failed
 from healthcheck.engine.collect.smtp.dialogue import LONGEST_LINE, Dialogue, Visit
@@ -24,7 +25,7 @@ BRIEFLY = 60  # for what says more about this host than about the server, and ou
 class SmtpVisits(Service):
     def __init__(self, services: SharedServices) -> None:
         super().__init__(services)
-        self._dialer = services.get(Dialer)
+        self._dialer, self._certificates = services.get(Dialer), services.get(Certificates)
         self._port = self.settings.smtp.port
         self._visits: Cache[tuple[int, str], Visit] = Cache(KEPT_VISITS)
         self._unmeasured: Cache[tuple[int, str, int], Visit] = Cache(KEPT_VISITS)  # until our next outage
@@ -53,9 +54,15 @@ class SmtpVisits(Service):
     async def _make(self, address: str, name: str) -> Visit:
         """Visit a server. Raises NotMeasured where another host, or this one later, may do better."""
         visit = Visit(name)
+
+        def genuine() -> bool:
+            return visit.handshake is not None and self._certificates.proves(visit.handshake.chain, name)
+
         async with self._dialer.on_sound_paths():
             try:
-                async with self._dialer.streams(name, address, self._port, limit=LONGEST_LINE) as streams:
+                async with self._dialer.streams(
+                    name, address, self._port, limit=LONGEST_LINE, genuine=genuine
+                ) as streams:
                     await self._talk(*streams, visit)
             except Failed as failure:
                 visit.unreachable = str(failure)
