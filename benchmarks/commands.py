@@ -115,7 +115,7 @@ async def fill(url: str, count: int, runs: int) -> None:
     tags = {"dns": [], "mail": [], "web": []}
     for name, case in gather.catalogue(settings).cases.items():
         area = {"mail": "mail", "smtp": "mail", "web": "web", "tls": "web"}.get(case.area, "dns")
-        if case.area != "basic" and name not in ("connectivity01", "nameserver06"):
+        if case.area != "basic" and not name.startswith(("connectivity01", "nameserver06", "takeover")):
             tags[area] += [(name, tag, info.level) for tag, info in case.tags.items() if info.cause]
     json.decode(json.encode(made_up(0, 1, tags)), type=Result)  # an unreadable one would be quick to count
     async with open_store(settings.store) as store:

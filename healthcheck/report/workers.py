@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+import signal
 from collections import deque
 from collections.abc import AsyncIterator, Callable
 from functools import partial
@@ -9,6 +10,12 @@ from typing import Any, TypeVar
 
 T = TypeVar("T")
 MOST_PROCESSES = 4
+IDLE_SECONDS = 120  # after which a process ends by itself, as it must if its parent was killed
+
+
+def _prepare_process() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # its parent ends it
+    gc.set_threshold(200_000, 3, 3)
 
 
 async def in_order(
@@ -24,7 +31,7 @@ async def in_order(
     import loky  # type: ignore[import-untyped]
 
     size = min(loky.cpu_count(), MOST_PROCESSES)
-    pool = loky.ProcessPoolExecutor(size, initializer=gc.set_threshold, initargs=(200_000, 3, 3))
+    pool = loky.ProcessPoolExecutor(size, timeout=IDLE_SECONDS, initializer=_prepare_process)
     start = partial(asyncio.get_running_loop().run_in_executor, pool, work, *shared)
     running = deque([start(*first)])
     try:

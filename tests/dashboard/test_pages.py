@@ -158,9 +158,12 @@ async def test_an_administrator_keeps_the_optouts(client, embedded):
 async def test_exports_are_whole_or_visibly_cut(client, embedded, monkeypatch):
     vera = await client("vera")
     await embedded.sets.add("alder", {"both.test": {"sector": "=1+1"}})
+    later = await add_run(embedded, [result("both.test")], "alder")
     lines = (await vera.get("/runs/2/export")).body.splitlines()
     assert len({json.loads(line)["domain"] for line in lines}) == 6
-    rows = list(csv.DictReader((await vera.get("/runs/2/export?format=csv")).body.splitlines()))
+    rows = list(
+        csv.DictReader((await vera.get(f"/runs/{later.testrun}/export?format=csv")).body.splitlines())
+    )
     assert (rows[0]["domain"], rows[0]["sector"]) == ("both.test", "'=1+1")
 
     async def archived_meanwhile(*arguments):

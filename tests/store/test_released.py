@@ -95,9 +95,13 @@ def test_fixes(now_and_then):
     )
     assert len(entries) == len(then["fixes"])
     for old in then["fixes"]:
-        new = entries[current_id(old["id"], CATALOGUE)]
+        id = current_id(old["id"], CATALOGUE)
+        if old["party"] == "web":  # whose operator was an address, and is now its network
+            [id] = [each for each in entries if each.startswith(id.partition("@")[0] + "@AS")]
+        new = entries[id]
         assert (new.keys() >= old.keys(), new["domains"]) == (True, old["domains"])
-        assert new["first_seen"] == old["first_seen"] or new["cause"] == "no-working-server"
+        renamed = new["cause"] == "no-working-server" or new["party"] == "web"
+        assert new["first_seen"] == old["first_seen"] or renamed
 
 
 def test_diff(now_and_then):

@@ -53,8 +53,8 @@ def all_of(*conditions: Sql) -> Sql:
 def among(column: str | Sql, values: Iterable[str]) -> Sql:
     """The values go as one JSON text, since DuckDB takes a Python list slowly."""
     subject, listed = column if isinstance(column, Sql) else Sql(column), list(values)
-    if len(listed) == 1:
-        return Sql("? = ?", subject, *listed)
+    if len(listed) <= 1:
+        return Sql("? = ?", subject, *listed) if listed else Sql("false")
     return Sql("""? IN (SELECT unnest(from_json(?, '["VARCHAR"]')))""", subject, _text(listed))
 
 
