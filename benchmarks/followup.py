@@ -18,6 +18,7 @@ CHANGING = 0.05  # the share of domains that lack their DNS faults in any one ru
 async def fill(url: str, count: int, runs: int) -> None:
     from healthcheck.config import load
     from healthcheck.engine.checks.causes.attribution import causes_of
+    from healthcheck.model.cause import TAKEOVER_RISK
     from healthcheck.model.run import Run
     from healthcheck.services.catalogue import catalogue
     from healthcheck.store import open_store
@@ -26,7 +27,10 @@ async def fill(url: str, count: int, runs: int) -> None:
     areas = {"dns": ("nameserver", "zone", "dnssec"), "mail": ("mail", "smtp"), "web": ("web", "tls")}
     cases = catalogue(settings).cases
     problems = [
-        (name, tag, info.level) for name in cases for tag, info in cases[name].tags.items() if info.cause
+        (name, tag, info.level)
+        for name in cases
+        for tag, info in cases[name].tags.items()
+        if info.cause and info.cause.id != TAKEOVER_RISK
     ]
     tags = {area: [each for each in problems if cases[each[0]].area in own] for area, own in areas.items()}
     async with open_store(settings.store) as store:

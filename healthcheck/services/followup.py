@@ -106,6 +106,7 @@ async def new_causes(store: Store, changes: Changes, level: Level, labels: Wante
         SELECT bool_and(?) AS waived FROM (FROM causes WHERE testrun = ?) SEMI JOIN
             (FROM ? WHERE kind = ? AND severity(finding_level) >= ? AND ?) USING (domain, cause, server)
         GROUP BY domain, cause)"""
+    later = all_of(await labelled(changes.tables, labels), Sql("testrun = ?", changes.after.testrun))
     [counts] = await changes.tables.rows(
         query,
         *(
@@ -113,7 +114,7 @@ async def new_causes(store: Store, changes: Changes, level: Level, labels: Wante
             changes.after.testrun,
             changes.rows,
         ),
-        *(Kind.NEW.value, level.rank, of_domains(await labelled(changes.tables, labels))),
+        *(Kind.NEW.value, level.rank, of_domains(later)),
     )
     return counts[0], counts[1]
 
