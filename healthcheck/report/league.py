@@ -105,7 +105,11 @@ async def _standings(
         by.value,
         where,
     )
-    standings = [Standing(None, *row, grade(row[-1])) for row in rows if only is None or row[0] in only]
+    standings = [
+        Standing(None, group, size, scored, mean, grade(mean))
+        for group, size, scored, mean in rows
+        if only is None or group in only
+    ]
     standings.sort(key=lambda each: (not _competes(each), -(each.score or 0), -each.domains, each.group))
     ranks: dict[float | None, int] = {}
     for rank, standing in enumerate(filter(_competes, standings), 1):

@@ -40,7 +40,8 @@ def test_the_manuals_examples_run(tree, capsys):
     exec("\n".join(examples), {})
     printed = capsys.readouterr().out
     assert "Ask example.se: " in printed
-    assert "Run 1 is finished\n['example.se', 'example.nu']\n" in printed
+    assert re.search(r"Run 1 is finished\n\[.*\('example.se', \d+\).*\]\n", printed)
+    assert printed.endswith("['example.se', 'example.nu']\n")
 
 
 def test_all_that_is_exported_exists():
