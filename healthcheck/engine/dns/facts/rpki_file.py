@@ -106,5 +106,5 @@ def current_prefixes(settings: Rpki) -> ValidatedPrefixes:
 def _read(file: str, _modified: int) -> ValidatedPrefixes | None:
     try:
         return ValidatedPrefixes(file)
-    except (OSError, ValueError, msgspec.MsgspecError, struct.error):
+    except (OSError, ValueError, RecursionError, msgspec.MsgspecError, struct.error):
         return None

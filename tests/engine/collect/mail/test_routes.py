@@ -89,4 +89,6 @@ def test_a_file_is_read_once_until_it_changes(tmp_path):
     ):
         os.utime(written(tmp_path, roas, **metadata), (0, 2e9 + n))
         assert of_rpki(settings).verdict == "warning"
+    (tmp_path / "nested.json").write_text('{"other":' + "[" * 1_000_000)
+    assert of_rpki(Rpki(file=str(tmp_path / "nested.json"))).verdict == "warning"
     assert "rpki-client" in of_rpki(Rpki()).remedy
