@@ -288,7 +288,7 @@ def http(data: bytes) -> None:
     gzip.compress(gzip.compress(b"a" * 5000)),
     zlib.compress(b"a" * 5000),
     bytes.fromhex("1b8713f825c2a2b1402034"),  # Brotli
-    bytes.fromhex("28b52ffd6088124d00001061610100832b8005") * 2,  # Zstandard
+    bytes.fromhex("28b52ffd6088124d0000106161010083d3032c") * 2,  # Zstandard
 )
 def codings(data: bytes) -> None:
     from healthcheck.engine.collect.http.codings import decode
