@@ -7,6 +7,7 @@ import time
 import pytest
 
 from healthcheck.demo.web import SECURITY_HEADERS, redirect, reply
+from healthcheck.engine.collect.egress import Egresses
 from healthcheck.errors import BadInput
 from healthcheck.model.optout import OptOut
 from healthcheck.model.reason import HostReason
@@ -132,8 +133,15 @@ async def test_open_sockets_stay_within_the_limit_on_files(lab, monkeypatch):
 
 async def test_requests_are_paced(lab):
     site, began = lab.site(), time.monotonic()
-    await crawl(lab, [site.name], {"net.rates": {f"{site.address}/32": 10}})
+    await crawl(lab, [site.name], {"net.rates": {f"{site.address}/32": 4}})
     assert time.monotonic() - began > 0.5  # six connections and requests
+
+
+async def test_a_sound_site_rules_out_a_portal_on_both_ports(lab, monkeypatch):
+    ports = set()
+    monkeypatch.setattr(Egresses, "vouch", lambda _, egress, attempt: ports.add(egress.port))
+    await crawl(lab, [lab.site().name], {})
+    assert ports == {lab.web.http_port, lab.web.https_port}
 
 
 async def test_silence_is_their_fault_only_if_the_port_is_open_from_here(lab):
