@@ -139,7 +139,7 @@ async def open_quota(settings: Settings) -> AsyncIterator[Quota]:
     from healthcheck.crawl.redis.quota import RedisQuota
 
     async with connect(settings.redis.url, settings.store.prefix) as redis:
-        yield RedisQuota(redis, lambda: 1)
+        yield RedisQuota(redis, lambda: 1, urgent=True)
 
 
 def _needed_by(policy: Policy | None) -> list[str]:

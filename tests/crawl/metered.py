@@ -12,7 +12,7 @@ async def noted_lease(self, demands):
     granted = await lease(self, demands)
     with open(os.path.join(os.environ["RIGGED_FOLDER"], "leases"), "a") as file:
         for address, demand in demands.items():
-            print(address, os.getpid(), demand.refill + demand.burst, granted[address], file=file)
+            print(address, os.getpid(), demand.rate, granted[address], file=file)
     return granted
 
 

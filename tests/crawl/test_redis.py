@@ -109,9 +109,15 @@ async def test_processes_draw_on_one_bucket_for_each_address(redis):
 
 async def test_a_bucket_refills_at_the_whole_rate(redis):
     quota, demand = RedisQuota(redis, lambda: 4), {"a": Demand(1000, 2000)}
-    assert await quota.lease(demand) == {"a": 100}
+    assert await quota.lease(demand) == {"a": 80}
     await asyncio.sleep(0.06)  # load can only add tokens
-    assert await quota.lease(demand) == {"a": 100}
+    assert await quota.lease(demand) == {"a": 80}
+
+
+async def test_an_urgent_lease_finds_tokens_where_a_run_has_taken_all_of_its_own(redis):
+    demand = {"a": Demand(1000, 2000)}
+    await RedisQuota(redis, lambda: 1).lease(demand)
+    assert (await RedisQuota(redis, lambda: 1, urgent=True).lease(demand))["a"] >= 39
 
 
 async def test_without_redis_a_process_keeps_to_its_share(no_redis):

@@ -13,7 +13,8 @@ from healthcheck.errors import Unavailable
 
 SLOT_SECONDS = 2.0
 RETRY_SECONDS = 2.0
-BURST = 0.05  # of a second's queries; the rest refills, so that no second holds more than the rate
+BURST = 0.06  # of a second's queries; the rest refills, so that no second holds more than the rate
+RESERVED = 0.02  # the last of the burst, which only an urgent lease may take, and so it goes first
 
 # A bucket is kept as the time at which it will be full again, so a full one needs no key.
 _LEASE = f"""
@@ -21,7 +22,7 @@ local time = redis.call('TIME')
 local now, granted = time[1] + time[2] / 1e6, {{}}
 for i, demand in ipairs(cjson.decode(ARGV[2])) do
     local key, waiting, rate = ARGV[1] .. demand[1], unpack(demand[2])
-    local refill, burst = rate * (1 - {BURST}), math.max(1, rate * {BURST})
+    local refill, burst = rate * (1 - {BURST}), math.max(1, rate * ARGV[3])
     local owed = math.max(0, (redis.call('GET', key) or 0) - now)
     granted[i] = math.max(0, math.min(waiting, math.floor(burst - owed * refill)))
     if granted[i] > 0 then
@@ -36,7 +37,8 @@ return granted
 class RedisQuota:
     """While Redis is down, each process keeps to its share of the rate."""
 
-    def __init__(self, redis: Connection, fleet_size: Callable[[], int]) -> None:
+    def __init__(self, redis: Connection, fleet_size: Callable[[], int], urgent: bool = False) -> None:
+        self._burst = BURST if urgent else round(BURST - RESERVED, 6)
         self._script = redis.client.register_script(_LEASE)
         self._redis = redis
         self._fleet_size = fleet_size
@@ -49,7 +51,7 @@ class RedisQuota:
                 async with asyncio.timeout(SLOT_SECONDS):
                     with self._redis.as_unavailable():
                         granted = await self._script(
-                            args=[self._redis.quota, json.encode([*demands.items()])]
+                            args=[self._redis.quota, json.encode([*demands.items()]), self._burst]
                         )
                 return dict(zip(demands, granted, strict=True))
             except (Unavailable, TimeoutError):
