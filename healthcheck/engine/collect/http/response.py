@@ -103,6 +103,7 @@ def resolve(base: URL, reference: str) -> URL | None:
         url = base.join(URL.build(path=path, query_string=query, encoded=True))
     except ValueError:
         return None
-    if url.scheme not in ("http", "https") or not url.raw_host:
+    # Browsers refuse an IPv6 address with a zone, in which yarl lets any character through.
+    if url.scheme not in ("http", "https") or not url.raw_host or "%" in url.raw_host:
         return None
     return url.with_port(None) if url.is_default_port() else url

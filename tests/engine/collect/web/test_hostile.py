@@ -153,6 +153,7 @@ BASE = URL("https://a.test/b/c?d")
         ("HTTP://user:secret@b.test:80/e#f", "http://b.test/e"),
         ("https://räksmörgås.test:8443", "https://xn--rksmrgs-5wao1o.test:8443/"),
         ("http://[::1]/", "http://[::1]/"),
+        ("http://[::1% é]/", None),
         ("javascript:alert(1)", None),
         ("file:///etc/passwd", None),
         ("http://b.test:99999/", None),
