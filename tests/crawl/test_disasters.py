@@ -108,12 +108,13 @@ async def test_redis_is_flushed(open_site, couchdb, own_redis):
 async def test_redis_is_restarted(open_site, couchdb, own_redis):
     async with open_site(couchdb, own_redis) as site:
         run, workers, (daemon,) = await mid_run(site)
+        begun = len(site.gatherer.tried())
         own_redis.kill()
         await until(lambda: "cannot use Redis" in daemon.log())
         site.gatherer.gate.touch()
 
         async def stored_without_redis():
-            return await site.store.results.count(run) == 100
+            return await site.store.results.count(run) == begun
 
         await until(stored_without_redis)
         own_redis.start()
@@ -124,11 +125,12 @@ async def test_redis_is_restarted(open_site, couchdb, own_redis):
 async def test_couchdb_is_restarted(open_site, own_couchdb, redis_server):
     async with open_site(own_couchdb, redis_server) as site:
         run, workers, (daemon,) = await mid_run(site)
+        begun = len(site.gatherer.tried())
         own_couchdb.kill()
         site.gatherer.gate.touch()
         await until(lambda: daemon.log().count("trying again") >= 2)
         await asyncio.sleep(site.settings.crawl.lease + 1)
-        assert len(site.gatherer.tried()) == 100, "unwritten results must fill the workers up"
+        assert len(site.gatherer.tried()) == begun, "unwritten results must fill the workers up"
         await asyncio.to_thread(own_couchdb.start)
 
         async def answers():
