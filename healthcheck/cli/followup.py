@@ -63,7 +63,11 @@ async def list_entries(
 
     selection = replace(selection, domains=[normalise(domain) for domain in domains], recipient=recipient)
     async with _open_ledger(settings, domainset) as ledger:
-        if form != "text":
+        if form == "csv":
+            async for lines in ledger.csv(selection, states):
+                Output().write(lines)
+            return
+        if form == "json":
             await _write(ledger.entries(selection, states), Entry, form)
             return
         counts = await ledger.counts(selection)

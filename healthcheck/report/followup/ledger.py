@@ -9,7 +9,9 @@ from healthcheck.model.finding import Level
 from healthcheck.model.followup import Notice, State, Waiver
 from healthcheck.model.run import Run
 from healthcheck.report.followup.selection import Selection
-from healthcheck.report.tables.connection import EVERY, Sql, Tables, all_of, among, relation
+from healthcheck.report.render.escaping import csv_of
+from healthcheck.report.tables.connection import EVERY, Row, Sql, Tables, all_of, among, relation
+from healthcheck.report.tables.csv_lines import csv_from, line_of
 
 DAY = 86_400
 STATES: tuple[State, ...] = "open", "notified", "returned", "waived", "fixed"
@@ -50,7 +52,8 @@ class Progress(Struct):
     median_days: float | None  # from the first letter to the run that found the fix
 
 
-def _day(seconds: str) -> str:
+def day_of(seconds: str) -> str:
+    """SQL for the time as YYYY-MM-DD."""
     return f"(DATE '1970-01-01' + floor({seconds} / {DAY})::INTEGER)::VARCHAR"
 
 
@@ -73,10 +76,10 @@ last_waiver AS (
 SELECT domain, chosen.cause,
     CASE WHEN fixed IS NOT NULL THEN 'fixed' WHEN waiver IS NOT NULL THEN 'waived'
         WHEN notice IS NOT NULL THEN 'notified' WHEN returned THEN 'returned' ELSE 'open' END AS state,
-    level, operator, {_day("first_seen")} AS first_seen, {_day("last_seen")} AS last_seen, seen_in,
-    fixed IS NULL AND last_run < ? AS unmeasured, {_day("fixed")} AS fixed,
-    {_day("sent")} AS notified, notices.author AS notified_by, recipient, nullif(ticket, '') AS ticket,
-    {_day("until")} AS waived_until, waivers.author AS waived_by, reason
+    level, operator, {day_of("first_seen")} AS first_seen, {day_of("last_seen")} AS last_seen, seen_in,
+    fixed IS NULL AND last_run < ? AS unmeasured, {day_of("fixed")} AS fixed,
+    {day_of("sent")} AS notified, notices.author AS notified_by, recipient, nullif(ticket, '') AS ticket,
+    {day_of("until")} AS waived_until, waivers.author AS waived_by, reason
 FROM (FROM ledger WHERE rank = 1 AND ?) AS chosen
 LEFT JOIN last_notice USING (domain, cause) LEFT JOIN last_waiver USING (domain, cause)
 LEFT JOIN notices USING (notice) LEFT JOIN waivers USING (waiver)"""
@@ -94,7 +97,7 @@ totals AS (
         median(days) FILTER (timed AND fixed IS NOT NULL) AS days
     FROM outcomes GROUP BY recipient
 )
-SELECT recipient, count(*), {_day("max(sent)")}, coalesce(min(entries), 0), coalesce(min(fixes), 0),
+SELECT recipient, count(*), {day_of("max(sent)")}, coalesce(min(entries), 0), coalesce(min(fixes), 0),
     coalesce(min(back), 0), round(min(fixes / entries), 4), round(min(days), 1)
 FROM notices LEFT JOIN totals USING (recipient) GROUP BY recipient ORDER BY recipient"""
 
@@ -153,11 +156,29 @@ class Ledger:
         self, selection: Selection, states: Sequence[State] = (), offset: int = 0, limit: int | None = None
     ) -> AsyncIterator[list[Entry]]:
         """In pages. What is still to be fixed comes first, the worst before the rest."""
-        order = "state = 'fixed', state = 'waived', severity(level) DESC, domain, cause"
-        query = f"FROM (?) WHERE ? ORDER BY {order} LIMIT ? OFFSET ?"
-        wanted = among("state", states) if states else EVERY
-        async for rows in self.tables.pages(query, await self._entries(selection), wanted, limit, offset):
+        async for rows in self._pages(Sql("*"), selection, states, offset, limit):
             yield [Entry(*row) for row in rows]
+
+    async def csv(self, selection: Selection, states: Sequence[State]) -> AsyncIterator[bytes]:
+        yield csv_of([Entry.__struct_fields__])
+        async for rows in self._pages(line_of(Entry.__struct_fields__), selection, states):
+            yield csv_from(rows)
+
+    async def _pages(
+        self,
+        columns: Sql,
+        selection: Selection,
+        states: Sequence[State],
+        offset: int = 0,
+        limit: int | None = None,
+    ) -> AsyncIterator[list[Row]]:
+        order = "state = 'fixed', state = 'waived', severity(level) DESC, domain, cause"
+        query = f"SELECT ? FROM (?) WHERE ? ORDER BY {order} LIMIT ? OFFSET ?"
+        wanted = among("state", states) if states else EVERY
+        async for rows in self.tables.pages(
+            query, columns, await self._entries(selection), wanted, limit, offset
+        ):
+            yield rows
 
     async def counts(self, selection: Selection) -> dict[State, int]:
         found: dict[State, int] = dict(

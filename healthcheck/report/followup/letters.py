@@ -1,12 +1,13 @@
 """A letter for each recipient: what is broken, what is a reminder, and what has been fixed."""
 
-import functools
-from collections import Counter, defaultdict
-from collections.abc import AsyncIterator, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import AsyncIterator
 from dataclasses import dataclass, field
-from datetime import UTC, date, datetime
+from datetime import UTC, datetime
 from email.headerregistry import Address
 from importlib.resources import files
+from itertools import groupby
+from operator import itemgetter
 from textwrap import shorten
 from typing import NamedTuple
 
@@ -14,16 +15,17 @@ from jinja2 import Environment, StrictUndefined, TemplateError
 
 from healthcheck.errors import BadInput
 from healthcheck.model.catalogue import Catalogue
-from healthcheck.model.cause import Party, split_server
+from healthcheck.model.cause import Party
 from healthcheck.model.finding import Level
 from healthcheck.model.result import Result
-from healthcheck.report.followup.ledger import Ledger
+from healthcheck.report.followup.ledger import Ledger, day_of
 from healthcheck.report.followup.message import compose
 from healthcheck.report.followup.recipients import AddressBook, Audience
 from healthcheck.report.followup.selection import Selection, waived
-from healthcheck.report.render.escaping import printable
+from healthcheck.report.render.escaping import csv_of, printable
 from healthcheck.report.render.words import plural, some_of
-from healthcheck.report.tables.connection import relation
+from healthcheck.report.tables.connection import Row, among, relation
+from healthcheck.report.tables.csv_lines import csv_from, line_of
 from healthcheck.store import Store
 
 TEMPLATE = files(__package__) / "letter.txt"
@@ -50,6 +52,42 @@ SELECT recipient, waived, domain, cause, max(severity(level)) AS severity, arg_m
         WHEN impact_web = 'down' AND party != 'mail' THEN 'web' END) AS down
 FROM chosen LEFT JOIN reminders USING (recipient, domain, cause) GROUP BY recipient, waived, domain, cause"""
 
+# A letter's paragraph: one recipient's domains with one cause.
+_KINDS = """
+CREATE TABLE kinds AS
+WITH own AS (FROM items WHERE NOT waived AND ?),
+operators AS (
+    SELECT recipient, cause, list(operator ORDER BY domains DESC, operator) AS operators
+    FROM (SELECT recipient, cause, operator, count(*) AS domains FROM own GROUP BY ALL) GROUP BY ALL
+),
+servers AS (
+    SELECT recipient, cause, list_sort(list(DISTINCT split_part(server, '/', 1))) AS servers FROM (
+        SELECT recipient, cause, unnest(string_split(servers, ' ')) AS server
+        FROM (SELECT DISTINCT recipient, cause, servers FROM own
+            WHERE party IN ('server', 'mail') AND servers <> '')
+    ) GROUP BY ALL
+)
+SELECT * REPLACE (coalesce(servers, []) AS servers) FROM (
+    SELECT recipient, cause, max(severity) AS severity, count(*) AS size, arg_max(level, severity) AS level,
+        min(domain) AS example, arg_min(party, domain) AS party, arg_min(operator, domain) AS operator,
+        arg_min(last_run, domain) AS last_run, min(since) AS since, max(last_seen) AS last_seen,
+        min(told) AS told, count(told) AS reminded, count(*) FILTER (returned AND told IS NULL) AS returned,
+        count(*) FILTER (seen_in = 1) AS seen_once
+    FROM own GROUP BY recipient, cause
+) JOIN operators USING (recipient, cause) LEFT JOIN servers USING (recipient, cause)"""
+
+# The attachments. A remedy stands in its cause's first row alone, or it would be most of a large one.
+_LINES = f"""
+SELECT place, cause, domain, down, ? FROM (
+    SELECT place, kinds.severity, size, items.* EXCLUDE (severity), problem,
+        {day_of("items.since")} AS seen_since,
+        CASE WHEN items.told IS NOT NULL THEN 'reminder' WHEN items.returned THEN 'returned'
+            WHEN seen_in = 1 THEN 'seen only once' END AS note,
+        if(domain = example, remedy, '') AS remedy
+    FROM items JOIN kinds USING (recipient, cause) JOIN ? USING (recipient) JOIN ? USING (cause)
+    WHERE NOT waived
+) ORDER BY place, severity DESC, size DESC, cause, domain"""
+
 # Each level weighs ten times the one below. The domains are listed if the recipient runs the DNS of them all.
 _RANKING = """
 SELECT recipient, if(bool_and(party IN ('server', 'zone')), list(domain), NULL) FROM items
@@ -70,26 +108,24 @@ class _Fixed(NamedTuple):
     domains: list[str]
 
 
-class _Item(NamedTuple):
-    domain: str
+class _Kind(NamedTuple):
+    """A row of `kinds`."""
+
+    recipient: str
     cause: str
     level: Level
     party: Party
-    operator: str
-    servers: str
+    example: str
+    operator: str  # of the example
+    last_run: int  # likewise
+    operators: list[str]
+    servers: list[str]
     since: float
     last_seen: float
-    last_run: int
-    seen_in: int
-    returned: bool
     told: float | None
-    down: str | None
-
-    @property
-    def note(self) -> str:
-        if self.told is not None:
-            return "reminder"
-        return "returned" if self.returned else "seen only once" if self.seen_in == 1 else ""
+    reminded: int
+    returned: int
+    seen_once: int
 
 
 @dataclass
@@ -160,106 +196,88 @@ class Letters:
         recipients = list(addresses)[:top]
         outcome.written, outcome.beyond_top = len(recipients), len(addresses) - len(recipients)
         outcome.several_addresses = list(filter(book.has_several, recipients))
-        async for recipient, items in self._items(recipients):
-            text = wording.text(**await self._values(recipient, items), **_thanking(thanks[recipient]))
-            rows = self._rows(items) if items else ()
+        await tables.rows(_KINDS, among("recipient", recipients))
+        kinds: defaultdict[str, dict[str, _Kind]] = defaultdict(dict)
+        for kind in map(_Kind._make, await tables.rows(f"SELECT {', '.join(_Kind._fields)} FROM kinds")):
+            kinds[kind.recipient][kind.cause] = kind
+        async for recipient, lines in self._lines(
+            recipients, {cause for own in kinds.values() for cause in own}
+        ):
+            values = await self._values(recipient, kinds[recipient], lines)
+            text = wording.text(**values, **_thanking(thanks[recipient]))
+            table = csv_of([COLUMNS]) + csv_from(lines) if lines else b""
+            address = addresses[recipient]
             yield (
                 recipient,
-                compose(
-                    ledger.last, wording.sender, recipient, addresses[recipient], text, rows, wording.now
-                ),
+                compose(ledger.last, wording.sender, recipient, address, text, table, wording.now),
             )
 
-    async def _items(self, recipients: list[str]) -> AsyncIterator[tuple[str, list[_Item]]]:
-        """Of one recipient at a time."""
-        query = f"""SELECT place, {", ".join(_Item._fields)} FROM ? LEFT JOIN (FROM items WHERE NOT waived)
-            USING (recipient) ORDER BY place, severity DESC, cause, domain"""
-        current, items = 0, list[_Item]()
+    async def _lines(self, recipients: list[str], causes: set[str]) -> AsyncIterator[tuple[str, list[Row]]]:
+        """The rows of `_LINES`, of one recipient at a time."""
         places = relation(enumerate(recipients), place="INTEGER", recipient="VARCHAR")
-        async for rows in self._ledger.tables.pages(query, places):
-            for row in rows:
-                if row[0] != current:
-                    yield recipients[current], items
-                    current, items = row[0], []
-                if row[1]:
-                    items.append(_Item._make(row[1:]))
-        if recipients:
-            yield recipients[current], items
+        kinds = [(kind.id, kind.title, kind.remedy) for kind in map(self._catalogue.kind, causes)]
+        words = relation(kinds, cause="VARCHAR", problem="VARCHAR", remedy="VARCHAR")
+        done, lines = 0, list[Row]()
+        async for rows in self._ledger.tables.pages(_LINES, line_of(COLUMNS), places, words):
+            for place, own in groupby(rows, itemgetter(0)):
+                if place != done:
+                    yield recipients[done], lines
+                    done, lines = place, []
+                lines += own
+        for recipient in recipients[done:]:  # the last with causes, and those who are only thanked
+            yield recipient, lines
+            lines = []
 
-    async def _values(self, recipient: str, items: list[_Item]) -> dict[str, object]:
-        kinds: defaultdict[str, list[_Item]] = defaultdict(list)
-        for item in items:
-            kinds[item.cause].append(item)
-        worst_first = sorted(kinds.values(), key=lambda own: (-Level(own[0].level).rank, -len(own)))
+    async def _values(self, recipient: str, kinds: dict[str, _Kind], lines: list[Row]) -> dict[str, object]:
+        domains = {cause: [row[2] for row in own] for cause, own in groupby(lines, itemgetter(1))}
+        down = {row[2]: row[3] for row in lines if row[3]}
         examples = {}
-        for number in {own[0].last_run for own in worst_first}:
-            domains = {own[0].domain for own in worst_first if own[0].last_run == number}
-            found = await self._store.results.get_many(number, domains)
+        for number in {kind.last_run for kind in kinds.values()}:
+            wanted = {kind.example for kind in kinds.values() if kind.last_run == number}
+            found = await self._store.results.get_many(number, wanted)
             examples.update({(number, domain): result for domain, result in found.items()})
-        down = {item.domain: item.down for item in items if item.down}
         return {
             "recipient": printable(recipient),
             "by": printable(self._audience.by or ""),
-            "checked": max((item.last_seen for item in items), default=self._ledger.last.queued_at),
-            "domains": len({item.domain for item in items}),
+            "checked": max((kind.last_seen for kind in kinds.values()), default=self._ledger.last.queued_at),
+            "domains": len(set().union(*domains.values())),
             "down": {
                 each: sorted(name for name in down if down[name] == each) for each in ("dns", "mail", "web")
             },
-            "reminder": any(item.told is not None for item in items),
+            "reminder": any(kind.reminded for kind in kinds.values()),
             "causes": [
-                self._cause(own, examples.get((own[0].last_run, own[0].domain))) for own in worst_first
+                self._cause(kinds[id], own, examples.get((kinds[id].last_run, kinds[id].example)))
+                for id, own in domains.items()
             ],
         }
 
-    def _cause(self, items: list[_Item], example: Result | None) -> dict[str, object]:
-        first, catalogue = items[0], self._catalogue
-        kind = catalogue.kind(first.cause)
-        remedy, command, evidence = kind.remedy, "", ""
+    def _cause(self, kind: _Kind, domains: list[str], example: Result | None) -> dict[str, object]:
+        catalogue, words = self._catalogue, self._catalogue.kind(kind.cause)
+        remedy, command, evidence = words.remedy, "", ""
         for cause in (example and example.causes) or ():
-            if example and (cause.id, cause.operator) == (first.cause, first.operator):
+            if example and (cause.id, cause.operator) == (kind.cause, kind.operator):
                 command = catalogue.command(cause, example)
                 evidence = catalogue.sentence(cause.among(list(example.findings()))[0])
-                if len(items) == 1:  # another domain may need another of the kind's remedies
+                if len(domains) == 1:  # another domain may need another of the kind's remedies
                     remedy = catalogue.remedy(cause, example)
-        notes = Counter(item.note for item in items)
-        servers = {split_server(server)[0] for item in items for server in item.servers.split()}
         return {
-            "id": first.cause,
-            "title": printable(kind.title),
-            "level": first.level,
-            "party": first.party,
-            "consequence": kind.consequence,
+            **kind._asdict(),
+            "id": kind.cause,
+            "title": printable(words.title),
+            "consequence": words.consequence,
             "evidence": shorten(printable(evidence), MAX_EVIDENCE, placeholder=" ..."),
             "remedy": remedy,
             "command": printable(command),
-            "domains": [item.domain for item in items],
-            "operators": [
-                printable(name) for name, _ in Counter(item.operator for item in items).most_common()
-            ],
-            "servers": sorted(map(printable, servers)) if first.party in (Party.SERVER, Party.MAIL) else [],
-            "since": min(item.since for item in items),
-            "told": min((item.told for item in items if item.told is not None), default=None),
-            "reminded": notes["reminder"],
-            "returned": notes["returned"],
-            "seen_once": sum(item.seen_in == 1 for item in items),
+            "domains": domains,
+            "operators": list(map(printable, kind.operators)),
+            "servers": list(map(printable, kind.servers)),
         }
-
-    def _rows(self, items: list[_Item]) -> Iterator[Sequence[object]]:
-        yield COLUMNS
-        for each in items:
-            kind = self._catalogue.kind(each.cause)
-            what = each.domain, each.cause, each.level, kind.title, each.operator, each.servers
-            yield *what, _day(each.since).isoformat(), each.note, kind.remedy
 
 
 def _thanking(fixed: list[_Fixed]) -> dict[str, object]:
     return {"fixed": fixed, "fixed_domains": len({domain for each in fixed for domain in each.domains})}
 
 
-@functools.lru_cache(maxsize=1000)
-def _day(seconds: float) -> date:
-    return datetime.fromtimestamp(seconds, UTC).date()
-
-
 def _in_full(seconds: float) -> str:
-    return f"{_day(seconds).day} {_day(seconds):%B %Y}"
+    day = datetime.fromtimestamp(seconds, UTC)
+    return f"{day.day} {day:%B %Y}"

@@ -4,7 +4,6 @@ import csv
 import io
 import re
 from collections import defaultdict
-from collections.abc import Iterable
 from email import message_from_bytes, policy
 from email.headerregistry import Address
 from email.message import EmailMessage
@@ -16,7 +15,7 @@ from urllib.parse import parse_qsl, urlencode
 from healthcheck.errors import BadInput
 from healthcheck.model.run import Run
 from healthcheck.names import normalise
-from healthcheck.report.render.escaping import csv_of, printable
+from healthcheck.report.render.escaping import printable
 
 RECORD_HEADER = "X-Healthcheck-Letter"
 ATTACHMENT = "domains.csv"
@@ -65,10 +64,10 @@ def compose(
     recipient: str,
     address: str,
     text: str,
-    rows: Iterable[Iterable[object]],
+    table: bytes,
     now: float,
 ) -> bytes:
-    """`text` starts with its `Subject:` line. `rows` are attached, unless there are none."""
+    """`text` starts with its `Subject:` line. `table` is CSV to attach, unless it is empty."""
     subject, _, body = text.strip().partition("\n")
     if not subject.startswith("Subject:"):
         raise BadInput("a letter's template must begin with a line `Subject: ...`")
@@ -79,7 +78,7 @@ def compose(
     record = urlencode({"number": run.testrun, "queued": int(run.queued_at), "for": recipient})
     message[RECORD_HEADER] = " ".join(re.findall(".{1,54}", record))  # with room to fold
     message.set_content(body.strip() + "\n")
-    if table := csv_of(rows):
+    if table:
         message.add_attachment(table, "text", "csv", filename=ATTACHMENT, params={"charset": "utf-8"})
     return message.as_bytes()
 
