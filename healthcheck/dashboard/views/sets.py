@@ -12,7 +12,7 @@ from healthcheck.dashboard.summaries import Summarising
 from healthcheck.dashboard.views.common import Heading, RunInfo, heading, info, latest_of
 from healthcheck.errors import BadInput
 from healthcheck.model.run import Run
-from healthcheck.report.render.charts import headlines
+from healthcheck.report.render.charts import comparable_runs, headlines
 from healthcheck.report.run_report import Page
 from healthcheck.report.summary import Figure, Row, Summary
 from healthcheck.store.repositories.sets import Member
@@ -50,6 +50,7 @@ class SetPage(TypedDict):
     size: int
     runs: Page[RunInfo]
     trend: list[TrendPoint]
+    comparable: list[int]
     summarising: list[int]
 
 
@@ -95,6 +96,7 @@ async def one_set(visit: Visit, name: Text) -> SetPage:
         "size": size,
         "runs": page_of([info(run) for run in runs], 0, RECENT_RUNS),
         "trend": [{"run": info(run), "summary": summary} for run, summary in points],
+        "comparable": comparable_runs(points),
         "summarising": summarising,
     }
 

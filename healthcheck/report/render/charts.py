@@ -68,12 +68,16 @@ def headline_series(points: Iterable[tuple[Run, Summary]]) -> dict[str, list[tup
     return {label: rows for label, rows in series.items() if any(row.base for _, row in rows)}
 
 
-def score_series(points: Sequence[tuple[Run, Summary]]) -> list[tuple[Run, Mean]]:
-    """Of the runs whose scores compare with those of the last."""
+def comparable_runs(points: Sequence[tuple[Run, Summary]]) -> list[int]:
+    """The runs whose scores compare with those of the last."""
+    return [run.testrun for run, _ in points if not why_incomparable(run, points[-1][0])]
+
+
+def score_series(points: Sequence[tuple[Run, Summary]], comparable: list[int]) -> list[tuple[Run, Mean]]:
     return [
         (run, Mean(mean, summary.figures["grade"].base, summary.figures["grade"].unmeasured))
         for run, summary in points
-        if (mean := summary.scores.get("overall")) is not None and not why_incomparable(run, points[-1][0])
+        if (mean := summary.scores.get("overall")) is not None and run.testrun in comparable
     ]
 
 

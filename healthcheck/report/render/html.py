@@ -42,6 +42,7 @@ def environment(*loaders: BaseLoader) -> Environment:
         segments=charts.segments,
         headlines=charts.headlines,
         headline_series=charts.headline_series,
+        comparable_runs=charts.comparable_runs,
         score_series=charts.score_series,
         plot=charts.plot,
         warnings=words.warnings,
