@@ -11,6 +11,7 @@ from healthcheck.engine.dns.facts.delegation import delegation
 from healthcheck.engine.dns.facts.hosts import NsSet
 from healthcheck.engine.dns.facts.servers import all_servers, own_servers
 from healthcheck.engine.net.addresses import is_ipv6, is_mapped
+from healthcheck.model.cause import Party
 
 MINIMUM = 2
 TRACE_NS = "dig +trace +additional {domain} NS"
@@ -61,6 +62,8 @@ class InZone(Tags, suffix="_CHILD", cause=TOO_FEW_SERVERS):
         "The zone lists only one name server with IPv4.",
         "Give two name servers IPv4 addresses.",
         title="The zone has only one IPv4 name server",
+        cause=TOO_FEW_ADDRESSES,
+        party=Party.ZONE,
         blames=False,
     )
     NO_IPV4_NS = warning(
@@ -71,6 +74,8 @@ class InZone(Tags, suffix="_CHILD", cause=TOO_FEW_SERVERS):
         "The zone lists only one name server with IPv6.",
         "Give two name servers IPv6 addresses.",
         title="The zone has only one IPv6 name server",
+        cause=TOO_FEW_ADDRESSES,
+        party=Party.ZONE,
         blames=False,
     )
     NO_IPV6_NS = notice(

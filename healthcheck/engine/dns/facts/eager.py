@@ -23,7 +23,7 @@ class EagerTask(asyncio.Future[T]):
         """Run the coroutine up to its first wait now, and the rest as what it awaits is done."""
         self._coroutine, self._context = coroutine, context
         self._awaited, self._cancel_requests, self._must_cancel = None, 0, False
-        loop = self.get_loop()
+        loop = self._loop
         if caller := current_task(loop):
             _leave_task(loop, caller)
         try:
@@ -34,7 +34,7 @@ class EagerTask(asyncio.Future[T]):
 
     def cancel(self, msg: Any = None) -> bool:
         if self.done():
-            return super().cancel()  # which stops asyncio from logging a failure that nobody awaited
+            return False
         self._cancel_requests += 1
         awaited = self._awaited
         if isinstance(awaited, EagerTask):
@@ -53,7 +53,7 @@ class EagerTask(asyncio.Future[T]):
         return self._cancel_requests
 
     def _step(self, _done: object = None) -> None:
-        loop = self.get_loop()
+        loop = self._loop
         task: Any = self
         _enter_task(loop, task)
         try:
@@ -68,6 +68,7 @@ class EagerTask(asyncio.Future[T]):
             super().cancel()
         except Exception as failure:
             self.set_exception(failure)
+            self.exception()  # a failure that nobody awaits is no error, so asyncio must not log it
         else:
             self._awaited = awaited
             if awaited is None:  # asyncio.sleep(0)

@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
+from msgspec.structs import replace
+
 from healthcheck import doubt
 from healthcheck.engine.dns.facts.dnssec.replies import keys
 from healthcheck.engine.dns.facts.dnssec.stand_ins import denial_in
@@ -33,6 +35,12 @@ async def lookup_each(zone: Zone, names: Iterable[str], rtype: RType[R]) -> dict
 async def lookup_addresses(zone: Zone, name: str) -> tuple[Answer[Address], Answer[Address]]:
     """The A and the AAAA answer. Raises NotMeasured unless both were measured."""
     both = Lookup(name, A), Lookup(name, AAAA)
+    if zone.combines and name == child_of(zone.name, "www"):  # often an alias, which need be found only once
+        v4 = await _find(zone, both[0])
+        if v4.failed or not v4.aliases or v4.links[-1].name != v4.aliases[-1].target:
+            return v4, await _find(zone, both[1])
+        v6 = await _find(zone, Lookup(v4.aliases[-1].target, AAAA))
+        return v4, replace(v6, aliases=v4.aliases + v6.aliases, links=(*v4.links[:-1], *v6.links))
     answers = await _find_each(zone, both)
     return answers.get(both[0]) or await _find(zone, both[0]), answers.get(both[1]) or await _find(
         zone, both[1]

@@ -99,6 +99,9 @@ async def parent(zone: Zone) -> Parent:
 
 def by_reply(replies: Replies) -> dict[Reply, list[Server]]:
     """Servers mostly agree, so judge each distinct reply once."""
+    distinct = set(replies.values())
+    if len(distinct) == 1:
+        return {distinct.pop(): list(replies)}
     groups: dict[Reply, list[Server]] = {}
     for server, reply in replies.items():
         if reply in groups:

@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable, Collection, Coroutine, Generato
 from contextlib import closing
 from contextvars import copy_context
 from functools import partial
+from itertools import filterfalse
 from operator import itemgetter
 from typing import Any, NamedTuple, TypeVar
 
@@ -232,8 +233,8 @@ class Zone:
 
     def close(self) -> None:
         self.session.close()
-        for task in self.facts.values():
-            task.cancel()  # on one that has failed, this stops asyncio from logging it
+        for task in list(filterfalse(EagerTask.done, self.facts.values())):
+            task.cancel()
         self.facts.clear()
         self._scopes.clear()
 

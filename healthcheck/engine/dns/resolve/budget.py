@@ -1,11 +1,17 @@
 """The limits on the time and queries of one domain, or of one shared lookup."""
 
 import asyncio
+from functools import partial
 from time import monotonic
 from typing import Any
 
 from healthcheck.errors import NotMeasured
 from healthcheck.model.reason import HostReason
+
+
+def _announce(news: asyncio.Future[None], _done: object = None) -> None:
+    if not news.done():
+        news.set_result(None)
 
 
 class Budget:
@@ -55,5 +61,13 @@ class Budget:
         while not future.done():
             if self.elapsed >= until:
                 return False
-            await asyncio.wait([future], timeout=max(0.05, until - self.elapsed))
+            news = future.get_loop().create_future()  # cheaper than asyncio.wait
+            announce = partial(_announce, news)
+            timer = future.get_loop().call_later(max(0.05, until - self.elapsed), announce)
+            future.add_done_callback(announce)
+            try:
+                await news
+            finally:
+                timer.cancel()
+                future.remove_done_callback(announce)
         return True

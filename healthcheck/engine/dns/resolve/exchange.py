@@ -115,57 +115,32 @@ class Peer:
         self.answered: Question | None = None  # the latest over UDP
 
 
-class Inquiry:
+class Inquiry(Struct, eq=False):
     """One question, to however many addresses, and what came of it at each."""
 
-    __slots__ = (
-        "abandoned",
-        "asked",
-        "budget",
-        "late",
-        "latest",
-        "latest_content",
-        "once",
-        "packet",
-        "parsed",
-        "pending",
-        "probe",
-        "question",
-        "replies",
-        "section",
-        "strays",
-        "too_large",
-        "unmeasured",
-        "waiters",
-        "watched",
-    )
+    question: Question
+    budget: Budget
+    parsed: dict[bytes, Reply]
+    probe: bool = False  # it tests a path, so it needs no witness itself
+    once: bool = False  # it is a control, which gets no second try
+    packet: bytes = b""  # without its id
+    section: bytes = b""
+    abandoned: bool = False
+    asked: frozenset[str] = frozenset()
+    pending: int = 0
+    replies: dict[str, Reply] = {}
+    unmeasured: dict[str, str] = {}  # address: why we cannot tell
+    strays: dict[str, str] = {}  # address: another that answered in its place
+    too_large: tuple[str, ...] = ()  # addresses whose reply was lost over UDP for its size
+    late: tuple[str, ...] = ()  # addresses that have let a try go unanswered
+    waiters: list[asyncio.Future[None]] = []  # woken when nothing is pending
+    watched: bool = False  # then they are woken by every outcome
+    latest: Reply | None = None  # the next server will most likely send the same bytes
+    latest_content: bytes = b""
 
-    def __init__(
-        self,
-        question: Question,
-        budget: Budget,
-        parsed: dict[bytes, Reply],
-        probe: bool = False,
-        once: bool = False,
-    ) -> None:
-        self.question = question
-        self.packet, self.section = encode(question)
-        self.budget = budget
-        self.parsed = parsed
-        self.probe = probe  # it tests a path, so it needs no witness itself
-        self.once = once  # it is a control, which gets no second try
-        self.abandoned = False
-        self.asked: frozenset[str] = frozenset()
-        self.pending = 0
-        self.replies: dict[str, Reply] = {}
-        self.unmeasured: dict[str, str] = {}  # address: why we cannot tell
-        self.strays: dict[str, str] = {}  # address: another that answered in its place
-        self.too_large: tuple[str, ...] = ()  # addresses whose reply was lost over UDP for its size
-        self.late: tuple[str, ...] = ()  # addresses that have let a try go unanswered
-        self.waiters: list[asyncio.Future[None]] = []  # woken when nothing is pending
-        self.watched = False  # then they are woken by every outcome
-        self.latest: Reply | None = None  # the next server will most likely send the same bytes
-        self.latest_content = b""
+    def encode(self) -> None:
+        """Make the packet. Many questions are answered by stand-ins, and never need one."""
+        self.packet, self.section = encode(self.question)
 
     def read(self, packet: bytes) -> Reply | None:
         """The reply in a packet, if it answers this question."""

@@ -31,13 +31,15 @@ class Session:
         asked = inquiry.asked
         if new := addresses - asked if asked else addresses:
             known = self._stand_ins.get(question)
+            if known and not asked and known.keys() == new:
+                inquiry.asked, inquiry.replies = new, dict(known)
+                return inquiry
             unknown = new.difference(known) if known else new
             self.budget.spend(len(unknown))
             inquiry.asked = asked | new if asked else new
             if known:
-                inquiry.replies.update({address: known[address] for address in new if address in known})
-                if not (new := unknown):
-                    return inquiry
+                inquiry.replies.update({address: known[address] for address in new - unknown})
+                new = unknown
             if self.dead and not question.tcp:
                 inquiry.replies.update(dict.fromkeys(new & self.dead, SILENCE))
                 new -= self.dead

@@ -107,6 +107,8 @@ class Transport:
         peers, tcp = self._peers, inquiry.question.tcp
         send = (self._send_over_tcp if inquiry.probe else self._tcp.send) if tcp else self._udp.send
         inquiry.pending += len(addresses)
+        if not inquiry.packet:
+            inquiry.encode()
         for address in addresses:
             peer = peers.get(address) or self.peer(address)
             path = peer.tcp if tcp else peer.udp
@@ -228,6 +230,7 @@ class Transport:
             )
         for control in exchange.controls:
             if not control.replies:
+                control.encode()
                 self._paced(control, peer, self._udp.send, Exchange(control, peer))
 
     def _give_up_udp(self, exchange: Exchange, too_large: bool) -> None:

@@ -27,10 +27,10 @@ def label_bytes(label: str) -> bytes:
 def encode_name(name: str) -> bytes:
     """Uncompressed, and in the case given. Raises Unreadable for a name that DNS cannot hold."""
     wire = b""
-    for label in map(label_bytes, labels_of(name)):
-        if not 0 < len(label) <= MAX_LABEL or len(wire) + len(label) > MAX_NAME:
+    for label in map(label_bytes if "\\" in name else str.encode, labels_of(name)):
+        if not 0 < (size := len(label)) <= MAX_LABEL or len(wire) + size > MAX_NAME:
             raise Unreadable(f"{name} is not a domain name")
-        wire += len(label).to_bytes() + label
+        wire += size.to_bytes() + label
     return wire + b"\0"
 
 

@@ -9,7 +9,7 @@ from msgspec import Struct
 from healthcheck.engine.dns.wire.labels import HEADER_SIZE, POINTER, KnownNames, read_name
 from healthcheck.engine.dns.wire.query import Edns
 from healthcheck.engine.dns.wire.rdata import BAD_DATA, READERS, opaque
-from healthcheck.engine.dns.wire.records import NS, OPT, RRSIG, SOA, Malformed, R, Record, Rrsig, RType
+from healthcheck.engine.dns.wire.records import NS, OPT, SOA, Malformed, R, Record, Rrsig, RType
 from healthcheck.names import is_within
 
 NOERROR, FORMERR, SERVFAIL, NXDOMAIN, NOTIMP, REFUSED, NOTAUTH, BADVERS = 0, 1, 2, 3, 4, 5, 9, 16
@@ -40,7 +40,11 @@ class Section(list[Record]):
         return found
 
     def signatures(self, covered: int, name: str | None = None) -> list[Rrsig]:
-        return [signature for signature in self.of(RRSIG, name) if signature.covers == covered]
+        found = []
+        for record in self:
+            if type(record) is Rrsig and record.covers == covered and (name is None or record.name == name):
+                found.append(record)
+        return found
 
 
 class Reply(Struct, frozen=True, eq=False, gc=False):
