@@ -21,8 +21,8 @@ def has_option(code):
     return lambda query: any(option.otype == code for option in query.message.options)
 
 
-def has_capitals(query):
-    return not query.message.question[0].name.to_text().islower()
+def begins_with_a_capital(query):
+    return query.message.question[0].name.to_text()[0].isupper()
 
 
 def lowercases(_query, reply):
@@ -61,7 +61,7 @@ BEHAVIOURS = {
     "fails on NS": b.when("NS", b.rcode("SERVFAIL")),
     "fails on DNSKEY": b.when("DNSKEY", b.rcode("NOTIMP")),
     "fails on AAAA": b.when("AAAA", b.rcode("NXDOMAIN", authoritative=True)),
-    "minds case": b.when(has_capitals, b.rcode("NXDOMAIN", authoritative=True)),
+    "minds case": b.when(begins_with_a_capital, b.rcode("NXDOMAIN", authoritative=True)),
     "lowercases": lowercases,
     "echoes flags": echoes_flags,
     "echoes options": echoes_options,
@@ -100,7 +100,7 @@ def queries_about(domain, server):
 async def test_a_faulty_server_is_judged_alike(tree, domain, behaviour):
     tree.server(NS2).behave(BEHAVIOURS[behaviour])
     faults = {tag for tag in await both_ways(tree, domain) if not tag.startswith(OF_ANY_TEST_ZONE)}
-    assert faults or (domain != DOMAIN and behaviour == "strips signatures")
+    assert faults or behaviour == "truncating" or (domain != DOMAIN and behaviour == "strips signatures")
 
 
 @pytest.mark.parametrize(

@@ -18,10 +18,11 @@ def ds_reply_in(referral: Reply, name: str) -> Reply | None:
     if not (referral.edns and referral.edns.do) or Malformed in map(type, authority):
         return None
     signatures = authority.of(RRSIG)
+    denials = [*authority.of(NSEC), *authority.of(NSEC3)]
     signed = {signature.covers for signature in signatures}
     if (records := authority.of(DS, name)) and DS in signed:
         answer, authority = Section(records + signatures), Section()
-    elif not records and (denials := authority.of(NSEC) or authority.of(NSEC3)) and denials[0].type in signed:
+    elif not records and denials and denials[0].type in signed:
         answer, authority = Section(), Section([*denials, *signatures])
     else:
         return None
