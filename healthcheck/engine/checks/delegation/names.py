@@ -172,6 +172,6 @@ def same_names(delegated: NsSet, own: NsSet) -> Observations:
     if below - above:
         yield D07.EXTRA_NAME_CHILD(extra=below - above)
     if not above & below:
-        yield D07.TOTAL_NAME_MISMATCH(glue=above, child=below)
+        yield D07.TOTAL_NAME_MISMATCH(glue=above, child=below or "none")
     elif above == below:
         yield D07.NAMES_MATCH(names=above)
