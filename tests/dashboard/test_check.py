@@ -12,6 +12,7 @@ from healthcheck.services import optouts
 from healthcheck.store import open_store
 from healthcheck.store.repositories.users import User, Users
 from tests.dashboard.support import add_users, dashboard
+from tests.support.tree import needs_ipv6
 
 QUICK = {"collect": ["dnscheck"]}
 
@@ -72,6 +73,13 @@ async def test_it_answers_with_the_result_and_its_causes(serve):
 async def test_predelegation(serve, domain, expected):
     async with serve() as client:
         assert await decided(await client(), domain) == expected
+
+
+@needs_ipv6
+async def test_predelegation_does_not_mind_one_server_with_ipv6(serve, lab):
+    lab.zone("six.test", ns={"ns1.six.test": ["127.53.200.1", "::1"], "ns2.six.test": None})
+    async with serve() as client:
+        assert await decided(await client(), "six.test") == (True, [])
 
 
 async def test_an_undelegated_test_follows_the_ds_given(serve, lab):

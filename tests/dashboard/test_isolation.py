@@ -18,6 +18,8 @@ QUERIES = {
     "/runs": ["", "set=birch"],
     "/set": ["name=alder", "name=birch"],
     "/set/domains": ["name=alder", "name=birch"],
+    "/followup": ["name=alder", "name=birch"],
+    "/runs/N/diff": ["", "since=3"],
     "/domain": ["name=both.test", "name=both.test&run=3", "name=secret.test"],
     "/search": ["q=secret.test", "q=shop", "q=host", "q=both.test"],
     "/runs/N/domains": ["", "q=secret", f"key=name-servers:{LAME}"],
