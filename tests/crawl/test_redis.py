@@ -121,7 +121,7 @@ async def test_an_urgent_lease_finds_tokens_where_a_run_has_taken_all_of_its_own
 
 
 async def test_without_redis_a_process_keeps_to_its_share(no_redis):
-    assert await RedisQuota(no_redis, lambda: 4).lease({"a": Demand(100, 40)}) == {"a": 5}
+    assert await RedisQuota(no_redis, lambda: 4).lease({"a": Demand(100, 70)}) == {"a": 5}
 
 
 async def test_a_visit_is_made_once_a_run_even_if_it_outlasts_the_lease(redis):

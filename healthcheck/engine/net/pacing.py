@@ -10,7 +10,7 @@ from healthcheck.config.dns import Net
 from healthcheck.engine.net.addresses import Networks
 from healthcheck.engine.net.sharing import Demand, Quota
 
-CATCH_UP_SECONDS = 0.5  # for which a busy event loop may stall, and lose nothing of the rate
+CATCH_UP_SECONDS = 0.3  # for which a busy event loop may stall, and lose nothing of the rate
 SECOND = 1.01  # a query leaves a little after it is granted
 POLL_SECONDS = 0.01
 SLOWEST = 1 / 16  # of the configured rate
@@ -76,6 +76,12 @@ class Allowance:
         self._granted.extend([now] * count)
         return count
 
+    def note_sent(self, count: int) -> None:
+        """The latest grants leave in the loop's next round, which on a busy loop is well after `take`."""
+        now = monotonic()
+        for back in range(1, min(count, len(self._granted)) + 1):
+            self._granted[-back] = now
+
 
 class LocalQuota:
     """The quota of a process that works alone."""
@@ -87,7 +93,9 @@ class LocalQuota:
         now, granted = monotonic(), {}
         for address, demand in demands.items():
             allowance = self._allowances.get(address) or Allowance()
-            granted[address] = allowance.take(demand, now)
+            granted[address] = count = allowance.take(demand, now)
+            if count:
+                asyncio.get_running_loop().call_soon(allowance.note_sent, count)
             self._allowances.put(address, allowance, SECOND + 1 / demand.rate)
         return granted
 

@@ -6,7 +6,7 @@ import pytest
 
 from healthcheck.config.dns import Net
 from healthcheck.engine.net import pacing
-from healthcheck.engine.net.pacing import Allowance, Pace, Pacer
+from healthcheck.engine.net.pacing import Allowance, LocalQuota, Pace, Pacer
 from healthcheck.engine.net.sharing import Demand
 
 
@@ -18,16 +18,26 @@ async def test_no_span_holds_more_than_the_rate_allows():
         left.append(time.monotonic() - began)
 
     await asyncio.gather(*(send() for _ in range(70)))
-    assert all(count <= 50 + 100 * seconds for count, seconds in enumerate(left, 1))
+    assert all(count <= 30 + 100 * seconds for count, seconds in enumerate(left, 1))
 
 
-@pytest.mark.parametrize("lag", [0.011, 0.35])
+@pytest.mark.parametrize("lag", [0.011, 0.21])
 @pytest.mark.parametrize("rate", [0.5, 200])
 def test_the_rate_is_used_even_by_a_slow_loop_and_no_second_exceeds_it(rate, lag):
     allowance, moments = Allowance(), [100 + step * lag for step in range(int(20 / lag))]
     sent = [now for now in moments for _ in range(allowance.take(Demand(1000, rate), now))]
     assert 0.95 * 20 * rate <= len(sent) <= 20 * rate
     assert all(later - earlier > 1 for earlier, later in zip(sent, sent[ceil(rate) :], strict=False))
+
+
+async def test_a_query_that_leaves_late_counts_in_the_second_in_which_it_leaves(monkeypatch):
+    now, quota, demand = [100.0], LocalQuota(), {"a": Demand(9, 1)}
+    monkeypatch.setattr(pacing, "monotonic", lambda: now[0])
+    assert await quota.lease(demand) == {"a": 1}
+    now[0] += 0.9
+    await asyncio.sleep(0)
+    now[0] += 0.9
+    assert await quota.lease(demand) == {"a": 0}
 
 
 async def test_one_busy_address_does_not_hold_up_another():
