@@ -62,7 +62,8 @@ def lists(data: bytes) -> None:
         members = list(members_of(_source(data), ListFormat(), tally, ProgressReporter(said.append)))
     except BadInput:
         return
-    assert (len(members), len(said)) == (tally.names, tally.rejected)
+    rejections = [message for message in said if not message.endswith("is taken only as a label")]
+    assert (len(members), len(rejections)) == (tally.names, tally.rejected)
     assert all(normalise(domain) == domain for domain, _ in members)
 
 
