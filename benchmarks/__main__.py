@@ -10,6 +10,7 @@ ALL = (
     "fleet",
     "imports",
     "commands",
+    "followup",
     "ondemand",
     "dashboard --runs 1",
     "dashboard --runs 1 --couchdb",

@@ -116,7 +116,11 @@ async def fill(url: str, count: int, runs: int) -> None:
     for name, case in gather.catalogue(settings).cases.items():
         area = {"mail": "mail", "smtp": "mail", "web": "web", "tls": "web"}.get(case.area, "dns")
         if case.area != "basic" and not name.startswith(("connectivity01", "nameserver06", "takeover")):
-            tags[area] += [(name, tag, info.level) for tag, info in case.tags.items() if info.cause]
+            tags[area] += [
+                (name, tag, info.level)
+                for tag, info in case.tags.items()
+                if info.cause and info.cause.id != "takeover-risk"
+            ]
     json.decode(json.encode(made_up(0, 1, tags)), type=Result)  # an unreadable one would be quick to count
     async with open_store(settings.store) as store:
 

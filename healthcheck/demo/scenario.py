@@ -109,4 +109,6 @@ def stages(internet: DemoInternet) -> Iterator[str]:
 
     old_servers[0].behave(version, behaviours.open_recursion)
     tree.server(QUICKDNS.nameservers[1]).behave()
-    yield "The lame server is back, so nobody is written to about it. The open resolver has returned."
+    zones["pharmacy"].replace(f"@ MX 10 {QUICKDNS.mail_host}.")
+    sites["quarry"].tls = authority.issue(f"www.quarry.{TLD}", f"quarry.{TLD}").context()
+    yield "The lame server is back, two faults are fixed, and the open resolver has returned."

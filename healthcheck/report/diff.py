@@ -57,10 +57,6 @@ class Diff(Struct):
     changes: dict[Kind, list[Group]]
     worst_new_finding: Level | None
 
-    def has_new(self, level: Level) -> bool:
-        """By the findings' levels, like the exit status of `check`, so that advice counts too."""
-        return self.worst_new_finding is not None and self.worst_new_finding.rank >= level.rank
-
 
 async def previous(store: Store, run: Run) -> Run:
     for other in reversed(await store.runs.all()):

@@ -9,12 +9,10 @@ from healthcheck.report.coverage import Gap
 from healthcheck.report.labels import label_names
 from healthcheck.report.render.escaping import csv_of
 from healthcheck.report.tables.connection import EVERY, Incomplete, Sql, Tables, all_of, among, joined
+from healthcheck.report.tables.csv_lines import csv_from, line_of
 from healthcheck.store import Store
 
 SPAN = 20_000  # domains whose rows are sorted at a time
-# It finds at least all that `csv_of` would escape: what is not printable, and the start of a formula.
-NEEDS_ESCAPING = r'[^\pL\pM\pN\pP\pS ]|(^|;)[ "]*[=+\-@\x{ff1d}\x{ff0b}\x{ff0d}\x{ff20}]'
-_QUOTED = """if(contains({0}, ',') OR contains({0}, '"'), '"' || replace({0}, '"', '""') || '"', {0})"""
 COLUMNS = {
     "domain": "domain",
     "testrun": "testrun::VARCHAR",
@@ -71,21 +69,17 @@ async def table(tables: Tables, wanted: Filter) -> AsyncIterator[bytes]:
     yield csv_of([(*COLUMNS, *(f"label {name}" if name in COLUMNS else name for name in labels))])
     values = [*map(Sql, COLUMNS.values()), *(Sql("labels[?]", name) for name in labels)]
     cells = joined(", ", [Sql(f"coalesce(?, '') AS c{n}", value) for n, value in enumerate(values)])
-    names = [f"c{n}" for n in range(len(values))]
-    listed, quoted = ", ".join(names), ", ".join(map(_QUOTED.format, names))
+    line = line_of(f"c{n}" for n in range(len(values)))
     async for rows in tables.pages(
         "SELECT domain FROM domains WHERE ? ORDER BY 1", wanted.domains, size=SPAN
     ):
         span = Sql("domain BETWEEN ? AND ?", rows[0][0], rows[-1][0])
         chosen = EVERY if wanted.domains is EVERY else among("domain", [domain for (domain,) in rows])
-        # DuckDB writes the lines that need no more than quotes, which is nearly all. The rest come as cells.
         async for lines in tables.pages(
-            f"""SELECT if(regexp_matches(concat_ws(';', {listed}), ?), NULL, concat_ws(',', {quoted}))
-                AS line, if(line IS NULL, [{listed}], NULL)
-            FROM (
+            """SELECT ? FROM (
                 SELECT ?, position FROM (FROM domains WHERE ?)
                 LEFT JOIN (SELECT * EXCLUDE (testrun) FROM findings WHERE ?) USING (domain)
             ) ORDER BY c0, position""",
-            *(NEEDS_ESCAPING, cells, all_of(span, chosen), all_of(span, wanted.findings)),
+            *(line, cells, all_of(span, chosen), all_of(span, wanted.findings)),
         ):
-            yield "\r\n".join([*[line or csv_of([row]).decode()[:-2] for line, row in lines], ""]).encode()
+            yield csv_from(lines)

@@ -42,12 +42,8 @@ async def play(
             for domain, cause, weeks, reason in scenario.WAIVERS:
                 waiver = Waiver("domain", domain, cause, reason, now + weeks * week, now, AUTHOR)
                 await FollowUp(store, SET).save_waiver(waiver)
-        # What is left after the recheck needs no second sighting.
-        selection = Selection(seen_in=2 if number < scenario.WEEKS else 1)
-        if number > 1 and (
-            sent := await _write(store, settings, runs[-1], selection, folder / f"week-{number}", now)
-        ):
-            say(f"Week {number}: {plural(sent, 'letter')} to registrars, about the faults that last.")
+        if number > 1:
+            await _write(store, settings, runs[-1], number, folder / f"week-{number}", now, say)
     return runs
 
 
@@ -68,12 +64,21 @@ async def _recheck(store: Store, settings: Settings, run: Run) -> Run | None:
 
 
 async def _write(
-    store: Store, settings: Settings, run: Run, selection: Selection, folder: Path, now: float
-) -> int:
+    store: Store,
+    settings: Settings,
+    run: Run,
+    week: int,
+    folder: Path,
+    now: float,
+    say: Callable[[str], object],
+) -> None:
+    """The last week's letters have what the recheck left, and are not sent yet."""
     for old in folder.glob("*.eml"):
         old.unlink()
+    past = week < scenario.WEEKS
     options = letters.Options(scenario.REGISTRY, by="registrar", to="contact", now=now)
-    outcome = await letters.write(store, settings, run, selection, folder, options)
-    if outcome.written:
+    outcome = await letters.write(store, settings, run, Selection(seen_in=2 if past else 1), folder, options)
+    if outcome.written and past:
         await followup.record_letters(store, folder, folder.name, AUTHOR, now)
-    return outcome.written
+    fate = "went out, about the faults that were seen twice" if past else "are ready to send"
+    say(f"Week {week}: {plural(outcome.written, 'letter')} to registrars {fate}.")

@@ -97,7 +97,7 @@ async def choose(
         return chosen, 0
     query = "SELECT count(DISTINCT (domain, cause)) FROM causes WHERE ? AND ?"
     left_out = await report.tables.value(query, chosen, waived(waivers))
-    return all_of(chosen, Sql("NOT ?", waived(waivers))), left_out
+    return all_of(chosen, Sql("NOT ?", waived(waivers))) if left_out else chosen, left_out
 
 
 async def new_causes(store: Store, changes: Changes, level: Level, labels: Wanted) -> tuple[int, int]:

@@ -24,6 +24,8 @@ async def test_an_operator_records_and_waives_under_their_name(client):
     assert (refused.status, "Typed once" in refused.body) == (400, True)
     assert (await olga.submit("/followup/waive", **SHOP, until="30", reason=MARKUP)).status == 303
     assert [(await entry(vera))[field] for field in ("state", "waived_by")] == ["waived", "olga"]
+    fixes = await vera.api("/runs/2/fixes")
+    assert (fixes["waived"], fixes["fixes"]["items"][0]["count"]) == (1, 2)
     page = (await olga.get("/followup?name=alder")).body
     assert ("&lt;script&gt;" in page, MARKUP in page) == (True, False)
     assert "/followup/waive" not in (await vera.get("/followup?name=alder")).body

@@ -88,7 +88,7 @@ def test_the_commands_that_it_offers_work(demo):
     assert "ns2.quickdns.example" in shown["diff"]
     assert "Birch Domains" in shown["report"]
     assert shown["fixes"].split("\n1. ")[1].startswith(CATALOGUE.kind("takeover-risk").title)
-    assert {"notified", "waived", "fixed", "open"} <= set(shown["followup"].split())
+    assert {"notified", "waived", "fixed", "open", "returned"} <= set(shown["followup"].split())
 
 
 def test_its_letters_tell_of_four_weeks(demo):

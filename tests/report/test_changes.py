@@ -94,7 +94,7 @@ async def test_what_became_of_a_problem(embedded, before, after, kinds):
 async def test_a_fault_that_another_now_explains_is_neither_fixed_nor_new(embedded):
     alone = finding("NS_ERROR", ns=ns(1))
     found = await compare(embedded, [a(alone, *lame(ns(1)))], [a(alone)])
-    assert not found.has_new(Level.NOTICE)
+    assert found.worst_new_finding is None
     found = await compare(embedded, [a(alone)], [a(alone, *lame(ns(1)))])
     assert found.changes["fixed"] == []
 
@@ -110,7 +110,7 @@ async def test_servers_that_fail_together_are_one_change(embedded):
 async def test_new_advice_raises_the_alarm_at_its_findings_level(embedded):
     found = await compare(embedded, [a()], [a(UNSIGNED)])
     assert [(group.cause, group.level) for group in found.changes["new"]] == [("unsigned", "NOTICE")]
-    assert found.has_new(Level.WARNING)
+    assert found.worst_new_finding.rank >= Level.WARNING.rank
 
 
 async def test_only_the_cases_whose_rules_changed_are_set_apart(embedded):
@@ -123,7 +123,7 @@ async def test_only_the_cases_whose_rules_changed_are_set_apart(embedded):
     found = await compare(embedded, before, after, case_versions={**VERSIONS, "dnssec07": "2"})
     assert [group.domains for group in found.changes["rules"]] == [["a.test", "b.test", "c.test"]]
     assert [group.domains for group in found.changes["new"]] == [["b.test"]]
-    assert (found.has_new(Level.WARNING), found.has_new(Level.ERROR)) == (True, False)
+    assert found.worst_new_finding is Level.WARNING
 
 
 @pytest.mark.parametrize(("state", "kind"), [("finished", "left"), ("cancelled", "unmeasured")])
@@ -133,7 +133,7 @@ async def test_domains_in_one_run_only(store, state, kind):
     found = await compare(store, before, after, state=state)
     listed = {name: groups[0].domains for name, groups in found.changes.items() if groups}
     assert listed == {"persisting": ["a.test"], "joined": ["a_b.test"], kind: ["a-b.test", "z.test"]}
-    assert not found.has_new(Level.NOTICE)
+    assert found.worst_new_finding is None
 
 
 async def test_history_looks_past_a_failed_run(store):

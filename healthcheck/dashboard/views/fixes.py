@@ -10,8 +10,11 @@ from healthcheck.dashboard.routing import RUN, Limit, Offset, Routes, Text
 from healthcheck.dashboard.site import Visit
 from healthcheck.dashboard.views.common import Heading, Labels, Listed, having, heading, with_verdicts
 from healthcheck.report.fixes import Fix
+from healthcheck.report.followup.selection import Selection
 from healthcheck.report.labels import of_domains
 from healthcheck.report.run_report import Page, Role, ServerReport
+from healthcheck.report.tables.connection import all_of
+from healthcheck.services.followup import choose
 
 routes = Routes()
 
@@ -20,6 +23,7 @@ class FixesPage(Heading):
     operator: str
     labels: list[str]
     fixes: Page[Fix]
+    waived: int  # causes that are left out
 
 
 class FixPage(Heading):
@@ -45,8 +49,10 @@ async def fixes(
     limit: Annotated[int, Meta(ge=1, le=200)] = 20,
 ) -> FixesPage:
     report, operator = await visit.report(run), operator.strip().lower()
-    found = await report.fixes(offset, limit, operator, of_domains(await having(report, label)))
-    return {**heading(report), "operator": operator, "labels": label, "fixes": found}
+    where, waived = await choose(report, Selection())
+    where = all_of(where, of_domains(await having(report, label)))
+    found = await report.fixes(offset, limit, operator, where)
+    return {**heading(report), "operator": operator, "labels": label, "fixes": found, "waived": waived}
 
 
 @routes.page(f"{RUN}/fix", "fix")

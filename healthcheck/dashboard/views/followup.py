@@ -1,5 +1,6 @@
 """A set's ledger. Its operators record who was told, and waive."""
 
+from dataclasses import replace
 from typing import TypedDict
 
 from healthcheck.dashboard.refusal import Refusal
@@ -53,10 +54,12 @@ async def ledger_page(
 ) -> LedgerPage:
     """Each domain and cause of a set with its state, and how far each recipient has come."""
     await visit.set(name)
-    tags, operators, domains = ([text] if text else [] for text in (cause, operator, domain))
+    tags, domains = ([text] if text else [] for text in (cause, domain))
     selection = followup.selection_of(
-        visit.catalogue, level=level, tags=tags, operators=operators, domains=domains, recipient=recipient
+        visit.catalogue, level=level, tags=tags, domains=domains, recipient=recipient
     )
+    if operator:  # as it is stored, which may be no valid name
+        selection = replace(selection, operators=[operator])
     counts, entries, recipients = dict.fromkeys(STATES, 0), [], []
     if ledger := await _ledger(visit, name):
         counts, recipients = await ledger.counts(selection), await ledger.progress()

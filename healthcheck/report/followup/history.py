@@ -9,6 +9,7 @@ import glob
 import os
 import tempfile
 from collections.abc import Sequence
+from itertools import takewhile
 from pathlib import Path
 
 from healthcheck.errors import Unavailable
@@ -70,10 +71,12 @@ WINDOW same AS (
 
 def counted(runs: Sequence[Run], upto: Run | None = None) -> list[Run]:
     """A set's runs that have ended. With `upto`, the last are that run and the rechecks that follow it."""
-    if upto:
-        later = [run.testrun for run in runs if run.testrun > upto.testrun and not run.recheck_of]
-        runs = [run for run in runs if not later or run.testrun < later[0]]
-    return [run for run in runs if run.state != "deleting" and (run == upto or not run.in_progress)]
+    ended = [run for run in runs if run.state != "deleting" and not run.in_progress]
+    if upto is None:
+        return ended
+    later = [run for run in ended if run.testrun > upto.testrun]
+    rechecks = takewhile(lambda run: run.recheck_of, later)
+    return [*(run for run in ended if run.testrun < upto.testrun), upto, *rechecks]
 
 
 class History:
