@@ -10,6 +10,8 @@ from contextvars import ContextVar
 from enum import StrEnum
 from typing import NamedTuple
 
+from msgspec import Struct
+
 
 class Doubt(StrEnum):
     SILENCE = "silence"
@@ -25,16 +27,14 @@ class Recheck(NamedTuple):
     pause: float  # one that is met again after so many seconds is confirmed
 
 
-class DoubtScope:
+class DoubtScope(Struct, eq=False):
     """A collector's run, a fact or a cached lookup, with the doubts that it met."""
 
-    __slots__ = ("noted", "recheck", "skipped", "sources")
-
-    def __init__(self, recheck: Recheck | None = None) -> None:
-        self.recheck = recheck
-        self.noted: list[Doubt] = []
-        self.skipped: set[str] = set()  # why it left some servers out
-        self.sources: set[DoubtScope] = set()  # other scopes whose outcome it uses
+    recheck: Recheck | None = None
+    in_domain: list[Doubt] = []  # those of all its domain's facts; with none, there is nothing to trace
+    noted: list[Doubt] = []
+    skipped: set[str] = set()  # why it left some servers out
+    sources: set["DoubtScope"] = set()  # other scopes whose outcome it uses
 
     def with_sources(self) -> set["DoubtScope"]:
         found, unvisited = {self}, [self]
@@ -45,7 +45,9 @@ class DoubtScope:
         return found
 
     def doubts(self) -> list[Doubt]:
-        return [doubt for work in self.with_sources() for doubt in work.noted] if self.sources else self.noted
+        if not (self.sources and self.in_domain):
+            return self.noted
+        return [doubt for work in self.with_sources() for doubt in work.noted]
 
 
 running: ContextVar[DoubtScope | None] = ContextVar("running", default=None)
@@ -54,6 +56,7 @@ running: ContextVar[DoubtScope | None] = ContextVar("running", default=None)
 def note(*doubts: Doubt) -> None:
     if work := running.get():
         work.noted += doubts
+        work.in_domain += doubts
 
 
 def recheck() -> Recheck | None:

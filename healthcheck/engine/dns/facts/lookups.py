@@ -8,13 +8,12 @@ from msgspec.structs import replace
 
 from healthcheck import doubt
 from healthcheck.engine.dns.facts.dnssec.replies import keys
-from healthcheck.engine.dns.facts.dnssec.stand_ins import denial_in
 from healthcheck.engine.dns.facts.own_resolver import own_resolver, referred_with_ds
 from healthcheck.engine.dns.facts.zone import Zone
 from healthcheck.engine.dns.resolve.resolver import Answer, Link, Lookup
-from healthcheck.engine.dns.wire.keyring import Keyring
+from healthcheck.engine.dns.wire.proof import Bogus, Denier, Proven, validate_denial
 from healthcheck.engine.dns.wire.records import AAAA, CAA, SPF, TXT, A, Address, R, RType
-from healthcheck.engine.dns.wire.reply import NXDOMAIN
+from healthcheck.engine.dns.wire.reply import NOERROR, NXDOMAIN
 from healthcheck.errors import NotMeasured
 from healthcheck.names import ROOT, child_of, is_within
 
@@ -58,9 +57,11 @@ async def _find(zone: Zone, asked: Lookup) -> Answer[Any]:
     if _is_own(zone, asked.name):
         resolver = await zone.get(own_resolver)
         if zone.combines and _is_seldom_there(zone, asked) and (denial := await zone.get(_denial)):
-            ring, link = denial
-            if reply := denial_in(link.reply, ring, asked.name, asked.type):
-                return Answer(reply.rcode, [], [], [link._replace(name=asked.name, reply=reply)])
+            denies, link = denial
+            below = asked.name != zone.name
+            with suppress(Bogus, NotMeasured):
+                if denies(asked.name, asked.type, below) is Proven.ABSENCE:
+                    return Answer(NXDOMAIN if below else NOERROR, [], [], [_link_for(asked, link)])
         return await resolver.lookup(asked)
     if answer := zone.network.resolver.cached(asked):
         return answer
@@ -75,16 +76,26 @@ def _is_seldom_there(zone: Zone, asked: Lookup) -> bool:
     return asked.type == TXT and "_" in asked.name and not asked.name.startswith("_dmarc.")
 
 
-async def _denial(zone: Zone) -> tuple[Keyring, Link] | None:
+def _link_for(asked: Lookup, denied: Link) -> Link:
+    """The link that a denial of another name gives. The apex exists, whatever it lacks."""
+    reply = (
+        replace(denied.reply, rcode=NOERROR, authoritative=True)
+        if asked.name == denied.zone
+        else denied.reply
+    )
+    return Link(asked.name, denied.zone, reply, denied.addresses)
+
+
+async def _denial(zone: Zone) -> tuple[Denier, Link] | None:
     """A signed zone's denial of one name, which often denies other names and types too (RFC 8198)."""
     if not await zone.get(referred_with_ds):
         return None
-    with doubt.within(None), suppress(NotMeasured):
+    with doubt.within(None), suppress(Bogus, NotMeasured):
         resolver = await zone.get(own_resolver)
         link = (await resolver.lookup(Lookup(child_of(zone.name, NEVER_THERE), TXT))).links[0]
         if link.reply.rcode == NXDOMAIN and not link.reply.answer and link.zone == zone.name:
             for holder in (await zone.get(keys)).holders:
-                return holder.ring, link
+                return validate_denial(holder.ring, link.reply), link
     return None
 
 

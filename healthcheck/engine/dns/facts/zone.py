@@ -153,33 +153,27 @@ class Zone:
         self.facts: dict[Fact[Any], EagerTask[Any]] = {}
         self._traced, self._recheck = traced, recheck
         self._scopes: dict[Fact[Any], DoubtScope] = {}
+        self._doubts: list[Doubt] = []
         self._loop = asyncio.get_running_loop()
 
     def get(self, fact: Fact[T]) -> asyncio.Future[T]:
-        """Start finding out the fact, unless that has begun already."""
+        """Start finding out the fact, unless that has begun already. Its doubts become the caller's too."""
         task = self.facts.get(fact)
         if task is None:
             task = self.facts[fact] = EagerTask(loop=self._loop)
             context = copy_context()
             if self._traced:
-                context.run(running.set, self._scope_of(fact))
+                scope = self._scopes[fact] = DoubtScope(self._recheck, self._doubts)
+                context.run(running.set, scope)
             task.start(fact(self), context)
-        elif self._traced:
-            self._scope_of(fact)
+        if self._traced and (caller := running.get()):
+            caller.sources.add(self._scopes[fact])
+            caller.in_domain = self._doubts
         return task
 
     def start(self, work: Coroutine[Any, Any, T]) -> asyncio.Future[T]:
         """Begin other work of the kind that facts do. It ends with the zone."""
         return self.get(lambda _: work)
-
-    def _scope_of(self, fact: Fact[Any]) -> DoubtScope:
-        """The fact's own scope, whose doubts become the caller's too."""
-        scope, caller = self._scopes.get(fact), running.get()
-        if scope is None:
-            scope = self._scopes[fact] = DoubtScope(self._recheck)
-        if caller:
-            caller.sources.add(scope)
-        return scope
 
     def ask(
         self,

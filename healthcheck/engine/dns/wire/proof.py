@@ -1,6 +1,8 @@
 """What one reply proves about one name, given its zone's keys (RFC 4035 §5.3 and §5.4, RFC 5155 §8)."""
 
+from collections.abc import Callable
 from enum import Enum, auto
+from functools import partial
 from typing import NamedTuple
 
 from healthcheck.engine.dns.wire.denial import (
@@ -28,6 +30,9 @@ class Proven(Enum):
     UNSIGNED = auto()  # the name is, or may be, an unsigned zone or within one
 
 
+Denier = Callable[[str, int, bool], Proven]  # of a name, a type, and whether the whole name is to be absent
+
+
 class Bogus(Exception):
     """The reply fails for a signature on the records of `rtype`, or else for want of a proof."""
 
@@ -49,10 +54,15 @@ def prove(ring: Keyring, reply: Reply, name: str, rtype: int) -> Proven:
             if held == CNAME and (source := _dname_behind(reply.answer, name)):
                 return _prove_records(ring, reply, source, DNAME, rrset(reply.answer, DNAME, source))
             return _prove_records(ring, reply, name, held, records)
+    return validate_denial(ring, reply)(name, rtype, reply.rcode == NXDOMAIN)
+
+
+def validate_denial(ring: Keyring, reply: Reply) -> Denier:
+    """Raises as `prove` does. What it returns raises Bogus for what the reply does not deny."""
     if reply.authority.of(SOA, ring.zone):
         _require_signed(ring, reply.authority, SOA, ring.zone)
     chain = _chain_in(ring, reply)
-    return _prove_absence(chain, name, rtype, reply.rcode == NXDOMAIN) if chain else Proven.UNSIGNED
+    return partial(_prove_absence, chain) if chain else lambda *_: Proven.UNSIGNED
 
 
 def signer_of(reply: Reply, name: str, rtype: int) -> str | None:

@@ -47,7 +47,15 @@ class Trust(NamedTuple):
     anchored: bool = True  # if not, it starts at the keys that the root itself shows
 
     async def ring(self, zone: Zone) -> Keyring:
-        return Keyring(self.zone, self.keys, await zone.get(own_verifier))
+        rings = await zone.get(_rings)
+        if (ring := rings.get(self)) is None:
+            ring = rings[self] = Keyring(self.zone, self.keys, await zone.get(own_verifier))
+        return ring
+
+
+async def _rings(zone: Zone) -> dict[Trust, Keyring]:
+    """The rings that have been made for this domain."""
+    return {}
 
 
 class Entry(NamedTuple):

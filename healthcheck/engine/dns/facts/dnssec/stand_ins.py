@@ -8,7 +8,7 @@ from healthcheck.engine.dns.wire.denial import nsec3_hash, owner_hash
 from healthcheck.engine.dns.wire.keyring import Keyring
 from healthcheck.engine.dns.wire.proof import Bogus, Proven, prove
 from healthcheck.engine.dns.wire.records import AXFR, DS, NSEC, NSEC3, RRSIG, Malformed
-from healthcheck.engine.dns.wire.reply import NOERROR, Reply, Section
+from healthcheck.engine.dns.wire.reply import Reply, Section
 from healthcheck.errors import NotMeasured
 
 
@@ -29,15 +29,6 @@ def ds_reply_in(referral: Reply, name: str) -> Reply | None:
     return replace(
         referral, aa=True, authoritative=True, answer=answer, authority=authority, additional=Section()
     )
-
-
-def denial_in(denial: Reply, ring: Keyring, name: str, rtype: int) -> Reply | None:
-    """The reply about a name or the apex, from the denial of another name, if that proves it absent too."""
-    reply = replace(denial, rcode=NOERROR, authoritative=True) if name == ring.zone else denial
-    with suppress(Bogus, NotMeasured):
-        if prove(ring, reply, name, rtype) is Proven.ABSENCE:
-            return reply
-    return None
 
 
 def proven_types(ring: Keyring, denial: Reply) -> bytes:
