@@ -109,6 +109,8 @@ def test_its_letters_tell_of_four_weeks(demo):
     assert story("foundry.example", "takeover-risk") == ["", "reminder", "reminder"]
     assert story("foundry.example", "open-recursion") == ["", None, "returned"]
     assert story("brewery.example", "invalid-spf") == [None, "", "reminder"]
+    assert not any("web site of quarry.example" in letter.text for letter in weeks["week-4"])
+    assert any("web site of quarry.example" in letter.text for letter in weeks["week-3"])
     assert all("Thank you" in letter.text for letter in weeks["week-3"])
 
 

@@ -32,10 +32,12 @@ TEMPLATE = files(__package__) / "letter.txt"
 MAX_EVIDENCE = 200  # characters
 COLUMNS = "domain", "cause", "level", "problem", "operator", "servers", "seen_since", "note", "remedy"
 
+# A row for each recipient, domain and cause. The run's impact is out of date where a recheck found a fix.
 _ITEMS = """
 CREATE TABLE items AS
 WITH chosen AS (
-    SELECT ? AS recipient, ? AS waived, ledger.*, impact_dns, impact_mail, impact_web
+    SELECT ? AS recipient, ? AS waived, ledger.*, impact_dns, impact_mail, impact_web,
+        domain IN (SELECT domain FROM ledger WHERE fixed_run > testrun) AS mended
     FROM ledger JOIN domains USING (domain) WHERE fixed IS NULL AND last_run >= ? AND seen_in >= ? AND ?
 ),
 reminders AS (
@@ -47,9 +49,9 @@ SELECT recipient, waived, domain, cause, max(severity(level)) AS severity, arg_m
     coalesce(string_agg(nullif(array_to_string(servers, ' '), ''), ' '), '') AS servers,
     min(since) AS since, min(last_seen) AS last_seen, min(last_run) AS last_run, min(seen_in) AS seen_in,
     bool_or(returned) AS returned, min(told) AS told,
-    min(CASE WHEN severity(level) < severity('ERROR') THEN NULL WHEN impact_dns = 'down' THEN 'dns'
-        WHEN impact_mail = 'down' AND party != 'web' THEN 'mail'
-        WHEN impact_web = 'down' AND party != 'mail' THEN 'web' END) AS down
+    min(CASE WHEN mended OR severity(level) < severity('ERROR') THEN NULL WHEN impact_dns = 'down' THEN 'dns'
+        WHEN impact_mail = 'down' AND party IN ('mail', 'zone') THEN 'mail'
+        WHEN impact_web = 'down' AND party = 'web' THEN 'web' END) AS down
 FROM chosen LEFT JOIN reminders USING (recipient, domain, cause) GROUP BY recipient, waived, domain, cause"""
 
 # A letter's paragraph: one recipient's domains with one cause.
@@ -215,7 +217,10 @@ class Letters:
     async def _lines(self, recipients: list[str], causes: set[str]) -> AsyncIterator[tuple[str, list[Row]]]:
         """The rows of `_LINES`, of one recipient at a time."""
         places = relation(enumerate(recipients), place="INTEGER", recipient="VARCHAR")
-        kinds = [(kind.id, kind.title, kind.remedy) for kind in map(self._catalogue.kind, causes)]
+        kinds = [
+            (kind.id, kind.title, self._audience.in_their_terms(kind.remedy))
+            for kind in map(self._catalogue.kind, causes)
+        ]
         words = relation(kinds, cause="VARCHAR", problem="VARCHAR", remedy="VARCHAR")
         done, lines = 0, list[Row]()
         async for rows in self._ledger.tables.pages(_LINES, line_of(COLUMNS), places, words):
@@ -239,6 +244,7 @@ class Letters:
         return {
             "recipient": printable(recipient),
             "by": printable(self._audience.by or ""),
+            "registrar": self._audience.is_registrars,
             "checked": max((kind.last_seen for kind in kinds.values()), default=self._ledger.last.queued_at),
             "domains": len(set().union(*domains.values())),
             "down": {
@@ -266,7 +272,7 @@ class Letters:
             "title": printable(words.title),
             "consequence": words.consequence,
             "evidence": shorten(printable(evidence), MAX_EVIDENCE, placeholder=" ..."),
-            "remedy": remedy,
+            "remedy": self._audience.in_their_terms(remedy),
             "command": printable(command),
             "domains": domains,
             "operators": list(map(printable, kind.operators)),

@@ -1,5 +1,6 @@
 """Whom a cause is told to, and at which address."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
@@ -11,6 +12,7 @@ from healthcheck.report.tables.connection import Sql, Tables
 
 # Only the registry can fix these, so a registrar or holder is not asked to.
 REGISTRYS_OWN = "broken-parent", "bogus-parent"
+_VIA_REGISTRAR = re.compile(r",? (through|at) the registrar|have the registrar ")
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,14 @@ class Audience:
     by: str | None = None
     to: str | None = None  # the label that holds the addresses
     contacts: Mapping[str, str] = field(default_factory=dict)  # a recipient's name, case-folded: its address
+
+    @property
+    def is_registrars(self) -> bool:
+        return "registrar" in (self.by or "").lower()
+
+    def in_their_terms(self, remedy: str) -> str:
+        """A registrar is not sent to the registrar."""
+        return _VIA_REGISTRAR.sub("", remedy) if self.is_registrars else remedy
 
     async def recipient(self, tables: Tables) -> Sql:
         """Of a row of `ledger` joined with `domains`; NULL if this audience has nobody who can act on it."""
