@@ -42,7 +42,14 @@ async def list_runs(settings: Settings, as_json: bool) -> None:
         print_table(
             ("Run", "Set", "State", "Queued (UTC)", "Domains", "Results"),
             [
-                (run.testrun, run.domainset, run.state, utc(run.queued_at), run.total or results, results)
+                (
+                    run.testrun,
+                    run.domainset + (f" (recheck of {run.recheck_of})" if run.recheck_of else ""),
+                    run.state,
+                    utc(run.queued_at),
+                    run.total or results,
+                    results,
+                )
                 for run, results in runs
             ],
         )
