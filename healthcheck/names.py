@@ -46,6 +46,19 @@ def _a_label(label: str) -> str:
         raise BadInput(f"{label!r} is not a valid international label: {error}") from None
 
 
+def in_unicode(name: str) -> str | None:
+    """An international name in its own letters. None for any other, and for a malformed one."""
+    if "xn--" not in name:
+        return None
+    import idna
+
+    try:
+        shown = ".".join(idna.ulabel(each) if each.startswith("xn--") else each for each in name.split("."))
+    except UnicodeError:
+        return None
+    return None if shown == name else shown
+
+
 def parent_of(name: str) -> str:
     return name.partition(".")[2] or ROOT
 

@@ -47,6 +47,7 @@ class Group(Struct):
     tags: list[str]
     count: int
     domains: list[str]
+    servers: list[str]  # that are out of service
 
 
 class Diff(Struct):
@@ -186,12 +187,11 @@ def _groups(catalogue: Catalogue, rows: list[Row], tag_rows: list[Row]) -> dict[
     for (kind, cause, affected), servers in alike.items():
         found = levels[kind, cause, servers[0]]
         counts = {level: found[level] for level in reversed(Level) if level in found}
-        title = (
-            title_of(catalogue, cause, list(filter(None, servers))) if counts else "A result in one run only"
-        )
+        named = list(filter(None, servers))
+        title = title_of(catalogue, cause, named) if counts else "A result in one run only"
         seen = sorted(set().union(*(tags[kind, cause, server] for server in servers)))
         worst, size = next(iter(counts), None), sum(found.values())
-        changes[Kind(kind)].append(Group(cause, title, worst, counts, seen, size, list(affected)))
+        changes[Kind(kind)].append(Group(cause, title, worst, counts, seen, size, list(affected), named))
     for groups in changes.values():
         groups.sort(key=_worst_first)
     return changes

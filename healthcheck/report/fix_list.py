@@ -10,6 +10,7 @@ from healthcheck.model.catalogue import Catalogue
 from healthcheck.model.cause import split_server
 from healthcheck.model.result import Result
 from healthcheck.report.fixes import Entry, Fix, describe
+from healthcheck.report.operators import write_operators
 from healthcheck.report.ranking import LEVELS
 from healthcheck.report.tables.connection import EVERY, Incomplete, Row, Sql, Tables, among, relation
 from healthcheck.report.workers import in_order
@@ -39,6 +40,7 @@ async def write_ranking(tables: Tables, draft: Path, target: Path) -> None:
     """Rank the whole run's entries once. `tables` must have `seen`, and may write `draft`."""
     outages = relation(await _outages(tables), fix="VARCHAR", entry="VARCHAR", server="VARCHAR", n="INTEGER")
     await tables.rows("CREATE TABLE outages AS FROM ?", outages)
+    await write_operators(tables, draft, target.with_stem("operators"))
     hits = Sql(_HITS, Sql("SELECT '' AS part, * FROM causes"), Sql("(SELECT fix, entry FROM outages)"))
     await tables.rows(
         f"""COPY (
@@ -91,6 +93,12 @@ def at_operators(operators: Collection[str]) -> Sql:
     return Sql(f"? OR {aliased}", among("operator", operators), list(operators))
 
 
+def at_operators_with(text: str) -> Sql:
+    """Likewise, for the operators whose names hold the text."""
+    holds = f"contains(lower({_OPERATOR.format('id')}), ?)"
+    return Sql(f"contains(lower(operator), ?) OR len(list_filter(ids, lambda id: {holds})) > 0", text, text)
+
+
 def with_id(id: str) -> Sql:
     return Sql("id = ? OR list_contains(ids, ?)", id, id)
 
@@ -134,6 +142,12 @@ class FixList:
 
     async def fixes(self, limit: int | None = None, offset: int = 0) -> list[Fix]:
         return [fix async for batch in self._described(self._slice(limit, offset)) for _, fix in batch]
+
+    async def largest(self, limit: int, offset: int = 0) -> list[Fix]:
+        """Those with the most domains first. Each keeps its rank."""
+        entries = Sql("FROM (?) ORDER BY size DESC, rank LIMIT ? OFFSET ?", self._ranked, limit, offset)
+        found = [fix async for batch in self._described(entries) for _, fix in batch]
+        return sorted(found, key=lambda fix: -fix.count)
 
     async def with_domains(self, limit: int | None = None) -> AsyncIterator[tuple[str, Fix, list[str]]]:
         """Each with its recipient, whose entries come together."""

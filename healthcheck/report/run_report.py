@@ -51,13 +51,18 @@ class ServerReport(Struct):
 
 
 def behind(key: str) -> Sql:
-    """The condition that a domain is behind a row's key, "FIGURE:~unmeasured" or "FIGURE:~inapplicable"."""
+    """The condition that a domain is behind a row's key, "FIGURE:~unmeasured" or "FIGURE:~inapplicable".
+
+    If the figure's rows are fixed, a key may name several, with commas between.
+    """
     id, _, answer = key.partition(":")
     question = next((each for each in QUESTIONS if each.id == id), None)
     if question is None:
         return Sql("false")
     if answer == Gap.UNMEASURED:
         return Sql(f"{question.column} IS NULL")
+    if question.choices and not question.many:
+        return among(question.column, answer.split(","))
     return Sql(f"list_contains({question.column}, ?)" if question.many else f"{question.column} = ?", answer)
 
 
@@ -103,30 +108,15 @@ class RunReport:
 
     async def domains(self, key: str, offset: int = 0, limit: int = 50) -> Page[str]:
         """Those `behind` a key."""
-        return await self._page(Sql("FROM domains WHERE ?", behind(key)), offset, limit)
+        return await self.page(Sql("FROM domains WHERE ?", behind(key)), offset, limit)
 
-    async def _page(self, rows: Sql, offset: int, limit: int) -> Page[str]:
+    async def page(self, rows: Sql, offset: int, limit: int) -> Page[str]:
         """The tables are in the order of their domains, and a query without a join keeps it."""
         total, found = await asyncio.gather(
             self.tables.value("SELECT count(*) FROM (?)", rows),
             self.tables.rows("SELECT domain FROM (?) LIMIT ? OFFSET ?", rows, limit, min(offset, 2**40)),
         )
         return Page(total, offset, [domain for (domain,) in found])
-
-    async def search(self, text: str, offset: int = 0, limit: int = 50) -> Page[str]:
-        """The domains whose names hold the text, in order; first the one that it is."""
-        exact = "SELECT domain FROM domains WHERE domain = ?"
-        others = "SELECT domain FROM domains WHERE contains(domain, ?) AND domain <> ?"
-        return await self._page(Sql(f"{exact} UNION ALL {others}", text, text, text), offset, limit)
-
-    async def search_servers(self, text: str, limit: int = 20) -> list[str]:
-        """The largest servers whose names or addresses hold the text."""
-        names = "SELECT name FROM servers WHERE role <> 'webserver' AND contains(name, ?)"
-        addresses = "SELECT address FROM servers WHERE contains(address, ?)"
-        query = (
-            f"SELECT name FROM ({names} UNION ALL {addresses}) GROUP BY 1 ORDER BY count(*) DESC, 1 LIMIT ?"
-        )
-        return [name for (name,) in await self.tables.rows(query, text, text, limit)]
 
     async def server(self, server: str) -> ServerReport | None:
         """By name or by address."""
@@ -163,9 +153,13 @@ class RunReport:
 
     async def fix_list(self, operators: Collection[str] = (), where: Sql = EVERY, by: By = None) -> FixList:
         """Here `where` is about a row of `causes`; see `of_domains`."""
-        return await self._fix_list(at_operators(operators), where, by)
+        return await self.entries(at_operators(operators), where, by)
 
-    async def _fix_list(self, entries: Sql, where: Sql = EVERY, by: By = None) -> FixList:
+    async def entries(self, entries: Sql, where: Sql = EVERY, by: By = None) -> FixList:
+        return FixList(self.store, self.catalogue, self.run.testrun, await self.ranked(), entries, where, by)
+
+    async def ranked(self) -> Tables:
+        """The tables, with `fixes` and `operators`."""
         require_results(self.run)
         if not self.is_ranked:
             target = self._folder / RANKING
@@ -174,8 +168,8 @@ class RunReport:
             target.parent.mkdir(exist_ok=True)
             await Kept(self.store).load_seen(tables, self._known, self.catalogue)
             await write_ranking(tables, draft, target)
-        tables = self._cache.connected(self._folder, self._folder / RANKING)
-        return FixList(self.store, self.catalogue, self.run.testrun, tables, entries, where, by)
+        ranking = self._folder / RANKING
+        return self._cache.connected(self._folder, ranking, ranking.with_stem("operators"))
 
     async def fixes(
         self, offset: int = 0, limit: int = 25, operator: str | None = None, where: Sql = EVERY
@@ -184,11 +178,13 @@ class RunReport:
         total, fixes = await asyncio.gather(found.total(), found.fixes(limit, min(offset, 2**40)))
         return Page(total, offset, fixes)
 
-    async def fix(self, id: str, offset: int = 0, limit: int = 50) -> tuple[Fix, Page[str]] | None:
+    async def fix(
+        self, id: str, offset: int = 0, limit: int = 50, where: Sql = EVERY
+    ) -> tuple[Fix, Page[str]] | None:
         """An entry, and a page of its domains."""
-        found = await self._fix_list(with_id(current_id(id, self.catalogue)))
+        found = await self.entries(with_id(current_id(id, self.catalogue)), where)
         for fix in await found.fixes():
             own = among("fix", await found.ids())
-            rows = Sql("SELECT DISTINCT domain FROM causes WHERE ? ORDER BY domain", own)
-            return fix, await self._page(rows, offset, limit)
+            rows = Sql("SELECT DISTINCT domain FROM causes WHERE ? AND ? ORDER BY domain", own, where)
+            return fix, await self.page(rows, offset, limit)
         return None

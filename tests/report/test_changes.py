@@ -150,3 +150,18 @@ async def test_history_calls_nothing_fixed_while_its_server_is_silent(store):
     runs = [await add_run(store, [each]) for each in (a(RECURSOR), ignoring(0), a(RECURSOR), a())]
     steps = await history(store, CATALOGUE, "a.test", runs)
     assert [step.events[0].kind for step in steps if step.run in (2, 4)] == ["unmeasured", "fixed"]
+
+
+@pytest.mark.parametrize(
+    ("first", "last", "kinds"),
+    [
+        ([RECURSOR], [RECURSOR], ["first-measured", "unmeasured", "unmeasured", "persisting"]),
+        ([RECURSOR], [], ["first-measured", "unmeasured", "unmeasured", "fixed"]),
+        ([], [RECURSOR], ["new"]),
+    ],
+)
+async def test_history_looks_past_runs_that_could_not_tell(embedded, first, last, kinds):
+    blind = [a(unmeasured={"no-ipv4": [RECURSOR.testcase]}) for _ in range(2)]
+    runs = [await add_run(embedded, [each]) for each in (a(*first), *blind, a(*last))]
+    steps = await history(embedded, CATALOGUE, "a.test", runs)
+    assert [event.kind for step in steps for event in step.events] == kinds

@@ -35,8 +35,6 @@ async def test_every_row_leads_to_its_domains_in_pages(store):
     assert (await report.domains("worst-level:~unmeasured")).items == ["z.test"]
     assert (await report.domains("worst-level:OK", 5000)).items == []
     assert (await report.domains("no:such")).total == 0
-    assert (await report.search("d209")).total == 11
-    assert await report.search_servers("ns2.host1") == ["ns2.host1.test"]
     server = await report.server("10.1.0.2")
     assert (str(server.location), [role.count for role in server.roles]) == ("AS64501", [700])
     assert await report.server("10.9.9.9") is None

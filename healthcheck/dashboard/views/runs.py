@@ -24,7 +24,9 @@ from healthcheck.report.fixes import Fix
 from healthcheck.report.labels import of_domains
 from healthcheck.report.league import League, league
 from healthcheck.report.run_report import Page
+from healthcheck.report.search import domains_named
 from healthcheck.report.summary import Row, Summary
+from healthcheck.report.tables.connection import EVERY
 from healthcheck.services import runs
 from healthcheck.store.repositories.runs import IN_PROGRESS, latest
 
@@ -82,7 +84,7 @@ async def domains(
     name, _, value = key.partition(":")
     title, row = None, None
     if not key:
-        found = await report.search(q.strip().lower(), offset, limit)
+        found = await domains_named(report, q.strip().lower(), EVERY, offset, limit)
     elif figure := report.summary.figures.get(name):
         found = await report.domains(key, offset, limit)
         title, row = figure.title, figure.row(value)

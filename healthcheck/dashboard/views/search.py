@@ -15,6 +15,8 @@ from healthcheck.errors import BadInput
 from healthcheck.importers.cells import domain_in
 from healthcheck.model.run import Run
 from healthcheck.report.run_report import Page
+from healthcheck.report.search import domains_named, servers_named
+from healthcheck.report.tables.connection import EVERY
 
 SHOWN = 10  # domains, and servers, of each set
 
@@ -72,5 +74,7 @@ async def _within(visit: Visit, run: Run, text: str) -> Found:
         report = await visit.site.summaries.open(run)
     except Summarising:
         return {"run": info(run), "domains": None, "servers": None}
-    domains, servers = await asyncio.gather(report.search(text, 0, SHOWN), report.search_servers(text, SHOWN))
-    return {"run": info(run), "domains": await with_verdicts(report, domains), "servers": servers}
+    domains, servers = await asyncio.gather(
+        domains_named(report, text, EVERY, 0, SHOWN), servers_named(report.tables, text, 0, SHOWN)
+    )
+    return {"run": info(run), "domains": await with_verdicts(report, domains), "servers": servers.items}

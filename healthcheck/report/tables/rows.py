@@ -13,6 +13,7 @@ from healthcheck.model.finding import RANK, Level
 from healthcheck.model.operators import operator_of
 from healthcheck.model.result import Result
 from healthcheck.model.run import Run
+from healthcheck.names import in_unicode
 from healthcheck.report.coverage import Gap, Scope
 from healthcheck.report.figures.all import QUESTIONS
 from healthcheck.report.followup.measured import unheard
@@ -83,7 +84,8 @@ class _Rows:
         counted = not domain.gap()
         worst = {cause.id: cause for cause in reversed(result.causes or ()) if counted}
         return (
-            *(self._run, result.domain, self._labels.get(result.domain, {}), result.start),
+            *(self._run, result.domain, in_unicode(result.domain)),
+            *(self._labels.get(result.domain, {}), result.start),
             *(remark and result.in_words(remark), scores.overall, scores.dns, grade(scores.dns)),
             *(scores.mail, grade(scores.mail), scores.web, grade(scores.web)),
             self._examined(domain.coverage),

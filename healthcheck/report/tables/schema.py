@@ -30,6 +30,7 @@ def _listed(choices: Mapping[str, object]) -> str:
 TABLES = {
     "domains": _table(
         "A row for each result, with a column for each figure: NULL if not measured, or else ~inapplicable",
+        unicode=(TEXT, "An international name in its own letters; NULL for any other"),
         labels=("MAP(VARCHAR, VARCHAR)", "Its labels when the run began"),
         start=("DOUBLE", "When the examination began, in Unix seconds"),
         remark=(TEXT, "Why the result is failed, excluded or partial"),
