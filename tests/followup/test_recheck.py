@@ -8,7 +8,8 @@ async def test_a_recheck_says_what_holds_and_is_not_the_latest_run(registry, tre
         tree.zone(f"{name}.test")
     for name in "ab":
         tree.server(f"ns1.{name}.test").behave(behaviours.open_recursion)
-    scan = "scan", "a.test", "b.test", "c.test", "--collect", "dnscheck", "--store", registry.store.path
+    await registry.store.sets.add("zone", {f"{name}.test": {"owner": name} for name in "abc"})
+    scan = "scan", "--set", "zone", "--collect", "dnscheck", "--store", registry.store.path
     healthcheck(*scan, env=tree.env)
     tree.server("ns1.b.test").behave()
 
@@ -21,6 +22,10 @@ async def test_a_recheck_says_what_holds_and_is_not_the_latest_run(registry, tre
     assert "no finished run before" in (await registry("diff", "previous", "latest", status=2)).stderr
     [fix] = (await registry.json("fixes", "latest", "--seen-in", 2, "--tag", "open-recursion"))["fixes"]
     assert fix["domains"] == ["a.test"]
+    assert await registry.json("query", "SELECT labels['owner'] AS owner FROM domains", "--run", 2) == [
+        {"owner": "a"},
+        {"owner": "b"},
+    ]
 
     assert await registry.json("recheck", 1, "--tag", "no-tcp", "--hints", tree.hints_file) == []
     await registry("run", "delete", 2, "--yes")

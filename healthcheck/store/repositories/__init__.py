@@ -22,7 +22,7 @@ class Store:
         self.where, self.path, self.database = backend.where, backend.path, backend.database
         self.rechecks = Sets(self.database("recheck"))  # the domains of each, under its run's number
         self.runs = Runs(self.database("testrun"), self.database("misc"))
-        self.labels = RunLabels(self.database("labels"), self.database("dset"), self.runs)
+        self.labels = RunLabels(self.database("labels"), self.database("dset"), self.runs, self.rechecks)
         self.sets = Sets(self.database("dset"), before_change=self.labels.freeze)
         self.queue = Queue(self.database("queue"))
         self.nameservers = NameServers(self.database("nameserver"))

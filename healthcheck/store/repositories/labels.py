@@ -12,7 +12,7 @@ from msgspec import Struct, json
 from healthcheck.model.run import Run
 from healthcheck.store.backends.documents import Database, pages, require_stored
 from healthcheck.store.repositories.runs import Runs
-from healthcheck.store.repositories.sets import decode, prefix_of
+from healthcheck.store.repositories.sets import Sets, decode, prefix_of
 
 Labels = dict[str, dict[str, str]]  # domain: its labels
 
@@ -34,8 +34,8 @@ def _page_id(run: Run, number: int) -> str:
 
 
 class RunLabels:
-    def __init__(self, database: Database, members: Database, runs: Runs) -> None:
-        self._database, self._members, self._runs = database, members, runs
+    def __init__(self, database: Database, members: Database, runs: Runs, rechecks: Sets) -> None:
+        self._database, self._members, self._runs, self._rechecks = database, members, runs, rechecks
 
     async def freeze(self, domainset: str) -> None:
         """Copy the set's labels to those of its runs that have no copy."""
@@ -56,6 +56,10 @@ class RunLabels:
 
     async def of(self, run: Run) -> AsyncIterator[Labels]:
         """Pages of the domains that have labels, in order. An archived run has none."""
+        if run.recheck_of:  # its own list has the labels of the run that it rechecks
+            async for members in self._rechecks.members(str(run.testrun)):
+                yield {member.domain: member.labels for member in members if member.labels}
+            return
         id = _contents_id(run)
         if not (found := await self._database.get([id])):
             await self.freeze(run.domainset)
