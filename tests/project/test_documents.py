@@ -22,6 +22,13 @@ def test_the_readme_lists_every_page_and_links_lead_somewhere():
     pages = sorted((PROJECT / "docs").glob("*.md"))
     readme = PROJECT / "README.md"
     assert [page.name for page in pages if f"(docs/{page.name})" not in readme.read_text()] == []
-    for page in readme, *pages:
-        targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
-        assert [target for target in targets if not (page.parent / target).exists()] == [], page.name
+    for page in readme, PROJECT / "CHANGELOG.md", *pages:
+        for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+            target = page.parent / file if file else page
+            assert target.exists(), f"{page.name}: {file}"
+            assert not anchor or anchor in anchors(target), f"{page.name}: {file}#{anchor}"
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.+)", page.read_text(), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
