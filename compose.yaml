@@ -36,9 +36,11 @@ services:
       test: [CMD, python, -c, "import urllib.request; urllib.request.urlopen('http://127.0.0.1:9853/health')"]
     stop_grace_period: 60s
     read_only: true
-    tmpfs: [/tmp]
+    # A run's tables are cached in /data. Large queries spill into /tmp, which must therefore be on disk too.
+    volumes: ["data:/data", /tmp]
     cap_drop: [ALL]
     security_opt: ["no-new-privileges:true"]
 
 volumes:
   couchdb:
+  data:
