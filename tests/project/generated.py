@@ -26,7 +26,7 @@ CASES_HEAD = """\
 `healthcheck check --list` prints the same, and `--list --json` gives it to programs. Levels are the defaults;
 `checks.levels` changes them. The DNS cases have the ids, tags and levels of
 [Zonemaster's specifications](https://github.com/zonemaster/zonemaster/tree/master/docs/public/specifications/tests),
-with the differences listed in [dns.md](dns.md#differences-from-zonemaster).
+with the differences listed in [differences.md](differences.md).
 
 This page is written from the registry by `python -m tests.project.generated`.
 """
