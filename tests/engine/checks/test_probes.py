@@ -162,3 +162,16 @@ async def test_a_lookup_that_waits_in_our_limiter_is_sent_once(tree):
         query.name for query in tree.queries if "_" in query.name and query.name.endswith("plain.test")
     )
     assert set(asked.values()) == {1}
+
+
+@pytest.mark.parametrize(("block", "bits", "asked"), [(7, 24, {"0"}), (8, 28, {"0", "20", "40"})])
+async def test_one_as_lookup_serves_a_block_that_its_prefix_holds(tree, block, bits, asked):
+    origins, name = tree.zones["asn.cymru.com"], f"block{block}.test"
+    for host in 0, 20, 40:
+        origins.add(f'{host}.{block}.99.127.origin TXT "{65000 + host} | 127.99.{block}.{host}/{bits} | ZZ"')
+    tree.zone(name, f"@ A 127.99.{block}.20\n@ A 127.99.{block}.40", ns=[NS1, NS2])
+    async with open_gatherer(tree.settings()) as gatherer:
+        result = await gatherer.gather(name, 1, ["geoip"])
+    found = [place.asn for place in result.geoip if place.address.startswith("127.99.")]
+    assert found == ([(65000,)] * 2 if bits == 24 else [(65020,), (65040,)])
+    assert {query.name.partition(".")[0] for query in tree.queries if ".99.127." in query.name} == asked
