@@ -40,3 +40,11 @@ def test_compose_has_no_default_password_and_gives_valid_settings(monkeypatch):
     settings = load()
     assert settings.store.url == "http://admin:secret@127.0.0.1:5984"
     assert settings.redis.url == "redis://:secret@127.0.0.1:6379/0"
+
+
+def test_services_can_write_their_data_folder_where_tables_are_cached():
+    for unit in (ROOT / "systemd").glob("*.service"):
+        assert {"XDG_DATA_HOME=%S", "StateDirectory=healthcheck"} <= set(unit.read_text().split())
+    (folder,) = re.findall(r"XDG_DATA_HOME=(\S+)", (ROOT / "Dockerfile").read_text())
+    daemon = yaml.safe_load((ROOT / "compose.yaml").read_text())["services"]["daemon"]
+    assert {folder, "/tmp"} <= {volume.rpartition(":")[2] for volume in daemon["volumes"]}
