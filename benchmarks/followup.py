@@ -1,56 +1,92 @@
 """Time the ledger and letters on made-up runs: python -m benchmarks.followup [--domains N] [--runs N]"""
 
 import argparse
-import random
+import math
 import shlex
+import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 from msgspec.structs import replace
 
-from benchmarks.commands import in_another_process, made_up
+from benchmarks.commands import FILLERS, in_another_process, made_up
 from benchmarks.timing import HEALTHCHECK, Timing, print_table, timed
 
 REGISTRARS, WEEK = 100, 7 * 86_400
-CHANGING = 0.05  # the share of domains that lack their DNS faults in any one run
+FROM_NOTHING = "followup list, with the ledger built from nothing"
+SAMPLE = 2500  # domains with results of their own
+# A copy sorts after its original, so that a letter's examples have results.
+COPIES = """SELECT {0}.* REPLACE ({run} AS testrun, if(copy = 0, domain, 'zzz' || copy || domain) AS domain)
+    FROM range({1}, {2}) AS copies (copy), {0}"""
+# One domain in twenty lacks its DNS faults in any one run.
+MENDED = " WHERE party IN ('mail', 'web') OR hash(concat_ws(' ', domain, copy, {run})) % 20 > 0"
 
 
 async def fill(url: str, count: int, runs: int) -> None:
+    """Storing two million results takes many minutes, so the runs' tables are copied from a sample's."""
     from healthcheck.config import load
-    from healthcheck.engine.checks.causes.attribution import causes_of
-    from healthcheck.model.cause import TAKEOVER_RISK
     from healthcheck.model.run import Run
+    from healthcheck.report.tables.cache import PART, Cache
+    from healthcheck.report.tables.connection import connect, files_in
     from healthcheck.services.catalogue import catalogue
     from healthcheck.store import open_store
 
-    settings, rng = load(flags={"store.url": url}), random.Random(1)
+    settings, size = load(flags={"store.url": url}), min(SAMPLE, count)
+    words = catalogue(settings)
+    async with open_store(settings.store) as store:
+        made = []
+        for number in range(1, runs + 1):
+            began = time.time() - (runs - number) * WEEK
+            done = {"collect": settings.crawl.collect, "total": count, "finished_at": began}
+            made.append(Run(number, "zone", began, **done))
+            await store.runs.add(made[-1])
+        cache = Cache(store, words)
+        folders = [await cache.published(run) for run in made]
+        results, labels = sample(words, size)
+        await store.sets.add("zone", labels)
+        for run in made[-2:]:  # letters quote these results
+            await store.results.save([replace(result, testrun=run.testrun) for result in results])
+        sample_tables = files_in(await cache.folder(made[-1]))
+    connection = connect(folders[-1], threads=FILLERS)
+    for name, paths in sample_tables.items():
+        connection.read_parquet(list(map(str, paths))).create(name)
+
+    def write(number: int, folder: Path) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        cursor = connection.cursor()
+        for part, first in enumerate(range(0, count, PART)):
+            copies = range(first // size, math.ceil(min(first + PART, count) / size))
+            for name in sample_tables if part == 0 else ("domains", "causes"):  # the ledger reads only these
+                text = COPIES + MENDED if name == "causes" else COPIES
+                query = text.format(name, copies.start, copies.stop, run=number)
+                cursor.sql(query).to_parquet(str(folder / f"{name}-{part:05}.parquet"))
+
+    with ThreadPoolExecutor(FILLERS) as pool:
+        list(pool.map(write, range(1, runs + 1), folders))
+
+
+def sample(words, size: int) -> tuple[list, dict[str, dict[str, str]]]:
+    """Results, and their domains' labels."""
+    from healthcheck.engine.checks.causes.attribution import causes_of
+    from healthcheck.model.cause import TAKEOVER_RISK
+
     areas = {"dns": ("nameserver", "zone", "dnssec"), "mail": ("mail", "smtp"), "web": ("web", "tls")}
-    cases = catalogue(settings).cases
     problems = [
         (name, tag, info.level)
-        for name in cases
-        for tag, info in cases[name].tags.items()
+        for name, case in words.cases.items()
+        for tag, info in case.tags.items()
         if info.cause and info.cause.id != TAKEOVER_RISK
     ]
-    tags = {area: [each for each in problems if cases[each[0]].area in own] for area, own in areas.items()}
-    async with open_store(settings.store) as store:
-        for first in range(0, count, 500):
-            results = [made_up(number, 1, tags) for number in range(first, min(first + 500, count))]
-            registrars = {result.domain: f"r{rng.randrange(REGISTRARS)}" for result in results}
-            labels = {
-                domain: {"registrar": name, "to": f"noc@{name}.se"} for domain, name in registrars.items()
-            }
-            await store.sets.add("zone", labels)
-            mended = [replace(result, dnscheck=[]) for result in results]
-            for result in results + mended:
-                result.causes = causes_of(result)
-            for run in range(1, runs + 1):
-                chosen = [pair[rng.random() < CHANGING] for pair in zip(results, mended, strict=True)]
-                await store.results.save([replace(result, testrun=run) for result in chosen])
-        for run in range(1, runs + 1):
-            began = time.time() - (runs - run) * WEEK
-            done = {"collect": settings.crawl.collect, "total": count, "finished_at": began}
-            await store.runs.add(Run(run, "zone", began, **done))
+    tags = {
+        area: [each for each in problems if words.cases[each[0]].area in own] for area, own in areas.items()
+    }
+    results, labels = [made_up(number, 1, tags) for number in range(size)], {}
+    for number, result in enumerate(results):
+        result.causes, name = causes_of(result), f"r{number % REGISTRARS}"
+        labels[result.domain] = {"registrar": name, "to": f"noc@{name}.se"}
+    return results, labels
 
 
 def main() -> None:
@@ -66,20 +102,21 @@ def main() -> None:
         earlier, out = given.runs - 1, shlex.quote(folder)
         letters = "--seen-in 2 --format eml --by registrar --to to --from dns@nic.se --write"
         commands = {
-            "the tables of all runs": "query 'SELECT 1' "
-            + " ".join(f"--run {n + 1}" for n in range(given.runs)),
             "letters, with the ledger built from nothing": f"fixes {earlier} {letters} {out}/first",
             "followup notified": f"followup notified {out}/first",
             "followup list, after a new run": "followup list",
-            "followup list": "followup list",
             "followup list --format json": "followup list --format json",
-            "followup list --format csv": "followup list --format csv",
             "letters, with reminders": f"fixes latest {letters} {out}/second",
+            FROM_NOTHING: "followup list",
         }
-        rows = [
-            (title, *timed(*HEALTHCHECK, *shlex.split(words), "--store", store, keep=False).cells)
-            for title, words in commands.items()
-        ]
+        rows = []
+        for title, words in commands.items():
+            if title == FROM_NOTHING:
+                for cached in Path(folder).rglob("ledger-*.parquet"):
+                    cached.unlink()
+            timing = timed(*HEALTHCHECK, *shlex.split(words), "--store", store, keep=False)
+            print(f"{title}: {timing.clock:.2f} s, {timing.cpu:.2f} CPU s", file=sys.stderr)
+            rows.append((title, *timing.cells))
     print_table((f"{given.domains:,} domains, {given.runs} runs", *Timing.HEADINGS), rows)
 
 
