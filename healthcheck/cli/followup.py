@@ -141,6 +141,7 @@ async def waive(
     domainset: str | None,
 ) -> None:
     """Accept faults for a time, so that `fixes`, letters and `diff --fail-on` leave them out."""
+    from healthcheck.cli.which_run import show_progress
     from healthcheck.report.render.words import plural
     from healthcheck.services import followup
     from healthcheck.services.catalogue import catalogue
@@ -148,17 +149,21 @@ async def waive(
 
     if not undo and (until is None or reason is None):
         raise click.UsageError("A waiver needs --until and --reason.")
-    target = followup.target_of(domain, operator)
-    cause = None if cause is None else followup.known_cause(catalogue(settings), cause)
+    target, words = followup.target_of(domain, operator), catalogue(settings)
+    cause = None if cause is None else followup.known_cause(words, cause)
     async with open_store(settings.store, seeking="set") as store:
         domainset = await followup.set_of(store, target, domainset)
         if undo:
             ended = await followup.undo_waivers(store, domainset, target, cause, _user())
             say(f"Ended {plural(ended, 'waiver')} for {target[1]} in the set {domainset}.")
         else:
-            waiver = await followup.waive(store, domainset, target, cause, until or "", reason or "", _user())
-            what = f"{cause or 'every cause'} for the {waiver.kind} {waiver.target}"
+            ledger = await followup.ledger_of(store, words, domainset, show_progress)
+            waiver, covered = await followup.waive(
+                store, words, domainset, ledger, target, cause, until or "", reason or "", _user()
+            )
+            what = f"{waiver.cause or 'every cause'} for the {waiver.kind} {waiver.target}"
             say(f"Waived {what} in the set {domainset}, until {utc(waiver.until)} UTC.")
+            say(f"It covers {plural(covered, 'cause')} today.")
 
 
 @command.command()

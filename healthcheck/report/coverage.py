@@ -86,3 +86,10 @@ class Scope:
         ] not in coverage.sections:
             return Gap.UNMEASURED
         return Gap.INAPPLICABLE if testcase in coverage.inapplicable else None
+
+
+def same_rules(before: Run, after: Run, testcase: str) -> bool:
+    """Whether the test case would judge an unchanged domain alike in both runs."""
+    if before.case_versions and after.case_versions:
+        return before.case_versions.get(testcase) == after.case_versions.get(testcase)
+    return before.rule_version == after.rule_version

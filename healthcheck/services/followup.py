@@ -85,6 +85,22 @@ async def open_ledger(
     return ledger
 
 
+async def ledger_of(
+    store: Store, catalogue: Catalogue, domainset: str, progress: ShowProgress
+) -> Ledger | None:
+    """To date. None if no run of the set has finished."""
+    run = latest([run for run in await store.runs.all() if run.domainset == domainset])
+    return await open_ledger(store, catalogue, run, progress, to_date=True) if run else None
+
+
+async def has_ledger(store: Store, catalogue: Catalogue, latest: Run) -> bool:
+    """Whether the set's ledger to date can be opened with nothing to build."""
+    cache = Cache(store, catalogue)
+    if latest.has_results and not (await cache.published(latest)).is_dir():
+        return False
+    return await History(store, catalogue, cache).is_cached(counted(await runs_of(store, latest.domainset)))
+
+
 async def choose(
     report: RunReport, selection: Selection, progress: ShowProgress = no_progress
 ) -> tuple[Sql, int]:
@@ -160,8 +176,10 @@ def known_cause(catalogue: Catalogue, typed: str) -> str:
 
 
 def _known(typed: str, names: list[str], what: str) -> str:
-    if _TAG_AS_CAUSE.fullmatch(typed):
-        return typed
+    return typed if _TAG_AS_CAUSE.fullmatch(typed) else _one_of(typed, names, what)
+
+
+def _one_of(typed: str, names: list[str], what: str) -> str:
     spelled = {name.lower(): name for name in names}
     if (text := typed.strip().lower()) in spelled:
         return spelled[text]
@@ -183,18 +201,35 @@ def end_of(text: str) -> float:
 
 
 async def waive(
-    store: Store, domainset: str, target: Target, cause: str | None, until: str, reason: str, by: str
-) -> Waiver:
-    """It takes the place of any waiver for the same target and cause."""
+    store: Store,
+    catalogue: Catalogue,
+    domainset: str,
+    ledger: Ledger | None,
+    target: Target,
+    cause: str | None,
+    until: str,
+    reason: str,
+    by: str,
+) -> tuple[Waiver, int]:
+    """It takes the place of any waiver for the same target and cause. Also gives the entries that it covers.
+
+    A set has no `ledger` until a run has finished.
+    """
     if not (reason := _one_line(reason, "reason")):
         raise BadInput("a waiver needs a reason")
+    if cause and cause not in catalogue.kinds:
+        found = await ledger.causes() if ledger else []
+        cause = _one_of(cause, [*catalogue.kinds, *found], "cause")
+    if target[0] == "operator":
+        operators = await ledger.operators() if ledger else []
+        target = "operator", _one_of(target[1], operators, "operator in this set's runs named")
     waiver = Waiver(*target, cause, reason, end_of(until), time.time(), by)
     if waiver.kind == "domain" and not await store.sets.labels(domainset, [waiver.target]):
         raise BadInput(f"{waiver.target} is not in the set {domainset!r}")
     earlier = [each for each in await _waivers_for(store, domainset, target) if each.cause == cause]
     await FollowUp(store, domainset).save_waiver(waiver)
     await _end(store, domainset, earlier, by)
-    return waiver
+    return waiver, await ledger.covered_by(waiver) if ledger else 0
 
 
 async def undo_waivers(store: Store, domainset: str, target: Target, cause: str | None, by: str) -> int:

@@ -1,15 +1,17 @@
 import csv
 import io
+from itertools import product
 
 import pytest
 
 from healthcheck.model.impact import Impact
 from healthcheck.model.mail import MailServer
 from healthcheck.model.web import Visit, WebInfo
+from healthcheck.report.followup import history
 from healthcheck.services.sets import add_members
 from healthcheck.store.maintenance.set_names import delete_set
 from healthcheck.store.repositories import followup
-from tests.report.support import add_run, failed, finding, lame, ns, result
+from tests.report.support import VERSIONS, add_run, failed, finding, lame, ns, result
 
 RECURSOR, AXFR = finding("IS_A_RECURSOR", ns=ns(1)), finding("AXFR_AVAILABLE", ns=ns(2))
 WAIVE = "followup", "waive", "--until", "30d", "--reason", "Known"
@@ -60,6 +62,50 @@ async def test_what_was_not_measured_is_never_fixed(registry):
     assert len(rows) == len(before)
 
 
+@pytest.mark.parametrize(
+    "rules",
+    [
+        {"case_versions": VERSIONS | {RECURSOR.testcase: "2"}},
+        {"case_versions": {case: "1" for case in VERSIONS if case != RECURSOR.testcase}},
+        {"case_versions": {}, "rule_version": "2"},
+    ],
+    ids=["version-or-level", "disabled", "no-versions-of-cases"],
+)
+async def test_a_change_of_rules_fixes_nothing(registry, rules):
+    await registry.store.sets.add("zone", {"a.test": {"owner": "x", "to": "x@x.test"}})
+    await add_run(registry.store, [result("a.test", RECURSOR, AXFR)])
+    by_owner = "--by", "owner", "--to", "to", "--level", "NOTICE"
+    await registry.letters(*by_owner, sent=True)
+    await add_run(registry.store, [result("a.test")], **rules)
+    changes = (await registry.json("diff", 1, 2))["changes"]
+    assert "open-recursion" in [group["cause"] for group in changes["rules"]]
+    await registry("run", "archive", 1, "--yes")
+    await add_run(registry.store, [result("a.test")], **rules)
+    rows = {row["cause"]: row for row in await registry.json("followup", "list")}
+    assert (rows["open-recursion"]["state"], rows["open-recursion"]["unmeasured"]) == ("notified", True)
+    fixed = [cause for cause, row in rows.items() if row["state"] == "fixed"]
+    assert fixed == [group["cause"] for group in changes["fixed"]]
+    template = registry.folder / "thanks.txt"
+    template.write_text("Subject: Thanks\n{% for each in fixed %}{{ each.id }}{% endfor %}")
+    letters = await registry.letters(*by_owner, "--template", template)
+    assert [letter.text for letter in letters.values()] == fixed
+
+
+@pytest.mark.parametrize("at_once", [1, 3, 30])
+async def test_every_course_of_four_runs(registry, monkeypatch, at_once):
+    """A domain's name says what each run made of it: seen, gone, or not in the run."""
+    monkeypatch.setattr(history, "MOST_STEPS", at_once)
+    courses = ["".join(each) for each in product("sgn", repeat=4) if "s" in each]
+    for n in range(4):
+        found = {course: [RECURSOR] * (course[n] == "s") for course in courses if course[n] != "n"}
+        await add_run(registry.store, [result(f"{course}.test", *own) for course, own in found.items()])
+    rows = {row["domain"]: row for row in await registry.json("followup", "list")}
+    for course in courses:
+        measured, row = course.replace("n", "").lstrip("g"), rows[f"{course}.test"]
+        state = "fixed" if measured.endswith("g") else "returned" if "g" in measured else "open"
+        assert (row["state"], row["seen_in"]) == (state, len(measured.rstrip("g").split("g")[-1])), course
+
+
 async def test_filters_choose_what_lasts(registry):
     steady, both = result("steady.test", RECURSOR), result("both.test", RECURSOR, AXFR)
     await add_run(registry.store, [steady, result("gap.test", RECURSOR), result("back.test", RECURSOR)])
@@ -91,9 +137,9 @@ async def test_waivers_are_obeyed_and_change_no_figure(registry):
     assert list((await registry.states()).values()) == ["open", "waived"]
     assert await listed(registry, 2) == {"open-recursion": ["b.test"]}
     await registry(*fail_on, status=1)
-    await registry(*WAIVE, "b.test", "--cause", "no-tcp")
+    assert "covers 0 causes" in (await registry(*WAIVE, "b.test", "--cause", "no-tcp")).stderr
     await registry(*fail_on, status=1)
-    await registry(*WAIVE, "b.test", "--cause", "open-recursion")
+    assert "covers 1 cause " in (await registry(*WAIVE, "b.test", "--cause", "open-recursion")).stderr
     assert "2 waived" in (await registry(*fail_on)).stderr
     assert (await registry.json("fixes", 2))["waived"] == 2
     assert await registry.json("report", 2) == figures
@@ -112,6 +158,8 @@ async def test_waivers_are_obeyed_and_change_no_figure(registry):
     [
         (["other.test"], "is in no set"),
         (["a.test", "--cause", "open-recursor"], "did you mean open-recursion?"),
+        (["a.test", "--cause", "open.recursion"], "did you mean open-recursion?"),
+        (["--operator", "host1.tset"], "did you mean host1.test?"),
         (["a.test", "--until", "2001-01-01"], "not in the future"),
         (["a.test", "--reason", "two\nlines"], "one line"),
         (["a.test", "--operator", "host1.test"], "either a domain or an operator"),
@@ -120,6 +168,7 @@ async def test_waivers_are_obeyed_and_change_no_figure(registry):
 )
 async def test_a_bad_waiver_is_refused(registry, words, error):
     await registry.store.sets.add("zone", {"a.test": {}})
+    await add_run(registry.store, [result("a.test")])
     assert error in (await registry(*WAIVE, *words, status=2)).stderr
     assert await registry.json("followup", "waivers") == []
 

@@ -29,6 +29,7 @@ class LedgerPage(TypedDict):
 
 class Waived(TypedDict):
     waiver: Waiver
+    covered: int  # entries that are not fixed
 
 
 class Ended(TypedDict):
@@ -105,8 +106,12 @@ async def waive(
 ) -> Done[Waived]:
     """Accept a domain's or an operator's faults, until a day (YYYY-MM-DD) or for a number of days."""
     by, target, cause = await _checked(visit, name, domain, operator, cause)
-    waiver = await followup.waive(visit.store, name, target, cause, until, reason, by)
-    return Done({"waiver": waiver}, _page(name, target), "The waiver is stored.")
+    ledger = await _ledger(visit, name)
+    waiver, covered = await followup.waive(
+        visit.store, visit.catalogue, name, ledger, target, cause, until, reason, by
+    )
+    notice = f"The waiver is stored. It covers {plural(covered, 'cause')} today."
+    return Done({"waiver": waiver, "covered": covered}, _page(name, target), notice)
 
 
 @routes.action("/followup/unwaive", ledger_page)

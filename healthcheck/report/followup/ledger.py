@@ -8,7 +8,7 @@ from msgspec import Struct
 from healthcheck.model.finding import Level
 from healthcheck.model.followup import Notice, State, Waiver
 from healthcheck.model.run import Run
-from healthcheck.report.followup.selection import Selection
+from healthcheck.report.followup.selection import Selection, waived
 from healthcheck.report.render.escaping import csv_of
 from healthcheck.report.tables.connection import EVERY, Row, Sql, Tables, all_of, among, relation
 from healthcheck.report.tables.csv_lines import csv_from, line_of
@@ -196,6 +196,20 @@ class Ledger:
         query = """SELECT cause, string_agg(DISTINCT domain, ' ') FROM ledger
             WHERE fixed IS NULL AND ? GROUP BY cause"""
         return dict(await self.tables.rows(query, await selection.condition(self.tables)))
+
+    async def covered_by(self, waiver: Waiver) -> int:
+        query = "SELECT count(DISTINCT (domain, cause)) FROM ledger WHERE fixed IS NULL AND ?"
+        return int(await self.tables.value(query, waived([waiver])))
+
+    async def causes(self) -> list[str]:
+        return [cause for (cause,) in await self.tables.rows("SELECT DISTINCT cause FROM ledger")]
+
+    async def operators(self) -> list[str]:
+        """Those that have had a fault, or that run a server in the run."""
+        query = "SELECT DISTINCT operator FROM ledger"
+        if "servers" in self.tables.files:
+            query += " UNION SELECT operator FROM servers WHERE operator IS NOT NULL"
+        return [operator for (operator,) in await self.tables.rows(query)]
 
     async def _entries(self, selection: Selection) -> Sql:
         kinds = await selection.condition(self.tables)

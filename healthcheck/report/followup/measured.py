@@ -3,6 +3,7 @@
 `diff` compares two whole results. The ledger outlives results, so it has only the cause's row to go by.
 """
 
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from msgspec import json
@@ -11,7 +12,7 @@ from healthcheck.model.catalogue import Catalogue
 from healthcheck.model.reason import code_of, family_of
 from healthcheck.model.result import Result
 from healthcheck.model.run import Run
-from healthcheck.report.coverage import Coverage, Gap, Scope, collector_of
+from healthcheck.report.coverage import Coverage, Gap, Scope, collector_of, same_rules
 from healthcheck.report.tables.connection import Sql, relation
 
 if TYPE_CHECKING:
@@ -19,15 +20,22 @@ if TYPE_CHECKING:
 
 ANY_FAMILY, HTTPS, WEB = "~IP", "~https", "~web"
 
-# The run's side of each domain with a row in `absent`, the rows of the ledger that the run lacks.
-_NEW = """(
-    SELECT domain, unheard, impact_dns, untested, coalesce(shown, []) AS shown
-    FROM (FROM domains SEMI JOIN absent USING (domain)) JOIN ? USING (examined)
-    LEFT JOIN (SELECT domain, flatten(list(tags)) AS shown
-        FROM causes SEMI JOIN absent USING (domain) GROUP BY domain) USING (domain)
-)"""
+# As in `diff`, only the test cases whose rules are as they were can tell of a fix.
+_FIXES = """
+WITH shown AS (
+    SELECT step, domain, flatten(list(tags)) AS shown
+    FROM (FROM found WHERE step > 0) SEMI JOIN absent USING (step, domain) GROUP BY step, domain
+),
+compared AS (
+    SELECT absent.* REPLACE ([each FOR each IN testcases IF NOT list_contains(reruled, each)] AS testcases),
+        unheard, impact_dns, untested, coalesce(shown, []) AS shown
+    FROM domains JOIN absent USING (step, domain) JOIN ? USING (step, examined) JOIN ? USING (step, last_run)
+    LEFT JOIN shown USING (step, domain)
+)
+SELECT step, domain, cause FROM compared GROUP BY ALL HAVING bool_and(?)"""
 _COULD_SEE = f"""NOT (
-    impact_dns IS NOT DISTINCT FROM 'down'
+    len(testcases) = 0
+    OR impact_dns IS NOT DISTINCT FROM 'down'
     OR list_has_any(testcases, untested)
     OR list_has_any(tags[:1], shown) -- another cause explains it now
     OR list_has_any(unheard, flatten([string_split(each, '/') FOR each IN servers]))
@@ -66,22 +74,36 @@ def unheard(result: Result) -> list[str]:
     return sorted({each for each in found if each})
 
 
-def could_see(connection: "DuckDBPyConnection", run: Run, catalogue: Catalogue) -> tuple[Sql, Sql]:
-    """The run's domains as a relation, and the condition on it and a row of the ledger."""
-    scope = Scope(run, catalogue)
+def fixes(
+    connection: "DuckDBPyConnection", steps: Sequence[Run], runs: Mapping[int, Run], catalogue: Catalogue
+) -> Sql:
+    """The step, domain and cause of the entries in the table `absent` that their step could have seen."""
+    scopes = {step: Scope(run, catalogue) for step, run in enumerate(steps, 1)}
     cases = [
-        case for (case,) in connection.execute("SELECT DISTINCT unnest(testcases) FROM ledger").fetchall()
+        case for (case,) in connection.execute("SELECT DISTINCT unnest(testcases) FROM absent").fetchall()
     ]
 
-    def untested(examined: str) -> list[str]:
+    def untested(step: int, examined: str) -> list[str]:
         coverage = json.decode(examined, type=Coverage)
         if coverage.status in ("unserved", "undelegated"):
             return cases
-        return [case for case in cases if scope.gap(coverage, case) is Gap.UNMEASURED]
+        return [case for case in cases if scopes[step].gap(coverage, case) is Gap.UNMEASURED]
+
+    def reruled(step: int, last_run: int) -> list[str]:
+        """The rules of a deleted run are not known."""
+        before = runs.get(last_run)
+        return [case for case in cases if not before or not same_rules(before, steps[step - 1], case)]
 
     def of_collectors(*names: str) -> list[str]:
         return [name for name, case in catalogue.cases.items() if collector_of(case.area) in names]
 
-    kinds = connection.execute("SELECT DISTINCT examined FROM domains").fetchall()
-    gaps = relation([(each, untested(each)) for (each,) in kinds], examined="VARCHAR", untested="VARCHAR[]")
-    return Sql(_NEW, gaps), Sql(_COULD_SEE, of_collectors("tls"), of_collectors("web", "tls", "page"))
+    kinds = connection.execute("SELECT DISTINCT step, examined FROM domains").fetchall()
+    pairs = connection.execute("SELECT DISTINCT step, last_run FROM absent").fetchall()
+    gaps = [(*each, untested(*each)) for each in kinds]
+    changes = [(*each, reruled(*each)) for each in pairs]
+    return Sql(
+        _FIXES,
+        relation(gaps, step="INTEGER", examined="VARCHAR", untested="VARCHAR[]"),
+        relation(changes, step="INTEGER", last_run="INTEGER", reruled="VARCHAR[]"),
+        Sql(_COULD_SEE, of_collectors("tls"), of_collectors("web", "tls", "page")),
+    )
