@@ -2,12 +2,11 @@
 
 import functools
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import timedelta
 from importlib.resources import files
 from urllib.parse import urlencode
 
-import idna
 from aiohttp import web
 from jinja2 import Environment, PackageLoader
 from msgspec import json
@@ -16,7 +15,10 @@ from healthcheck.dashboard.access import Visitor, csrf_token
 from healthcheck.dashboard.chain import chain_of
 from healthcheck.dashboard.forms import Refused
 from healthcheck.model.catalogue import Catalogue
+from healthcheck.report.diff import HEADINGS
 from healthcheck.report.figures.servers import SERVER_FIGURES
+from healthcheck.report.labels import NO_VALUE, OTHERS
+from healthcheck.report.league import League
 from healthcheck.report.render import html
 
 NOTICE_COOKIE = "healthcheck_notice"
@@ -27,16 +29,25 @@ _STATIC = files(__package__) / "static"
 
 def url(path: str, /, **query: object) -> str:
     """Names go in the query, since a set's or a server's may hold a slash or be two dots."""
-    given = urlencode({name: value for name, value in query.items() if value not in (None, "")})
+    given = urlencode({name: value for name, value in query.items() if value not in (None, "")}, doseq=True)
     return f"{path}?{given}" if given else path
 
 
-def row_url(run: int, key: str) -> str:
-    """Where a figure's row leads: to its server's page, or else to its domains."""
+def row_url(run: int, labels: Sequence[str], key: str) -> str:
+    """Where a figure's row leads: to its server's page, or else to its domains with the labels."""
     figure, _, value = key.partition(":")
-    if figure in SERVER_FIGURES and not value.startswith("~"):
+    if figure in SERVER_FIGURES and not value.startswith("~") and not labels:
         return url(f"/runs/{run}/server", name=value, role=figure)
-    return url(f"/runs/{run}/domains", key=key)
+    return url(f"/runs/{run}/domains", key=key, label=labels)
+
+
+def group_url(run: int, labels: Sequence[str], league: League, group: str) -> str | None:
+    """Where a line of a league table leads: to an operator's domains, or to the figures for a label."""
+    if group in (NO_VALUE, OTHERS):
+        return None
+    if league.service:
+        return row_url(run, labels, f"{league.service}-operator:{group}")
+    return url(f"/runs/{run}", label=[*labels, f"{league.by}={group}"])
 
 
 @functools.cache
@@ -53,15 +64,6 @@ def _asset_url(name: str) -> str:
     return url(f"/static/{name}", v=hashlib.sha256(assets()[name][1]).hexdigest()[:10])
 
 
-def _readable(domain: str) -> str:
-    """An international name in its own letters, or "" for any other."""
-
-    try:
-        return idna.decode(domain) if "xn--" in domain else ""
-    except UnicodeError:
-        return ""
-
-
 @functools.cache
 def templates() -> Environment:
     environment = html.environment(PackageLoader(__package__))
@@ -69,13 +71,14 @@ def templates() -> Environment:
     environment.globals.update(
         url=url,
         chain_of=chain_of,
+        change_headings=HEADINGS,
         asset=_asset_url,
-        row_link=lambda run: functools.partial(row_url, run.testrun),
+        row_link=lambda run, labels=(): functools.partial(row_url, run.testrun, labels),
+        group_link=lambda run, labels, league: functools.partial(group_url, run.testrun, labels, league),
         run_url=lambda run: f"/runs/{run.testrun}",
     )
     environment.filters.update(
         duration=lambda seconds: timedelta(seconds=round(seconds)),
-        readable=_readable,
         zip=zip,
         sentence=lambda text: text[:1].upper() + text[1:].removesuffix(".") + ".",
     )
@@ -95,6 +98,7 @@ def html_page(
     """`at` is the page's own path and query, if it answers a form that was sent elsewhere."""
     visitor, notice = request.get(VISITOR), request.cookies.get(NOTICE_COOKIE)
     path, query = at or (request.rel_url.raw_path, request.query)
+    whole_query = query if at else {name: request.query.getall(name) for name in query}
     shared = {
         "visitor": visitor,
         "catalogue": request.app[CATALOGUE],
@@ -103,9 +107,9 @@ def html_page(
         "refused": refused,
         "path": path,
         "query": query,
-        "here": lambda **changes: url(path, **{**query, **changes}),
+        "here": lambda **changes: url(path, **{**whole_query, **changes}),
     }
-    text = templates().get_template(f"{name}.html").render({**shared, **data})
+    text = html.with_unicode(templates().get_template(f"{name}.html").render({**shared, **data}))
     response = web.Response(
         body=text.encode(errors="replace"), status=status, content_type="text/html", charset="utf-8"
     )

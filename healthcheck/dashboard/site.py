@@ -7,6 +7,7 @@ from healthcheck.config import Settings
 from healthcheck.dashboard.access import Gate, Visitor
 from healthcheck.dashboard.background import Background
 from healthcheck.dashboard.checks import Checks
+from healthcheck.dashboard.comparisons import Comparisons
 from healthcheck.dashboard.forms import Unsent
 from healthcheck.dashboard.passwords import Passwords
 from healthcheck.dashboard.refusal import Refusal, missing
@@ -32,7 +33,7 @@ class Site:
         self.checks = Checks(store, settings, rate_limit, self.background)
         self.unsent = Unsent()
         self.enqueueing, self.naming = asyncio.Lock(), asyncio.Lock()
-        self.comparing = asyncio.Lock()  # one diff may take every processor
+        self.comparisons = Comparisons(self.background)
         self.starters: dict[str, tuple[int, str]] = {}  # set: the last run started here, and by which session
 
 

@@ -22,8 +22,8 @@ SNAPSHOT_LIFE = 5  # times what it took to make, so that a watched run costs at 
 
 
 class Summarising(Refusal):
-    def __init__(self, run: Run) -> None:
-        super().__init__(503, f"run {run.testrun} is being summarised", retry_after=3)
+    def __init__(self, run: Run, what: str = "summarised") -> None:
+        super().__init__(503, f"run {run.testrun} is being {what}", retry_after=3)
 
 
 class Snapshot(NamedTuple):

@@ -8,7 +8,7 @@ from typing import Literal
 from msgspec import Struct
 
 from healthcheck.model.finding import Level
-from healthcheck.report.tables.connection import Sql, Tables
+from healthcheck.report.tables.connection import EVERY, Sql, Tables
 
 Order = Literal["weight", "domains"]
 
@@ -37,6 +37,11 @@ async def write_operators(tables: Tables, draft: Path, target: Path) -> None:
         str(draft),
     )
     os.replace(draft, target)
+
+
+def affected_by(operator: str) -> Sql:
+    """The condition that the operator, if one is named, has something to fix at a domain."""
+    return Sql("domain IN (SELECT domain FROM causes WHERE operator = ?)", operator) if operator else EVERY
 
 
 async def operators_with(

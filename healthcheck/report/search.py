@@ -6,7 +6,7 @@ from healthcheck.model.operators import operator_of
 from healthcheck.names import lineage
 from healthcheck.report.fix_list import at_operators, at_operators_with
 from healthcheck.report.run_report import Page, RunReport
-from healthcheck.report.tables.connection import EVERY, Sql, Tables, among
+from healthcheck.report.tables.connection import EVERY, Sql, Tables, all_of, among
 
 
 def named(text: str) -> Sql:
@@ -19,9 +19,8 @@ def named(text: str) -> Sql:
 
 async def domains_named(report: RunReport, text: str, where: Sql, offset: int, limit: int) -> Page[str]:
     """In order, but first the one that the text is."""
-    exact = Sql("SELECT domain FROM domains WHERE domain = ? AND (?)", text, where)
-    others = Sql("SELECT domain FROM domains WHERE (?) AND domain <> ? AND (?)", named(text), text, where)
-    return await report.page(Sql("? UNION ALL ?", exact, others), offset, limit)
+    rows = Sql("FROM domains WHERE ? ORDER BY domain <> ?, domain", all_of(named(text), where), text)
+    return await report.page(rows if text or where is not EVERY else Sql("FROM domains"), offset, limit)
 
 
 async def servers_named(tables: Tables, text: str, offset: int, limit: int) -> Page[str]:

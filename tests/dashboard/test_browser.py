@@ -103,7 +103,8 @@ async def test_no_page_is_wider_than_a_phone(page):
     await page.set_viewport_size({"width": 360, "height": 700})
     await sign_in(page, "root")
     paths = (
-        "/ /runs /runs/2 /runs/2/fixes /status /optouts /set?name=alder /domain?name=markup.test /search?q=t"
+        "/ /runs /runs/2 /runs/2/fixes /status /optouts /set?name=alder /domain?name=markup.test /search?q=t "
+        "/runs/2/diff /runs/2/league /runs/2/operators"
     )
     for path in paths.split():
         await page.goto(path)

@@ -34,7 +34,11 @@ def without_signatures(rdtype):
 ZONES = {
     "valid": (lambda tree, zone: None, set(), {True}),
     "spare": (lambda t, z: ds(t, z, Key().ds(z.name)), {("warning", "DS", "Key", "no such key")}, {True}),
-    "island": (lambda t, z: t.zones["test"].remove("island", "DS"), {("warning", "The", "No", "no DS")}, {False}),
+    "island": (
+        lambda t, z: t.zones["test"].remove("island", "DS"),
+        {("warning", "The", "No", "no DS")},
+        {False},
+    ),
     "rolled": (lambda t, z: z.sign(Signer()), {("error", "DS", "Key", "no such key")}, {False}),
     "stripped": (lambda t, z: z.sign(None), {("error", "DS", "Key", "no such key")}, set()),
     "digest": (wrong_digest, {("error", "DS", "Key", "wrong digest")}, {False}),

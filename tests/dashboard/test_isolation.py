@@ -19,13 +19,16 @@ QUERIES = {
     "/set": ["name=alder", "name=birch"],
     "/set/domains": ["name=alder", "name=birch"],
     "/followup": ["name=alder", "name=birch"],
-    "/runs/N/diff": ["", "since=3"],
     "/domain": ["name=both.test", "name=both.test&run=3", "name=secret.test"],
     "/search": ["q=secret.test", "q=shop", "q=host", "q=both.test"],
     "/runs/N/domains": ["", "q=secret", f"key=name-servers:{LAME}"],
     "/runs/N/fixes": ["", "operator=host9.test", "operator=host1.test"],
     "/runs/N/fix": ["id=nameserver01.IS_A_RECURSOR@host9.test"],
     "/runs/N/server": [f"name={LAME}", "name=ns1.host9.test"],
+    "/runs/N/diff": ["", "since=3"],
+    "/runs/N/diff/domains": ["", "since=3&kind=left"],
+    "/runs/N/diff/export": ["", "since=3"],
+    "/runs/N/league": ["", "by=owner"],
     "/runs/N/export": ["format=jsonl", "format=csv", "format=html"],
 }
 ACTIONS = {
@@ -73,7 +76,7 @@ async def test_no_answer_changes_when_another_set_appears(store, store_settings)
         await WorkerLock(store, "daemon", 200, "").renew([], worker, {4: Tally(2)})
         after = await all_that_is_told(client)
         assert {url: told for url, told in after.items() if told != before[url]} == {}
-        assert {status for status, _ in after.values()} == {200, 403, 404}
+        assert {status for status, _ in after.values()} == {200, 400, 403, 404}
 
         root = await client("root")
         for url in "/", "/status", "/api/v1/search?q=shop", "/domain?name=both.test", "/runs/latest":

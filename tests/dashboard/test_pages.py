@@ -11,6 +11,7 @@ import pytest
 from msgspec import to_builtins
 from msgspec.structs import replace
 from selectolax.lexbor import LexborHTMLParser
+from yarl import URL
 
 from healthcheck.dashboard import summaries
 from healthcheck.dashboard.views import ROUTES, export
@@ -25,10 +26,27 @@ def names(page):
     return [item["domain"] for item in page["items"]]
 
 
+def kind_of(url):
+    """Links that differ only in the run, a figure's row or a filter are many, and one stands for the rest."""
+    path, query = re.sub(r"/[0-9]+", "/N", URL(url).path), URL(url).query
+    if not query:
+        return url
+    own = [
+        query.get(name)
+        for name in ("name", "id", "format", "kind")
+        if "/export" not in url or name == "format"
+    ]
+    return path, frozenset(query), query.get("key", "").partition(":")[2][:1] == "~", *own
+
+
 async def follow_every_link(visitor):
-    seen, waiting = set(), {"/", "/search?q=test"}
+    seen, kinds, waiting = set(), set(), {"/", "/search?q=test", "/runs/2/servers"}
     while waiting:
-        seen.add(url := waiting.pop())
+        seen.add(url := min(waiting))
+        waiting.remove(url)
+        if kind_of(url) in kinds:
+            continue
+        kinds.add(kind_of(url))
         answer = await visitor.get(url)
         assert answer.status == 200, url
         if answer.content_type == "text/html" and "/export" not in url:
@@ -41,6 +59,7 @@ async def follow_every_link(visitor):
 
 
 async def test_every_link_leads_to_a_page_of_ours(client, embedded):
+    await add_run(embedded, [result("both.test", provider=2), result("new.test")], "alder")
     await Reports(embedded, CATALOGUE).open(await embedded.runs.get(1))
     await retention.drop(embedded, await embedded.runs.get(1), "archiving")
     await add_run(
@@ -49,7 +68,11 @@ async def test_every_link_leads_to_a_page_of_ours(client, embedded):
     seen = await follow_every_link(await client("root"))
     pages = {re.sub(r"/[0-9]+", "/N", url.partition("?")[0]) for url in seen}
     routes = {re.sub(r"\{run.*\}", "N", route.path) for route in ROUTES if route.method == "GET"}
-    assert {path for path in routes - pages if not path.startswith("/api")} == {"/sets", "/check/result"}
+    assert {path for path in routes - pages if not path.startswith("/api")} == {
+        "/sets",
+        "/check/result",
+        "/metrics",
+    }
 
 
 def test_the_api_is_documented():

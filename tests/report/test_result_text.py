@@ -76,7 +76,7 @@ def test_only_what_was_judged_is_in_good_order():
     lines = shown(finding("AXFR_AVAILABLE", ns=ns(1)), inapplicable=dnssec, unmeasured=unmeasured)
     assert (
         "In good order: basics, addresses, connectivity, consistency, delegation, name syntax. "
-        f"Not measured: part of zone data, mail servers ({HostReason.NO_IPV6.words})."
+        f"Not measured: mail servers, part of zone data ({HostReason.NO_IPV6.words})."
     ) in prose(lines)
 
 

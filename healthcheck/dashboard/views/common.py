@@ -1,17 +1,24 @@
 """Parts that several views give."""
 
+import unicodedata
+from contextlib import suppress
+from ipaddress import ip_address
 from typing import Annotated, TypedDict
 
 import msgspec
 from msgspec import Meta, Struct
 
+from healthcheck.errors import BadInput
+from healthcheck.importers.cells import domain_in
 from healthcheck.model.run import Run, State
 from healthcheck.report.coverage import Scope
+from healthcheck.report.followup.selection import Selection
 from healthcheck.report.history import Verdict, verdict_of
 from healthcheck.report.labels import labelled
 from healthcheck.report.render.words import caveat
 from healthcheck.report.run_report import Page, RunReport
 from healthcheck.report.tables.connection import EVERY, Incomplete, Sql
+from healthcheck.services.followup import choose
 from healthcheck.store.repositories.runs import latest
 
 Label = Annotated[str, Meta(pattern="=", max_length=1000, description="NAME=VALUE")]
@@ -33,6 +40,7 @@ class RunInfo(Struct):
     rule_version: str | None
     in_progress: bool
     has_results: bool
+    recheck_of: int | None
 
 
 class Heading(TypedDict):
@@ -65,6 +73,11 @@ async def having(report: RunReport, labels: list[str]) -> Sql:
     return await labelled(report.tables, label_pairs(labels)) if labels else EVERY
 
 
+async def to_fix(report: RunReport, labels: list[str]) -> tuple[Sql, int]:
+    """The condition that a cause is not waived and its domain has the labels, and how many are waived."""
+    return await choose(report, Selection(labels=label_pairs(labels)))
+
+
 async def with_verdicts(report: RunReport, page: Page[str]) -> Page[Listed]:
     results = await report.store.results.get_many(report.run.testrun, page.items)
     if len(results) < len(page.items):
@@ -73,6 +86,24 @@ async def with_verdicts(report: RunReport, page: Page[str]) -> Page[Listed]:
     return Page(
         page.total, page.offset, [Listed(name, verdict_of(results[name], scope)) for name in page.items]
     )
+
+
+def as_stored(typed: str) -> str:
+    """What a user typed, as results have it. Of a URL or a mail address, that is the name."""
+    text = typed.strip()
+    with suppress(ValueError):
+        return str(ip_address(text.strip("[]")))
+    for candidate in text, text.rpartition("@")[2].removesuffix(">"):
+        with suppress(BadInput):
+            return domain_in(candidate)
+    return unicodedata.normalize("NFKC", text.lower())
+
+
+def previous_of(run: Run, runs: list[Run]) -> Run | None:
+    """The run that it is compared with, among its set's runs, which come newest first."""
+    if run.recheck_of or not run.has_results:
+        return None
+    return next((each for each in runs if each.testrun < run.testrun and each.state == "finished"), None)
 
 
 def latest_of(runs: list[Run]) -> Run | None:

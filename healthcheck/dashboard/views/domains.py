@@ -1,6 +1,9 @@
 """One domain: what was found, what to do about it, and its history."""
 
-from msgspec import json
+from contextlib import suppress
+from typing import Annotated
+
+from msgspec import Meta, json
 
 from healthcheck.dashboard.refusal import NotExamined, Refusal
 from healthcheck.dashboard.routing import Limit, Offset, Routes, Text, page_of
@@ -22,17 +25,25 @@ routes = Routes()
 class DomainPage(Explained):
     run: RunInfo
     verdict: Verdict
+    scores: dict[str, int | None]
     labels: dict[str, str]
     history: Page[Step]
 
 
 @routes.page("/domain", "domain")
 async def domain(
-    visit: Visit, name: Text, run: int | None = None, offset: Offset = 0, limit: Limit = 20
+    visit: Visit,
+    name: Text,
+    run: Annotated[int, Meta(ge=0, lt=10**18)] | None = None,
+    offset: Offset = 0,
+    limit: Limit = 20,
 ) -> DomainPage:
     """In the newest run that has it, unless another is named."""
     store, catalogue, name = visit.store, visit.catalogue, normalise(name)
     runs = {each.testrun: each for each in await visit.runs()}
+    if run is not None and run not in runs:
+        with suppress(Refusal):  # a recheck is in no list of runs
+            runs[run] = await visit.run(str(run))
     steps = (await history(store, catalogue, name, runs.values()))[::-1]
     shown = next((runs[step.run] for step in steps if run in (None, step.run)), None)
     if shown is None or (result := await store.results.get(shown.testrun, name)) is None:
@@ -42,10 +53,12 @@ async def domain(
         raise Refusal(404, f"no {'' if run is None else 'such '}run that you may see has a result for {name}")
     if not visit.visitor.sees_all:
         result = store.results.decode(without_optout_reasons(json.encode(result)))
+    scope = Scope(shown, catalogue)
     return {
-        **explain(result, catalogue, lambda cause: _fix_id(cause, catalogue)),
+        **explain(result, catalogue, lambda cause: _fix_id(cause, catalogue), shown.collect),
         "run": info(shown),
-        "verdict": verdict_of(result, Scope(shown, catalogue)),
+        "verdict": verdict_of(result, scope),
+        "scores": scope.scorer(result)._asdict(),
         "labels": (await store.sets.labels(shown.domainset, [name])).get(name, {}),
         "history": page_of(steps, offset, limit),
     }

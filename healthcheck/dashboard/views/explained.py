@@ -1,16 +1,16 @@
 """One result in words, for the page of a stored result and for a check on demand."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import TypedDict
 
 from healthcheck.model.catalogue import Catalogue
 from healthcheck.model.cause import Cause, Party
 from healthcheck.model.finding import Finding, Level
 from healthcheck.model.impact import Impact
-from healthcheck.model.result import Result
+from healthcheck.model.result import SECTIONS, Result
 from healthcheck.report.fixes import title_of
 from healthcheck.report.ranking import out_of_service
-from healthcheck.report.render.words import ROLES, gaps
+from healthcheck.report.render.words import ROLES, gaps, not_examined
 
 
 class ExplainedFinding(TypedDict):
@@ -59,10 +59,17 @@ class Explained(TypedDict):
     causes: list[ExplainedCause]
     intermittent: list[Intermittent]
     not_measured: list[NotMeasured]
+    not_examined: list[str]
     result: Result
 
 
-def explain(result: Result, catalogue: Catalogue, id_of: Callable[[Cause], str]) -> Explained:
+def explain(
+    result: Result,
+    catalogue: Catalogue,
+    id_of: Callable[[Cause], str],
+    collectors: Collection[str] | None = None,
+) -> Explained:
+    """`collectors` are those of its run. Without one, the result shows which were tried."""
     stored = list(result.findings())
     order = sorted(range(len(stored)), key=lambda position: -stored[position].level.rank)
     moved = {old: new for new, old in enumerate(order)}
@@ -93,8 +100,14 @@ def explain(result: Result, catalogue: Catalogue, id_of: Callable[[Cause], str])
             for tag in tags
         ],
         "not_measured": [{"what": what, "why": why} for what, why in gaps(result, catalogue)],
+        "not_examined": not_examined(_tried(result) if collectors is None else collectors),
         "result": result,
     }
+
+
+def _tried(result: Result) -> set[str]:
+    ran = {name for name, sections in SECTIONS.items() if getattr(result, sections[0]) is not None}
+    return ran.union(*result.unmeasured.values())
 
 
 def _finding(catalogue: Catalogue, finding: Finding, result: Result) -> ExplainedFinding:

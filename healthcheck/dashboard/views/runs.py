@@ -11,22 +11,27 @@ from healthcheck.dashboard.views.common import (
     Labels,
     Listed,
     RunInfo,
+    as_stored,
     having,
     heading,
     info,
     label_pairs,
+    previous_of,
+    to_fix,
     with_verdicts,
 )
 from healthcheck.dashboard.views.sets import one_set
 from healthcheck.dashboard.views.status import status
 from healthcheck.model.run import DEFAULT_PRIORITY
 from healthcheck.report.fixes import Fix
-from healthcheck.report.labels import of_domains
-from healthcheck.report.league import League, league
-from healthcheck.report.run_report import Page
+from healthcheck.report.labels import label_names
+from healthcheck.report.league import OPERATORS, League, league
+from healthcheck.report.operators import affected_by
+from healthcheck.report.render.charts import headlines
+from healthcheck.report.run_report import Page, behind
 from healthcheck.report.search import domains_named
 from healthcheck.report.summary import Row, Summary
-from healthcheck.report.tables.connection import EVERY
+from healthcheck.report.tables.connection import EVERY, Sql, all_of
 from healthcheck.services import runs
 from healthcheck.store.repositories.runs import IN_PROGRESS, latest
 
@@ -43,9 +48,17 @@ class RunPage(Heading):
     summary: Summary
     fixes: Page[Fix] | None
     league: League | None
+    previous: int | None  # the run that `diff` compares it with
+
+
+class LeaguePage(Heading):
+    labels: list[str]
+    groupings: list[str]
+    league: League
 
 
 class DomainsPage(Heading):
+    labels: list[str]
     figure: str | None
     value: str
     row: Row | None
@@ -66,32 +79,66 @@ async def one_run(visit: Visit, run: str, by: Text = "", label: Labels = []) -> 
     """The figures of the domains with the `label`s, and a league table `by` a label or an operator."""
     report = await visit.report(run)
     where, reports = await having(report, label), visit.site.summaries.reports
+    previous = previous_of(report.run, await visit.runs(report.run.domainset))
+    fixes = None
+    if report.run.has_results:
+        fixes = await report.fixes(limit=3, where=(await to_fix(report, label))[0])
     return {
         **heading(report),
         "labels": label,
         "summary": await report.summary_of(where),
-        "fixes": await report.fixes(limit=3, where=of_domains(where)) if report.run.has_results else None,
+        "fixes": fixes,
         "league": await league(reports, report, by, label_pairs(label)) if by else None,
+        "previous": previous.testrun if previous else None,
     }
+
+
+@routes.page(f"{RUN}/league", "league_table")
+async def league_table(visit: Visit, run: str, by: Text = "", label: Labels = []) -> LeaguePage:  # noqa: B006
+    """`by` is one of the `groupings`, by default the first. Groups have only the main figures."""
+    report, summaries = await visit.report(run), visit.site.summaries
+    if previous := previous_of(report.run, await visit.runs(report.run.domainset)):
+        await summaries.open(previous)  # or else the page would wait for its tables
+    groupings = [*OPERATORS, *await label_names(report.tables)]
+    found = await league(summaries.reports, report, by or groupings[0], label_pairs(label), brief=True)
+    return {**heading(report), "labels": label, "groupings": groupings, "league": found}
 
 
 @routes.page(f"{RUN}/domains", "domains")
 async def domains(
-    visit: Visit, run: str, key: Text = "", q: Text = "", offset: Offset = 0, limit: Limit = 50
+    visit: Visit,
+    run: str,
+    key: Text = "",
+    q: Text = "",
+    operator: Text = "",
+    label: Labels = [],  # noqa: B006
+    offset: Offset = 0,
+    limit: Limit = 50,
 ) -> DomainsPage:
-    """Those behind a figure's row, or else those whose names hold some text."""
+    """Those behind a figure's row, or else those whose names hold some text. An `operator` narrows them."""
     report = await visit.report(run)
     name, _, value = key.partition(":")
-    title, row = None, None
+    title, row, where = None, None, all_of(await having(report, label), affected_by(operator))
     if not key:
-        found = await domains_named(report, q.strip().lower(), EVERY, offset, limit)
+        found = await domains_named(report, as_stored(q), where, offset, limit)
     elif figure := report.summary.figures.get(name):
-        found = await report.domains(key, offset, limit)
-        title, row = figure.title, figure.row(value)
+        rows = Sql("FROM domains WHERE ? ORDER BY domain", all_of(behind(key), where))
+        found = await (
+            report.domains(key, offset, limit) if where is EVERY else report.page(rows, offset, limit)
+        )
+        headline = (each for each in headlines(report.summary) if each.key == key)
+        title, row = figure.title, figure.row(value) or next(headline, None)
     else:
         raise missing("figure")
     listed = await with_verdicts(report, found)
-    return {**heading(report), "figure": title, "value": value, "row": row, "domains": listed}
+    return {
+        **heading(report),
+        "labels": label,
+        "figure": title,
+        "value": value,
+        "row": row,
+        "domains": listed,
+    }
 
 
 @routes.action("/set/enqueue", one_set)

@@ -9,9 +9,10 @@ from msgspec import Meta
 from healthcheck.dashboard.routing import Limit, Offset, Routes, Text, page_of
 from healthcheck.dashboard.site import Visit
 from healthcheck.dashboard.summaries import Summarising
-from healthcheck.dashboard.views.common import Heading, RunInfo, heading, info, latest_of
+from healthcheck.dashboard.views.common import Heading, RunInfo, heading, info, latest_of, previous_of
 from healthcheck.errors import BadInput
 from healthcheck.model.run import Run
+from healthcheck.report.changes import Kind
 from healthcheck.report.render.charts import comparable_runs, headlines
 from healthcheck.report.run_report import Page
 from healthcheck.report.summary import Figure, Row, Summary
@@ -33,6 +34,7 @@ class SetOverview(TypedDict):
     runs: int
     in_progress: list[int]
     latest: RunInfo | None
+    previous: int | None  # the run that the latest is compared with
     health: SetHealth | None
 
 
@@ -45,6 +47,14 @@ class TrendPoint(TypedDict):
     summary: Summary
 
 
+class LastChange(TypedDict):
+    """`domains` is as in a diff, and null while the runs are being compared."""
+
+    before: int
+    after: int
+    domains: dict[Kind, int] | None
+
+
 class SetPage(TypedDict):
     name: str
     size: int
@@ -52,6 +62,7 @@ class SetPage(TypedDict):
     trend: list[TrendPoint]
     comparable: list[int]
     summarising: list[int]
+    change: LastChange | None  # null without two finished runs
 
 
 class MembersPage(TypedDict):
@@ -71,6 +82,7 @@ async def sets(visit: Visit, offset: Offset = 0, limit: Annotated[int, Meta(ge=1
 
 async def _overview(visit: Visit, name: str, runs: list[Run]) -> SetOverview:
     run = latest_of(runs)
+    previous = run and previous_of(run, runs)
     health: SetHealth | None = None
     with suppress(Summarising, BadInput):  # an archived run may have no summary
         if run:
@@ -83,6 +95,7 @@ async def _overview(visit: Visit, name: str, runs: list[Run]) -> SetOverview:
         "runs": len(runs),
         "in_progress": [run.testrun for run in runs if run.in_progress],
         "latest": info(run) if run else None,
+        "previous": previous.testrun if previous else None,
         "health": health,
     }
 
@@ -98,7 +111,19 @@ async def one_set(visit: Visit, name: Text) -> SetPage:
         "trend": [{"run": info(run), "summary": summary} for run, summary in points],
         "comparable": comparable_runs(points),
         "summarising": summarising,
+        "change": await _last_change(visit, runs),
     }
+
+
+async def _last_change(visit: Visit, runs: list[Run]) -> LastChange | None:
+    finished = [run for run in runs if run.state == "finished"]
+    if len(finished) < 2:
+        return None
+    change: LastChange = {"before": finished[1].testrun, "after": finished[0].testrun, "domains": None}
+    with suppress(Summarising):
+        later, earlier = [await visit.site.summaries.open(run, hurried=True) for run in finished[:2]]
+        change["domains"] = (await visit.site.comparisons.open(earlier, later, hurried=True)).diff.domains
+    return change
 
 
 @routes.page("/set/domains", "members")

@@ -53,7 +53,7 @@ def segments(figure: Figure) -> Iterator[tuple[float, Row]]:
 def headlines(summary: Summary) -> list[Row]:
     """Each has its figure's id as `value`."""
     return [
-        Row("", name, label, figure.count(*values), figure.base, figure.unmeasured)
+        Row(f"{name}:{','.join(values)}", name, label, figure.count(*values), figure.base, figure.unmeasured)
         for label, name, values in HEADLINES
         if (figure := summary.figures.get(name))
     ]

@@ -16,6 +16,12 @@ def change(value: float | None) -> str:
     return "-" if value is None else f"{value:+.1f}" if value else "0.0"
 
 
+def grouping(by: str) -> str:
+    """A label's name, or one of the operators that domains can go by, in words."""
+    service = by.removesuffix("-operator")
+    return f"{SCORE_NAMES[service]} operator" if service != by and service in SCORE_NAMES else by
+
+
 def subject(league: "League") -> str:
     return f"{SCORE_NAMES[league.service]} operator" if league.service else league.by
 

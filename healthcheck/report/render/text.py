@@ -7,6 +7,7 @@ from healthcheck.model.run import Run
 from healthcheck.report.render.lines import Line as Line
 from healthcheck.report.render.lines import wrapped
 from healthcheck.report.render.words import (
+    EVENTS,
     SCORE_NAMES,
     basis,
     by_level,
@@ -160,5 +161,6 @@ def history(domain: str, steps: list["Step"]) -> Iterator[Line]:
         yield Line(f"Run {step.run} of set {step.set}, {moment(step.time)}: {verdict}", step.verdict.tone)
         for event in step.events:
             yield Line(
-                f"  {event.kind:16}{event.level:9}{event.title}", "faint" * (event.kind == "persisting")
+                f"  {event.level:9}{EVENTS[event.kind]}: {event.title}",
+                "faint" * (event.kind == "persisting"),
             )

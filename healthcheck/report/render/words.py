@@ -1,7 +1,7 @@
 """Wording that every format shares."""
 
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from healthcheck.model.catalogue import Catalogue
@@ -11,7 +11,7 @@ from healthcheck.model.impact import Impact
 from healthcheck.model.reason import in_words
 from healthcheck.model.result import Result
 from healthcheck.model.run import Run
-from healthcheck.report.coverage import collector_of
+from healthcheck.report.coverage import Gap, collector_of
 from healthcheck.report.private import public_code
 
 if TYPE_CHECKING:  # `check` needs these words, and none of the figures
@@ -53,6 +53,16 @@ IMPACT = {
     ("web", "down"): "The web site is down.",
     ("web", "none"): "It has no web site.",
 }
+# The collectors of each service, without which a verdict on it is incomplete.
+COLLECTORS = {"DNS": ("dnscheck",), "mail": ("mail", "smtp"), "web": ("web", "tls")}
+EVENTS = {
+    "new": "New",
+    "fixed": "Fixed",
+    "persisting": "Still there",
+    "unmeasured": "Could not be checked",
+    "first-measured": "Found at its first check",
+    "rules": "Judged by changed rules",
+}
 SCORE_NAMES = {"overall": "Overall", "dns": "DNS", "mail": "Mail", "web": "Web"}
 MOST_NAMED = 3
 
@@ -79,9 +89,20 @@ def score(value: float | None) -> str:
 
 
 def basis(figure: "Figure") -> str:
+    return "; ".join(text for _, text in basis_parts(figure))
+
+
+def basis_parts(figure: "Figure") -> list[tuple[str, str]]:
+    """Each with the key that leads to its domains, if any does."""
     unit = "" if figure.unit == "domains" else " domains"
-    text = f"of {figure.base:,} {figure.unit}; {figure.unmeasured:,}{unit} not measured"
-    return f"{text}; {figure.inapplicable:,} not applicable" if figure.inapplicable else text
+    unmeasured = f"{figure.id}:{Gap.UNMEASURED}" if figure.unmeasured and not unit else ""
+    parts = [
+        ("", f"of {figure.base:,} {figure.unit}"),
+        (unmeasured, f"{figure.unmeasured:,}{unit} not measured"),
+    ]
+    if figure.inapplicable:
+        parts.append((f"{figure.id}:{Gap.INAPPLICABLE}", f"{figure.inapplicable:,} not applicable"))
+    return parts
 
 
 def own_basis(figure: "Figure", row: "Row") -> str:
@@ -139,7 +160,26 @@ def _areas_of(names: list[str], result: Result, catalogue: Catalogue) -> str:
     if len(of_dns) > MOST_NAMED:
         areas = ["dnscheck", *(area for area in areas if area not in of_dns)]
         partly.add("dnscheck")
+    areas.sort(key=lambda area: area in partly)
     return ", ".join(f"{'part of ' * (area in partly)}{AREAS.get(area, area)}" for area in areas)
+
+
+def not_examined(collectors: Collection[str]) -> list[str]:
+    """The services, or parts of them, that these collectors leave out. An old run may name none."""
+    found = []
+    for service, own in COLLECTORS.items() if collectors else ():
+        left = [AREAS[name] for name in own if name not in collectors]
+        found += [service] if len(left) == len(own) else left
+    return found
+
+
+def listed(parts: Sequence[str]) -> str:
+    return " and ".join(filter(None, (", ".join(parts[:-1]), *parts[-1:])))
+
+
+def omissions(collectors: Collection[str]) -> str:
+    left = not_examined(collectors)
+    return f"This run did not examine {listed(left)}." if left else ""
 
 
 def run_title(run: Run) -> str:
@@ -148,7 +188,8 @@ def run_title(run: Run) -> str:
 
 def warnings(run: Run, summary: "Summary") -> list[str]:
     """The caveat, and what kept the run from measuring all that it set out to."""
-    found = [caveat(run, summary), *(f"Not measured: {in_words(public_code(gap))}." for gap in run.gaps)]
+    found = [caveat(run, summary), omissions(run.collect)]
+    found += [f"Not measured: {in_words(public_code(gap))}." for gap in run.gaps]
     if failed := summary.figures["outcome"].count("failed", "partial"):
         found.append(f"{plural(failed)} could not be examined, or only in part.")
     return list(dict.fromkeys(filter(None, found)))
