@@ -9,6 +9,7 @@ from healthcheck.dashboard.background import Background
 from healthcheck.dashboard.checks import Checks
 from healthcheck.dashboard.comparisons import Comparisons
 from healthcheck.dashboard.forms import Unsent
+from healthcheck.dashboard.ledgers import Ledgers
 from healthcheck.dashboard.passwords import Passwords
 from healthcheck.dashboard.refusal import Refusal, missing
 from healthcheck.dashboard.summaries import Summaries
@@ -30,6 +31,7 @@ class Site:
         self.gate = Gate(self.users, open)
         self.passwords = Passwords(self.users, settings.dashboard.proxies)
         self.summaries = Summaries(store, catalogue, self.background)
+        self.ledgers = Ledgers(store, catalogue, self.background, self.summaries.one_large_build)
         self.checks = Checks(store, settings, rate_limit, self.background)
         self.unsent = Unsent()
         self.enqueueing, self.naming = asyncio.Lock(), asyncio.Lock()

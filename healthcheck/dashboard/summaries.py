@@ -39,7 +39,7 @@ class Summaries:
         self._builds: dict[int, asyncio.Task[None]] = {}
         self._snapshots: dict[int, Snapshot] = {}  # of runs in progress
         self._prepared: dict[int, float | None] = {}  # run: when it ended
-        self._one_large_build = asyncio.Lock()
+        self.one_large_build = asyncio.Lock()
 
     async def open(self, run: Run, hurried: bool = False) -> RunReport:
         """A large run in progress is shown as it last was, while a newer snapshot is made."""
@@ -57,7 +57,7 @@ class Summaries:
         """For a download, which waits for them, and has all that a run in progress has gathered."""
         if not run.in_progress and (report := await self.reports.stored(run)):
             return report.tables
-        async with self._one_large_build:
+        async with self.one_large_build:
             return await Cache(self._store, self._catalogue).open(run)
 
     async def trend(self, domainset: str, runs: list[Run]) -> tuple[list[Point], list[int]]:
@@ -112,7 +112,7 @@ class Summaries:
 
     async def _build(self, run: Run) -> None:
         small = await self._is_small(run)
-        async with nullcontext() if small else self._one_large_build:
+        async with nullcontext() if small else self.one_large_build:
             began = time.time()
             report = await self.reports.open(run)
             if run.has_results:
