@@ -29,42 +29,52 @@ CREATE TABLE earlier (
 )"""
 _DETAILS = "domain, cause, level, party, operator, server, servers, testcases, tags"
 
-_MACROS = """
+# Names take several times the time and memory of their 64-bit hashes. Among the entries of a million
+# domains, two share a hash in about one set of a million.
+_KEYS = "hash(domain) AS domain_key, xor(hash(domain), hash(cause)) AS key"
+
+# Each join is written with its smaller side on the right, which is the side that is held in memory.
+_PREPARE = f"""
+SET disabled_optimizers = 'join_order, build_side_probe_side';
 CREATE MACRO highest(steps) AS floor(log2(nullif(steps, 0) + 0.5))::INTEGER;
 CREATE MACRO lowest(steps) AS highest(steps & -steps);
-CREATE MACRO up_to(step) AS (2::BIGINT << step) - 1"""
+CREATE MACRO up_to(step) AS (2::BIGINT << step) - 1;
+CREATE MACRO began(step) AS ({{times}}::DOUBLE[])[step];
+CREATE MACRO number(step) AS {{numbers}}[step];
+CREATE MACRO step_of(run) AS CASE run {{cases}} END;
+CREATE VIEW domains AS SELECT step_of(testrun) AS step, hash(domain) AS domain_key, * FROM all_domains;
+CREATE VIEW found AS SELECT *, {_KEYS} FROM (
+    SELECT 0 AS step, 0 AS testrun, {_DETAILS}, last_run, fixed IS NOT NULL AS was_fixed FROM earlier
+    UNION ALL SELECT step_of(testrun), testrun, {_DETAILS}, testrun, false FROM all_causes
+)"""
 
 _SEEN = """
 CREATE TABLE seen AS
-SELECT domain, cause, bit_or(1::BIGINT << step) AS seen, count(*) > bit_count(seen) AS several
-FROM found GROUP BY domain, cause"""
+SELECT key, min(domain_key) AS domain_key, bit_or(1::BIGINT << step) AS seen,
+    count(*) > bit_count(seen) AS several
+FROM found GROUP BY key"""
 
-# The rows that an entry had when last seen, once for each later step that has the domain and lacks the cause.
-_ABSENT = """
-CREATE TABLE absent AS
-WITH examined AS (SELECT domain, bit_or(1::BIGINT << step) AS examined FROM domains GROUP BY domain),
+# Each step that has an entry's domain and lacks its cause, with the `source`: the step that last saw it.
+_ABSENCES = """
+CREATE TABLE absences AS
+WITH examined AS (SELECT domain_key, bit_or(1::BIGINT << step) AS examined FROM domains GROUP BY domain_key),
 lacking AS (
-    SELECT domain, cause, seen, examined & ~seen AS lacking FROM seen JOIN examined USING (domain)
+    SELECT key, domain_key, seen, examined & ~seen AS lacking FROM seen JOIN examined USING (domain_key)
     WHERE lacking > seen & -seen
-),
-absences AS (
-    SELECT domain, cause, step, highest(seen & up_to(step)) AS source
-    FROM lacking, (SELECT range::INTEGER AS step FROM range(1, ?))
-    WHERE (lacking >> step) & 1 = 1 AND seen & up_to(step) > 0
 )
-SELECT absences.step, domain, cause, party, servers, testcases, tags, last_run
-FROM (SELECT *, step AS source FROM found WHERE NOT was_fixed) JOIN absences USING (domain, cause, source)"""
+SELECT key, domain_key, step, highest(seen & up_to(step)) AS source
+FROM lacking, (SELECT range::INTEGER AS step FROM range(1, ?))
+WHERE (lacking >> step) & 1 = 1 AND seen & up_to(step) > 0"""
 
-_GONE = """
-CREATE TABLE gone AS
-SELECT domain, cause, bit_or(1::BIGINT << step) AS gone FROM (?) GROUP BY domain, cause"""
+# The rows that are needed again. Most entries were last seen in the step `whole`, whose rows need no copy.
+_SOURCES = """
+CREATE TABLE sources AS FROM found SEMI JOIN (
+    SELECT key, source AS step FROM absences
+    UNION ALL SELECT key, highest(seen) AS step FROM seen WHERE step <> {whole}
+) USING (key, step);
+CREATE VIEW latest AS FROM found WHERE testrun = {whole_run} UNION ALL FROM sources WHERE step <> {whole}"""
 
-# At least the rows that each entry had when last seen. Most are those of the last step that is no recheck.
-_LATEST = """
-CREATE TABLE other_rows AS FROM (FROM found WHERE step <> {whole})
-SEMI JOIN (SELECT domain, cause, highest(seen) AS step FROM seen WHERE step <> {whole})
-USING (domain, cause, step);
-CREATE VIEW latest AS FROM found WHERE step = {whole} UNION ALL FROM other_rows"""
+_GONE = "CREATE TABLE gone AS SELECT key, bit_or(1::BIGINT << step) AS gone FROM (?) GROUP BY key"
 
 # `streak` has the steps that saw an entry since it was last fixed.
 _LEDGER = f"""
@@ -72,11 +82,11 @@ WITH outlined AS (
     SELECT *, highest(seen) AS step, coalesce(gone, 0) & up_to(step) AS breaks, lowest(gone - breaks) AS fix,
         breaks > 0 OR fixed IS NOT NULL AND step > 0 AS back,
         if(back, seen & ~up_to(coalesce(highest(breaks), 0)), seen) AS streak, streak & 1 = 1 AS goes_on
-    FROM (FROM seen WHERE several = {{several}}) LEFT JOIN gone USING (domain, cause)
-    LEFT JOIN (FROM earlier WHERE rank = 1) USING (domain, cause)
+    FROM (FROM seen WHERE several = {{several}}) LEFT JOIN gone USING (key)
+    LEFT JOIN (SELECT * EXCLUDE ({_DETAILS}), {_KEYS} FROM earlier WHERE rank = 1) USING (key)
 ),
 entries AS (
-    SELECT domain, cause, step, coalesce(first_seen, began(lowest(seen))) AS first_seen,
+    SELECT key, step, coalesce(first_seen, began(lowest(seen))) AS first_seen,
         if(step = 0, last_seen, began(step)) AS last_seen, if(step = 0, last_run, number(step)) AS last_run,
         if(goes_on, since, began(lowest(streak))) AS since,
         if(goes_on, since_run, number(lowest(streak))) AS since_run,
@@ -86,8 +96,8 @@ entries AS (
         coalesce(number(fix), if(step = 0, fixed_run, NULL)) AS fixed_run
     FROM outlined
 )
-SELECT {_DETAILS}, entries.* EXCLUDE (domain, cause, step), {{ranks}}
-FROM latest JOIN entries USING (domain, cause, step)"""
+SELECT {_DETAILS}, entries.* EXCLUDE (key, step), {{ranks}}
+FROM latest JOIN entries USING (key, step)"""
 
 # A window is slow, so it is kept for the few entries that may have several rows.
 _SINGLE = "1::BIGINT AS rank, 1::BIGINT AS rows"
@@ -115,28 +125,19 @@ def advance(
             connection.read_parquet(glob.escape(str(earlier))).create_view("earlier")
         else:
             execute(_EMPTY)
-        found = [f"SELECT 0 AS step, {_DETAILS}, last_run, fixed IS NOT NULL AS was_fixed FROM earlier"]
-        domains = []
-        for step, (run, folder) in enumerate(steps, 1):
-            files = files_in(folder)
-            for name in "causes", "domains":
-                paths = [glob.escape(str(path)) for path in files[name]]
-                connection.read_parquet(paths).create_view(f"{name}_{step}")
-            found.append(f"SELECT {step}, {_DETAILS}, {run.testrun}, false FROM causes_{step}")
-            domains.append(
-                f"SELECT {step} AS step, domain, examined, unheard, impact_dns FROM domains_{step}"
-            )
-        execute(f"CREATE VIEW found AS {' UNION ALL '.join(found)}")
-        execute(f"CREATE VIEW domains AS {' UNION ALL '.join(domains)}")
-        execute(_MACROS)
+        later, tables = [run for run, _ in steps], [files_in(folder) for _, folder in steps]
+        for name in "causes", "domains":
+            # The runs' first parts have much the same domains, and so on. Read together, they group quickly.
+            paths = sorted((path for files in tables for path in files[name]), key=lambda path: path.name)
+            connection.read_parquet([glob.escape(str(path)) for path in paths]).create_view(f"all_{name}")
+        numbers, times = [run.testrun for run in later], [repr(run.queued_at) for run in later]
+        cases = " ".join(f"WHEN {number} THEN {step}" for step, number in enumerate(numbers, 1))
+        execute(_PREPARE.format(numbers=numbers, times=times, cases=cases))
         execute(_SEEN)
-        execute(_ABSENT, len(steps) + 1)
-        later = [run for run, _ in steps]
-        execute(_GONE, fixes(connection, later, runs, catalogue))
+        execute(_ABSENCES, len(steps) + 1)
         whole = max((step for step, run in enumerate(later, 1) if not run.recheck_of), default=0)
-        execute(_LATEST.format(whole=whole))
-        execute(f"CREATE MACRO began(step) AS ({[repr(run.queued_at) for run in later]}::DOUBLE[])[step]")
-        execute(f"CREATE MACRO number(step) AS {[run.testrun for run in later]}[step]")
+        execute(_SOURCES.format(whole=whole, whole_run=[0, *numbers][whole]))
+        execute(_GONE, fixes(connection, later, runs, catalogue))
         single, ranked = (
             Sql(_LEDGER.format(several=several, ranks=ranks))
             for several, ranks in ((False, _SINGLE), (True, _RANKED))

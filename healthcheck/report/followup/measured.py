@@ -20,24 +20,30 @@ if TYPE_CHECKING:
 
 ANY_FAMILY, HTTPS, WEB = "~IP", "~https", "~web"
 
+# What each step found at the domains that lack a cause.
+_LATER = """
+CREATE TABLE later AS SELECT step, domain_key, unheard, impact_dns, untested
+FROM domains SEMI JOIN absences USING (step, domain_key) JOIN ? USING (step, examined)"""
+_SHOWN = """
+CREATE TABLE shown AS SELECT step, domain_key, hash(unnest(tags)) AS tag, true AS shown
+FROM (FROM found WHERE testrun > 0) SEMI JOIN absences USING (step, domain_key)"""
+
 # As in `diff`, only the test cases whose rules are as they were can tell of a fix.
 _FIXES = """
-WITH shown AS (
-    SELECT step, domain, flatten(list(tags)) AS shown
-    FROM (FROM found WHERE step > 0) SEMI JOIN absent USING (step, domain) GROUP BY step, domain
-),
-compared AS (
-    SELECT absent.* REPLACE ([each FOR each IN testcases IF NOT list_contains(reruled, each)] AS testcases),
-        unheard, impact_dns, untested, coalesce(shown, []) AS shown
-    FROM domains JOIN absent USING (step, domain) JOIN ? USING (step, examined) JOIN ? USING (step, last_run)
-    LEFT JOIN shown USING (step, domain)
+WITH compared AS (
+    SELECT * REPLACE ([each FOR each IN testcases IF NOT list_contains(reruled, each)] AS testcases)
+    FROM (
+        SELECT key, step AS source, party, servers, testcases, hash(tags[1]) AS tag, last_run
+        FROM sources WHERE NOT was_fixed
+    ) JOIN absences USING (key, source) JOIN ? USING (step, last_run) JOIN later USING (step, domain_key)
+    LEFT JOIN shown USING (step, domain_key, tag)
 )
-SELECT step, domain, cause FROM compared GROUP BY ALL HAVING bool_and(?)"""
+SELECT key, step FROM compared GROUP BY ALL HAVING bool_and(?)"""
 _COULD_SEE = f"""NOT (
     len(testcases) = 0
     OR impact_dns IS NOT DISTINCT FROM 'down'
     OR list_has_any(testcases, untested)
-    OR list_has_any(tags[:1], shown) -- another cause explains it now
+    OR shown IS NOT NULL -- another cause explains it now
     OR list_has_any(unheard, flatten([string_split(each, '/') FOR each IN servers]))
     OR party NOT IN ('mail', 'web') AND (
         list_has_any(unheard, [if(contains(each, ':'), '~IPv6', '~IPv4') FOR each IN servers])
@@ -77,10 +83,10 @@ def unheard(result: Result) -> list[str]:
 def fixes(
     connection: "DuckDBPyConnection", steps: Sequence[Run], runs: Mapping[int, Run], catalogue: Catalogue
 ) -> Sql:
-    """The step, domain and cause of the entries in the table `absent` that their step could have seen."""
+    """The key and step of those `absences` that are fixes. The tables are those of `advance`."""
     scopes = {step: Scope(run, catalogue) for step, run in enumerate(steps, 1)}
     cases = [
-        case for (case,) in connection.execute("SELECT DISTINCT unnest(testcases) FROM absent").fetchall()
+        case for (case,) in connection.execute("SELECT DISTINCT unnest(testcases) FROM sources").fetchall()
     ]
 
     def untested(step: int, examined: str) -> list[str]:
@@ -98,12 +104,14 @@ def fixes(
         return [name for name, case in catalogue.cases.items() if collector_of(case.area) in names]
 
     kinds = connection.execute("SELECT DISTINCT step, examined FROM domains").fetchall()
-    pairs = connection.execute("SELECT DISTINCT step, last_run FROM absent").fetchall()
+    last_runs = connection.execute("SELECT DISTINCT last_run FROM sources").fetchall()
     gaps = [(*each, untested(*each)) for each in kinds]
-    changes = [(*each, reruled(*each)) for each in pairs]
+    changes = [(step, last, reruled(step, last)) for step in scopes for (last,) in last_runs]
+    later = Sql(_LATER, relation(gaps, step="INTEGER", examined="VARCHAR", untested="VARCHAR[]"))
+    connection.execute(later.text, later.parameters)
+    connection.execute(_SHOWN)
     return Sql(
         _FIXES,
-        relation(gaps, step="INTEGER", examined="VARCHAR", untested="VARCHAR[]"),
         relation(changes, step="INTEGER", last_run="INTEGER", reruled="VARCHAR[]"),
         Sql(_COULD_SEE, of_collectors("tls"), of_collectors("web", "tls", "page")),
     )
