@@ -1,6 +1,7 @@
 """Time the reports on two made-up runs: python -m benchmarks.reports [--results N] [--couchdb]"""
 
 import argparse
+import sys
 import tempfile
 from contextlib import ExitStack
 
@@ -8,6 +9,11 @@ from benchmarks.commands import fill, in_another_process
 from benchmarks.timing import HEALTHCHECK, print_table, timed
 from tests.support.services import CouchDB
 
+WARM_UP = """
+import duckdb, loky.backend.popen_loky_posix, healthcheck.cli.main, healthcheck.report.render.data
+import healthcheck.config, healthcheck.services.stores, healthcheck.services.catalogue as words
+words.catalogue(healthcheck.config.load())
+"""
 # In this order: the first two build the tables that the others query.
 COMMANDS = {
     "The first report": "report 1",
@@ -31,6 +37,9 @@ def main() -> None:
         url = stack.enter_context(CouchDB(folder)).url if arguments.couchdb else f"{folder}/store.sqlite"
         in_another_process(fill, url, arguments.results, 2)
         env, rows = {"HEALTHCHECK_STORE__URL": url, "XDG_DATA_HOME": folder}, []
+        # An installed package has its bytecode, which a work tree may lack.
+        env |= {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": f"{folder}/bytecode"}
+        timed(sys.executable, "-c", WARM_UP, env=env)
         for title, command in COMMANDS.items():
             timing = timed(*HEALTHCHECK, *command.split(), env=env, keep=False)
             rows.append([title, timing.clock, timing.cpu, round(timing.megabytes)])

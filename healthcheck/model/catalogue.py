@@ -111,11 +111,15 @@ class Catalogue(Struct, frozen=True, dict=True):
         address = finding.args.get("ip") or address or host
         values = {**finding.args, "domain": result.domain, "host": host, "address": address}
         values["subject"] = finding.args.get("domain", result.domain)
-        words = {name: _shell_word(str(value)) for name, value in values.items()}
-        one_each = {server.name: str(server.address) for server in reversed(listed)}
-        words["addresses"] = " ".join(map(_shell_word, sorted(one_each.values()) or [host]))
+
+        def word(placeholder: re.Match[str]) -> str:
+            if placeholder[1] != "addresses":
+                return _shell_word(str(values[placeholder[1]]))
+            one_each = {server.name: str(server.address) for server in reversed(listed)}
+            return " ".join(map(_shell_word, sorted(one_each.values()) or [host]))
+
         try:
-            return _PLACEHOLDER.sub(lambda match: words[match[1]], (info and info.command) or case.reproduce)
+            return _PLACEHOLDER.sub(word, (info and info.command) or case.reproduce)
         except KeyError:
             return ""
 

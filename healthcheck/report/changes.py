@@ -13,7 +13,7 @@ from healthcheck.model.result import Result
 from healthcheck.model.run import Run
 from healthcheck.model.web import WebInfo
 from healthcheck.report.coverage import Coverage, Gap, Scope
-from healthcheck.report.questions import problems_of, worst_of
+from healthcheck.report.questions import PROBLEM_LEVELS, worst_of
 from healthcheck.report.ranking import by_server, servers_named
 
 
@@ -61,8 +61,8 @@ class _Side:
         """Whether it has such a finding as well, if under another cause."""
         return any(
             not problem.server or _name_servers(own, problem, self.result)
-            for own in problems_of(self.result)
-            if (own.testcase, own.tag) == (finding.testcase, finding.tag)
+            for own in self.result.findings()
+            if own.tag == finding.tag and own.testcase == finding.testcase and own.level in PROBLEM_LEVELS
         )
 
     def could_not_see(self, finding: Finding, problem: Problem, other: Result) -> bool:

@@ -33,6 +33,9 @@ class Gap(StrEnum):
     INAPPLICABLE = "~inapplicable"
 
 
+UNMEASURED, INAPPLICABLE = Gap  # figures name them for every domain, and an enum's attributes are slow
+
+
 class Coverage(NamedTuple):
     """What was examined of a domain. Most domains of a run share one of a few."""
 

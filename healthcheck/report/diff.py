@@ -56,7 +56,6 @@ class Diff(Struct):
     compared: int  # domains with a result in both runs
     domains: dict[Kind, int]
     changes: dict[Kind, list[Group]]
-    worst_new_finding: Level | None
 
 
 async def previous(store: Store, run: Run) -> Run:
@@ -91,7 +90,7 @@ class Changes:
         """`where` is about a row of `domains`, and must hold of a domain in either run."""
         chosen, rows = of_domains(where), self.tables.rows
         listed = Sql(f"? OR kind <> '{Kind.PERSISTING}' OR server <> ''", list_persisting)
-        [(compared,)], totals, groups, tags, worst = await asyncio.gather(
+        [(compared,)], totals, groups, tags = await asyncio.gather(
             rows("SELECT count(*) FROM pairs WHERE earlier AND later AND ?", chosen),
             rows("SELECT kind, count(DISTINCT domain) FROM ? WHERE ? GROUP BY kind", self.rows, chosen),
             rows(
@@ -102,7 +101,6 @@ class Changes:
             rows(
                 "SELECT DISTINCT kind, cause, server, unnest(tags) FROM ? WHERE ?", self._with_repeats, chosen
             ),
-            rows(f"SELECT DISTINCT finding_level FROM changed WHERE kind = '{Kind.NEW}' AND ?", chosen),
         )
         changes = _groups(self._catalogue, groups, tags)
         for group in () if list_persisting else changes[Kind.PERSISTING]:
@@ -113,7 +111,6 @@ class Changes:
             compared,
             dict.fromkeys(Kind, 0) | {Kind(kind): size for kind, size in totals},
             changes,
-            max((Level(level) for (level,) in worst), key=RANK.__getitem__, default=None),
         )
 
 
@@ -165,10 +162,6 @@ def _changes(
         for change in comparison.changes(decode(old[domain]), decode(new[domain]))
     ]
     return relation(rows, **COLUMNS)
-
-
-async def diff(store: Store, catalogue: Catalogue, before: Run, after: Run) -> Diff:
-    return await (await compare(store, catalogue, before, after)).diff()
 
 
 def _groups(catalogue: Catalogue, rows: list[Row], tag_rows: list[Row]) -> dict[Kind, list[Group]]:

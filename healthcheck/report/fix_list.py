@@ -3,8 +3,11 @@
 import os
 from collections import defaultdict, deque
 from collections.abc import AsyncIterator, Callable, Collection
+from functools import lru_cache
 from pathlib import Path
 from typing import Literal
+
+from msgspec import msgpack
 
 from healthcheck.model.catalogue import Catalogue
 from healthcheck.model.cause import split_server
@@ -33,6 +36,7 @@ _TOTALS = f"""
     FROM (SELECT part, id, cause, severity, count(*) AS n, sum(weight) AS score, min(domain) AS example
         FROM (?) GROUP BY ALL) GROUP BY part, id, cause"""
 _ORDER = "ORDER BY score DESC, size DESC, cause, operator, id"
+_EXAMPLE = 1 + Entry._fields.index("example")  # in a row that starts with the recipient
 _OPERATOR = "split_part({}, '@', -1)"
 
 
@@ -182,22 +186,27 @@ class FixList:
             return self._ranked
         return Sql("FROM (?) ORDER BY rank, part LIMIT ? OFFSET ?", self._ranked, limit, offset)
 
-    def _described(self, entries: Sql) -> AsyncIterator[list[tuple[str, Fix]]]:
+    async def _described(self, entries: Sql) -> AsyncIterator[list[tuple[str, Fix]]]:
         async def batches() -> AsyncIterator[tuple[list[Row], dict[str, bytes]]]:
             query = f"SELECT recipient, {', '.join(Entry._fields)} FROM (?) ORDER BY recipient, rank"
             async for rows in self._tables.pages(query, entries, size=BATCH):
-                examples = {Entry(*row[1:]).example for row in rows}
+                examples = {row[_EXAMPLE] for row in rows}
                 bodies = await self._store.results.get_raw(self._run, examples)
                 if len(bodies) < len(examples):
                     raise Incomplete
                 yield rows, bodies
 
-        return in_order(_describe, batches(), self._catalogue, self._store.results.decode)
+        async for batch in in_order(_describe, batches(), self._catalogue, self._store.results.decode):
+            yield msgpack.decode(batch, type=list[tuple[str, Fix]])
 
 
 def _describe(
     catalogue: Catalogue, decode: Callable[[bytes], Result], rows: list[Row], bodies: dict[str, bytes]
-) -> list[tuple[str, Fix]]:
-    examples = {domain: decode(body) for domain, body in bodies.items()}
-    entries = [(row[0], Entry(*row[1:])) for row in rows]
-    return [(recipient, describe(catalogue, entry, examples[entry.example])) for recipient, entry in entries]
+) -> bytes:
+    """Each recipient and Fix, as MessagePack, which leaves a process several times faster than a pickle."""
+    example = lru_cache(16)(lambda domain: decode(bodies[domain]))
+    fixes = {
+        n: (row[0], describe(catalogue, Entry(*row[1:]), example(row[_EXAMPLE])))
+        for n, row in sorted(enumerate(rows), key=lambda pair: pair[1][_EXAMPLE])
+    }
+    return msgpack.encode([fixes[n] for n in range(len(rows))])

@@ -69,7 +69,7 @@ class Entry(NamedTuple):
 def describe(catalogue: Catalogue, entry: Entry, example: Result) -> Fix:
     kind, ids = catalogue.kind(entry.cause), entry.ids or [entry.id]
     counts = {level: n for level, n in zip(LEVELS[::-1], entry.counts[::-1], strict=True) if n}
-    of_kind = [pair for pair in by_server(example) if pair[1].id == entry.cause]
+    of_kind = list(by_server(example, entry.cause))
     # An older result's causes are worked out anew, and a newer Public Suffix List may name another operator.
     cause = next((each for host, each in of_kind if fix_id(each, host) in ids), of_kind[0][1])
     findings = cause.among(list(example.findings()))

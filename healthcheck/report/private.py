@@ -1,5 +1,6 @@
 """Older results may hold an opt-out's reason, which is for administrators alone."""
 
+import functools
 import re
 from typing import Any
 
@@ -11,6 +12,7 @@ _REASON = re.compile(r"opted out: (?!(no-contact|dns-only)$).*")
 _LEVELS = ("no-contact", "dns-only")
 
 
+@functools.lru_cache(maxsize=1000)
 def public_code(reason: str) -> str:
     """The reason's code, or an older result's words without an opt-out's reason."""
     return _REASON.sub("opted out", code_of(reason))

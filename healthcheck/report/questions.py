@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 from healthcheck.model.finding import RANK, Finding, Level
 from healthcheck.model.result import Result
-from healthcheck.report.coverage import Coverage, Gap, Scope
+from healthcheck.report.coverage import INAPPLICABLE, UNMEASURED, Coverage, Gap, Scope
 
 PROBLEM_LEVELS = frozenset(level for level in Level if level.rank >= Level.NOTICE.rank)
 
@@ -17,44 +17,32 @@ Tone = Literal["good", "neutral", "notice", "warning", "error", "critical"]
 Choices = Mapping[str, tuple[str, Tone]]
 
 
-def problems_of(result: Result) -> list[Finding]:
-    return [finding for finding in result.findings() if finding.level in PROBLEM_LEVELS]
-
-
 def worst_of(findings: list[Finding]) -> Level:
-    worst = findings[0].level
-    for finding in findings:
-        if RANK[finding.level] > RANK[worst]:
-            worst = finding.level
-    return worst
+    return max([finding.level for finding in findings], key=RANK.__getitem__)
 
 
 class Domain:
     """A result, with what several figures need of it."""
 
-    __slots__ = ("coverage", "levels", "nameservers", "problems", "result", "scope", "scores", "tags")
-
     def __init__(self, result: Result, scope: Scope) -> None:
-        self.result, self.scope = result, scope
-        self.coverage, self.scores = Coverage.of(result), scope.scorer(result)
-        self.problems = problems_of(result)
+        self.result, self.scope, self.scores = result, scope, scope.scorer(result)
+        coverage = self.coverage = Coverage.of(result)
+        self.findings = list(result.findings())
+        self.problems = [finding for finding in self.findings if finding.level in PROBLEM_LEVELS]
         self.levels = [finding.level for finding in self.problems]
         self.tags = {finding.tag for finding in self.problems}
         self.nameservers = result.dns.nameservers if result.dns else []
-
-    def gap(self) -> Gap | None:
-        """Why its findings, taken together, say nothing."""
-        if self.coverage.status == "not-a-zone" and self.coverage.sections in ((), ("dnscheck",)):
-            return Gap.INAPPLICABLE
-        return None if self.coverage.sections else Gap.UNMEASURED
+        self.gap = None if coverage.sections else UNMEASURED  # why its findings, taken together, say nothing
+        if coverage.status == "not-a-zone" and coverage.sections in ((), ("dnscheck",)):
+            self.gap = INAPPLICABLE
 
     def has(self, testcase: str, tag: str) -> str:
         if not self.scope.keeps(testcase, tag):
-            return Gap.UNMEASURED
+            return UNMEASURED
         return "yes" if tag in self.tags else self.scope.gap(self.coverage, testcase) or "no"
 
     def no_dns_data(self) -> Gap:
-        return Gap.INAPPLICABLE if self.coverage.status in ("not-a-zone", "undelegated") else Gap.UNMEASURED
+        return INAPPLICABLE if self.coverage.status in ("not-a-zone", "undelegated") else UNMEASURED
 
 
 Ask = Callable[[Domain], Answer]
@@ -88,11 +76,11 @@ class Questions(dict[str, Question]):
 
 
 def yes_or_no(answer: bool | None) -> str:
-    return Gap.UNMEASURED if answer is None else "yes" if answer else "no"
+    return UNMEASURED if answer is None else "yes" if answer else "no"
 
 
 def every(answers: list[bool | None]) -> str:
     """One "no" settles it, even if others are unknown."""
     if False in answers:
         return "no"
-    return "yes" if answers and None not in answers else Gap.UNMEASURED
+    return "yes" if answers and None not in answers else UNMEASURED

@@ -29,14 +29,19 @@ def out_of_service(cause: Cause) -> list[str]:
     return cause.hosts if cause.id in SERVER_OUTAGES else []
 
 
-def by_server(result: Result) -> Iterator[tuple[str, Cause]]:
-    """The result's causes. An outage of name servers comes once for each, with its name and its findings."""
+def by_server(result: Result, kind: str | None = None) -> Iterator[tuple[str, Cause]]:
+    """The result's causes, or those of a kind.
+
+    An outage of name servers comes once for each, with its name and its findings.
+    """
     for cause in result.causes or ():
+        if kind and cause.id != kind:
+            continue
         if cause.id not in SERVER_OUTAGES or not cause.servers:
             yield "", cause
             continue
-        findings = list(result.findings())
-        named = {position: servers_named(findings[position], result) for position in cause.findings}
+        findings, names = list(result.findings()), server_names(result)
+        named = {position: servers_in(findings[position], names) for position in cause.findings}
         for host in cause.hosts:
             own = [server for server in cause.servers if split_server(server)[0] == host]
             others = set(cause.servers).difference(own)

@@ -7,8 +7,6 @@ from healthcheck.errors import BadInput
 from healthcheck.model.run import Run
 from healthcheck.store import Store
 
-BATCH = 50  # so few that their decoded results stay in the processor's cache
-
 
 def require_results(run: Run) -> None:
     if not run.has_results:
@@ -27,11 +25,3 @@ async def pages(store: Store, run: Run) -> AsyncIterator[list[bytes]]:
             yield bodies
     finally:
         coming.cancel()
-
-
-async def batches(store: Store, run: Run) -> AsyncIterator[list[bytes]]:
-    """The stored documents, a few at a time."""
-    async for bodies in pages(store, run):
-        for first in range(0, len(bodies), BATCH):
-            await asyncio.sleep(0)  # lets the next page arrive, and the dashboard answer
-            yield bodies[first : first + BATCH]

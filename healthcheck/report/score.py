@@ -1,5 +1,6 @@
 """Scores from 0 to 100, from a result's causes and impact. docs/tables.md explains them."""
 
+import functools
 import hashlib
 from typing import NamedTuple
 
@@ -25,6 +26,7 @@ class Scores(NamedTuple):
     web: int | None = None
 
 
+@functools.lru_cache(maxsize=2000)
 def grade(score: float | None) -> str | None:
     return None if score is None else next(name for name, lowest in GRADES.items() if score >= lowest)
 
@@ -49,19 +51,25 @@ class Scorer:
         weights = self._weights = msgspec.convert(run.settings.get("score", {}), Weights)
         self.version = score_version(weights)
         self._points = {level: getattr(weights, level.lower(), 0) for level in Level}
+        self._scores = functools.lru_cache(maxsize=10_000)(self._score)
 
     def __call__(self, result: Result) -> Scores:
         if result.failed:
             return Scores()
         impact = result.impact or _assumed_impact(result)
-        states = impact.dns, impact.mail, impact.web
-        unmeasured = {name for names in result.unmeasured.values() for name in names}
+        unmeasured = frozenset().union(*result.unmeasured.values(), [DNS] if result.partial else [])
         is_zone = not (result.dns and result.dns.status == "not-a-zone")
-        if result.partial or not is_zone:
-            unmeasured.add(DNS)
+        return self._scores(
+            (impact.dns, impact.mail, impact.web), unmeasured, is_zone, *self._points_lost(result)
+        )
+
+    def _score(
+        self, states: tuple[State | None, ...], unmeasured: frozenset[str], is_zone: bool, *points: int
+    ) -> Scores:
+        unmeasured = unmeasured if is_zone else unmeasured | {DNS}
         dns, mail, web = (
             self._service(state, lost, unmeasured.isdisjoint(collectors))
-            for state, lost, collectors in zip(states, self._points_lost(result), _COLLECTORS, strict=True)
+            for state, lost, collectors in zip(states, points, _COLLECTORS, strict=True)
         )
         if dns == 0 or (dns is None and is_zone):
             return Scores(dns, dns, mail, web)

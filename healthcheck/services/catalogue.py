@@ -5,6 +5,6 @@ from healthcheck.model.catalogue import Catalogue
 
 
 def catalogue(settings: Settings) -> Catalogue:
-    from healthcheck.engine import gather
+    from healthcheck.engine.checks import rules
 
-    return gather.catalogue(settings)
+    return rules.catalogue(settings.checks)

@@ -8,6 +8,7 @@ from healthcheck.model.dns import Dns, NameServer
 from healthcheck.model.finding import Finding, Level
 from healthcheck.model.result import Result
 from healthcheck.model.run import Run
+from healthcheck.report.diff import compare
 from healthcheck.report.reports import Reports
 from healthcheck.services.catalogue import catalogue
 
@@ -66,6 +67,10 @@ async def add_run(store, results, domainset="zone", **fields):
 
 async def report_on(store, results, **fields):
     return await Reports(store, CATALOGUE).open(await add_run(store, results, **fields))
+
+
+async def diff(store, before, after):
+    return await (await compare(store, CATALOGUE, before, after)).diff()
 
 
 def counts(summary, name):

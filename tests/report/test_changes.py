@@ -1,12 +1,10 @@
 import pytest
 
-from healthcheck.model.finding import Level
 from healthcheck.model.mail import MailServer
 from healthcheck.model.reason import HostReason
 from healthcheck.model.web import Visit, WebInfo
-from healthcheck.report.diff import diff
 from healthcheck.report.history import history
-from tests.report.support import CATALOGUE, VERSIONS, add_run, failed, finding, lame, ns, result
+from tests.report.support import CATALOGUE, VERSIONS, add_run, diff, failed, finding, lame, ns, result
 
 UNSIGNED, RECURSOR = finding("DS07_NOT_SIGNED"), finding("IS_A_RECURSOR", ns=ns(1))
 DEAD = [finding("B02_NO_WORKING_NS"), *(finding("B02_UNEXPECTED_RCODE", ns=ns(1, k)) for k in (1, 2))]
@@ -31,7 +29,7 @@ def site(*findings, **visit):
 
 
 async def compare(store, before, after, **fields):
-    return await diff(store, CATALOGUE, await add_run(store, before), await add_run(store, after, **fields))
+    return await diff(store, await add_run(store, before), await add_run(store, after, **fields))
 
 
 @pytest.mark.parametrize(
@@ -94,23 +92,22 @@ async def test_what_became_of_a_problem(embedded, before, after, kinds):
 async def test_a_fault_that_another_now_explains_is_neither_fixed_nor_new(embedded):
     alone = finding("NS_ERROR", ns=ns(1))
     found = await compare(embedded, [a(alone, *lame(ns(1)))], [a(alone)])
-    assert found.worst_new_finding is None
+    assert found.changes["new"] == []
     found = await compare(embedded, [a(alone)], [a(alone, *lame(ns(1)))])
     assert found.changes["fixed"] == []
 
 
 async def test_servers_that_fail_together_are_one_change(embedded):
     runs = [await add_run(embedded, [each]) for each in (a(), a(*DEAD, status="unserved"))]
-    [group] = (await diff(embedded, CATALOGUE, *runs)).changes["new"]
+    [group] = (await diff(embedded, *runs)).changes["new"]
     [event] = (await history(embedded, CATALOGUE, "a.test", runs))[1].events
     assert group.title == event.title
     assert group.title.endswith(": ns1.host1.test, ns2.host1.test")
 
 
-async def test_new_advice_raises_the_alarm_at_its_findings_level(embedded):
+async def test_new_advice_is_a_notice(embedded):
     found = await compare(embedded, [a()], [a(UNSIGNED)])
     assert [(group.cause, group.level) for group in found.changes["new"]] == [("unsigned", "NOTICE")]
-    assert found.worst_new_finding.rank >= Level.WARNING.rank
 
 
 async def test_only_the_cases_whose_rules_changed_are_set_apart(embedded):
@@ -123,7 +120,6 @@ async def test_only_the_cases_whose_rules_changed_are_set_apart(embedded):
     found = await compare(embedded, before, after, case_versions={**VERSIONS, "dnssec07": "2"})
     assert [group.domains for group in found.changes["rules"]] == [["a.test", "b.test", "c.test"]]
     assert [group.domains for group in found.changes["new"]] == [["b.test"]]
-    assert found.worst_new_finding is Level.WARNING
 
 
 @pytest.mark.parametrize(("state", "kind"), [("finished", "left"), ("cancelled", "unmeasured")])
@@ -133,7 +129,7 @@ async def test_domains_in_one_run_only(store, state, kind):
     found = await compare(store, before, after, state=state)
     listed = {name: groups[0].domains for name, groups in found.changes.items() if groups}
     assert listed == {"persisting": ["a.test"], "joined": ["a_b.test"], kind: ["a-b.test", "z.test"]}
-    assert found.worst_new_finding is None
+    assert found.changes["new"] == []
 
 
 async def test_history_looks_past_a_failed_run(store):

@@ -61,7 +61,7 @@ async def test_many_parts_in_other_processes_give_the_same(embedded, monkeypatch
     assert [domains async for _, _, domains in (await report.fix_list()).with_domains()] == [
         [f"d{n:04}.test" for n in pair] for pair in ((0, 600), (400, 1000), (200, 800))
     ]
-    found = await diff.diff(embedded, CATALOGUE, before, after)
+    found = await (await diff.compare(embedded, CATALOGUE, before, after)).diff()
     assert (found.compared, found.domains["new"], found.domains["persisting"]) == (1200, 3, 3)
 
 

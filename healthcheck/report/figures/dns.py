@@ -1,5 +1,5 @@
 from healthcheck.model.operators import operator_of
-from healthcheck.report.coverage import Gap
+from healthcheck.report.coverage import INAPPLICABLE, UNMEASURED, Gap
 from healthcheck.report.questions import Answer, Domain, Questions
 
 QUESTIONS = Questions()
@@ -22,7 +22,7 @@ ALGORITHMS = {
     },
 )
 def delegation(domain: Domain) -> Answer:
-    return domain.coverage.status or Gap.UNMEASURED
+    return domain.coverage.status or UNMEASURED
 
 
 @QUESTIONS.add(
@@ -45,7 +45,7 @@ def dnssec_algorithms(domain: Domain) -> Answer:
     dns = domain.result.dns
     if not (dns and dns.dnssec):
         return domain.no_dns_data()
-    return {ALGORITHMS.get(n) or f"algorithm {n}" for n in dns.dnssec.algorithms} or Gap.INAPPLICABLE
+    return {ALGORITHMS.get(n) or f"algorithm {n}" for n in dns.dnssec.algorithms} or INAPPLICABLE
 
 
 @QUESTIONS.add(DNS, "IPv6", {"yes": ("A name server has IPv6", "good"), "no": ("IPv4 only", "notice")})

@@ -1,5 +1,5 @@
 from healthcheck.model.mail import MailServer
-from healthcheck.report.coverage import Gap
+from healthcheck.report.coverage import INAPPLICABLE, UNMEASURED, Gap
 from healthcheck.report.questions import Answer, Choices, Domain, Questions, every
 
 QUESTIONS = Questions()
@@ -14,7 +14,7 @@ _POLICY: Choices = {
 def _status(domain: Domain, policy: str) -> str:
     dkim = domain.result.dkim
     status: str = getattr(dkim, policy).status if dkim else "unmeasured"
-    return Gap.UNMEASURED if status == "unmeasured" else status
+    return UNMEASURED if status == "unmeasured" else status
 
 
 def _reachable(domain: Domain) -> list[MailServer]:
@@ -23,7 +23,7 @@ def _reachable(domain: Domain) -> list[MailServer]:
 
 
 def no_mail_servers(domain: Domain) -> Gap:
-    return Gap.UNMEASURED if domain.result.mailservers is None else Gap.INAPPLICABLE
+    return UNMEASURED if domain.result.mailservers is None else INAPPLICABLE
 
 
 @QUESTIONS.add(MAIL, "SPF", _POLICY)
@@ -44,8 +44,8 @@ def dmarc(domain: Domain) -> Answer:
 def dmarc_policy(domain: Domain) -> Answer:
     dkim = domain.result.dkim
     if dkim is None or dkim.dmarc.status == "unmeasured":
-        return Gap.UNMEASURED
-    return (dkim.dmarc.policy or "none") if dkim.dmarc.status == "valid" else Gap.INAPPLICABLE
+        return UNMEASURED
+    return (dkim.dmarc.policy or "none") if dkim.dmarc.status == "valid" else INAPPLICABLE
 
 
 @QUESTIONS.add(MAIL, "MTA-STS", _POLICY)
@@ -80,6 +80,4 @@ def dane(domain: Domain) -> Answer:
     # Whoever can forge the MX records leads senders past the TLSA records (RFC 7672 §2.2.1).
     if any(server.dane == "absent" or server.mx_signed is False for server in servers):
         return "absent"
-    return (
-        "match" if servers and all(server.dane and server.mx_signed for server in servers) else Gap.UNMEASURED
-    )
+    return "match" if servers and all(server.dane and server.mx_signed for server in servers) else UNMEASURED

@@ -2,7 +2,7 @@
 
 from healthcheck.model.finding import Level
 from healthcheck.report import score
-from healthcheck.report.coverage import Gap
+from healthcheck.report.coverage import INAPPLICABLE, UNMEASURED
 from healthcheck.report.private import public_code
 from healthcheck.report.questions import Answer, Choices, Domain, Questions, Tone, worst_of
 
@@ -51,7 +51,7 @@ _STATES: Choices = {
 
 def _impact(domain: Domain, service: str) -> Answer:
     state: str | None = getattr(domain.result.impact, service, None)
-    return Gap.INAPPLICABLE if state == "none" else state or Gap.UNMEASURED
+    return INAPPLICABLE if state == "none" else state or UNMEASURED
 
 
 @QUESTIONS.add(IMPACT, "DNS, as resolvers meet it", _STATES)
@@ -76,7 +76,7 @@ _GRADE_TONES: tuple[Tone, ...] = "good", "good", "notice", "warning", "error", "
     IMPACT, "Grades", {name: (name, tone) for name, tone in zip(score.GRADES, _GRADE_TONES, strict=True)}
 )
 def grade(domain: Domain) -> Answer:
-    return score.grade(domain.scores.overall) or Gap.UNMEASURED
+    return score.grade(domain.scores.overall) or UNMEASURED
 
 
 @QUESTIONS.add(
@@ -92,11 +92,11 @@ def grade(domain: Domain) -> Answer:
     },
 )
 def worst_level(domain: Domain) -> Answer:
-    if gap := domain.gap():
+    if gap := domain.gap:
         return gap
     if domain.levels:
         return worst_of(domain.problems)
-    return {"complete": "OK", "gaps": "INCOMPLETE"}.get(str(outcome(domain)), Gap.UNMEASURED)
+    return {"complete": "OK", "gaps": "INCOMPLETE"}.get(str(outcome(domain)), UNMEASURED)
 
 
 _BANDS = ("0", "1", "2", "3-5", "3-5", "3-5", "6+")
@@ -107,9 +107,9 @@ def _bands(tone: Tone) -> Choices:
 
 
 def _band(domain: Domain, count: int) -> Answer:
-    if not domain.levels and worst_level(domain) is Gap.UNMEASURED:
-        return Gap.UNMEASURED
-    return domain.gap() or _BANDS[min(count, 6)]
+    if not domain.levels and worst_level(domain) is UNMEASURED:
+        return UNMEASURED
+    return domain.gap or _BANDS[min(count, 6)]
 
 
 @QUESTIONS.add(PROBLEMS, "Domains by number of errors", _bands("error"))
@@ -124,14 +124,14 @@ def warnings(domain: Domain) -> Answer:
 
 @QUESTIONS.add(PROBLEMS, "Problems by cause, the most harmful first", many=True)
 def causes(domain: Domain) -> Answer:
-    return domain.gap() or {cause.id for cause in domain.result.causes or ()}
+    return domain.gap or {cause.id for cause in domain.result.causes or ()}
 
 
 @QUESTIONS.add(PROBLEMS, "Unregistered domains that others depend on", many=True)
 def unregistered(domain: Domain) -> Answer:
-    return domain.gap() or {name for cause in domain.result.causes or () for name in cause.unregistered}
+    return domain.gap or {name for cause in domain.result.causes or () for name in cause.unregistered}
 
 
 @QUESTIONS.add(PROBLEMS, "The findings behind them, by tag", many=True)
 def problems(domain: Domain) -> Answer:
-    return domain.gap() or {" ".join((f.level, f.testcase, f.tag)) for f in domain.problems}
+    return domain.gap or {" ".join((f.level, f.testcase, f.tag)) for f in domain.problems}

@@ -3,7 +3,7 @@
 from healthcheck.model.mail import NULL_MX
 from healthcheck.model.operators import operator_of
 from healthcheck.model.result import Place
-from healthcheck.report.coverage import Gap
+from healthcheck.report.coverage import INAPPLICABLE, Gap
 from healthcheck.report.figures.dns import operators, systems
 from healthcheck.report.figures.mail import no_mail_servers
 from healthcheck.report.figures.web import web_addresses
@@ -30,7 +30,7 @@ def dns_operator(domain: Domain) -> Answer:
 def mail_operator(domain: Domain) -> Answer:
     policy = domain.result.dkim
     if policy and policy.receives_no_mail and not domain.result.mailservers:
-        return Gap.INAPPLICABLE
+        return INAPPLICABLE
     hosts = [host.name for host in (policy and policy.mx) or domain.result.mailservers or ()]
     return next((operator_of(host) for host in hosts if host != NULL_MX), None) or no_mail_servers(domain)
 

@@ -1,5 +1,5 @@
 from healthcheck.model.web import Visit, WebInfo
-from healthcheck.report.coverage import Gap
+from healthcheck.report.coverage import INAPPLICABLE, UNMEASURED, Gap
 from healthcheck.report.questions import Answer, Domain, Questions, yes_or_no
 
 QUESTIONS = Questions()
@@ -9,13 +9,13 @@ WEB = "Web"
 def _site(domain: Domain) -> WebInfo | Gap:
     info = domain.result.webinfo
     if info is None:
-        return Gap.UNMEASURED
-    return info if info.http or info.https else Gap.INAPPLICABLE
+        return UNMEASURED
+    return info if info.http or info.https else INAPPLICABLE
 
 
 def _secure_site(domain: Domain) -> WebInfo | Gap:
     site = _site(domain)
-    return Gap.INAPPLICABLE if isinstance(site, WebInfo) and site.https_works is False else site
+    return INAPPLICABLE if isinstance(site, WebInfo) and site.https_works is False else site
 
 
 def front_page(domain: Domain) -> Visit | Gap:
@@ -23,12 +23,12 @@ def front_page(domain: Domain) -> Visit | Gap:
     site = _site(domain)
     if isinstance(site, Gap):
         return site
-    gap = Gap.INAPPLICABLE
+    gap = INAPPLICABLE
     for visit in site.https, site.http:
         if visit and visit.response_code:
             return visit
         if visit and visit.unmeasured:
-            gap = Gap.UNMEASURED
+            gap = UNMEASURED
     return gap
 
 
@@ -61,7 +61,7 @@ def certificates(domain: Domain) -> Answer:
     if certificate is None:
         site = _secure_site(domain)
         examined = "tls" in domain.scope.collectors and "tls" not in domain.coverage.unmeasured
-        return site if examined and isinstance(site, Gap) else Gap.UNMEASURED
+        return site if examined and isinstance(site, Gap) else UNMEASURED
     dates = certificate.dates_at(domain.result.finish)
     if dates in ("expired", "not-yet-valid"):
         return "expired"
@@ -70,7 +70,7 @@ def certificates(domain: Domain) -> Answer:
     if certificate.name_matches is False:
         return "wrong-name"
     if not (certificate.trusted and certificate.name_matches):
-        return Gap.UNMEASURED
+        return UNMEASURED
     return "expiring" if dates == "expiring" else "valid"
 
 
@@ -103,4 +103,4 @@ def web_addresses(domain: Domain) -> set[str] | Gap:
     site = _site(domain)
     if isinstance(site, Gap):
         return site
-    return {visit.ip for visit in (site.http, site.https) if visit and visit.ip} or Gap.UNMEASURED
+    return {visit.ip for visit in (site.http, site.https) if visit and visit.ip} or UNMEASURED

@@ -14,7 +14,7 @@ from healthcheck.model.operators import operator_of
 from healthcheck.model.result import Result
 from healthcheck.model.run import Run
 from healthcheck.names import in_unicode
-from healthcheck.report.coverage import Gap, Scope
+from healthcheck.report.coverage import UNMEASURED, Scope
 from healthcheck.report.figures.all import QUESTIONS
 from healthcheck.report.followup.measured import unheard
 from healthcheck.report.private import public_code, without_optout_reasons
@@ -24,10 +24,16 @@ from healthcheck.report.score import grade
 from healthcheck.report.tables.connection import connect
 from healthcheck.report.tables.schema import TABLES
 
-BATCH = 50  # so few that their decoded results stay in the processor's cache
+BATCH = 16  # so few that their decoded results stay in the processor's cache
 Labels = Mapping[str, dict[str, str]]
-ROW: dict[str, Any] = {name: defstruct(name, list(table.columns), gc=False) for name, table in TABLES.items()}
-_lines = json.Encoder().encode_lines
+# Rows reach DuckDB as JSON. Its keys are the columns' positions, which makes it a quarter shorter.
+ROW: dict[str, Any] = {
+    name: defstruct(
+        name, list(table.columns), rename={c: f"{n:x}" for n, c in enumerate(table.columns)}, gc=False
+    )
+    for name, table in TABLES.items()
+}
+_encode, _lines = json.Encoder().encode, json.Encoder().encode_lines
 
 
 def write_part(
@@ -39,18 +45,24 @@ def write_part(
     labels: Labels,
 ) -> int:
     """Write a Parquet file for each table, named like `part` with the table's name before it."""
-    rows = _Rows(run, catalogue, labels)
+    scope = Scope(run, catalogue)
+    rows = _Rows(run.testrun, scope, labels)
     files = {name: part.with_name(f"{name}-{part.name}.json").open("wb") for name in TABLES}
     for first in range(0, len(bodies), BATCH):
-        results = [decode(without_optout_reasons(body)) for body in bodies[first : first + BATCH]]
+        batch = [
+            Domain(decode(without_optout_reasons(body)), scope) for body in bodies[first : first + BATCH]
+        ]
         for name, file in files.items():
-            file.write(_lines(getattr(rows, name)(results)))
+            file.write(_lines(getattr(rows, name)(batch)))
     with connect(part.parent, threads=1) as connection:
         for name, file in files.items():
             file.close()
-            path, types = Path(file.name), {name: each.type for name, each in TABLES[name].columns.items()}
-            values = {"source": str(path), "types": types, "target": str(path.with_suffix(".parquet"))}
-            connection.execute("COPY (FROM read_ndjson($source, columns = $types)) TO $target", values)
+            path, columns = Path(file.name), TABLES[name].columns
+            types = {f"{n:x}": each.type for n, each in enumerate(columns.values())}
+            connection.execute(
+                f"COPY (FROM read_ndjson($source, columns = $types) AS t ({', '.join(columns)})) TO $target",
+                {"source": str(path), "types": types, "target": str(path.with_suffix(".parquet"))},
+            )
             path.unlink()
     return len(bodies)
 
@@ -58,30 +70,26 @@ def write_part(
 class _Rows:
     """A method for each table, which gives the values in the order of its columns."""
 
-    def __init__(self, run: Run, catalogue: Catalogue, labels: Labels) -> None:
-        self._run, self._catalogue, self._labels = run.testrun, catalogue, labels
-        self._scope = Scope(run, catalogue)
+    def __init__(self, run: int, scope: Scope, labels: Labels) -> None:
+        self._run, self._catalogue, self._labels = run, scope.catalogue, labels
         self._examined = lru_cache(1000)(lambda coverage: json.encode(coverage).decode())
-        self._advice = {id for id, kind in catalogue.kinds.items() if kind.advice}
+        self._advice = {id for id, kind in scope.catalogue.kinds.items() if kind.advice}
+        self._sentences: dict[bytes, str] = {}  # by the encoded finding, which a host's domains share
 
-    def domains(self, results: list[Result]) -> list[Any]:
+    def domains(self, domains: list[Domain]) -> list[Any]:
         """One question at a time, which is much quicker than one domain at a time."""
-        domains = [Domain(result, self._scope) for result in results]
-        unmeasured, answers = Gap.UNMEASURED, list[list[Any]]()
+        columns: list[Any] = list(zip(*map(self._facts, domains), strict=True))
         for question in QUESTIONS:
-            given: list[Any] = list(map(question.ask, domains))
-            if unmeasured in given:
-                given = [None if each is unmeasured else each for each in given]
-            answers.append(
+            ask = question.ask
+            given: list[Any] = [None if (answer := ask(each)) is UNMEASURED else answer for each in domains]
+            columns.append(
                 [[each] if isinstance(each, str) else each for each in given] if question.many else given
             )
-        return [ROW["domains"](*self._facts(domain), *rest) for domain, *rest in zip(domains, *answers)]  # noqa: B905
+        return list(map(ROW["domains"], *columns))
 
     def _facts(self, domain: Domain) -> tuple[object, ...]:
-        result, findings = domain.result, list(domain.result.findings())
-        scores = domain.scores
+        result, findings, scores, counted = domain.result, domain.findings, domain.scores, not domain.gap
         remark = result.failed or result.excluded or result.partial
-        counted = not domain.gap()
         worst = {cause.id: cause for cause in reversed(result.causes or ()) if counted}
         return (
             *(self._run, result.domain, in_unicode(result.domain)),
@@ -89,44 +97,39 @@ class _Rows:
             *(remark and result.in_words(remark), scores.overall, scores.dns, grade(scores.dns)),
             *(scores.mail, grade(scores.mail), scores.web, grade(scores.web)),
             self._examined(domain.coverage),
-            [f"{id} {cause.level} {findings[cause.findings[0]].testcase}" for id, cause in worst.items()],
+            [" ".join((id, each.level, findings[each.findings[0]].testcase)) for id, each in worst.items()],
             {finding.testcase for finding in domain.problems if counted},
             unheard(result),
             result.dns and result.dns.rname,
         )
 
-    def findings(self, results: list[Result]) -> list[Any]:
-        rows, row, sentence, run = [], ROW["findings"], self._catalogue.sentence, self._run
-        for result in results:
+    def findings(self, domains: list[Domain]) -> list[Any]:
+        rows, row, sentences = [], ROW["findings"], self._sentences
+        for domain in domains:
+            result = domain.result
             cause = {n: each.id for each in reversed(result.causes or ()) for n in each.findings}.get
-            domain, names = result.domain, server_names(result)
-            rows += [
-                row(
-                    run,
-                    domain,
-                    n,
-                    f.level,
-                    f.testcase,
-                    f.tag,
-                    " ".join(servers_in(f, names)),
-                    sentence(f),
-                    cause(n),
+            names = server_names(result)
+            for n, f in enumerate(domain.findings):
+                if (words := sentences.get(key := _encode(f))) is None:
+                    words = sentences[key] = self._catalogue.sentence(f)
+                servers = " ".join(servers_in(f, names))
+                rows.append(
+                    row(self._run, result.domain, n, f.level, f.testcase, f.tag, servers, words, cause(n))
                 )
-                for n, f in enumerate(result.findings())
-            ]
         return rows
 
-    def causes(self, results: list[Result]) -> list[Any]:
-        rows, row = list[Any](), ROW["causes"]
-        for result in results:
-            findings, problems, fixes = list(result.findings()), set(), dict[str, Any]()
+    def causes(self, domains: list[Domain]) -> list[Any]:
+        rows, row, lowest = list[Any](), ROW["causes"], Level.DEBUG
+        for domain in domains:
+            result, findings, problems = domain.result, domain.findings, set()
+            fixes: dict[str, Any] = {}
             for host, cause in by_server(result):
                 id, problem, advice = fix_id(cause, host), (cause.id, host), cause.id in self._advice
                 if (own := fixes.get(id)) is None:
                     own = fixes[id] = row(
                         self._run, result.domain, id, cause.id, cause.level, cause.party, cause.operator,
                         host, cause.servers, advice, weight(cause.id, advice, cause.level),
-                        [], [], Level.DEBUG, cause.unregistered, problem in problems,
+                        [], [], lowest, cause.unregistered, problem in problems,
                     )  # fmt: skip
                 problems.add(problem)
                 for position in cause.findings:
@@ -140,14 +143,29 @@ class _Rows:
             rows += fixes.values()
         return rows
 
-    def servers(self, results: list[Result]) -> list[Any]:
-        return [ROW["servers"](self._run, each.domain, *row) for each in results for row in _servers(each)]
+    def servers(self, domains: list[Domain]) -> list[Any]:
+        row = ROW["servers"]
+        return [
+            row(
+                self._run,
+                each.result.domain,
+                role,
+                name,
+                ip,
+                ip if role == "webserver" else operator_of(name or ""),
+                *place,
+            )
+            for each in domains
+            for (role, name, ip), place in _servers(each.result).items()
+        ]
 
-    def coverage(self, results: list[Result]) -> list[Any]:
-        return [ROW["coverage"](self._run, each.domain, *row) for each in results for row in _gaps(each)]
+    def coverage(self, domains: list[Domain]) -> list[Any]:
+        row = ROW["coverage"]
+        return [row(self._run, each.result.domain, *gap) for each in domains for gap in _gaps(each.result)]
 
 
-def _servers(result: Result) -> Iterator[tuple[object, ...]]:
+def _servers(result: Result) -> dict[tuple[str, str | None, str | None], tuple[object, ...]]:
+    """Where each is, by its role, name and address."""
     found: dict[tuple[str, str | None, str | None], tuple[object, ...]] = {}
     for server in result.dns.nameservers if result.dns else ():
         found["nameserver", server.name, server.address] = server.asn, None, None
@@ -158,8 +176,7 @@ def _servers(result: Result) -> Iterator[tuple[object, ...]]:
             found["webserver", visit.url.split("/")[2], visit.ip] = None, None, None
     for place in result.geoip or ():
         found[place.type, place.name, place.address] = place.asn, place.asname, place.country or place.code
-    for (role, name, address), location in found.items():
-        yield role, name, address, address if role == "webserver" else operator_of(name or ""), *location
+    return found
 
 
 def _gaps(result: Result) -> Iterator[tuple[str, str | None, list[str]]]:
