@@ -68,7 +68,7 @@ async def test_a_replacement_gives_way_to_a_later_one(target, healthcheck, store
 
     with pytest.raises(Unavailable, match="took over"):
         await target.replace(table([1], 1).items(), overtake)
-    assert await contents(target) == {"a.test": {}}
+    assert await contents(target) == {"a.test": {"ns": "b"}}
 
 
 KILLED_AFTER_ITS_FIRST_WRITE = """

@@ -113,7 +113,7 @@ OF_THE_ADDRESSES = {"address02", "connectivity03", "connectivity04", "delegation
 async def test_an_undelegated_domain_passes_only_on_its_name(tree):
     tree.zone(DOMAIN, delegate=False)
     result = await examine(tree, *DNS_CASES)
-    assert (passed(result), result.unmeasured) == (OF_THE_NAME, {})
+    assert (passed(result), result.unmeasured) == (OF_THE_NAME, {"undelegated": ["takeover-ns"]})
     assert not tags_of(result) & {"TOTAL_NAME_MISMATCH", "NO_RESOLUTION"}
 
 
@@ -124,7 +124,7 @@ async def test_a_silent_zone_passes_only_on_what_others_say(tree):
     result = await examine(tree, *DNS_CASES)
     by_silence = {"basic03", "nameserver03"}
     assert passed(result) == OF_THE_NAME | OF_THE_PARENT | OF_THE_ADDRESSES | by_silence
-    assert result.unmeasured == {}
+    assert result.unmeasured == {"unserved": ["takeover-ns"]}
 
 
 async def test_servers_that_we_could_not_look_up_give_no_verdict(tree):

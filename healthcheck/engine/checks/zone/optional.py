@@ -179,7 +179,10 @@ class Z15(Agreement, prefix="Z15_", term="CAA", cause=UNTIDY_CAA):
 
 
 async def caa_replies(zone: Zone) -> Replies:
-    return await ask_optional(zone, CAA, everywhere=False)
+    """A server that fails the query gets it again without EDNS, which may be all that it cannot take."""
+    replies = await ask_optional(zone, CAA, everywhere=False)
+    failing = [server for server, reply in replies.items() if not reply.received or reply.rcode != NOERROR]
+    return replies | await zone.ask(failing, CAA) if failing else replies
 
 
 @check(

@@ -46,7 +46,7 @@ RDATA = {
     r.NSEC: joined(wire_names, BITMAP),
     r.NSEC3: joined(sized(4), counted, counted, BITMAP),
     r.NSEC3PARAM: joined(sized(4), counted),
-    r.TLSA: joined(sized(3), blobs),
+    r.TLSA: joined(sized(2), st.just(b"\0"), blobs),  # dnspython checks the length of a digest
 }
 # Our field: dnspython's, where it has another name.
 THEIRS = {
