@@ -36,6 +36,8 @@ async def fill(url: str, count: int, runs: int) -> None:
     settings, size = load(flags={"store.url": url}), min(SAMPLE, count)
     words = catalogue(settings)
     async with open_store(settings.store) as store:
+        results, labels = sample(words, size)
+        await store.sets.add("zone", labels)
         made = []
         for number in range(1, runs + 1):
             began = time.time() - (runs - number) * WEEK
@@ -44,8 +46,6 @@ async def fill(url: str, count: int, runs: int) -> None:
             await store.runs.add(made[-1])
         cache = Cache(store, words)
         folders = [await cache.published(run) for run in made]
-        results, labels = sample(words, size)
-        await store.sets.add("zone", labels)
         for run in made[-2:]:  # letters quote these results
             await store.results.save([replace(result, testrun=run.testrun) for result in results])
         sample_tables = files_in(await cache.folder(made[-1]))

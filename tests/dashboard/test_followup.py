@@ -1,3 +1,8 @@
+import asyncio
+import threading
+
+from healthcheck.dashboard import summaries
+from healthcheck.report.followup import history
 from tests.dashboard.support import MARKUP
 
 SHOP = {"name": "alder", "domain": "shop0.test"}
@@ -52,3 +57,33 @@ async def test_a_registrar_sees_and_changes_only_their_own_set(client):
     ):
         assert (await olga.call(f"/followup/{action}", name="birch", **fields)).status == 404
         assert (await vera.call(f"/followup/{action}", name="alder", **fields)).status == 403
+
+
+async def test_a_missing_ledger_is_built_once_behind_a_waiting_page(client, monkeypatch):
+    may_build, builds, advance = threading.Event(), [], history.advance
+
+    def held_back(*arguments):
+        builds.append(arguments)
+        may_build.wait(60)
+        advance(*arguments)
+
+    monkeypatch.setattr(history, "advance", held_back)
+    monkeypatch.setattr(summaries, "LONG_WAIT", 0)
+    vera, olga = await client("vera"), await client("olga", token=True)
+    try:
+        for waiting in await asyncio.gather(*(vera.get("/followup?name=alder") for _ in range(3))):
+            assert (waiting.status, waiting.headers["Retry-After"]) == (503, "3")
+            assert "One moment" in waiting.body
+        waiving = asyncio.create_task(olga.call("/followup/waive", **SHOP, until="30", reason="Known"))
+        assert (await vera.get("/runs")).status == 200
+    finally:
+        may_build.set()
+    assert (await (await waiving).json())["covered"] == 1
+    assert ((await entry(vera))["state"], len(builds)) == ("waived", 1)
+
+
+async def test_a_mistyped_operator_is_not_waived(client):
+    olga = await client("olga", token=True)
+    refused = await olga.call("/followup/waive", name="alder", operator="host1.tset", until="30", reason="x")
+    assert (refused.status, "did you mean" in (await refused.json())["error"]) == (400, True)
+    assert (await olga.api("/followup", name="alder"))["waivers"] == []

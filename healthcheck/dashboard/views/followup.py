@@ -88,7 +88,7 @@ async def notified(
 ) -> Done[Recorded]:
     """Record that someone was told of a domain's or an operator's causes, or of one of them."""
     by, target, cause = await _checked(visit, name, domain, operator, cause)
-    if (ledger := await _ledger(visit, name)) is None:
+    if (ledger := await _ledger(visit, name, patient=True)) is None:
         raise Refusal(409, "no run of this set has finished")
     count = await followup.record_notice(visit.store, ledger, target, cause, recipient, ticket, by)
     return Done({"recorded": count}, _page(name, target), f"Recorded {plural(count, 'cause')} as notified.")
@@ -106,7 +106,7 @@ async def waive(
 ) -> Done[Waived]:
     """Accept a domain's or an operator's faults, until a day (YYYY-MM-DD) or for a number of days."""
     by, target, cause = await _checked(visit, name, domain, operator, cause)
-    ledger = await _ledger(visit, name)
+    ledger = await _ledger(visit, name, patient=True)
     waiver, covered = await followup.waive(
         visit.store, visit.catalogue, name, ledger, target, cause, until, reason, by
     )
@@ -128,9 +128,9 @@ async def unwaive(
     return Done({"ended": ended}, _page(name, target), "The waiver has ended.")
 
 
-async def _ledger(visit: Visit, name: str) -> Ledger | None:
+async def _ledger(visit: Visit, name: str, patient: bool = False) -> Ledger | None:
     run = latest(await visit.runs(name))
-    return await followup.open_ledger(visit.store, visit.catalogue, run, to_date=True) if run else None
+    return await visit.site.ledgers.open(run, patient) if run else None
 
 
 async def _checked(
