@@ -88,6 +88,9 @@ def pages(visitor: Visitor) -> dict[str, str]:
         "operators": "/runs/latest/operators",
         "an operator's domains": "/runs/latest/domains?operator=provider1.net",
         "a league table": "/runs/latest/league",
+        "what changed": "/runs/latest/diff",
+        "the domains with new problems": "/runs/latest/diff/domains",
+        "one registrar's figures": "/runs/latest?label=registrar=R1",
         "servers": "/runs/latest/servers?q=ns",
         "a fix": "/runs/latest/fix?" + urlencode({"id": fixes["items"][0]["id"]}),
         "the largest server": "/runs/latest/server?name=ns1.provider1.net",
@@ -108,11 +111,15 @@ def measure(folder: str, store_url: str, downloads: bool) -> None:
         while_summarising(visitor)
         rows = []
         for name, path in pages(visitor).items():
+            began = time.perf_counter()
+            while not visitor.is_ready(path):
+                time.sleep(0.1)
+            first = round(1000 * (time.perf_counter() - began))
             times = [visitor.milliseconds(path) for _ in range(REPEATS)]
             api = [
                 visitor.milliseconds("/api/v1" + ("/sets" if path == "/" else path)) for _ in range(REPEATS)
             ]
-            rows.append([name, times[0], statistics.median(times), max(times), statistics.median(api)])
+            rows.append([name, first, statistics.median(times), max(times), statistics.median(api)])
         print_table(["Page", "First ms", "Median ms", "Slowest ms", "API median ms"], rows)
         for form in ("jsonl", "csv") if downloads else ():
             seconds = visitor.milliseconds(f"/runs/latest/export?format={form}") / 1000

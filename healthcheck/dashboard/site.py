@@ -7,9 +7,9 @@ from healthcheck.config import Settings
 from healthcheck.dashboard.access import Gate, Visitor
 from healthcheck.dashboard.background import Background
 from healthcheck.dashboard.checks import Checks
-from healthcheck.dashboard.comparisons import Comparisons
 from healthcheck.dashboard.forms import Unsent
 from healthcheck.dashboard.ledgers import Ledgers
+from healthcheck.dashboard.memo import Memo
 from healthcheck.dashboard.passwords import Passwords
 from healthcheck.dashboard.refusal import Refusal, missing
 from healthcheck.dashboard.summaries import Summaries
@@ -35,7 +35,10 @@ class Site:
         self.checks = Checks(store, settings, rate_limit, self.background)
         self.unsent = Unsent()
         self.enqueueing, self.naming = asyncio.Lock(), asyncio.Lock()
-        self.comparisons = Comparisons(self.background)
+        self.comparisons = Memo(
+            self.background, 4, "compared with another"
+        )  # each holds every domain
+        self.counts = Memo(self.background, 64, "counted")
         self.starters: dict[str, tuple[int, str]] = {}  # set: the last run started here, and by which session
 
 

@@ -1,7 +1,5 @@
 """A run's domains, servers and operators, by what a user typed."""
 
-import asyncio
-
 from healthcheck.model.operators import operator_of
 from healthcheck.names import lineage
 from healthcheck.report.fix_list import at_operators, at_operators_with
@@ -27,13 +25,13 @@ async def servers_named(tables: Tables, text: str, offset: int, limit: int) -> P
     """Those whose names or addresses hold the text, the largest first."""
     names = Sql("SELECT name FROM servers WHERE role <> 'webserver' AND contains(name, ?)", text)
     both = Sql("? UNION ALL SELECT address FROM servers WHERE contains(address, ?)", names, text)
-    page = Sql(
-        "SELECT name FROM (?) GROUP BY 1 ORDER BY count(*) DESC, 1 LIMIT ? OFFSET ?", both, limit, offset
+    [(total, page)] = await tables.rows(
+        """WITH found AS MATERIALIZED (SELECT name, count(*) AS size FROM (?) GROUP BY name)
+        SELECT (SELECT count(*) FROM found), list(name ORDER BY size DESC, name)
+        FROM (FROM found ORDER BY size DESC, name LIMIT ? OFFSET ?)""",
+        *(both, limit, offset),
     )
-    total, rows = await asyncio.gather(
-        tables.value("SELECT count(DISTINCT name) FROM (?)", both), tables.rows("?", page)
-    )
-    return Page(total, offset, [name for (name,) in rows])
+    return Page(total, offset, page or [])
 
 
 async def operator_named(report: RunReport, text: str) -> str | None:

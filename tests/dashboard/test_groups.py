@@ -1,7 +1,12 @@
 """`diff`, `by` and `label` in the API."""
 
+import asyncio
+
 import pytest
 
+from healthcheck.dashboard import summaries
+from healthcheck.dashboard.views import diff
+from healthcheck.report.diff import compare
 from healthcheck.store import open_store
 from tests.dashboard.support import LAME, add_alder, add_birch
 
@@ -43,3 +48,25 @@ async def test_figures_and_fixes_go_by_labels(client):
         "Only domains with sector=public"
         in (await (await client("vera")).get("/runs/2?label=sector=public")).body
     )
+
+
+async def test_a_slow_comparison_holds_up_no_page_and_is_made_once(client, monkeypatch):
+    vera, go_on, made = await client("vera"), asyncio.Event(), []
+    for run in 1, 2:
+        await vera.api(f"/runs/{run}")
+
+    async def slowly(*arguments):
+        made.append(await go_on.wait())
+        return await compare(*arguments)
+
+    monkeypatch.setattr(diff, "compare", slowly)
+    with monkeypatch.context() as hurried:
+        hurried.setattr(summaries, "LONG_WAIT", 0)
+        hurried.setattr(summaries, "SHORT_WAIT", 0)
+        assert "being compared" in (await vera.get("/set?name=alder")).body
+        waiting = await vera.get("/api/v1/runs/2/diff")
+        assert (waiting.status, waiting.headers["Retry-After"]) == (503, "3")
+    go_on.set()
+    assert (await vera.api("/runs/2/diff"))["diff"]["domains"]["new"] == 3
+    assert (await vera.api("/set", name="alder"))["change"]["domains"]["new"] == 3
+    assert made == [True]

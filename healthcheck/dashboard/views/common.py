@@ -1,5 +1,6 @@
 """Parts that several views give."""
 
+import asyncio
 import unicodedata
 from contextlib import suppress
 from ipaddress import ip_address
@@ -8,13 +9,17 @@ from typing import Annotated, TypedDict
 import msgspec
 from msgspec import Meta, Struct
 
+from healthcheck.dashboard.site import Visit
 from healthcheck.errors import BadInput
 from healthcheck.importers.cells import domain_in
 from healthcheck.model.run import Run, State
 from healthcheck.report.coverage import Scope
+from healthcheck.report.fixes import Fix
 from healthcheck.report.followup.selection import Selection
 from healthcheck.report.history import Verdict, verdict_of
-from healthcheck.report.labels import labelled
+from healthcheck.report.labels import label_names, labelled
+from healthcheck.report.league import OPERATORS
+from healthcheck.report.operators import Order
 from healthcheck.report.render.words import caveat
 from healthcheck.report.run_report import Page, RunReport
 from healthcheck.report.tables.connection import EVERY, Incomplete, Sql
@@ -76,6 +81,34 @@ async def having(report: RunReport, labels: list[str]) -> Sql:
 async def to_fix(report: RunReport, labels: list[str]) -> tuple[Sql, int]:
     """The condition that a cause is not waived and its domain has the labels, and how many are waived."""
     return await choose(report, Selection(labels=label_pairs(labels)))
+
+
+async def fix_page(
+    visit: Visit,
+    report: RunReport,
+    where: Sql,
+    entries: Sql = EVERY,
+    order: Order = "weight",
+    offset: int = 0,
+    limit: int = 20,
+) -> Page[Fix]:
+    """A part of the fix list. If `where` leaves out any causes it is ranked anew, which is slow."""
+
+    async def read() -> Page[Fix]:
+        found = await report.entries(entries, where)
+        listing = found.largest if order == "domains" else found.fixes
+        total, items = await asyncio.gather(found.total(), listing(limit, offset))
+        return Page(total, offset, items)
+
+    if where is EVERY:
+        return await read()
+    key = where.text, entries.text, repr(where.parameters + entries.parameters), order, offset, limit
+    return await visit.site.counts.get(report, key, read)
+
+
+async def groupings(visit: Visit, report: RunReport) -> list[str]:
+    """What the run's domains can go by."""
+    return [*OPERATORS, *await visit.site.counts.get(report, "labels", lambda: label_names(report.tables))]
 
 
 async def with_verdicts(report: RunReport, page: Page[str]) -> Page[Listed]:

@@ -11,16 +11,16 @@ from healthcheck.dashboard.views.common import (
     Heading,
     Labels,
     Listed,
+    groupings,
     heading,
     label_pairs,
     previous_of,
     with_verdicts,
 )
 from healthcheck.report.changes import Kind
-from healthcheck.report.diff import Diff
+from healthcheck.report.diff import Changes, Diff, compare
 from healthcheck.report.fixes import title_of
 from healthcheck.report.group_diff import GroupChanges, GroupedDiff, diff_of
-from healthcheck.report.labels import label_names
 from healthcheck.report.run_report import Page, RunReport
 from healthcheck.report.tables.connection import EVERY, Sql
 
@@ -35,7 +35,7 @@ class DiffPage(Heading):
     earlier: Heading
     others: list[int]  # the set's runs that it can be compared with
     labels: list[str]
-    label_names: list[str]
+    groupings: list[str]  # what `by` may name
     diff: Diff
     groups: list[GroupChanges] | None
 
@@ -56,6 +56,18 @@ async def both_runs(visit: Visit, run: str, since: str) -> tuple[RunReport, RunR
     return await visit.site.summaries.open(earlier), later
 
 
+async def compared(
+    visit: Visit, earlier: RunReport, later: RunReport, hurried: bool = False
+) -> tuple[Changes, Diff]:
+    """The diff is of all domains, and does not list those of persisting problems."""
+
+    async def work() -> tuple[Changes, Diff]:
+        changes = await compare(visit.store, visit.catalogue, earlier.run, later.run)
+        return changes, await changes.diff(list_persisting=False)
+
+    return await visit.site.comparisons.get(later, (earlier.run.testrun, earlier.built), work, hurried)
+
+
 @routes.page(f"{RUN}/diff", "changes")
 async def diff(
     visit: Visit,
@@ -67,16 +79,20 @@ async def diff(
 ) -> DiffPage:
     """What has changed `since` another run. `all` lists the domains of persisting problems too."""
     earlier, later = await both_runs(visit, run, since)
-    changes, found = await visit.site.comparisons.open(earlier, later)
+    changes, found = await compared(visit, earlier, later)
     if by or label or all:
-        found = await diff_of(changes, visit.catalogue, by, label_pairs(label), list_persisting=all)
+        found = await visit.site.comparisons.get(
+            later,
+            (earlier.run.testrun, earlier.built, by, all, *label),
+            lambda: diff_of(changes, visit.catalogue, by, label_pairs(label), list_persisting=all),
+        )
     runs = await visit.runs(later.run.domainset)
     return {
         **heading(later),
         "earlier": heading(earlier),
         "others": [each.testrun for each in runs if each.testrun < later.run.testrun and each.has_results],
         "labels": label,
-        "label_names": await label_names(later.tables),
+        "groupings": await groupings(visit, later),
         "diff": Diff(*structs.astuple(found)[: len(Diff.__struct_fields__)]),
         "groups": found.groups if isinstance(found, GroupedDiff) else None,
     }
@@ -95,7 +111,7 @@ async def changed(
 ) -> ChangedPage:
     """The domains with one `kind` of change: of any problem, or of one `cause` at one `server`."""
     earlier, later = await both_runs(visit, run, since)
-    changes, _ = await visit.site.comparisons.open(earlier, later)
+    changes, _ = await compared(visit, earlier, later)
     own = Sql("cause = ? AND server = ?", cause, server) if cause else EVERY
     chosen = Sql("SELECT DISTINCT domain FROM ? WHERE kind = ? AND ?", changes.rows, kind.value, own)
     total = await changes.tables.value("SELECT count(*) FROM (?)", chosen)

@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from typing import Literal, NamedTuple
 
 from aiohttp import web
@@ -11,7 +11,7 @@ from healthcheck.dashboard.refusal import missing
 from healthcheck.dashboard.routing import RUN, Call, Operation, Routes, Text
 from healthcheck.dashboard.site import Visit
 from healthcheck.dashboard.views.common import Labels, as_stored, having, to_fix
-from healthcheck.dashboard.views.diff import Since, both_runs
+from healthcheck.dashboard.views.diff import Since, both_runs, compared
 from healthcheck.errors import HealthcheckError
 from healthcheck.model.run import Run
 from healthcheck.report.board import board_report
@@ -33,6 +33,7 @@ TYPES = {
     "csv": "text/csv; charset=utf-8",
     "html": "text/html; charset=utf-8",
 }
+ROWS = 2000  # that are written at a time, so that other requests get their turn
 
 log = logging.getLogger(__name__)
 routes = Routes()
@@ -89,9 +90,14 @@ async def fixes(
     listed = ((fix, domains) async for _, fix, domains in found.with_domains())
 
     async def rows() -> AsyncIterator[bytes]:
-        yield csv_of([data.FIX_COLUMNS])
+        waiting: list[Sequence[object]] = [data.FIX_COLUMNS]
         async for fix, domains in listed:
-            yield csv_of(data.fix_rows(fix, domains))
+            for row in data.fix_rows(fix, domains):
+                waiting.append(row)
+                if len(waiting) == ROWS:
+                    yield await asyncio.to_thread(csv_of, waiting)
+                    waiting = []
+        yield csv_of(waiting)
 
     body = (
         rows()
@@ -135,7 +141,7 @@ async def domains(
     async def rows() -> AsyncIterator[bytes]:
         yield csv_of([(*columns, *(f"label {name}" if name in columns else name for name in names))])
         query = f"SELECT {', '.join(columns.values())}, labels FROM domains WHERE ? ORDER BY domain"
-        async for page in tables.pages(query, all_of(*conditions)):
+        async for page in tables.pages(query, all_of(*conditions), size=ROWS):
             yield csv_of((*cells, *map(labels.get, names)) for *cells, labels in page)
 
     return File(f"{_name_of(report.run)}-domains", "csv", rows())
@@ -145,7 +151,7 @@ async def domains(
 async def diff(visit: Visit, run: str, since: Since = "previous") -> File:
     """As `healthcheck diff --format csv` writes it."""
     earlier, later = await both_runs(visit, run, since)
-    _, found = await visit.site.comparisons.open(earlier, later)
+    _, found = await compared(visit, earlier, later)
     body = await asyncio.to_thread(csv_of, data.diff_rows(found))
     return File(f"{_name_of(later.run)}-since-{_name_of(earlier.run)}", "csv", body)
 

@@ -13,11 +13,13 @@ from healthcheck.dashboard.views.common import (
     Labels,
     Listed,
     as_stored,
+    fix_page,
     having,
     heading,
     to_fix,
     with_verdicts,
 )
+from healthcheck.report.fix_list import at_operators
 from healthcheck.report.fixes import Fix
 from healthcheck.report.labels import of_domains
 from healthcheck.report.operators import Operator, Order, operators_with
@@ -68,10 +70,7 @@ async def fixes(
     report = await visit.report(run)
     operator, entries = await entries_at(report, as_stored(operator))
     where, waived = await to_fix(report, label)
-    found = await report.entries(entries, where)
-    listing = found.largest if order == "domains" else found.fixes
-    total, items = await asyncio.gather(found.total(), listing(limit, offset))
-    page = Page(total, offset, items)
+    page = await fix_page(visit, report, where, entries, order, offset, limit)
     return {
         **heading(report),
         "operator": operator,
@@ -124,11 +123,12 @@ async def server(
     report = await visit.report(run)
     if (found := await report.server(name.lower()) or await report.server(as_stored(name))) is None:
         raise missing("server in this run")
+    where, _ = await to_fix(report, [])
     shown = next((each for each in found.roles if each.key.startswith(f"{role}:")), found.roles[0])
     return {
         **heading(report),
         "server": found,
         "role": shown,
-        "fixes": await report.fixes(limit=5, operator=found.operator, where=(await to_fix(report, []))[0]),
+        "fixes": await fix_page(visit, report, where, at_operators([found.operator]), limit=5),
         "domains": await with_verdicts(report, await report.domains(shown.key, offset, limit)),
     }

@@ -12,6 +12,8 @@ from healthcheck.dashboard.views.common import (
     Listed,
     RunInfo,
     as_stored,
+    fix_page,
+    groupings,
     having,
     heading,
     info,
@@ -24,11 +26,10 @@ from healthcheck.dashboard.views.sets import one_set
 from healthcheck.dashboard.views.status import status
 from healthcheck.model.run import DEFAULT_PRIORITY
 from healthcheck.report.fixes import Fix
-from healthcheck.report.labels import label_names
-from healthcheck.report.league import OPERATORS, League, league
+from healthcheck.report.league import League, league
 from healthcheck.report.operators import affected_by
 from healthcheck.report.render.charts import headlines
-from healthcheck.report.run_report import Page, behind
+from healthcheck.report.run_report import Page, RunReport, behind
 from healthcheck.report.search import domains_named
 from healthcheck.report.summary import Row, Summary
 from healthcheck.report.tables.connection import EVERY, Sql, all_of
@@ -78,17 +79,19 @@ async def list_runs(visit: Visit, set: Text | None = None, offset: Offset = 0, l
 async def one_run(visit: Visit, run: str, by: Text = "", label: Labels = []) -> RunPage:  # noqa: B006
     """The figures of the domains with the `label`s, and a league table `by` a label or an operator."""
     report = await visit.report(run)
-    where, reports = await having(report, label), visit.site.summaries.reports
     previous = previous_of(report.run, await visit.runs(report.run.domainset))
-    fixes = None
+    summary, fixes = report.summary, None
+    if label:
+        where = await having(report, label)
+        summary = await visit.site.counts.get(report, ("summary", *label), lambda: report.summary_of(where))
     if report.run.has_results:
-        fixes = await report.fixes(limit=3, where=(await to_fix(report, label))[0])
+        fixes = await fix_page(visit, report, (await to_fix(report, label))[0], limit=3)
     return {
         **heading(report),
         "labels": label,
-        "summary": await report.summary_of(where),
+        "summary": summary,
         "fixes": fixes,
-        "league": await league(reports, report, by, label_pairs(label)) if by else None,
+        "league": await _league(visit, report, by, label, brief=False) if by else None,
         "previous": previous.testrun if previous else None,
     }
 
@@ -96,12 +99,20 @@ async def one_run(visit: Visit, run: str, by: Text = "", label: Labels = []) -> 
 @routes.page(f"{RUN}/league", "league_table")
 async def league_table(visit: Visit, run: str, by: Text = "", label: Labels = []) -> LeaguePage:  # noqa: B006
     """`by` is one of the `groupings`, by default the first. Groups have only the main figures."""
-    report, summaries = await visit.report(run), visit.site.summaries
-    if previous := previous_of(report.run, await visit.runs(report.run.domainset)):
-        await summaries.open(previous)  # or else the page would wait for its tables
-    groupings = [*OPERATORS, *await label_names(report.tables)]
-    found = await league(summaries.reports, report, by or groupings[0], label_pairs(label), brief=True)
-    return {**heading(report), "labels": label, "groupings": groupings, "league": found}
+    report = await visit.report(run)
+    choices = await groupings(visit, report)
+    found = await _league(visit, report, by or choices[0], label, brief=True)
+    return {**heading(report), "labels": label, "groupings": choices, "league": found}
+
+
+async def _league(visit: Visit, report: RunReport, by: str, labels: list[str], brief: bool) -> League:
+    site, previous = visit.site, previous_of(report.run, await visit.runs(report.run.domainset))
+    earlier = previous and (await site.summaries.open(previous)).built
+    return await site.counts.get(
+        report,
+        ("league", earlier, by, brief, *labels),
+        lambda: league(site.summaries.reports, report, by, label_pairs(labels), brief=brief),
+    )
 
 
 @routes.page(f"{RUN}/domains", "domains")

@@ -10,6 +10,7 @@ from healthcheck.dashboard.routing import Limit, Offset, Routes, Text, page_of
 from healthcheck.dashboard.site import Visit
 from healthcheck.dashboard.summaries import Summarising
 from healthcheck.dashboard.views.common import Heading, RunInfo, heading, info, latest_of, previous_of
+from healthcheck.dashboard.views.diff import compared
 from healthcheck.errors import BadInput
 from healthcheck.model.run import Run
 from healthcheck.report.changes import Kind
@@ -122,7 +123,7 @@ async def _last_change(visit: Visit, runs: list[Run]) -> LastChange | None:
     change: LastChange = {"before": finished[1].testrun, "after": finished[0].testrun, "domains": None}
     with suppress(Summarising):
         later, earlier = [await visit.site.summaries.open(run, hurried=True) for run in finished[:2]]
-        change["domains"] = (await visit.site.comparisons.open(earlier, later, hurried=True)).diff.domains
+        change["domains"] = (await compared(visit, earlier, later, hurried=True))[1].domains
     return change
 
 
