@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Hashable
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from healthcheck.dashboard import summaries
 from healthcheck.dashboard.background import Background
@@ -26,7 +26,7 @@ class Memo:
     ) -> T:
         """`key` holds all but the report that the answer depends on. Raises Summarising until it is there."""
         key, name = (report.run.testrun, report.built, key), f"run {report.run.testrun} being {self._doing}"
-        task: asyncio.Task[T] = self._kept.pop(key, None) or self._background.start(self._do(work), name)
+        task = self._kept.pop(key, None) or self._background.start(self._do(work), name)
         for old in [each for each in self._kept if self._kept[each].done()][: 1 - self._size]:
             del self._kept[old]
         self._kept[key] = task
@@ -35,7 +35,7 @@ class Memo:
             raise summaries.Summarising(report.run, self._doing)
         if task.exception():
             self._kept.pop(key, None)
-        return task.result()
+        return cast(T, task.result())
 
     async def _do(self, work: Callable[[], Awaitable[T]]) -> T:
         async with self._one_at_a_time:

@@ -1,6 +1,7 @@
 import pytest
 
 from healthcheck.dashboard import summaries
+from healthcheck.dashboard.views import metrics
 from healthcheck.store import open_store
 from tests.dashboard.support import add_alder, add_birch, add_users, dashboard
 
@@ -10,6 +11,7 @@ def patient(monkeypatch):
     """So that a busy machine gives the same pages as an idle one."""
     monkeypatch.setattr(summaries, "LONG_WAIT", 60)
     monkeypatch.setattr(summaries, "SHORT_WAIT", 60)
+    monkeypatch.setattr(metrics, "PATIENCE", 60)
 
 
 @pytest.fixture

@@ -61,7 +61,7 @@ async def test_every_route_needs_a_user(client):
     stranger = await client(headers={"Authorization": "Bearer hc_wrong"})
     for method, path in PATHS:
         response = await stranger.request(method, path)
-        if path.startswith("/api/"):
+        if path.startswith(("/api/", "/metrics")):
             assert response.status == 401
         else:
             assert response.headers["Location"].startswith("/login")

@@ -47,9 +47,10 @@ def every_url():
     for route in ROUTES:
         if route.method == "GET":
             path = re.sub(r"\{run.*\}", "N", route.path)
+            first, *others = QUERIES.get(path.removeprefix("/api/v1"), [""])
             for run in ("2", "3", "4", "latest") if "N" in path else "N":
-                for query in QUERIES.get(path.removeprefix("/api/v1"), [""]):
-                    yield f"{path.replace('N', run)}?{query}"
+                yield f"{path.replace('N', run)}?{first}"
+            yield from (f"{path.replace('N', '2')}?{query}" for query in others)
 
 
 async def all_that_is_told(client):

@@ -4,6 +4,7 @@ import asyncio
 import csv
 import json
 import re
+from collections import Counter
 from pathlib import Path
 
 import aiohttp
@@ -27,26 +28,24 @@ def names(page):
 
 
 def kind_of(url):
-    """Links that differ only in the run, a figure's row or a filter are many, and one stands for the rest."""
-    path, query = re.sub(r"/[0-9]+", "/N", URL(url).path), URL(url).query
-    if not query:
-        return url
-    own = [
-        query.get(name)
-        for name in ("name", "id", "format", "kind")
-        if "/export" not in url or name == "format"
-    ]
-    return path, frozenset(query), query.get("key", "").partition(":")[2][:1] == "~", *own
+    """The route and the names of its parameters. A link with an odd character is a kind of its own."""
+    parsed = URL(url)
+    odd = [value for value in parsed.query.values() if re.search("[<>&/]", value)]
+    return re.sub(r"/[0-9]+", "/N", parsed.path), frozenset(parsed.query), *odd
 
 
 async def follow_every_link(visitor):
-    seen, kinds, waiting = set(), set(), {"/", "/search?q=test", "/runs/2/servers"}
+    seen, kinds, waiting = (
+        set(),
+        Counter(),
+        {"/", "/search?q=test", "/runs/1", "/runs/2/servers", "/domain?name=markup.test"},
+    )
     while waiting:
         seen.add(url := min(waiting))
         waiting.remove(url)
-        if kind_of(url) in kinds:
+        kinds[kind_of(url)] += 1
+        if kinds[kind_of(url)] > (2 if "?" in url else 4) and "markup" not in url:
             continue
-        kinds.add(kind_of(url))
         answer = await visitor.get(url)
         assert answer.status == 200, url
         if answer.content_type == "text/html" and "/export" not in url:
