@@ -12,7 +12,7 @@ from healthcheck.model.reason import code_of, family_of
 from healthcheck.model.result import Result
 from healthcheck.model.run import Run
 from healthcheck.model.web import WebInfo
-from healthcheck.report.coverage import Coverage, Gap, Scope
+from healthcheck.report.coverage import Coverage, Gap, Scope, same_rules
 from healthcheck.report.questions import PROBLEM_LEVELS, worst_of
 from healthcheck.report.ranking import by_server, servers_named
 
@@ -163,7 +163,7 @@ class Comparison:
             elif worse := [finding for finding in findings if finding.level.rank > worst_of(earlier).rank]:
                 kind, findings = self._appeared(problem, worse, old, after)
             else:
-                kind = Kind.RULES if self._all_reruled(earlier) else Kind.PERSISTING
+                kind = Kind.PERSISTING if self._comparable(earlier) else Kind.RULES
             yield Change(kind, problem, new.levels[problem], findings)
         for problem, findings in old.problems.items():
             if problem not in new.problems:
@@ -174,13 +174,13 @@ class Comparison:
     def _appeared(
         self, problem: Problem, findings: list[Finding], old: _Side, after: Result
     ) -> tuple[Kind, list[Finding]]:
-        comparable = [finding for finding in findings if not self._reruled(finding)]
+        comparable = self._comparable(findings)
         if real := [finding for finding in comparable if not old.could_not_see(finding, problem, after)]:
             return Kind.NEW, real
         return Kind.FIRST_MEASURED if comparable else Kind.RULES, findings
 
     def _vanished(self, problem: Problem, findings: list[Finding], new: _Side, before: Result) -> Kind:
-        comparable = [finding for finding in findings if not self._reruled(finding)]
+        comparable = self._comparable(findings)
         if not comparable:
             return Kind.RULES
         if any(
@@ -190,11 +190,6 @@ class Comparison:
             return Kind.UNMEASURED
         return Kind.PERSISTING if new.shows(findings[0], problem) else Kind.FIXED
 
-    def _all_reruled(self, findings: list[Finding]) -> bool:
-        return all(map(self._reruled, findings))
-
-    def _reruled(self, finding: Finding) -> bool:
-        before, after = self._runs
-        if before.case_versions and after.case_versions:
-            return before.case_versions.get(finding.testcase) != after.case_versions.get(finding.testcase)
-        return before.rule_version != after.rule_version
+    def _comparable(self, findings: list[Finding]) -> list[Finding]:
+        """Those whose test cases have the same rules in both runs."""
+        return [finding for finding in findings if same_rules(*self._runs, finding.testcase)]

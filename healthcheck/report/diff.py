@@ -30,7 +30,7 @@ HEADINGS = {
     Kind.JOINED: "Joined the set",
     Kind.LEFT: "Left the set",
 }
-BATCH = 4000  # pairs of results that one process compares
+BATCH = 2000  # pairs of results that one process compares
 COLUMNS = {
     **dict.fromkeys(("domain", "kind", "cause", "server", "level", "finding_level"), "VARCHAR"),
     "tags": "VARCHAR[]",

@@ -26,6 +26,7 @@ COLUMNS = {
     },
     "cause": "cause",
 }
+_PLAIN = "testrun", "outcome", "worst_level", "level", "impact_dns", "impact_mail", "impact_web"
 
 
 @dataclass(frozen=True)
@@ -69,7 +70,9 @@ async def table(tables: Tables, wanted: Filter) -> AsyncIterator[bytes]:
     yield csv_of([(*COLUMNS, *(f"label {name}" if name in COLUMNS else name for name in labels))])
     values = [*map(Sql, COLUMNS.values()), *(Sql("labels[?]", name) for name in labels)]
     cells = joined(", ", [Sql(f"coalesce(?, '') AS c{n}", value) for n, value in enumerate(values)])
-    line = line_of(f"c{n}" for n in range(len(values)))
+    line = line_of(
+        [f"c{n}" for n in range(len(values))], [f"c{list(COLUMNS).index(each)}" for each in _PLAIN]
+    )
     async for rows in tables.pages(
         "SELECT domain FROM domains WHERE ? ORDER BY 1", wanted.domains, size=SPAN
     ):

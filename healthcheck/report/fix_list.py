@@ -19,7 +19,7 @@ from healthcheck.report.tables.connection import EVERY, Incomplete, Row, Sql, Ta
 from healthcheck.report.workers import in_order
 from healthcheck.store import Store
 
-BATCH = 5000  # entries that one process puts in words
+BATCH = 2000  # entries that one process puts in words
 By = Sql | Literal["operator"] | None
 
 # A row for each entry and domain. `aliases` leads from an outage's id to that of its entry.

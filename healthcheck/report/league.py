@@ -6,7 +6,6 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from healthcheck.errors import BadInput
-from healthcheck.model.run import Run
 from healthcheck.report.coverage import Gap
 from healthcheck.report.labels import NO_VALUE, OTHERS, Wanted, label, labelled, largest
 from healthcheck.report.render.charts import HEADLINES
@@ -15,7 +14,6 @@ from healthcheck.report.run_report import RunReport
 from healthcheck.report.score import grade, why_incomparable
 from healthcheck.report.summary import Summary
 from healthcheck.report.tables.connection import Sql, Tables
-from healthcheck.store import Store
 
 OPERATORS = {"dns-operator": "dns", "mail-operator": "mail", "web-operator": "web"}
 MOST_GROUPS = 50
@@ -81,7 +79,8 @@ async def league(
     found = League(
         by, service, None, "", standings, await report.summaries_by(value, where, SHOWN if brief else ())
     )
-    if before := await _previous(report.store, report.run):
+    if earlier := await reports.whole_runs(report.run.domainset, before=report.run.testrun):
+        before = earlier[-1]
         obstacle = why_incomparable(before, report.run) if before.has_results else "it is archived"
         try:
             if not obstacle:
@@ -119,12 +118,6 @@ async def _standings(
 
 def _competes(standing: Standing) -> bool:
     return standing.score is not None and standing.group not in (NO_VALUE, OTHERS)
-
-
-async def _previous(store: Store, run: Run) -> Run | None:
-    whole = [each for each in await store.runs.all() if each.state in ("finished", "archived")]
-    earlier = [each for each in whole if each.domainset == run.domainset and each.testrun < run.testrun]
-    return earlier[-1] if earlier else None
 
 
 async def _add_changes(found: League, earlier: Tables, wanted: Wanted) -> None:

@@ -1,7 +1,5 @@
 """A run in a few numbers, for monitoring, and what is new since the run before."""
 
-from contextlib import suppress
-
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -54,17 +52,13 @@ def _counts(figure: Figure, inapplicable: str) -> dict[str, int]:
 
 async def news_of(store: Store, catalogue: Catalogue, run: Run, id: str) -> News:
     health = health_of((await Reports(store, catalogue).open(run)).summary)
-    news, before = (
-        News(id, run.testrun, run.domainset, run.state, run.queued_at, run.finished_at, health),
-        None,
-    )
-    with suppress(BadInput):  # it is the set's first
+    news = News(id, run.testrun, run.domainset, run.state, run.queued_at, run.finished_at, health)
+    try:
         before = await previous(store, run)
-    if before:
-        diff = await (await compare(store, catalogue, before, run)).diff(list_persisting=False)
-        news.previous, news.changed = before.testrun, diff.domains
-        news.new = [
-            replace(each, domains=each.domains[:MOST_DOMAINS])
-            for each in diff.changes[Kind.NEW][:MOST_GROUPS]
-        ]
-    return news
+    except BadInput:  # it is the set's first
+        return news
+    diff = await (await compare(store, catalogue, before, run)).diff(list_persisting=False)
+    new = [
+        replace(each, domains=each.domains[:MOST_DOMAINS]) for each in diff.changes[Kind.NEW][:MOST_GROUPS]
+    ]
+    return replace(news, previous=before.testrun, changed=diff.domains, new=new)

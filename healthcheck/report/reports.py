@@ -1,6 +1,7 @@
 """Opens a run's report. Its tables are built and its figures counted first, unless both are current."""
 
 import asyncio
+import math
 import time
 from collections import defaultdict
 from contextlib import suppress
@@ -63,14 +64,15 @@ class Reports:
         return None
 
     async def trend(self, domainset: str) -> list[Point]:
-        """The set's finished and archived runs whose summaries are stored, oldest first."""
-        runs = await self._whole_runs(domainset)
+        """Those of the set's whole runs whose summaries are stored."""
+        runs = await self.whole_runs(domainset)
         heads = await self._heads(runs)
         return [Point(run, heads[run.testrun].trend) for run in runs if run.testrun in heads]
 
-    async def _whole_runs(self, domainset: str) -> list[Run]:
-        runs = await self._store.runs.all()
-        return [run for run in runs if run.domainset == domainset and run.state in ("finished", "archived")]
+    async def whole_runs(self, domainset: str, before: float = math.inf) -> list[Run]:
+        """The set's finished and archived runs with lower numbers than `before`, oldest first."""
+        own = [run for run in await self._store.runs.all() if run.domainset == domainset]
+        return [run for run in own if run.testrun < before and run.state in ("finished", "archived")]
 
     async def _heads(self, runs: list[Run]) -> dict[int, Head]:
         """Those that are stored, and true of their runs' results."""
@@ -84,7 +86,7 @@ class Reports:
 
     async def _previous(self, run: Run) -> list[Head]:
         """The head of the set's run before, if any. It hands on all that earlier runs have seen."""
-        runs = [other for other in await self._whole_runs(run.domainset) if other.testrun < run.testrun]
+        runs = await self.whole_runs(run.domainset, run.testrun)
         heads = await self._heads(runs)
         if missing := [each for each in runs if each.testrun not in heads and each.has_results]:
             for each in missing:

@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any, TypeVar
 
 T = TypeVar("T")
-MOST_PROCESSES = 4
+MOST_PROCESSES = 3  # each takes up to 200 MB, and all with their parent must stay under 1 GB
 IDLE_SECONDS = 120  # after which a process ends by itself, as it must if its parent was killed
 
 

@@ -1,6 +1,6 @@
 """CSV lines made in SQL, which is many times quicker than `csv_of` and gives the same."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 from healthcheck.report.render.escaping import csv_of
@@ -11,12 +11,17 @@ _NEEDS_ESCAPING = r'[^\pL\pM\pN\pP\pS ]|(^|;)[ "]*[=+\-@\x{ff1d}\x{ff0b}\x{ff0d}
 _QUOTED = """if(contains({0}, ',') OR contains({0}, '"'), '"' || replace({0}, '"', '""') || '"', {0})"""
 
 
-def line_of(columns: Iterable[str]) -> Sql:
-    """Two values: the line if it needs no more than quotes, as nearly all do, and otherwise its cells."""
-    cells = [f"coalesce({column}::VARCHAR, '')" for column in columns]
-    listed, quoted = ", ".join(cells), ", ".join(map(_QUOTED.format, cells))
+def line_of(columns: Iterable[str], plain: Collection[str] = ()) -> Sql:
+    """Two values: the line if it needs no more than quotes, as nearly all do, and otherwise its cells.
+
+    The `plain` columns hold only numbers or our own codes, so they are not searched.
+    """
+    cells = {column: f"coalesce({column}::VARCHAR, '')" for column in columns}
+    listed = ", ".join(cells.values())
+    searched = ", ".join(cell for column, cell in cells.items() if column not in plain)
+    quoted = ", ".join(cell if column in plain else _QUOTED.format(cell) for column, cell in cells.items())
     return Sql(
-        f"if(regexp_matches(concat_ws(';', {listed}), ?), NULL, concat_ws(',', {quoted})) AS line, "
+        f"if(regexp_matches(concat_ws(';', {searched}), ?), NULL, concat_ws(',', {quoted})) AS line, "
         f"if(line IS NULL, [{listed}], NULL) AS cells",
         _NEEDS_ESCAPING,
     )
