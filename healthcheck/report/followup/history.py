@@ -1,6 +1,6 @@
 """What a set's runs say of each domain and cause, as the table `ledger`.
 
-The table after a run follows from the table before it and that run's causes. It is cached beside the run's
+The table after a run follows from an earlier table and the runs since then. It is cached beside the run's
 other tables. Before a run is archived it is put in the store, and later runs go on from there.
 """
 

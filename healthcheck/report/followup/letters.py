@@ -35,24 +35,34 @@ COLUMNS = "domain", "cause", "level", "problem", "operator", "servers", "seen_si
 # A row for each recipient, domain and cause. The run's impact is out of date where a recheck found a fix.
 _ITEMS = """
 CREATE TABLE items AS
-WITH chosen AS (
-    SELECT ? AS recipient, ? AS waived, ledger.*, impact_dns, impact_mail, impact_web,
+WITH owners AS (
+    SELECT domain, ? AS label, impact_dns = 'down' AS no_dns, impact_mail = 'down' AS no_mail,
+        impact_web = 'down' AS no_web,
         domain IN (SELECT domain FROM ledger WHERE fixed_run > testrun) AS mended
-    FROM ledger JOIN domains USING (domain) WHERE fixed IS NULL AND last_run >= ? AND seen_in >= ? AND ?
+    FROM domains
+),
+chosen AS NOT MATERIALIZED (
+    SELECT ? AS recipient, ? AS waived, domain, cause, severity(level) AS severity, level, party, operator,
+        coalesce(array_to_string(servers, ' '), '') AS servers,
+        CASE WHEN mended OR severity < severity('ERROR') THEN NULL WHEN no_dns THEN 'dns'
+            WHEN no_mail AND party IN ('mail', 'zone') THEN 'mail'
+            WHEN no_web AND party = 'web' THEN 'web' END AS down,
+        since, last_seen, last_run, seen_in, returned, rank, rows
+    FROM ledger JOIN owners USING (domain) WHERE fixed IS NULL AND last_run >= ? AND seen_in >= ? AND ?
+),
+merged AS ( -- grouping is slow, and nearly all entries have one row
+    SELECT * EXCLUDE (rank, rows) FROM chosen WHERE rows = 1
+    UNION ALL
+    SELECT recipient, waived, domain, cause, max(severity), arg_min(level, rank), arg_min(party, rank),
+        arg_min(operator, rank), coalesce(string_agg(nullif(servers, ''), ' '), ''), min(down),
+        min(since), min(last_seen), min(last_run), min(seen_in), bool_or(returned)
+    FROM chosen WHERE rows > 1 GROUP BY recipient, waived, domain, cause
 ),
 reminders AS (
     SELECT recipient, domain, cause, min(sent) AS told FROM told JOIN ledger USING (domain, cause)
     WHERE testrun >= since_run GROUP BY ALL
 )
-SELECT recipient, waived, domain, cause, max(severity(level)) AS severity, arg_min(level, rank) AS level,
-    arg_min(party, rank) AS party, arg_min(operator, rank) AS operator,
-    coalesce(string_agg(nullif(array_to_string(servers, ' '), ''), ' '), '') AS servers,
-    min(since) AS since, min(last_seen) AS last_seen, min(last_run) AS last_run, min(seen_in) AS seen_in,
-    bool_or(returned) AS returned, min(told) AS told,
-    min(CASE WHEN mended OR severity(level) < severity('ERROR') THEN NULL WHEN impact_dns = 'down' THEN 'dns'
-        WHEN impact_mail = 'down' AND party IN ('mail', 'zone') THEN 'mail'
-        WHEN impact_web = 'down' AND party = 'web' THEN 'web' END) AS down
-FROM chosen LEFT JOIN reminders USING (recipient, domain, cause) GROUP BY recipient, waived, domain, cause"""
+FROM merged LEFT JOIN reminders USING (recipient, domain, cause)"""
 
 # A letter's paragraph: one recipient's domains with one cause.
 _KINDS = """
@@ -177,7 +187,8 @@ class Letters:
         ledger, tables, outcome = self._ledger, self._ledger.tables, self.outcome
         condition = await selection.condition(tables)
         chosen = ledger.run.testrun, selection.seen_in, condition
-        await tables.rows(_ITEMS, await self._audience.recipient(tables), waived(ledger.waivers), *chosen)
+        whose = await self._audience.label(tables), self._audience.recipient()
+        await tables.rows(_ITEMS, *whose, waived(ledger.waivers), *chosen)
         query = (
             "SELECT count(*) FILTER (waived), count(*) FILTER (NOT waived AND recipient IS NULL) FROM items"
         )

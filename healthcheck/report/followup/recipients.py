@@ -31,15 +31,14 @@ class Audience:
         """A registrar is not sent to the registrar."""
         return _VIA_REGISTRAR.sub("", remedy) if self.is_registrars else remedy
 
-    async def recipient(self, tables: Tables) -> Sql:
-        """Of a row of `ledger` joined with `domains`; NULL if this audience has nobody who can act on it."""
+    async def label(self, tables: Tables) -> Sql:
+        """Of a row of `domains`: its value of the label `by`, or NULL."""
+        return Sql("nullif(?, ?)", await label(tables, self.by), NO_VALUE) if self.by else Sql("NULL")
+
+    def recipient(self) -> Sql:
+        """Of a row of `ledger` with its domain's `label`; NULL if nobody in this audience can act on it."""
         if self.by:
-            return Sql(
-                "if(list_contains(?, cause), NULL, nullif(?, ?))",
-                list(REGISTRYS_OWN),
-                await label(tables, self.by),
-                NO_VALUE,
-            )
+            return Sql("if(list_contains(?, cause), NULL, label)", list(REGISTRYS_OWN))
         return Sql("if(party = 'parent' OR regexp_matches(operator, ':|^[0-9.]+$'), NULL, operator)")
 
 
