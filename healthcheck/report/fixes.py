@@ -11,7 +11,7 @@ from healthcheck.model.finding import Level
 from healthcheck.model.operators import operator_of
 from healthcheck.model.result import Result
 from healthcheck.report.ranking import LEVELS, by_server, fix_id
-from healthcheck.report.render.words import ROLES, some_of
+from healthcheck.report.render.words import some_of
 
 
 class Evidence(Struct):
@@ -40,10 +40,6 @@ class Fix(Struct):
     remedy: str
     cites: str
     first_seen: int
-
-    @property
-    def role(self) -> str:
-        return ROLES[self.party]
 
 
 def title_of(catalogue: Catalogue, cause_id: str, servers: Sequence[str] = ()) -> str:
