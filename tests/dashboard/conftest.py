@@ -1,8 +1,10 @@
 import pytest
+import pytest_asyncio
 
 from healthcheck.dashboard import summaries
 from healthcheck.dashboard.views import metrics
 from healthcheck.store import open_store
+from tests.dashboard.browsing import chromium
 from tests.dashboard.support import add_alder, add_birch, add_users, dashboard
 
 
@@ -12,6 +14,12 @@ def patient(monkeypatch):
     monkeypatch.setattr(summaries, "LONG_WAIT", 60)
     monkeypatch.setattr(summaries, "SHORT_WAIT", 60)
     monkeypatch.setattr(metrics, "PATIENCE", 60)
+
+
+@pytest_asyncio.fixture(scope="module", loop_scope="module")
+async def browser():
+    async with chromium() as launched:
+        yield launched
 
 
 @pytest.fixture

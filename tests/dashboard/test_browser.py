@@ -8,17 +8,11 @@ from playwright.async_api import expect
 
 from healthcheck.config.store import Store as StoreSettings
 from healthcheck.store import open_store
-from tests.dashboard.browsing import chromium, heading, sign_in
+from tests.dashboard.browsing import heading, sign_in
 from tests.dashboard.support import LAME, MARKUP, PASSWORD, add_alder, add_birch, add_users
 from tests.support.dashboard import Serve
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
-
-
-@pytest_asyncio.fixture(scope="module", loop_scope="module")
-async def browser():
-    async with chromium() as launched:
-        yield launched
 
 
 @pytest_asyncio.fixture(scope="module", loop_scope="module")

@@ -51,6 +51,7 @@ async def test_it_answers_with_the_result_and_its_causes(serve):
     async with serve() as client:
         answer = await (await (await client()).call("/check", domain="LAME.test.", **QUICK)).json()
     assert (answer["result"]["domain"], answer["impact"]) == ("lame.test", {"dns": "degraded"})
+    assert answer["not_examined"] == ["mail", "web"]
     assert (answer["causes"][0]["cause"], answer["causes"][0]["servers"]) == (
         "lame-server",
         ["ns2.lame.test"],

@@ -5,7 +5,6 @@ import time
 from contextlib import asynccontextmanager
 
 import pytest
-import pytest_asyncio
 from msgspec.structs import replace
 from playwright.async_api import expect
 
@@ -16,7 +15,7 @@ from healthcheck.model.status import Tally, WorkerStatus
 from healthcheck.store import open_store
 from healthcheck.store.maintenance import lifecycle
 from healthcheck.store.repositories.users import Users, hash_password
-from tests.dashboard.browsing import chromium, heading, press, program, sign_in
+from tests.dashboard.browsing import heading, press, program, sign_in
 from tests.dashboard.support import PASSWORD, add_alder, add_users, dashboard
 from tests.report.support import add_run, result
 from tests.support.dashboard import Nginx
@@ -24,12 +23,6 @@ from tests.support.services import free_port
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
 DOMAINS, NEW_PASSWORD = "Domains, one on each line", "quite another password"
-
-
-@pytest_asyncio.fixture(scope="module", loop_scope="module")
-async def browser():
-    async with chromium() as launched:
-        yield launched
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ from playwright.async_api import expect
 from healthcheck.config.store import Store as StoreSettings
 from healthcheck.model.impact import Impact
 from healthcheck.store import open_store
-from tests.dashboard.browsing import chromium, heading, press
+from tests.dashboard.browsing import heading, press
 from tests.dashboard.support import LAME, dashboard
 from tests.report.support import CATALOGUE, add_run, finding, lame, ns, result
 from tests.support.services import free_port
@@ -49,12 +49,6 @@ async def fill(store):
     await add_run(store, [result("plain.test", impact=Impact("working"))], "dns", collect=("dnscheck",))
     await add_run(store, [result("cut.test")], "cut", state="cancelled", total=9, gaps=("no-ipv6",))
     await add_run(store, [result(SHOPS[0])], recheck_of=3)
-
-
-@pytest_asyncio.fixture(scope="module", loop_scope="module")
-async def browser():
-    async with chromium() as launched:
-        yield launched
 
 
 @pytest_asyncio.fixture(scope="module", loop_scope="module")
