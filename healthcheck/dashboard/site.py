@@ -35,9 +35,7 @@ class Site:
         self.checks = Checks(store, settings, rate_limit, self.background)
         self.unsent = Unsent()
         self.enqueueing, self.naming = asyncio.Lock(), asyncio.Lock()
-        self.comparisons = Memo(
-            self.background, 4, "compared with another"
-        )  # each holds every domain
+        self.comparisons = Memo(self.background, 4, "compared with another")  # each holds every domain
         self.counts = Memo(self.background, 64, "counted")
         self.starters: dict[str, tuple[int, str]] = {}  # set: the last run started here, and by which session
 
