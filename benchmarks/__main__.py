@@ -10,10 +10,11 @@ ALL = (
     "fleet",
     "imports",
     "commands",
+    "reports",
     "followup",
     "ondemand",
-    "dashboard --runs 1",
-    "dashboard --runs 1 --couchdb",
+    "dashboard",
+    "dashboard --couchdb",
 )
 
 for command in ALL:
