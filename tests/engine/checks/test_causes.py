@@ -18,6 +18,7 @@ from healthcheck.model.finding import Finding, Level
 from healthcheck.model.result import Result
 from tests.engine.checks.dnssec.tampering import OTHER, forged, signatures
 from tests.engine.checks.scenes import DOMAIN, HEALTHY, NS1, NS2, soa
+from tests.engine.checks.test_nameserver import echo_edns
 from tests.support.gathering import examine
 
 DAY = 86400
@@ -58,6 +59,7 @@ async def faults(tree, **settings):
         (b.silent, False, "lame-server"),
         (b.not_authoritative, False, "lame-server"),
         (b.without_edns, False, "no-edns"),
+        (echo_edns, False, "wrong-edns"),
         (b.when("AAAA", b.silent), False, "wrong-aaaa"),
         (b.open_recursion, False, "open-recursion"),
         (b.reveals_version(b"1.0"), False, "version-revealed"),

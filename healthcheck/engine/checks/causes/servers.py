@@ -61,19 +61,20 @@ LETTER_CASE = Kind(
     "fail.",
     "Upgrade the name server software, or the load balancer in front of it.",
 )
-WRONG_EDNS = Kind(
-    "wrong-edns",
-    Party.SERVER,
-    "A name server mishandles EDNS versions, options or flags",
-    "Resolvers that use such extensions, DNS cookies for one, must retry or cannot use that server.",
-    "Upgrade the name server software, and let all EDNS queries through any firewall in front of it.",
-)
 WRONG_COOKIES = Kind(
     "wrong-cookies",
     Party.SERVER,
     "A name server mishandles DNS cookies",
     "Resolvers that send cookies discard its replies or must ask again over TCP, so lookups are slower.",
     "Upgrade the name server software, and give all servers behind one address the same cookie secret.",
+)
+WRONG_EDNS = Kind(
+    "wrong-edns",
+    Party.SERVER,
+    "A name server mishandles EDNS versions, options or flags",
+    "Resolvers that use such extensions, DNS cookies for one, must retry or cannot use that server.",
+    "Upgrade the name server software, and let all EDNS queries through any firewall in front of it.",
+    explains=(WRONG_COOKIES,),
 )
 REPORTED_ERROR = Kind(
     "reported-error",
@@ -121,7 +122,7 @@ NO_EDNS = Kind(
     "A name server does not support EDNS",
     "Today's resolvers ask with EDNS, so they retry or give up on that server, and it cannot serve DNSSEC.",
     "Upgrade the name server software, and let EDNS through any firewall in front of it.",
-    explains=(WRONG_EDNS, WRONG_COOKIES, FAILED_QUERIES, UNSIGNED_SERVER),
+    explains=(WRONG_EDNS, FAILED_QUERIES, UNSIGNED_SERVER),
     stops="dns",
 )
 NO_TCP = Kind(
