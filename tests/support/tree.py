@@ -24,6 +24,16 @@ def _can_bind_ipv6():
 needs_ipv6 = pytest.mark.skipif(not _can_bind_ipv6(), reason="::1 cannot be bound")
 
 
+def _is_asyncios_own(crash):
+    """asyncio closes a socket twice if the peer resets it just as TLS resumes writing."""
+    error = crash.get("exception")
+    return (
+        isinstance(error, AttributeError)
+        and "_call_connection_lost" in crash["message"]
+        and error.obj is None
+    )
+
+
 class LabTree(Tree):
     def __init__(self, folder):
         super().__init__()
@@ -54,7 +64,8 @@ class LabTree(Tree):
         self._patch.undo()
         super().__exit__(*details)
         for crash in self._crashes:
-            raise AssertionError(crash["message"]) from crash.get("exception")
+            if not _is_asyncios_own(crash):
+                raise AssertionError(crash["message"]) from crash.get("exception")
 
     def settings(self, values=None):
         """Settings for this tree, with others such as {"dns.tries": 2} on top."""
