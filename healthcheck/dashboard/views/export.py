@@ -9,6 +9,7 @@ from aiohttp import web
 
 from healthcheck.dashboard.refusal import missing
 from healthcheck.dashboard.routing import RUN, Call, Operation, Routes, Text
+from healthcheck.dashboard.search import entries_at, named
 from healthcheck.dashboard.site import Visit
 from healthcheck.dashboard.views.common import Labels, as_stored, having, to_fix
 from healthcheck.dashboard.views.diff import Since, both_runs, compared
@@ -24,7 +25,6 @@ from healthcheck.report.reading import require_results
 from healthcheck.report.render import data
 from healthcheck.report.render.escaping import csv_of
 from healthcheck.report.run_report import behind
-from healthcheck.report.search import entries_at, named
 from healthcheck.report.tables.connection import EVERY, Sql, all_of, among
 
 TYPES = {

@@ -7,6 +7,7 @@ from msgspec import Meta
 
 from healthcheck.dashboard.refusal import missing
 from healthcheck.dashboard.routing import RUN, Limit, Offset, Routes, Text
+from healthcheck.dashboard.search import entries_at, operator_named
 from healthcheck.dashboard.site import Visit
 from healthcheck.dashboard.views.common import (
     Heading,
@@ -24,7 +25,6 @@ from healthcheck.report.fixes import Fix
 from healthcheck.report.labels import of_domains
 from healthcheck.report.operators import Operator, Order, operators_with
 from healthcheck.report.run_report import Page, Role, ServerReport
-from healthcheck.report.search import entries_at, operator_named
 
 routes = Routes()
 

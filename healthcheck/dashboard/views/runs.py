@@ -5,6 +5,7 @@ from typing import TypedDict
 from healthcheck.dashboard.refusal import Refusal, missing
 from healthcheck.dashboard.rendering import url
 from healthcheck.dashboard.routing import RUN, Done, Limit, Offset, Routes, Text, page_of
+from healthcheck.dashboard.search import domains_named
 from healthcheck.dashboard.site import Visit
 from healthcheck.dashboard.views.common import (
     Heading,
@@ -30,7 +31,6 @@ from healthcheck.report.league import League, league
 from healthcheck.report.operators import affected_by
 from healthcheck.report.render.charts import headlines
 from healthcheck.report.run_report import Page, RunReport, behind
-from healthcheck.report.search import domains_named
 from healthcheck.report.summary import Row, Summary
 from healthcheck.report.tables.connection import EVERY, Sql, all_of
 from healthcheck.services import runs

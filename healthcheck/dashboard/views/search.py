@@ -6,6 +6,7 @@ from typing import Annotated, TypedDict
 from msgspec import Meta
 
 from healthcheck.dashboard.routing import RUN, Limit, Offset, Routes, Text, page_of
+from healthcheck.dashboard.search import domains_named, servers_named
 from healthcheck.dashboard.site import Visit
 from healthcheck.dashboard.summaries import Summarising
 from healthcheck.dashboard.views.common import (
@@ -21,7 +22,6 @@ from healthcheck.dashboard.views.common import (
 from healthcheck.model.run import Run
 from healthcheck.names import lineage
 from healthcheck.report.run_report import Page
-from healthcheck.report.search import domains_named, servers_named
 from healthcheck.report.tables.connection import EVERY
 
 SHOWN = 10  # domains, and servers, of each set
