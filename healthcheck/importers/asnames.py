@@ -9,8 +9,9 @@ from healthcheck.config.importers import Input
 from healthcheck.errors import BadInput
 from healthcheck.importers.layout import look_ahead
 from healthcheck.importers.progress import ProgressReporter
-from healthcheck.importers.source import Source, open_source, refuse_if_cut
+from healthcheck.importers.source import Source, open_source
 from healthcheck.importers.spool import Spool
+from healthcheck.importers.truncation import MID_LINE, refuse_if_cut
 from healthcheck.store import Store
 from healthcheck.store.repositories.imported import AsData
 from healthcheck.store.repositories.snapshot import Changes, Pair
@@ -43,7 +44,10 @@ async def update(
             with open_source(place, limits, reporter) as source:
                 size = spool.add(documents_in(source, encoding, reporter))
         if not (source.is_gzip or force):
-            refuse_if_cut(source, sum([len(rows) async for rows in table.pages()]), size, limits)
+            known = ([number for number, _ in rows] async for rows in table.pages())
+            await refuse_if_cut(
+                source.name, spool, known, limits, MID_LINE if source.ends_mid_line else None, int
+            )
         with reporter.progress("Storing AS names", size, "names") as advance:
 
             def count(pairs: list[Pair]) -> None:

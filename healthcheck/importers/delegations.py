@@ -21,6 +21,8 @@ class ZoneCopy:
     apex: str
     generated: int | None
     delegations: Spool
+    last: str
+    """The delegation that was read last."""
 
     def require(self, flag_domains: Iterable[str], where: str) -> None:
         if missing := [flag for flag in flag_domains if flag not in self.delegations]:
@@ -30,14 +32,16 @@ class ZoneCopy:
 def copy_of(records: Iterable[Record], where: str, spool: Spool, reporter: ProgressReporter) -> ZoneCopy:
     apex: str | None = None
     generated: int | None = None
+    last = ""
 
     def owners() -> Iterator[tuple[str, dict[str, str]]]:
-        nonlocal apex, generated
+        nonlocal apex, generated, last
         for (owner, kind), group in groupby(records, itemgetter(0, 1)):
             texts = [record.data for record in group]
             if kind == "NS":
                 try:
-                    yield _domain(owner), {FIRST_SERVER: min(map(str.lower, texts)).rstrip(".")}
+                    last = _domain(owner)
+                    yield last, {FIRST_SERVER: min(map(str.lower, texts)).rstrip(".")}
                 except BadInput as cause:
                     reporter.say(f"{where}: left out {owner[:80]!r}: {cause}")
             elif kind == "SOA":
@@ -61,7 +65,7 @@ def copy_of(records: Iterable[Record], where: str, spool: Spool, reporter: Progr
             reporter.say(f"{where}: left out {name!r}: {cause}")
     if not len(spool):
         raise BadInput(f"{where} has no delegations below {apex}")
-    return ZoneCopy(apex, generated, spool)
+    return ZoneCopy(apex, generated, spool, last)
 
 
 def _domain(owner: str) -> str:

@@ -19,6 +19,7 @@ _TYPES = {dns.rdatatype.to_text(known) for known in dns.rdatatype.RdataType} - {
 _BEFORE_TYPE = re.compile(r"[0-9][0-9smhdw]*|IN|CH|HS|ANY|CLASS[0-9]+|\[AG(?:E|ING):[0-9]+\]", re.IGNORECASE)
 _NUMBERED_TYPES = {"TYPE2": "NS", "TYPE6": "SOA"}
 _FIELDS_NEEDED = {"NS": 1, "SOA": 7, "TXT": 1}
+_NEXT_NAME_AT = {"NSEC": 1, "NSEC3": 5}  # fields after the type
 _TOKEN = re.compile(r'"(?:\\.|[^"\\])*+"|(?:\\.|[^\s"();\\])++|;.*|\S')
 _TRANSFER_BANNER = re.compile(r"; <<>> DiG |;; AXFR for ")
 
@@ -39,6 +40,12 @@ class MasterFile:
         self.should_close = False
         """dig's output and CZDS files repeat the SOA record at their end."""
         self.is_closed = False
+        self._loose_links = 0  # the hashes of owners and of next names, which cancel out in a ring
+
+    @property
+    def has_broken_chain(self) -> bool:
+        """Whether its NSEC or NSEC3 records fail to form a ring, as those of a whole signed zone do."""
+        return bool(self._loose_links)
 
     def __iter__(self) -> Iterator[Record]:
         owner, origin, has_soa = "", self._origin, False
@@ -52,6 +59,8 @@ class MasterFile:
             at, kind = self._find_type(fields, at)
             if kind != "TSIG":  # dig prints the transfer's signatures among the records
                 self.is_closed = False
+            if kind in _NEXT_NAME_AT and (link := fields[at + _NEXT_NAME_AT[kind] :]):
+                self._loose_links += _first_label(owner, origin) - _first_label(link[0], self._origin)
             if kind not in _FIELDS_NEEDED:
                 continue
             data = fields[at + 1 :]
@@ -148,3 +157,8 @@ class MasterFile:
 
     def _error(self, problem: str) -> BadInput:
         return BadInput(f"{self._name}, line {self._line}: {problem}")
+
+
+def _first_label(name: str, origin: str | None) -> int:
+    """A hash of the name's first label, which is all that an NSEC3 record has of the next name."""
+    return hash(((origin or "") if name == "@" else name).partition(".")[0].lower())

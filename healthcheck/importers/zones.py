@@ -9,14 +9,18 @@ from healthcheck.importers.delegations import ZoneCopy, copy_of
 from healthcheck.importers.masterfile import MasterFile
 from healthcheck.importers.progress import ProgressReporter
 from healthcheck.importers.sets import follow_zone
-from healthcheck.importers.source import open_source, refuse_if_cut
+from healthcheck.importers.source import Source, open_source
 from healthcheck.importers.spool import Spool
 from healthcheck.importers.transfer import flag_domains, transferred
+from healthcheck.importers.truncation import MID_LINE, refuse_if_cut
 from healthcheck.names import is_within, normalise
 from healthcheck.store import Store
 from healthcheck.store.repositories.imported import GENERATED, ImportedZone
 from healthcheck.store.repositories.sets import prefix_of
 from healthcheck.store.repositories.snapshot import Changes, Pair
+from healthcheck.store.repositories.zone_files import FileEnd, ZoneFiles
+
+BROKEN_CHAIN = "has a gap in its chain of NSEC or NSEC3 records"
 
 
 @dataclass(frozen=True)
@@ -51,10 +55,13 @@ async def import_file(
                     f"{source.name} is cut short: a transfer or a CZDS file ends with its SOA record. "
                     "Nothing was changed. If it is whole, repeat with --force"
                 )
-            refuse_if_cut(source, await _count_below(store, copy.apex), len(spool), settings.input)
-            if source.ends_mid_line:
-                reporter.say(f"{source.name} ends in the middle of a line. Check that it is whole.")
-        return await _keep(store, copy, set_name, reporter)
+            flaw = MID_LINE if source.ends_mid_line else BROKEN_CHAIN if file.has_broken_chain else None
+            await _refuse_losses(store, settings, source, copy, set_name, flaw)
+            if flaw:
+                reporter.say(f"{source.name} {flaw}. Check that it is whole.")
+        imported = await _keep(store, copy, set_name, reporter)
+    await ZoneFiles(store).record(copy.apex, FileEnd(copy.last, file.is_closed))
+    return imported
 
 
 async def fetch(
@@ -70,9 +77,20 @@ def _check_name(set_name: str | None) -> None:
         prefix_of(set_name)
 
 
-async def _count_below(store: Store, apex: str) -> int:
-    pages = ImportedZone(store).domains()
-    return sum([sum(is_within(domain, apex) for domain in page) async for page in pages])
+async def _refuse_losses(
+    store: Store, settings: Settings, source: Source, copy: ZoneCopy, set_name: str | None, flaw: str | None
+) -> None:
+    """The set is compared too, since the zone that was imported last may be another."""
+    earlier = await ZoneFiles(store).end_of(copy.apex)
+    if earlier.closing_soa:
+        flaw = flaw or "does not end with the SOA record, as the last file did"
+
+    def order(domain: str) -> tuple[bool, list[str]]:
+        return domain == earlier.last_delegation, domain.split(".")[::-1]
+
+    for pages in [ImportedZone(store).domains(), *([store.sets.domains(set_name)] if set_name else [])]:
+        known = ([d for d in page if d != copy.apex and is_within(d, copy.apex)] async for page in pages)
+        await refuse_if_cut(source.name, copy.delegations, known, settings.input, flaw, order)
 
 
 async def _keep(store: Store, copy: ZoneCopy, set_name: str | None, reporter: ProgressReporter) -> Imported:

@@ -70,7 +70,7 @@ async def test_a_file_that_seems_cut_leaves_the_last_import(store, load):
         (DIG + zone_of(range(299)), (), "ends with its SOA"),
         (zone_of(range(299)).lower(), (), "ends with its SOA"),
         (zone_of(range(299))[:-3], (), "middle of a line"),
-        (zone_of(range(150)), (), "150 entries where the last import had 300"),
+        (zone_of(range(150)), (), "150 entries where there were 300"),
         (whole + SOA, ("x.test", "flag.example"), "lacks the flag domain flag.example,"),
     ]:
         with pytest.raises(BadInput, match=cause):
@@ -79,6 +79,46 @@ async def test_a_file_that_seems_cut_leaves_the_last_import(store, load):
     assert await store.sets.size("s") == 300
     assert (await load(zone_of(range(150)), force=True)).in_zone == Changes(went=150)
     assert (await load(zone_of([1]) + SOA)).in_zone == Changes(went=149)
+
+
+async def test_a_file_that_lacks_its_last_lines_removes_no_member(store, load):
+    await load(zone_of("zma"), set_name="s")
+    with pytest.raises(BadInput, match=r"lacks a\.example, which came last"):
+        await load(zone_of("bcdzm"), set_name="s")
+    assert (await load(zone_of("mab"), set_name="s")).in_set == Changes(came=1, went=1)
+    assert (await load(zone_of("ma"), set_name="s", force=True)).in_set == Changes(went=1)
+
+
+async def test_a_set_is_guarded_whatever_filled_it(store, load):
+    await store.sets.add("s", {name: {} for name in ("a.example", "b.example", "b-c.example", "z.test")})
+    await load(zone_of("ab").replace("example", "other"))
+    with pytest.raises(BadInput, match=r"lacks b-c\.example"):
+        await load(zone_of("ab"), set_name="s")
+    assert (await load(zone_of(["a", "b-c"]), set_name="s")).in_set == Changes(went=1)
+
+
+def ring(record, names):
+    return "".join(record.format(one, names[(n + 1) % len(names)]) for n, one in enumerate(names))
+
+
+NSEC = "$ORIGIN example.\n" + ring("{} NSEC {} NS\n", ["@", "a", "B.example.", "c"]).replace("B", "b", 1)
+NSEC3 = ring("{}.example. 60 IN NSEC3 1 1 0 - (\n {} NS )\n", ["0P9M", "2T7B", "Q04J"])
+
+
+@pytest.mark.parametrize(
+    ("whole", "cut", "sign"),
+    [
+        ("", "d.example. NS ns.te", "middle of a line"),
+        (SOA, "", "as the last file did"),
+        (NSEC, NSEC[: NSEC.index("c NSEC")], "chain"),
+        (NSEC3, NSEC3[: NSEC3.index("Q04J.")], "chain"),
+    ],
+)
+async def test_a_flawed_file_may_lose_nothing_even_if_the_zone_grows(load, whole, cut, sign):
+    await load(zone_of("abc") + whole)
+    with pytest.raises(BadInput, match=rf"{sign}.* lacks b\.example"):
+        await load(zone_of("cxya") + cut)
+    assert (await load(zone_of("cxya") + whole)).in_zone == Changes(came=2, went=1)
 
 
 def test_import_and_sample_from_the_command_line(healthcheck, tmp_path):
