@@ -107,7 +107,7 @@ async def test_what_perl_had_queued_is_taken_over(couch_settings):
 
 
 async def test_a_newer_format_is_refused_and_left_untouched(couch_settings):
-    await load(couch_settings, {"-misc": [{"_id": "format", "version": 2}], "-dset": PERL["-dset"]})
+    await load(couch_settings, {"-misc": [{"_id": "format", "version": 3}], "-dset": PERL["-dset"]})
     members = f"{couch_settings.url}/{couch_settings.prefix}-dset/_all_docs"
     before = await ask("GET", members)
     with pytest.raises(BadInput, match="newer healthcheck"):

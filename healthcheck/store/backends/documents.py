@@ -2,11 +2,10 @@
 
 from collections.abc import AsyncIterator, Callable, Collection, Mapping
 from pathlib import Path
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from healthcheck.errors import BadInput, Unavailable
 
-FORMAT = 1
 PAGE = 1000
 SWAP_ATTEMPTS = 100
 
@@ -29,6 +28,13 @@ class GarblesText(Unavailable):
     def __init__(self, where: str) -> None:
         self.fault = f"CouchDB at {where} garbles text that repeats"
         super().__init__(f"{self.fault}, so nothing is written to it. {self.remedy}")
+
+
+class Part(NamedTuple):
+    """Neighbouring documents. It can be pickled, so that the process that needs them reads them."""
+
+    last: str  # the last one's id, without the prefix
+    read: Callable[[], list[bytes]]
 
 
 class Database(Protocol):
@@ -60,12 +66,18 @@ class Database(Protocol):
     async def ids(self, prefix: str = "", after: str = "", limit: int = PAGE) -> list[str]:
         """Like `page`, without the cost of reading the documents."""
 
+    def parts(self, prefix: str, size: int) -> AsyncIterator[Part]:
+        """All the documents whose ids start with `prefix`, in order and `size` at a time."""
+
     async def count(self, prefix: str = "") -> int: ...
 
     async def delete(self, ids: Collection[str]) -> None: ...
 
     def delete_range(self, prefix: str) -> AsyncIterator[int]:
         """Delete the documents whose ids start with `prefix`, and give the size of each batch that went."""
+
+    async def create(self) -> None:
+        """Make it now, to learn whether we may."""
 
     async def drop(self) -> None: ...
 
@@ -88,14 +100,6 @@ def full_name(prefix: str, name: str) -> str:
 
 def short_names(prefix: str, names: list[str]) -> list[str]:
     return sorted(name[len(prefix) + 1 :] for name in names if f"{name}-".startswith(f"{prefix}-"))
-
-
-def require_known_format(version: int, where: str) -> None:
-    if version > FORMAT:
-        raise BadInput(
-            f"{where} was written by a newer healthcheck (store format {version}, and this one reads "
-            f"{FORMAT}); upgrade healthcheck to open it"
-        )
 
 
 def past(prefix: str) -> str:

@@ -22,16 +22,16 @@ import apsw
 
 from healthcheck.errors import BadInput, Unavailable
 from healthcheck.store.backends.documents import (
-    FORMAT,
     PAGE,
+    Part,
     Refusals,
     Revision,
     full_name,
     id_pages,
     past,
-    require_known_format,
     short_names,
 )
+from healthcheck.store.versions import FIRST, require_known
 
 APPLICATION_ID = int.from_bytes(b"HLTH")
 MAX_PARAMETERS = 10_000
@@ -50,7 +50,7 @@ async def open_sqlite(path: Path, prefix: str, timeout: float) -> AsyncIterator[
         ThreadPoolExecutor(1, "sqlite") as thread,
     ):
         await asyncio.get_running_loop().run_in_executor(thread, _prepare, writer, path, timeout)
-        yield Sqlite(path, prefix, reader, writer, thread)
+        yield Sqlite(path, prefix, timeout, reader, writer, thread)
 
 
 def _create_file(path: Path) -> None:
@@ -83,9 +83,9 @@ def _prepare(connection: apsw.Connection, path: Path, timeout: float) -> None:
                 raise BadInput(f"{path} is not a healthcheck store")
             connection.execute(
                 f"BEGIN IMMEDIATE; PRAGMA application_id = {APPLICATION_ID};"
-                f"PRAGMA user_version = {FORMAT}; COMMIT"
+                f"PRAGMA user_version = {FIRST}; COMMIT"
             )
-        require_known_format(cast(int, version), str(path))
+        require_known(cast(int, version), FIRST, str(path))
         _enter_wal_mode(connection, time.monotonic() + timeout)
         # A power cut may lose the last writes, but only ever in order: a result before its queue item.
         connection.execute("PRAGMA synchronous = NORMAL")
@@ -117,11 +117,18 @@ def _translating_errors(path: Path) -> Iterator[None]:
         raise Unavailable(f"cannot use the store {path}: {error}{advice}") from None
 
 
+def _query_anew(path: Path, timeout: float, sql: str, parameters: Sequence[Value]) -> list[Any]:
+    """One column, through a connection of its own, as another process needs."""
+    with closing(_connect(path, timeout)) as connection, _translating_errors(path):
+        return [value for (value,) in connection.execute(sql, parameters)]
+
+
 class Sqlite:
     def __init__(
         self,
         path: Path,
         prefix: str,
+        timeout: float,
         reader: apsw.Connection,
         writer: apsw.Connection,
         thread: ThreadPoolExecutor,
@@ -129,6 +136,7 @@ class Sqlite:
         self.path: Path | None = path
         self.where, self.cache = str(path), Path(f"{path.absolute()}-tables", prefix)
         self._file, self._prefix = path, prefix
+        self.query_anywhere = partial(_query_anew, path.absolute(), timeout)
         self._reader, self._writer, self._thread = reader, writer, thread
 
     def database(self, name: str) -> "Table":
@@ -170,6 +178,7 @@ class Table:
 
     def __init__(self, file: Sqlite, name: str) -> None:
         self._query, self._in_thread = partial(file.query, name), partial(file.in_thread, name)
+        self._query_anywhere = file.query_anywhere
         self._table = '"' + name.replace('"', '""') + '"'
         self._create = f"CREATE TABLE IF NOT EXISTS {self._table} (id TEXT PRIMARY KEY, body TEXT NOT NULL)"
         self._select = f"SELECT id, CAST(body AS BLOB) FROM {self._table}"
@@ -215,6 +224,14 @@ class Table:
         sql = f"SELECT id FROM {self._table} WHERE {RANGE} ORDER BY id LIMIT ?"
         return [id for (id,) in await self._query(sql, (*_range(prefix, after), limit))]
 
+    async def parts(self, prefix: str, size: int) -> AsyncIterator[Part]:
+        last_id = f"SELECT max(id) FROM (SELECT id FROM {self._table} WHERE {RANGE} ORDER BY id LIMIT ?)"
+        bodies = f"SELECT CAST(body AS BLOB) FROM {self._table} WHERE id BETWEEN ? AND ? ORDER BY id"
+        start, end = _range(prefix)
+        while (rows := await self._query(last_id, (start, end, size))) and (last := rows[0][0]):
+            yield Part(last.removeprefix(prefix), partial(self._query_anywhere, bodies, (start, last)))
+            start = last + "\0"
+
     async def count(self, prefix: str = "") -> int:
         # Counting a million ids would hold up the event loop.
         rows = await self._in_thread(f"SELECT count(*) FROM {self._table} WHERE {RANGE}", _range(prefix))
@@ -228,6 +245,9 @@ class Table:
         async for ids in id_pages(self, prefix):
             await self.delete(ids)
             yield len(ids)
+
+    async def create(self) -> None:
+        await self._in_thread(self._create)
 
     async def drop(self) -> None:
         await self._in_thread(f"DROP TABLE IF EXISTS {self._table}")

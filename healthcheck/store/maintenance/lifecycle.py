@@ -73,6 +73,7 @@ async def create(
     members = list(recheck.members.items()) if recheck else []
     for first in range(0, len(members), PAGE):
         await store.rechecks.add(str(run.testrun), dict(members[first : first + PAGE]))
+    await store.run_databases.reserve(run.testrun, size)
     await store.runs.add(run)
     return run
 

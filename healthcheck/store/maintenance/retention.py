@@ -16,7 +16,7 @@ from healthcheck.store.repositories.runs import NoSuchRun
 
 Job = Literal["archiving", "deleting"]
 
-# In each of these databases, the ids of a run's documents start with its number and a hyphen.
+# In each of these shared databases, the ids of a run's documents start with its number and a hyphen.
 PER_DOMAIN = ("index", "labels", "", "nameserver", "recheck")
 DROPPED = {"archiving": PER_DOMAIN, "deleting": ("summary", *PER_DOMAIN)}
 
@@ -64,6 +64,7 @@ async def _carry_out(store: Store, marked: Run, progress: Callable[[int], object
     with suppress(NoSuchRun):  # another process has deleted it
         await store.queue.clear(number)
         shutil.rmtree(store.cache / str(number), ignore_errors=True)
+        await store.run_databases.drop(number)
         for name in DROPPED[marked.state]:
             async for count in store.database(name).delete_range(f"{number}-"):
                 if time.monotonic() > renew_at:

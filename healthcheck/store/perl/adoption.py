@@ -4,13 +4,10 @@ from msgspec import Struct, json
 from msgspec.structs import replace
 
 from healthcheck.model.run import DEFAULT_PRIORITY, MAX_PRIORITY, Item
-from healthcheck.store.backends.documents import FORMAT, pages, require_known_format, write
+from healthcheck.store import versions
+from healthcheck.store.backends.documents import pages, write
 from healthcheck.store.repositories import Store, sets
 from healthcheck.store.repositories.queue import ITEMS
-
-
-class Format(Struct):
-    version: int
 
 
 class PerlItem(Struct):
@@ -22,15 +19,15 @@ class PerlItem(Struct):
 
 async def is_adopted(store: Store) -> bool:
     """Raises BadInput if a newer healthcheck has adopted it."""
-    if found := await store.database("misc").read("format"):
-        require_known_format(json.decode(found[0], type=Format).version, store.where)
-    return found is not None
+    version = await versions.stored_format(store.database("misc"))
+    versions.require_known(version, versions.NEWEST, store.where)
+    return version > 0
 
 
 async def adopt(store: Store) -> None:
     await _escape_set_names(store)
     await _order_queue(store)
-    await store.database("misc").add({"format": json.encode(Format(FORMAT))})
+    await versions.raise_format(store.database("misc"), versions.FIRST)
 
 
 async def _escape_set_names(store: Store) -> None:

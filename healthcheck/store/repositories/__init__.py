@@ -10,6 +10,7 @@ from healthcheck.store.repositories.nameservers import NameServers
 from healthcheck.store.repositories.optouts import OptOuts
 from healthcheck.store.repositories.queue import Queue
 from healthcheck.store.repositories.results import Completion, Results
+from healthcheck.store.repositories.run_databases import RunDatabases
 from healthcheck.store.repositories.runs import Runs
 from healthcheck.store.repositories.sets import Sets
 
@@ -25,8 +26,9 @@ class Store:
         self.labels = RunLabels(self.database("labels"), self.database("dset"), self.runs, self.rechecks)
         self.sets = Sets(self.database("dset"), before_change=self.labels.freeze)
         self.queue = Queue(self.database("queue"))
-        self.nameservers = NameServers(self.database("nameserver"))
-        self.results = Results(self.database(""), self.nameservers, complete)
+        self.run_databases = RunDatabases(backend)
+        self.nameservers = NameServers(self.run_databases)
+        self.results = Results(self.run_databases, self.nameservers, complete)
         self.optouts = OptOuts(self.database("optout"))
 
     def domains_of(self, run: Run) -> tuple[Sets, str]:

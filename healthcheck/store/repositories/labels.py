@@ -15,6 +15,7 @@ from healthcheck.store.repositories.runs import Runs
 from healthcheck.store.repositories.sets import Sets, decode, prefix_of
 
 Labels = dict[str, dict[str, str]]  # domain: its labels
+PAGES_AT_ONCE = 50
 
 
 class _Page(Struct):
@@ -65,6 +66,7 @@ class RunLabels:
             await self.freeze(run.domainset)
             found = await self._database.get([id])
         count = json.decode(found[id], type=_Contents).pages if found else 0
-        for number in range(count):
-            for body in (await self._database.get([_page_id(run, number)])).values():
+        ids = [_page_id(run, number) for number in range(count)]
+        for first in range(0, count, PAGES_AT_ONCE):
+            for _, body in sorted((await self._database.get(ids[first : first + PAGES_AT_ONCE])).items()):
                 yield json.decode(zlib.decompress(json.decode(body, type=_Page).compressed), type=Labels)

@@ -1,5 +1,6 @@
 """One result for each run and domain."""
 
+import asyncio
 from collections.abc import AsyncIterator, Callable, Collection, Iterable
 from contextlib import suppress
 from functools import partial
@@ -9,9 +10,10 @@ from msgspec import DecodeError, Struct, json
 from healthcheck.errors import Unavailable
 from healthcheck.model.result import Result
 from healthcheck.model.run import RunFailure
-from healthcheck.store.backends.documents import Database, pages, require_stored
+from healthcheck.store.backends.documents import Part, id_pages, pages, require_stored
 from healthcheck.store.perl import results as perl
 from healthcheck.store.repositories.nameservers import NameServers
+from healthcheck.store.repositories.run_databases import RESULTS, RunDatabases
 
 _encode = json.Encoder().encode
 _decode = json.Decoder(Result).decode
@@ -72,15 +74,21 @@ def _unstorable(result: Result, error: object) -> bytes:
 
 
 class Results:
-    def __init__(self, database: Database, nameservers: NameServers, complete: Completion | None) -> None:
-        self._database, self._nameservers = database, nameservers
+    def __init__(
+        self, databases: RunDatabases, nameservers: NameServers, complete: Completion | None
+    ) -> None:
+        self._databases, self._nameservers = databases, nameservers
         self.decode: Callable[[bytes], Result] = partial(_completed, complete)  # other processes can call it
 
     async def save(self, results: Collection[Result]) -> None:
         """Work may arrive twice, so a result replaces an earlier one, unless it is only a failure."""
+        for run in {result.testrun for result in results}:
+            await self._save(run, [result for result in results if result.testrun == run])
+
+    async def _save(self, run: int, results: Collection[Result]) -> None:
         gathered, bodies, failures = {}, {}, {}
         for result in results:
-            id = _id(result.testrun, result.domain)
+            id = _id(run, result.domain)
             try:
                 body = _encode(result)
             except (TypeError, ValueError, OverflowError, RecursionError) as error:
@@ -90,35 +98,50 @@ class Results:
                 gathered[id], bodies[id] = result, body
             else:
                 failures[id] = body
-        await self._nameservers.save(gathered.values())
-        for id, reason in (await self._database.put(bodies)).items():
+        await self._nameservers.save(run, gathered.values())
+        database = await self._databases.of(RESULTS, run)
+        for id, reason in (await database.put(bodies)).items():
             failures[id] = _unstorable(gathered[id], reason)
-        require_stored(await self._database.add(failures))
+        require_stored(await database.add(failures))
 
     async def get(self, run: int, domain: str) -> Result | None:
         return (await self.get_many(run, [domain])).get(domain)
 
     async def get_many(self, run: int, domains: Iterable[str]) -> dict[str, Result]:
-        found = await self._database.get([_id(run, domain) for domain in domains])
-        return {result.domain: result for result in map(self.decode, found.values())}
+        return {domain: self.decode(body) for domain, body in (await self.get_raw(run, domains)).items()}
 
     async def get_raw(self, run: int, domains: Iterable[str]) -> dict[str, bytes]:
         """The documents as they are stored, by domain."""
-        found = await self._database.get([_id(run, domain) for domain in domains])
+        database = await self._databases.of(RESULTS, run)
+        found = await database.get([_id(run, domain) for domain in domains])
         return {id.partition("-")[2]: body for id, body in found.items()}
 
     async def history(self, domain: str, runs: Iterable[int]) -> list[Result]:
         """The domain's result in each of the runs that has one, oldest first."""
-        found = await self._database.get([_id(run, domain) for run in runs])
-        return sorted(map(self.decode, found.values()), key=lambda result: result.testrun)
+        held = await self._databases.of_each(RESULTS, list(runs))
+        found = await asyncio.gather(
+            *(database.get([_id(run, domain) for run in numbers]) for database, numbers in held.items())
+        )
+        results = [self.decode(body) for bodies in found for body in bodies.values()]
+        return sorted(results, key=lambda result: result.testrun)
 
     async def count(self, run: int) -> int:
-        return await self._database.count(_id(run, ""))
+        return await (await self._databases.of(RESULTS, run)).count(_id(run, ""))
 
     async def raw(self, run: int, after: str = "") -> AsyncIterator[list[bytes]]:
         """Pages of the documents as they are stored, in the order of their domains."""
-        async for rows in pages(self._database, _id(run, ""), _id(run, after)):
+        async for rows in pages(await self._databases.of(RESULTS, run), _id(run, ""), _id(run, after)):
             yield [body for _, body in rows]
+
+    async def parts(self, run: int, size: int) -> AsyncIterator[Part]:
+        """Like `raw`, for other processes to read. A part's `last` is a domain."""
+        async for part in (await self._databases.of(RESULTS, run)).parts(_id(run, ""), size):
+            yield part
+
+    async def domains(self, run: int) -> AsyncIterator[list[str]]:
+        """Pages of the domains that have a result, in order."""
+        async for ids in id_pages(await self._databases.of(RESULTS, run), _id(run, "")):
+            yield [id.partition("-")[2] for id in ids]
 
     async def scan(self, run: int, after: str = "") -> AsyncIterator[list[Result]]:
         async for bodies in self.raw(run, after):

@@ -55,9 +55,8 @@ class Sets:
 
     async def delete(self, name: str, progress: Callable[[int], object] = lambda _: None) -> None:
         await self._before_change(name)
-        async for ids in id_pages(self._database, prefix_of(name)):
-            await self._database.delete(ids)
-            progress(len(ids))
+        async for count in self._database.delete_range(prefix_of(name)):
+            progress(count)
 
     async def exists(self, name: str) -> bool:
         return bool(await self._database.ids(prefix_of(name), limit=1))

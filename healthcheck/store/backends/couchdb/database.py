@@ -5,6 +5,7 @@ So there is no view to wait for, and no id is ever part of a URL's path.
 
 import asyncio
 from collections.abc import AsyncIterator, Collection, Mapping
+from functools import partial
 
 from msgspec import json
 
@@ -15,6 +16,7 @@ from healthcheck.store.backends.couchdb.replies import NULL, Outcome, Row, Rows
 from healthcheck.store.backends.documents import (
     PAGE,
     SWAP_ATTEMPTS,
+    Part,
     Refusals,
     Revision,
     id_pages,
@@ -65,6 +67,12 @@ class CouchDatabase:
     async def ids(self, prefix: str = "", after: str = "", limit: int = PAGE) -> list[str]:
         return [_unescape(row.id) for row in await self._scan(prefix, after, limit, documents=False)]
 
+    async def parts(self, prefix: str, size: int) -> AsyncIterator[Part]:
+        after = ""
+        while rows := await self.page(prefix, after, size):
+            after = rows[-1][0]
+            yield Part(after.removeprefix(prefix), partial(list, [body for _, body in rows]))
+
     async def count(self, prefix: str = "") -> int:
         """By offsets, which are cheap. If earlier ids keep coming or going and shift them, by reading ids."""
         counts = [await self._count_between(start, end) for start, end in _ranges(prefix, "")]
@@ -91,6 +99,9 @@ class CouchDatabase:
                 [id for id, each in outcomes.items() if each.error == "conflict"]
             )
 
+    async def create(self) -> None:
+        await self._client.create(self._name)
+
     async def drop(self) -> None:
         await self._client.drop(self._name)
 
@@ -110,7 +121,7 @@ class CouchDatabase:
         rows: list[Row] = []
         for start, end in _ranges(prefix, after):
             while len(rows) < limit and start < end:
-                wanted = limit - len(rows)
+                wanted = min(limit - len(rows), PAGE) if documents else limit - len(rows)
                 found = (
                     await self._all_docs(
                         start_key=start,
@@ -118,6 +129,7 @@ class CouchDatabase:
                         inclusive_end=False,
                         limit=wanted,
                         include_docs=documents,
+                        buffer_response=True,  # or each row is a chunk, at four times our CPU
                     )
                 ).rows
                 rows += await self._existing(found)
