@@ -29,7 +29,7 @@ class Cause(Struct, omit_defaults=True, gc=False):
     operator: str  # who must fix it: a registered domain, the parent zone, or a web server's network
     findings: list[int]  # positions in `Result.findings()`; the first shows the fault best
     servers: list[str] = []  # that have the fault, as "name/address", or "name" if it has no address
-    unregistered: list[str] = []  # of a takeover risk: the domains that anyone could register
+    unregistered: list[str] = []  # of a takeover risk: the domains that do not exist in DNS
 
     @property
     def hosts(self) -> list[str]:

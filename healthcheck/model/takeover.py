@@ -1,4 +1,4 @@
-"""Takeover risks: names that a domain relies on, and that lie under a domain which nobody has registered."""
+"""Takeover risks: names that a domain relies on, and that lie under a domain which does not exist in DNS."""
 
 from typing import Literal
 

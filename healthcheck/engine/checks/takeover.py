@@ -4,7 +4,7 @@ from healthcheck.engine.checks.tags import Observations, Tag
 from healthcheck.errors import NotMeasured
 from healthcheck.model.takeover import Takeover, Use
 
-UNREGISTERED = "{name} depends on {unregistered}, which nobody has registered."
+UNREGISTERED = "{name} depends on {unregistered}, which does not exist in DNS and may be free to register."
 
 
 def risks(takeover: Takeover | None, tags: dict[Use, Tag]) -> Observations:

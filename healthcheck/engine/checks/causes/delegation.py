@@ -203,7 +203,8 @@ NO_DELEGATION = Kind(
     "The domain is not delegated",
     "The parent zone lists no name servers for it: it may be unregistered, expired or on hold, or not a "
     "zone.",
-    "Register or renew the domain, and delegate it to its name servers through the registrar.",
+    "Register or renew the domain or have any hold lifted, and delegate it to its name servers through the "
+    "registrar.",
     command=PARENT_AND_ZONE,
     explains=(NO_WORKING_SERVER, LAME_SERVER, SERVER_WITHOUT_ADDRESS),
     stops="dns",

@@ -1,4 +1,4 @@
-"""The cause of all that depends on an unregistered domain."""
+"""The cause of all that depends on a domain that its registry does not publish."""
 
 from healthcheck.engine.checks.causes import delegation, mail, records, web, zone
 from healthcheck.engine.checks.causes.kind import Kind
@@ -8,11 +8,11 @@ from healthcheck.model.cause import TAKEOVER_RISK, Party
 TAKEOVER = Kind(
     TAKEOVER_RISK,
     Party.PARENT,
-    "Takeover risk: the domain relies on one that nobody has registered",
-    "Anyone can register that domain, and so take over what points to it: all of the DNS through a name "
-    "server, or else mail, the web site or reports.",
-    "The holder must at once remove every record that points to the unregistered domain, in the zone and in "
-    "the delegation at the registrar, or else register or renew that domain.",
+    "Takeover risk: the domain relies on one that does not exist in DNS",
+    "What points to that domain does not work. Unless it is reserved or on hold, anyone can register it and "
+    "take over all of the DNS through a name server, or else mail, the web site or reports.",
+    "The holder must at once remove every record that points to that domain, in the zone and in the "
+    "delegation at the registrar. Or, to keep using it, have it registered, renewed or released from hold.",
     command="dig +trace +nodnssec {unregistered} NS",
     stops="dns",
 )

@@ -8,8 +8,8 @@ from healthcheck.model.takeover import Takeover
 
 class Servers(Tags, cause=TAKEOVER):
     NS_UNREGISTERED = critical(
-        f"The name server {UNREGISTERED} Whoever does can answer for the whole domain.",
-        title="A name server is under an unregistered domain",
+        f"The name server {UNREGISTERED} Whoever gets it can answer for the whole domain.",
+        title="A name server is under a nonexistent domain",
     )
 
 
@@ -24,5 +24,5 @@ class Servers(Tags, cause=TAKEOVER):
     reproduce="dig +trace +nodnssec {domain} NS",
 )
 def registered_servers(takeover: Takeover | None) -> Observations:
-    """No name server, at the parent or in the zone, is under a domain that anyone could register."""
+    """No name server, at the parent or in the zone, is under a domain that does not exist in DNS."""
     return risks(takeover, {"ns": Servers.NS_UNREGISTERED})

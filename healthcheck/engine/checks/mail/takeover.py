@@ -9,32 +9,32 @@ from healthcheck.model.takeover import Use
 
 class Mail(Tags, suffix="_UNREGISTERED", cause=TAKEOVER):
     MX = error(
-        f"The MX host {UNREGISTERED} Whoever does can receive the domain's mail.",
-        title="A mail server is under an unregistered domain",
+        f"The MX host {UNREGISTERED} Whoever gets it can receive the domain's mail.",
+        title="A mail server is under a nonexistent domain",
     )
     SPF = error(
-        f"In the SPF policy, {UNREGISTERED} Whoever does can send mail as the domain.",
-        title="The SPF policy trusts an unregistered domain",
+        f"In the SPF policy, {UNREGISTERED} Whoever gets it can send mail as the domain.",
+        title="The SPF policy trusts a nonexistent domain",
     )
     MTA_STS = error(
-        f"The alias {UNREGISTERED} Whoever does controls the MTA-STS policy.",
-        title="The MTA-STS policy is left to an unregistered domain",
+        f"The alias {UNREGISTERED} Whoever gets it controls the MTA-STS policy.",
+        title="The MTA-STS policy is left to a nonexistent domain",
     )
     DMARC = error(
-        f"The alias {UNREGISTERED} Whoever does sets the DMARC policy.",
-        title="The DMARC policy is left to an unregistered domain",
+        f"The alias {UNREGISTERED} Whoever gets it sets the DMARC policy.",
+        title="The DMARC policy is left to a nonexistent domain",
     )
     DKIM = error(
-        f"The alias {UNREGISTERED} Whoever does can sign mail as the domain.",
-        title="A DKIM key is left to an unregistered domain",
+        f"The alias {UNREGISTERED} Whoever gets it can sign mail as the domain.",
+        title="A DKIM key is left to a nonexistent domain",
     )
     DMARC_REPORTS = warning(
-        f"For DMARC reports, {UNREGISTERED} Whoever does can read them.",
-        title="DMARC reports go to an unregistered domain",
+        f"For DMARC reports, {UNREGISTERED} Whoever gets it can read them.",
+        title="DMARC reports go to a nonexistent domain",
     )
     TLS_RPT = warning(
-        f"For TLS reports, {UNREGISTERED} Whoever does can read them.",
-        title="TLS reports go to an unregistered domain",
+        f"For TLS reports, {UNREGISTERED} Whoever gets it can read them.",
+        title="TLS reports go to a nonexistent domain",
     )
 
 
@@ -59,5 +59,5 @@ TAGS: dict[Use, Tag] = {
     reproduce="dig {domain} MX {domain} TXT",
 )
 def registered_mail_names(result: Result) -> Observations:
-    """No MX host, SPF term, alias or report address is under a domain that anyone could register."""
+    """No MX host, SPF term, alias or report address is under a domain that does not exist in DNS."""
     return risks(mail_of(result).takeover, TAGS)

@@ -7,8 +7,8 @@ from healthcheck.model.result import Result
 
 class Site(Tags, cause=TAKEOVER):
     WWW_UNREGISTERED = error(
-        f"The alias {UNREGISTERED} Whoever does can serve the web site, with a valid certificate.",
-        title="The web site is left to an unregistered domain",
+        f"The alias {UNREGISTERED} Whoever gets it can serve the web site, with a valid certificate.",
+        title="The web site is left to a nonexistent domain",
     )
 
 
@@ -22,5 +22,5 @@ class Site(Tags, cause=TAKEOVER):
     reproduce="dig www.{domain} A",
 )
 def registered_site(result: Result) -> Observations:
-    """`www.` is no alias of a name under a domain that anyone could register."""
+    """`www.` is no alias of a name under a domain that does not exist in DNS."""
     return risks(result.webinfo.takeover if result.webinfo else None, {"www": Site.WWW_UNREGISTERED})
