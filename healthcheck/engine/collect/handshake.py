@@ -5,6 +5,7 @@ import ssl
 import struct
 import sys
 import warnings
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
 from typing import Any, NamedTuple
@@ -15,7 +16,7 @@ OP_LEGACY_SERVER_CONNECT = 0x4  # named in the ssl module from Python 3.12
 GROUPS = "X25519:P-256:P-384:P-521:X448"  # browsers' first; only the first has its key sent unasked
 SSL_CTRL_SET_GROUPS_LIST = 92
 MOST_CERTIFICATES = 10
-HANDSHAKE_RECORD, CERTIFICATE_REQUEST = 22, 13
+HANDSHAKE_RECORD, ENCRYPTED_RECORD, CERTIFICATE_REQUEST = 22, 23, 13
 VERSIONS = {0x300: "SSLv3", 0x301: "TLSv1", 0x302: "TLSv1.1", 0x303: "TLSv1.2"}
 Chain = tuple[bytes, ...]  # in DER, as it was sent, the server's own first
 
@@ -79,18 +80,26 @@ def _chain_sent(tls: Any) -> Chain:
 
 def requests_certificate(received: bytes) -> str | None:
     """The version of a server that asked for our certificate in the clear, as is done before TLS 1.3."""
-    messages, position = bytearray(), 0
-    while position + 5 <= len(received):
-        kind, length = struct.unpack_from("!B2xH", received, position)
-        position += 5 + length
-        if kind == HANDSHAKE_RECORD:
-            messages += received[position - length : position]
-    position = 0
+    messages, position = b"".join(_records(received, HANDSHAKE_RECORD)), 0
     while position < len(messages):
         if messages[position] == CERTIFICATE_REQUEST:
             return VERSIONS.get(int.from_bytes(messages[4:6]))
         position += 4 + int.from_bytes(messages[position + 1 : position + 4])
     return None
+
+
+def answers_certificate_request(last_flight: bytes) -> bool:
+    """TLS 1.3 encrypts the request. It shows in our reply, where an empty Certificate precedes Finished."""
+    return len(list(_records(last_flight, ENCRYPTED_RECORD))) > 1
+
+
+def _records(data: bytes, wanted: int) -> Iterator[bytes]:
+    position = 0
+    while position + 5 <= len(data):
+        kind, length = struct.unpack_from("!B2xH", data, position)
+        position += 5 + length
+        if kind == wanted:
+            yield data[position - length : position]
 
 
 def why_failed(error: OSError) -> str:

@@ -8,7 +8,13 @@ import asyncio
 import ssl
 from contextlib import suppress
 
-from healthcheck.engine.collect.handshake import Handshake, client_context, negotiated, requests_certificate
+from healthcheck.engine.collect.handshake import (
+    Handshake,
+    answers_certificate_request,
+    client_context,
+    negotiated,
+    requests_certificate,
+)
 from healthcheck.errors import NotMeasured
 from healthcheck.model.web_reasons import TlsReason
 
@@ -68,6 +74,7 @@ class TlsConnection:
         self._incoming, self._outgoing = ssl.MemoryBIO(), ssl.MemoryBIO()
         self._tls = client_context().wrap_bio(self._incoming, self._outgoing, server_hostname=host)
         self._error: ssl.SSLError | None = None
+        self._may_demand_certificate = False  # it has asked for one, and has sent no data since
 
     async def shake_hands(self) -> Handshake:
         """Do the handshake, or raise OSError or NotMeasured. Its last message goes with the request."""
@@ -82,7 +89,13 @@ class TlsConnection:
                     raise CertificateDemanded(negotiated(self._tls, version)) from None
                 raise
             else:
-                self._handshake = negotiated(self._tls)
+                self._handshake, last_flight = negotiated(self._tls), self._outgoing.read()
+                self._outgoing.write(last_flight)
+                self._may_demand_certificate = (
+                    answers_certificate_request(last_flight)
+                    if self._handshake.version == "TLSv1.3"
+                    else bool(requests_certificate(received))
+                )
                 return self._handshake
         raise NotMeasured(TlsReason.TOO_LONG)
 
@@ -98,7 +111,9 @@ class TlsConnection:
             if overhead > MOST_TLS_OVERHEAD:
                 raise NotMeasured(TlsReason.EMPTY_RECORDS)
             overhead += len(await self._exchange())
-        if not data and getattr(self._error, "reason", None) in CERTIFICATE_ALERTS:
+        if data:
+            self._may_demand_certificate = False
+        elif self._may_demand_certificate or getattr(self._error, "reason", None) in CERTIFICATE_ALERTS:
             raise CertificateDemanded(self._handshake)
         return data
 

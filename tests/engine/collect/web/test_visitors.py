@@ -110,13 +110,15 @@ def test_a_host_that_falls_silent_does_not_pass_on_the_others_certificate(lab):
 
 
 @pytest.mark.parametrize("version", ["TLSv1_2", "TLSv1_3"])
-def test_a_demand_for_a_client_certificate_is_no_fault(lab, version):
+@pytest.mark.parametrize("alert", [True, False])
+@pytest.mark.parametrize("mode", [ssl.CERT_REQUIRED, ssl.CERT_OPTIONAL])
+def test_a_demand_for_a_client_certificate_is_no_fault(lab, version, alert, mode):
     site = lab.site(https=False)
     context = lab.ca.issue(site.name).context(newest=version)
-    context.verify_mode = ssl.CERT_REQUIRED
+    context.verify_mode = mode
 
     async def demand(reader, writer):
-        """asyncio's own TLS would hang up without the alert that web servers send."""
+        """With CERT_OPTIONAL, it is the application that hangs up."""
         incoming, outgoing = ssl.MemoryBIO(), ssl.MemoryBIO()
         tls = context.wrap_bio(incoming, outgoing, server_side=True)
         while data := await reader.read(65536):
@@ -124,11 +126,12 @@ def test_a_demand_for_a_client_certificate_is_no_fault(lab, version):
             try:
                 tls.do_handshake()
             except ssl.SSLWantReadError:
+                writer.write(outgoing.read())
                 continue
             except ssl.SSLError:
-                break
-            finally:
-                writer.write(outgoing.read())
+                writer.write(outgoing.read() * alert)
+            writer.write(outgoing.read())
+            break
         writer.close()
 
     lab.serve(site.address, lab.web.https_port, demand)
