@@ -46,6 +46,12 @@ async def command(settings: "Settings", which: str, domainset: str | None, form:
         )
     else:
         say(f"No domain in run {run.testrun} asks for a change of its DS records.")
+    if unmeasured := sum(each.action == "unmeasured" for each in requests):
+        say(
+            f"{unmeasured:,} of the requests could not be checked, so do not act on them yet. Each needs an "
+            "answer from every address of its name servers, so crawl from a host with both IPv4 and IPv6: "
+            "`healthcheck doctor` tests that."
+        )
 
 
 def _row(request: "DsRequest") -> tuple[str, ...]:

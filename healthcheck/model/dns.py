@@ -54,10 +54,10 @@ class DsRefusal(Reason):
 class DsChange(Struct, omit_defaults=True, gc=False):
     """The verdict on CDS or CDNSKEY records that ask for something other than the parent has."""
 
-    action: Literal["add", "replace", "delete", "refuse"]
+    action: Literal["add", "replace", "delete", "refuse", "unmeasured"]
     ds: tuple[str, ...] = ()  # that are asked for, as in a zone file
     authenticated: bool = False
-    reason: str | None = None  # why it is refused
+    reason: str | None = None  # why it is refused or not measured
 
 
 class Dnssec(Struct, omit_defaults=True, gc=False):

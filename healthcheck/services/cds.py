@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from healthcheck.model.dns import DsChange
+from healthcheck.model.dns import DsChange, DsRefusal
 from healthcheck.model.reason import code_of, in_words
 from healthcheck.model.result import Result
 from healthcheck.model.run import Run
@@ -37,10 +37,11 @@ async def ds_requests(store: Store, run: Run) -> list[DsRequest]:
         if not changes or (earlier.domainset == run.domainset and not earlier.has_results):
             break  # what an archived run saw is not known
         for domain, result in (await store.results.get_many(earlier.testrun, changes)).items():
-            if _change_in(result) == changes[domain]:
+            seen = _change_in(result)
+            if seen == changes[domain]:
                 requests[domain].stable_since = min(requests[domain].stable_since, result.start)
                 requests[domain].stable_runs += 1
-            elif result.dns:
+            elif result.dns and not (seen and _is_unmeasured(seen) and seen.ds == changes[domain].ds):
                 del changes[domain]
     return list(requests.values())
 
@@ -49,8 +50,12 @@ def _change_in(result: Result) -> DsChange | None:
     return result.dns.ds_change if result.dns else None
 
 
+def _is_unmeasured(change: DsChange) -> bool:
+    """By its reason, since version 0.2.0 stored such a change as refused."""
+    return code_of(change.reason or "") == DsRefusal.NOT_MEASURED
+
+
 def _request(result: Result, change: DsChange) -> DsRequest:
     code, words = (code_of(change.reason), in_words(change.reason)) if change.reason else (None, None)
-    return DsRequest(
-        result.domain, change.action, code, words, change.ds, change.authenticated, result.start, 1
-    )
+    action = "unmeasured" if _is_unmeasured(change) else change.action
+    return DsRequest(result.domain, action, code, words, change.ds, change.authenticated, result.start, 1)

@@ -5,6 +5,7 @@ import pytest
 
 from healthcheck.errors import BadInput
 from healthcheck.model.dns import DsChange, DsRefusal
+from healthcheck.model.reason import HostReason
 from healthcheck.services.cds import ds_requests
 from healthcheck.store import open_store
 from tests.report.support import add_run, failed, result
@@ -42,6 +43,19 @@ async def test_stability_does_not_reach_across_an_archived_run(store):
     assert request.stable_runs == 1
     with pytest.raises(BadInput, match="archived"):
         await ds_requests(store, archived)
+
+
+@pytest.mark.parametrize("stored", ["unmeasured", "refuse"])
+async def test_our_lack_of_ipv6_is_no_refusal(healthcheck, sqlite_settings, stored):
+    unchecked = DsChange(stored, (DS,), reason=DsRefusal.NOT_MEASURED(reason=HostReason.NO_IPV6))
+    async with open_store(sqlite_settings) as store:
+        for day, change in enumerate([ADD, unchecked, ADD], 1):
+            run = await add_run(store, [asking("a.test", day, change)])
+        assert [(r.stable_since, r.stable_runs) for r in await ds_requests(store, run)] == [(86400, 2)]
+    done = healthcheck("cds", "2", "--store", sqlite_settings.url)
+    assert done.stdout.splitlines()[1].split()[:3] == ["a.test", "unmeasured", "no"]
+    assert "this host cannot reach the internet over IPv6" in done.stdout
+    assert "crawl from a host with both IPv4 and IPv6" in done.stderr
 
 
 async def test_each_format(healthcheck, sqlite_settings):

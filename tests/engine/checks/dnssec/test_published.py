@@ -114,6 +114,10 @@ VERDICTS = {
         rolling(f"@ CDS {NEW}", ns={NS1: None, NS2: "192.0.2.1"}),
         DsRefusal.NOT_MEASURED,
     ),
+    "one is not asked, and the other is wrong": (
+        rolling(f"@ CDS {NEW}", [KSK, ZSK], ns={NS1: None, NS2: "192.0.2.1"}),
+        DsRefusal.WOULD_BREAK,
+    ),
     "two types": (rolling(f"@ CDS {NEW}\n@ CDNSKEY {KSK.dnskey}"), DsRefusal.TYPES_DIFFER),
     "deletion and more": (rolling(f"@ CDS {NEW}\n@ CDS 0 0 0 00"), DsRefusal.BAD_DELETE),
 }
@@ -127,7 +131,8 @@ async def test_the_verdict_on_a_request(tree, tmp_path, scene, expected):
     change = result.dns.ds_change
     assert "internal-error" not in result.unmeasured
     if isinstance(expected, DsRefusal):
-        assert (change.action, code_of(change.reason)) == ("refuse", expected)
+        action = "unmeasured" if expected is DsRefusal.NOT_MEASURED else "refuse"
+        assert (change.action, code_of(change.reason)) == (action, expected)
     else:
         assert change == expected
 

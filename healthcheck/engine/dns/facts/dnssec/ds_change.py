@@ -49,15 +49,18 @@ async def ds_change(zone: Zone) -> DsChange | None:
     try:
         if not (above.given or any(each.reply.authoritative for each in above.replies)):
             raise NotMeasured(above.gap or DnsReason.LOOKUP_FAILED(type="DS"))
-        views = await _agreeing_views(zone, pair)
-        change.authenticated = await _is_authenticated(zone, views, above.records)
+        views, skipped = await _agreeing_views(zone, pair)
+        authenticated = await _is_authenticated(zone, views, above.records)
+        change.authenticated = authenticated and not skipped
         if wanted:
             _require_continuity(zone.name, views, wanted)
+        if skipped:
+            raise NotMeasured(skipped)
         change.action = "delete" if not wanted else "replace" if above.records else "add"
     except _Refused as refusal:
         change.reason = str(refusal)
     except NotMeasured as gap:
-        change.reason = DsRefusal.NOT_MEASURED(reason=gap)
+        change.action, change.reason = "unmeasured", DsRefusal.NOT_MEASURED(reason=gap)
     return change
 
 
@@ -76,14 +79,13 @@ def _asks_for_change(pair: Pair, present: list[Ds]) -> bool:
     return not same_keys(present, pair.second.answer.of(CDNSKEY, ring.zone), ring)
 
 
-async def _agreeing_views(zone: Zone, asking: Pair) -> set[_View]:
-    """What every server says. Raises _Refused unless all make the same, well-formed request."""
+async def _agreeing_views(zone: Zone, asking: Pair) -> tuple[set[_View], str | None]:
+    """What the servers say, and why any were not asked. Raises _Refused unless all make one sound request."""
     known, name, verifier = (await zone.get(all_servers)).whole(), zone.name, asking.keys.ring.verifier
     asked = [zone.ask(known.servers, rtype, edns=DNSSEC) for rtype in (DNSKEY, SOA, CDS, CDNSKEY)]
     replies = [await each for each in asked]
-    if gap := next(filter(None, (each.skipped for each in asked)), None):
-        raise NotMeasured(gap)
-    sent = {tuple(each[server] for each in replies) for server in known.servers}
+    reached = set(known.servers).intersection(*replies)
+    sent = {tuple(each[server] for each in replies) for server in reached}
     if not (all(known.hosts.values()) and all(reply.authoritative for each in sent for reply in each)):
         raise _Refused(DsRefusal.UNANSWERED)
     views = {_View(Keyring(name, each[0].answer.of(DNSKEY, name), verifier), *each) for each in sent}
@@ -97,7 +99,7 @@ async def _agreeing_views(zone: Zone, asking: Pair) -> set[_View]:
         request.cds <= DELETION.cds and request.cdnskey <= DELETION.cdnskey
     ):
         raise _Refused(DsRefusal.BAD_DELETE)
-    return views
+    return views, next(filter(None, (each.skipped for each in asked)), None)
 
 
 async def _is_authenticated(zone: Zone, views: set[_View], present: list[Ds]) -> bool:
