@@ -28,7 +28,7 @@ class Net(Section, frozen=True):
     web_controls: tuple[str, ...] = ("www.iana.org", "www.ripe.net")
     """Hosts that ought to accept on ports 80 and 443. They are tried if no other server shows a port open."""
     smtp_controls: tuple[str, ...] = ("gmail-smtp-in.l.google.com", "mail.ietf.org")
-    """Likewise for port 25."""
+    """Likewise for port 25. They must offer STARTTLS, which shows that nothing on our side strips it."""
 
     def __post_init__(self) -> None:
         for key, networks in ("allow", set(self.allow) - {"global"}), ("rates", set(self.rates)):

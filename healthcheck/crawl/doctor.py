@@ -13,11 +13,12 @@ from healthcheck.config import Settings
 from healthcheck.config.rpki import Rpki
 from healthcheck.crawl import process
 from healthcheck.engine.collect.egress import Egress
+from healthcheck.engine.collect.smtp.controls import strips_starttls
 from healthcheck.engine.collect.timeouts import Timeouts
 from healthcheck.engine.dns.facts.network import Network
 from healthcheck.engine.dns.facts.rpki_file import current_prefixes
 from healthcheck.errors import NotMeasured
-from healthcheck.model.reason import in_words
+from healthcheck.model.reason import HostReason, in_words
 from healthcheck.store import Store
 
 OPEN_FILES_ADVISED = 8192
@@ -70,6 +71,8 @@ async def of_port(egress: Egress) -> Diagnosis:
         return Diagnosis(
             "warning", subject, "no proxy is in the way, but no control has an allowed address", remedy
         )
+    if is_open and egress.is_smtp and await strips_starttls(egress):
+        return Diagnosis("warning", subject, HostReason.STARTTLS_STRIPPED.words, remedy)
     return (
         Diagnosis("ok", subject, "works")
         if is_open

@@ -150,6 +150,12 @@ class HostReason(Reason):
         "a portal or proxy answers in place of servers on port {port} over {family}",
         "a portal or proxy answers in place of servers",
     )
+    STARTTLS_STRIPPED = "starttls-stripped", "something in this host's network strips or breaks STARTTLS"
+    LARGE_REPLIES_LOST = "large-replies-lost", "something in this host's network drops large DNS replies"
+    FRAGMENTS_UNPROVEN = (
+        "fragments-unproven",
+        "no server's answer of over 1232 bytes arrives, and this host's network may be dropping fragments",
+    )
 
     OUT_OF_TIME = "out-of-time", "the budget of {seconds} seconds ran out", "the time budget ran out"
     OUT_OF_QUERIES = "out-of-queries", "the budget of {queries} queries ran out", "the query budget ran out"

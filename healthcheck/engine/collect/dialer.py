@@ -80,7 +80,7 @@ class Dialer(Service):
         files = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
         self._sockets = Sockets(min(MOST_SOCKETS, max(FEWEST_SOCKETS, files - OTHER_FILES)))
         self._slots: WeakValueDictionary[str, asyncio.Semaphore] = WeakValueDictionary()
-        self._egresses = Egresses(self.network, self.timeout)
+        self.egresses = Egresses(self.network, self.timeout)
         self._answered: Cache[tuple[str, int], bool] = Cache(self.settings.dns.cache_size)
         self._silences: Cache[tuple[str, int, int], int] = Cache(self.settings.dns.cache_size)
 
@@ -107,7 +107,7 @@ class Dialer(Service):
         if refusal := self.network.policy.refusal(address):
             raise NotMeasured(refusal)
         with budget or nullcontext():
-            egress, lost_at = await self._egresses.get(is_ipv6(address), port), None
+            egress, lost_at = await self.egresses.get(is_ipv6(address), port), None
         for _ in range(MOST_ATTEMPTS):
             began = monotonic()
             try:
@@ -182,7 +182,7 @@ class Dialer(Service):
             held.callback(self._sockets.disconnected)
             self._answered.put((address, port), True, MEMORY_SECONDS)
             self._silences.put(self._key(address, port), 0, 0)
-            return Link(address, transport, held.pop_all(), partial(self._egresses.vouch, egress, attempt))
+            return Link(address, transport, held.pop_all(), partial(self.egresses.vouch, egress, attempt))
 
     async def _judge(self, egress: Egress, address: str, port: int, code: int | None, began: float) -> None:
         """Raises Failed or NotMeasured for an attempt that failed, unless our own crowd may be the cause."""

@@ -54,7 +54,8 @@ class Egress:
         self.intercepted = False
         self.used = NEVER  # when a connection was last accepted
         self.is_smtp = port == network.settings.smtp.port
-        self._network, self._monitor, self._timeout = network, network.monitor, timeout
+        self.settings, self.timeout = network.settings, timeout
+        self._network, self._monitor = network, network.monitor
         self._ipv6 = ipv6
         self._witnesses: dict[str, None] = {}  # the latest addresses that accepted
         self._failed: set[str] = set()  # addresses, since then
@@ -119,7 +120,7 @@ class Egress:
         """Whether any server that ought to accept does. None means that there are too few to tell."""
         witnesses = self._allowed(self._witnesses)
         if await self._any_accepts(witnesses) or await self._any_accepts(
-            named := await self._named_controls()
+            named := list((await self.named_controls()).values())
         ):
             return True
         return False if named or len(witnesses) >= WITNESSES else None
@@ -188,16 +189,17 @@ class Egress:
             await self._monitor.until_retest()
             await (self.test_for_proxy() if self.intercepted else self.test_controls())
 
-    async def _named_controls(self) -> list[str]:
-        net, addresses = self._network.settings.net, list[str]()
-        web = self._network.settings.web
+    async def named_controls(self) -> dict[str, str]:
+        """An allowed address for each of the controls in the settings that has one."""
+        net, web, addresses = self.settings.net, self.settings.web, dict[str, str]()
         web_controls = net.web_controls if self.port in (web.http_port, web.https_port) else ()
         for name in net.smtp_controls if self.is_smtp else web_controls:
             if not self._network.policy.name_refusal(name):
                 with suppress(NotMeasured, TimeoutError):
-                    async with self._timeout(CONTROL_SECONDS):
+                    async with self.timeout(CONTROL_SECONDS):
                         answer = await self._network.resolver.lookup(Lookup(name, AAAA if self._ipv6 else A))
-                    addresses += self._allowed(record.address for record in answer.records)[:1]
+                    if allowed := self._allowed(record.address for record in answer.records):
+                        addresses[name] = allowed[0]
         return addresses
 
     def _allowed(self, addresses: Iterable[str]) -> list[str]:
@@ -205,7 +207,7 @@ class Egress:
         return [address for address in addresses if is_ipv6(address) == self._ipv6 and not refusal(address)]
 
     async def _any_accepts(self, addresses: list[str]) -> bool:
-        began, seconds = monotonic(), min(CONTROL_SECONDS, self._network.settings.web.timeout)
+        began, seconds = monotonic(), min(CONTROL_SECONDS, self.settings.web.timeout)
         for address in reversed(addresses):
             if await self._accepts(address, seconds):
                 self._opened(monotonic())
@@ -215,7 +217,7 @@ class Egress:
 
     async def _accepts(self, address: str, seconds: float) -> bool:
         try:
-            async with self._timeout(seconds):
+            async with self.timeout(seconds):
                 connect = asyncio.get_running_loop().create_connection
                 transport, _ = await connect(asyncio.Protocol, address, self.port)
         except (OSError, NotMeasured):

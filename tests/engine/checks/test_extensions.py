@@ -86,8 +86,8 @@ SCENES = [
         ("ANSWER_NEEDS_TCP SERVER_CAPS_UDP_ANSWER", {"change": keys_of(2000)}),
         ("ANSWER_NEEDS_TCP LARGE_ANSWER_DELIVERED_UDP", {"change": keys_of(2000), "every": uncapped}),
         (
-            "ANSWER_NEEDS_TCP LARGE_ANSWER_NO_UDP_ANSWER",
-            {"change": keys_of(2000), "every": losing_over(1400)},
+            "ANSWER_NEEDS_TCP LARGE_ANSWER_NO_UDP_ANSWER LARGE_ANSWER_DELIVERED_UDP",
+            {"change": keys_of(2000), "every": uncapped, "ns1": losing_over(1400)},
         ),
     ),
     *scenes(
@@ -175,3 +175,16 @@ async def test_a_lame_server_s_own_words_are_evidence_of_its_cause(tree):
     [reported] = args_of(result, "N18_SERVER_ERROR_REPORTED")
     assert (reported["info_name"], reported["extra_text"]) == ("not authoritative", "zone expired")
     assert "reported-error" not in {cause.id for cause in result.causes}
+
+
+async def test_lost_fragments_are_not_blamed_unless_some_arrive(tree):
+    scene = Scene("connectivity05", "CN05_ANSWER_NEEDS_TCP", change=keys_of(2000), every=losing_over(1400))
+    assert (await scene.play(tree)).unmeasured == {"fragments-unproven": ["connectivity05"]}
+
+
+async def test_large_answers_that_our_side_drops_are_not_blamed(tree):
+    tree.zones["."].add(dnskey(17, bytes(700)))
+    for server in tree.servers_of("."):
+        server.behave(losing_over(600))
+    result = await Scene("connectivity05", "", change=keys_of(1000), every=losing_over(600)).play(tree)
+    assert result.unmeasured == {"large-replies-lost": ["connectivity05"]}

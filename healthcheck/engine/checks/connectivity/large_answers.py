@@ -9,6 +9,9 @@ from healthcheck.engine.dns.facts.dnssec.replies import is_signed, keys
 from healthcheck.engine.dns.facts.zone import Replies, Server, Zone
 from healthcheck.engine.dns.wire.query import DNSSEC, PLAIN_UDP_SIZE
 from healthcheck.engine.dns.wire.records import DNSKEY
+from healthcheck.engine.net.addresses import is_ipv6
+from healthcheck.errors import NotMeasured
+from healthcheck.model.reason import HostReason
 
 LARGEST_PAYLOAD = DNSSEC._replace(size=4096)
 
@@ -49,6 +52,8 @@ async def key_delivery(zone: Zone) -> Delivery:
     if large := [server for server, size in sizes.items() if size > PLAIN_UDP_SIZE]:
         usual = zone.ask(large, DNSKEY, edns=DNSSEC)  # as `keys` has asked
         delivery.lost.update(server for server in await usual if server.address in usual.too_large)
+        for server in delivery.lost:
+            await zone.network.root_controls.confirm_large_replies(server.address)
     if larger := [server for server, size in sizes.items() if DNSSEC.size < size <= LARGEST_PAYLOAD.size]:
         roomy = zone.ask(larger, DNSKEY, edns=LARGEST_PAYLOAD, keep_truncated=True)
         delivery.with_room.update(await roomy)
@@ -60,7 +65,7 @@ async def key_delivery(zone: Zone) -> Delivery:
     "connectivity05",
     CN05,
     area="connectivity",
-    version=1,
+    version=2,
     needs=[key_delivery],
     when=is_signed,
     cites="RFC 6891 §6.2.5, RFC 9715 §3",
@@ -77,8 +82,15 @@ def keys_get_through(delivery: Delivery) -> Observations:
             yield CN05.ANSWER_NEEDS_TCP.at(server, size=size)
         else:
             yield CN05.ANSWER_FITS_UDP.at(server)
+    # Fragments are as often dropped on our side, unless another server's get through.
+    proven = set()
     for server, reply in delivery.with_room.items():
-        if server in delivery.lost_with_room:
-            yield CN05.LARGE_ANSWER_NO_UDP_ANSWER.at(server, size=delivery.sizes[server])
-        elif reply.authoritative:
+        if reply.authoritative and server not in delivery.lost_with_room:
             yield (CN05.SERVER_CAPS_UDP_ANSWER if reply.tc else CN05.LARGE_ANSWER_DELIVERED_UDP).at(server)
+            if not reply.tc:
+                proven.add(is_ipv6(server.address))
+    unproven = {server for server in delivery.lost_with_room if is_ipv6(server.address) not in proven}
+    for server in delivery.lost_with_room - unproven:
+        yield CN05.LARGE_ANSWER_NO_UDP_ANSWER.at(server, size=delivery.sizes[server])
+    if unproven:
+        raise NotMeasured(HostReason.FRAGMENTS_UNPROVEN)

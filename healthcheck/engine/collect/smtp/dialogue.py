@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+import socket
 import ssl
 
 from msgspec import Struct
@@ -9,6 +10,7 @@ from msgspec import Struct
 from healthcheck import doubt
 from healthcheck.doubt import Doubt
 from healthcheck.engine.collect.handshake import Handshake, client_context, handshake_of, why_failed
+from healthcheck.engine.net.addresses import is_ipv6
 from healthcheck.errors import NotMeasured
 from healthcheck.model.mail_reasons import SmtpReason
 
@@ -33,6 +35,15 @@ class Visit(Struct, omit_defaults=True):
     interrupted: bool = False
 
 
+def our_name(configured: str | None, writer: asyncio.StreamWriter) -> str:
+    """Our name in EHLO. RFC 5321 §4.1.4 asks for an address where the host has no full name."""
+    name = configured or socket.gethostname()
+    if configured or "." in name:
+        return name
+    address = writer.get_extra_info("sockname")[0]
+    return f"[IPv6:{address}]" if is_ipv6(address) else f"[{address}]"
+
+
 class Dialogue:
     """Our side of an SMTP session. It fills in the visit, and raises NotMeasured where it must stop."""
 
@@ -44,9 +55,9 @@ class Dialogue:
         if code != 220:
             raise self._turned_away(code)
 
-    async def try_starttls(self, our_name: str) -> None:
+    async def try_starttls(self, ehlo_name: str) -> None:
         visit = self._visit
-        code, lines = await self._command(f"EHLO {our_name}")
+        code, lines = await self._command(f"EHLO {ehlo_name}")
         if code != 250 and code not in UNKNOWN_COMMAND:
             raise self._turned_away(code)
         if code != 250 or "STARTTLS" not in [line.upper() for line in lines[1:]]:

@@ -1,7 +1,6 @@
 """Visits to mail servers, each made once in a run by one process of the fleet."""
 
 import asyncio
-import socket
 from functools import partial
 
 from msgspec import msgpack
@@ -12,14 +11,17 @@ from healthcheck.doubt import Doubt
 from healthcheck.engine.collect.certificates import Certificates
 from healthcheck.engine.collect.collector import Service, SharedServices
 from healthcheck.engine.collect.dialer import Dialer, Failed
-from healthcheck.engine.collect.smtp.dialogue import LONGEST_LINE, Dialogue, Visit
+from healthcheck.engine.collect.smtp.controls import strips_starttls
+from healthcheck.engine.collect.smtp.dialogue import LONGEST_LINE, Dialogue, Visit, our_name
 from healthcheck.engine.net.addresses import is_ipv6
 from healthcheck.errors import NotMeasured
 from healthcheck.model.mail_reasons import SmtpReason
+from healthcheck.model.reason import HostReason
 
 KEPT_VISITS = 20_000  # of some 4 kB each
 RUN_SECONDS = 7 * 86_400
 BRIEFLY = 60  # for what says more about this host than about the server, and outside a run
+STARTTLS_SECONDS = 300  # for which a handshake, or a control, shows whether STARTTLS gets through
 
 
 class SmtpVisits(Service):
@@ -29,6 +31,7 @@ class SmtpVisits(Service):
         self._port = self.settings.smtp.port
         self._visits: Cache[tuple[int, str], Visit] = Cache(KEPT_VISITS)
         self._unmeasured: Cache[tuple[int, str, int], Visit] = Cache(KEPT_VISITS)  # until our next outage
+        self._stripped: Cache[bool, bool] = Cache(2)  # by whether it is IPv6
 
     async def visit(self, testrun: int, address: str, number: int, name: str) -> Visit:
         """The run's visit of that number to the address. It is made under `name` unless it has been made."""
@@ -68,15 +71,23 @@ class SmtpVisits(Service):
                 visit.unreachable = str(failure)
             if visit.interrupted:
                 await self.network.root_controls.confirm(address)
+        ipv6 = is_ipv6(address)
+        if visit.handshake and not self._stripped.get(ipv6):
+            self._stripped.put(ipv6, False, STARTTLS_SECONDS)
+        elif visit.starttls is False and await self._stripped.once(ipv6, partial(self._test_starttls, ipv6)):
+            raise NotMeasured(HostReason.STARTTLS_STRIPPED)
         return visit
+
+    async def _test_starttls(self, ipv6: bool) -> tuple[bool, float]:
+        return await strips_starttls(await self._dialer.egresses.get(ipv6, self._port)), STARTTLS_SECONDS
 
     async def _talk(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter, visit: Visit) -> None:
         dialogue = Dialogue(reader, writer, visit)
         try:
-            our_name = self._our_name(writer)
+            name = our_name(self.settings.smtp.ehlo_name, writer)
             async with self._dialer.timeout(self.settings.smtp.timeout):
                 await dialogue.greeting()
-                await dialogue.try_starttls(our_name)
+                await dialogue.try_starttls(name)
         except NotMeasured as reason:
             visit.unmeasured = str(reason)
         except TimeoutError:
@@ -85,11 +96,3 @@ class SmtpVisits(Service):
         except (OSError, EOFError):
             visit.unmeasured, visit.interrupted = SmtpReason.HUNG_UP, True
             doubt.note(Doubt.BROKEN)
-
-    def _our_name(self, writer: asyncio.StreamWriter) -> str:
-        """Our name in EHLO. RFC 5321 §4.1.4 asks for an address where the host has no full name."""
-        name = self.settings.smtp.ehlo_name or socket.gethostname()
-        if self.settings.smtp.ehlo_name or "." in name:
-            return name
-        address = writer.get_extra_info("sockname")[0]
-        return f"[IPv6:{address}]" if is_ipv6(address) else f"[{address}]"

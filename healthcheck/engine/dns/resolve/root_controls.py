@@ -9,13 +9,14 @@ from time import gmtime, monotonic, strftime, time
 
 from msgspec.structs import replace
 
+from healthcheck.cache import Cache
 from healthcheck.engine.dns.resolve.budget import Budget
 from healthcheck.engine.dns.resolve.exchange import Path
 from healthcheck.engine.dns.resolve.session import Session
 from healthcheck.engine.dns.resolve.transport import Transport
 from healthcheck.engine.dns.wire.dnssec import seconds_between
 from healthcheck.engine.dns.wire.query import DNSSEC, DO, Edns, Question
-from healthcheck.engine.dns.wire.records import SOA, Rrsig
+from healthcheck.engine.dns.wire.records import DNSKEY, SOA, Rrsig
 from healthcheck.engine.dns.wire.reply import Reply
 from healthcheck.engine.net.addresses import is_ipv6
 from healthcheck.engine.net.monitor import NEVER, POLL, Control, PathMonitor
@@ -30,6 +31,8 @@ SUSPICION_SECONDS = 0.25  # for which other domains' replies may clear a path, b
 
 SIGNED_SOA = Question(ROOT, SOA, Edns(flags=DO), keep_truncated=True)
 PLAIN_SOA = Question(ROOT, SOA, keep_truncated=True)
+ROOT_KEYS = Question(ROOT, DNSKEY, DNSSEC, keep_truncated=True)  # over 1,100 bytes
+LARGE_REPLY_SECONDS = 60  # for which that control's outcome holds
 
 
 class RootControls:
@@ -41,6 +44,7 @@ class RootControls:
         self._controls = {path: Control(monitor, partial(self._test, path)) for path in self._paths}
         self._clock = Control(monitor, self._test_clock)
         self._clock_fault: str | None = None
+        self._loses_large: Cache[Path, bool] = Cache(2)
         transport.doubt = self._doubt
         monitor.due_controls.append(self._run_due_controls)
 
@@ -98,6 +102,16 @@ class RootControls:
             await self._controls[path].cover(asked)
         if path.down or path.heard < asked - FRESH:
             raise NotMeasured(path.no_internet)
+
+    async def confirm_large_replies(self, address: str) -> None:
+        """Call this before blaming a reply's loss on its size. Raises NotMeasured if the root's go too."""
+        path = self._transport.paths[is_ipv6(address), False]
+
+        async def test() -> tuple[bool, float]:
+            return bool(self._roots_on(path)) and not await self._ask(path, ROOT_KEYS), LARGE_REPLY_SECONDS
+
+        if await self._loses_large.once(path, test):
+            raise NotMeasured(HostReason.LARGE_REPLIES_LOST)
 
     async def _run_due_controls(self) -> None:
         if self._clock.holds_until < self._monitor.woke:

@@ -6,6 +6,7 @@ import struct
 
 import pytest
 
+from healthcheck.crawl import doctor
 from healthcheck.crawl.redis.connection import connect
 from healthcheck.crawl.redis.visits import RedisVisits
 from healthcheck.demo.pki import self_signed
@@ -286,3 +287,30 @@ async def test_a_dns_only_opt_out_keeps_us_from_a_mail_server_that_we_would_visi
         assert spared.dkim.mx[0].addresses == [mailer.address]
         gatherer.obey([])
         assert (await gatherer.gather("a.test", 2, ["smtp"])).mailservers[0].starttls
+
+
+@pytest.mark.parametrize(
+    ("control", "tags"),
+    [
+        ({"EHLO": "250-control.test\r\n250 XXXXXXXA"}, set()),
+        ({"STARTTLS": "500 Unknown command"}, set()),
+        ({}, {"STARTTLS_ABSENT"}),
+        ({"": "554 Not you"}, {"STARTTLS_ABSENT"}),
+    ],
+)
+async def test_a_lack_of_starttls_is_not_blamed_if_the_control_lacks_it_too(lab, zone, control, tags):
+    lab.tree.zone("control.test")
+    lab.mailer(HOST, SmtpServer(HOST))
+    lab.mailer("mx.control.test").replies = control
+    result = await lab.gather("a.test", "smtp", values={"net.smtp_controls": ["mx.control.test"]})
+    assert lab.tags(result) == tags
+    assert ("starttls" in result.unmeasured.get("starttls-stripped", ())) == (not tags)
+
+
+async def test_doctor_tells_of_stripped_starttls(lab):
+    lab.tree.zone("control.test")
+    lab.mailer("mx.control.test", SmtpServer("mx.control.test"))
+    found = await doctor.of_network(
+        lab.tree.settings(lab.values | {"net.smtp_controls": ["mx.control.test"]})
+    )
+    assert any(each.verdict == "warning" and "strips" in each.detail for each in found)
