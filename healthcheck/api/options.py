@@ -4,8 +4,8 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TypedDict
 
-from healthcheck.config import Settings, load
-from healthcheck.services.settings import SHORT_NAMES, as_settings
+from healthcheck.config import Settings
+from healthcheck.services.settings import SHORT_NAMES, as_settings, load_settings
 
 
 class Options(TypedDict, total=False):
@@ -38,7 +38,7 @@ def given_in(options: Options) -> dict[str, object]:
 
 def settings_of(options: Options) -> Settings:
     file = options.get("config") or os.environ.get("HEALTHCHECK_CONFIG")
-    return load(os.fspath(file) if file else None, given_in(options))
+    return load_settings(os.fspath(file) if file else None, given_in(options))
 
 
 def as_list(values: str | Iterable[str]) -> list[str]:

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from healthcheck.services.settings import as_settings
+from healthcheck.services.settings import as_settings, load_settings
 
 Command = Callable[..., Any]
 
@@ -55,9 +55,8 @@ def with_settings(*names: str) -> Callable[[Command], Command]:
     def decorate(command: Command) -> Command:
         @functools.wraps(command)
         def run(config: str | None, **arguments: Any) -> Any:
-            from healthcheck.config import load
-
-            settings = load(config, as_settings({name: arguments.pop(name) for name in names + unlisted}))
+            flags = as_settings({name: arguments.pop(name) for name in names + unlisted})
+            settings = load_settings(config, flags)
             if not inspect.iscoroutinefunction(command):
                 return command(settings, **arguments)
             import uvloop

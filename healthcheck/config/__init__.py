@@ -14,6 +14,7 @@ from healthcheck.config.dashboard import Dashboard
 from healthcheck.config.dns import Asn, Budget, Checks, Dns, Net
 from healthcheck.config.importers import Input, Zone
 from healthcheck.config.mail import Geoip, Mail, Smtp
+from healthcheck.config.operators import Operators
 from healthcheck.config.policies import Policies
 from healthcheck.config.rpki import Rpki
 from healthcheck.config.score import Score
@@ -45,6 +46,7 @@ class Settings(Section, frozen=True):
     input: Input = Input()
     zone: Zone = Zone()
     dashboard: Dashboard = Dashboard()
+    operators: Operators = Operators()
     rpki: Rpki = Rpki()
     webhook: Webhook = Webhook()
     policies: Policies = Policies()

@@ -1,18 +1,18 @@
 """Who runs a server, going by its name or its network."""
 
 import functools
-import os
 import re
 from fnmatch import translate
 from pathlib import Path
-from typing import Annotated, NamedTuple
+from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 import msgspec
-from publicsuffixlist import PublicSuffixList
 
 from healthcheck.errors import BadInput
 
-OWN_FILE = "HEALTHCHECK_OPERATORS"  # the variable that names the user's additions
+if TYPE_CHECKING:
+    from publicsuffixlist import PublicSuffixList
+
 _NETWORK = re.compile(r"as(\d{1,10})", re.IGNORECASE)
 _Name = Annotated[str, msgspec.Meta(pattern=r"^[A-Za-z0-9][A-Za-z0-9.-]*\Z")]
 _Domain = Annotated[str, msgspec.Meta(pattern=r"^[A-Za-z0-9*?\[][A-Za-z0-9*?\[\].-]*\Z")]
@@ -31,11 +31,23 @@ class Known(NamedTuple):
     networks: dict[int, str]
 
 
+own_file: str | None = None  # the setting operators.file
+
+
+def use_own_file(file: str | None) -> None:
+    """Name the user's additions. They hold for the whole process."""
+    global own_file
+    if file != own_file:
+        own_file = file
+        known_operators.cache_clear()
+        operator_of.cache_clear()
+
+
 @functools.cache
 def known_operators() -> Known:
     """Those that we ship and the user's, which win. Raises BadInput."""
     known = Known({}, [], {})
-    for file in filter(None, [Path(__file__).with_name("operators.toml"), os.environ.get(OWN_FILE)]):
+    for file in filter(None, [Path(__file__).with_name("operators.toml"), own_file]):
         try:
             listed = msgspec.toml.decode(Path(file).read_text("utf-8-sig"), type=dict[_Name, _Operator])
             for name, operator in listed.items():
@@ -55,7 +67,9 @@ def _add(known: Known, name: str, operator: _Operator) -> None:
 
 
 @functools.cache
-def _suffixes() -> PublicSuffixList:
+def _suffixes() -> "PublicSuffixList":
+    from publicsuffixlist import PublicSuffixList
+
     return PublicSuffixList(only_icann=True)
 
 

@@ -1,17 +1,15 @@
 import pytest
 
 from healthcheck.errors import BadInput
-from healthcheck.model.operators import OWN_FILE, known_operators, operator_of
+from healthcheck.model.operators import known_operators, operator_of, use_own_file
+from healthcheck.services.settings import load_settings
 
 
 @pytest.fixture
-def own_file(tmp_path, monkeypatch):
-    monkeypatch.setenv(OWN_FILE, str(tmp_path / "operators.toml"))
-    for cached in known_operators, operator_of:
-        cached.cache_clear()
+def own_file(tmp_path):
+    load_settings(None, {"operators.file": str(tmp_path / "operators.toml")})
     yield tmp_path / "operators.toml"
-    for cached in known_operators, operator_of:
-        cached.cache_clear()
+    use_own_file(None)
 
 
 @pytest.mark.parametrize(

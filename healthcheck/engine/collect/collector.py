@@ -5,7 +5,7 @@ from typing import Any, Literal, TypeVar
 from healthcheck.engine.dns.facts.network import Network
 from healthcheck.engine.dns.facts.zone import Zone
 from healthcheck.engine.net.sharing import Visits
-from healthcheck.model.operators import known_operators
+from healthcheck.model.operators import known_operators, use_own_file
 from healthcheck.model.result import Result
 
 S = TypeVar("S", bound="Service")
@@ -15,6 +15,7 @@ class SharedServices:
     """One process's services, each made when it is first asked for."""
 
     def __init__(self, network: Network, visits: Visits | None) -> None:
+        use_own_file(network.settings.operators.file)
         known_operators()  # so that a wrong file stops the crawl, and not each domain
         self.network = network
         self.visits = visits  # None outside a fleet
