@@ -6,46 +6,24 @@ from collections.abc import AsyncIterator, Iterable, Iterator
 from typing import TYPE_CHECKING, Unpack
 
 from healthcheck.api.blocking import blocking
-from healthcheck.api.options import Options, as_list, given_in, settings_of
+from healthcheck.api.options import Options as Options
+from healthcheck.api.options import as_list, given_in, settings_of
 from healthcheck.config import Settings
-from healthcheck.errors import BadInput, HealthcheckError, Unavailable
+from healthcheck.errors import BadInput as BadInput
+from healthcheck.errors import HealthcheckError as HealthcheckError
+from healthcheck.errors import Unavailable as Unavailable
 from healthcheck.importers.progress import ProgressReporter
-from healthcheck.model.catalogue import Catalogue
-from healthcheck.model.cause import Cause
-from healthcheck.model.finding import Finding, Level
-from healthcheck.model.result import Result
-from healthcheck.model.run import Run
+from healthcheck.model.catalogue import Catalogue as Catalogue
+from healthcheck.model.cause import Cause as Cause
+from healthcheck.model.finding import Finding as Finding
+from healthcheck.model.finding import Level as Level
+from healthcheck.model.result import Result as Result
+from healthcheck.model.run import Run as Run
 from healthcheck.services.stores import open_store
 from healthcheck.store.repositories.runs import IN_PROGRESS
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
-
-__all__ = [
-    "BadInput",
-    "Catalogue",
-    "Cause",
-    "Finding",
-    "HealthcheckError",
-    "Level",
-    "Options",
-    "Result",
-    "Run",
-    "Unavailable",
-    "catalogue",
-    "check",
-    "check_async",
-    "results",
-    "results_async",
-    "resume",
-    "resume_async",
-    "runs",
-    "runs_async",
-    "scan",
-    "scan_async",
-    "tables",
-    "tables_async",
-]
 
 log = logging.getLogger(__name__)
 

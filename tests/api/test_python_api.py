@@ -46,7 +46,6 @@ def test_the_manuals_examples_run(tree, capsys):
 
 def test_all_that_is_exported_exists():
     assert healthcheck.check.__name__ == "check"
-    assert healthcheck.__all__ == healthcheck.api.__all__
     assert all(hasattr(healthcheck, name) for name in healthcheck.__all__)
 
 
