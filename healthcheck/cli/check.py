@@ -5,6 +5,7 @@ import click
 
 from healthcheck.cli import nagios
 from healthcheck.cli.options import NETWORK, with_settings
+from healthcheck.cli.terminal import say
 
 if TYPE_CHECKING:
     from healthcheck.config import Settings
@@ -24,7 +25,7 @@ LEVELS = click.Choice(["DEBUG", "INFO", *FAULTS], case_sensitive=False)
     "--fail-on",
     type=click.Choice(FAULTS, case_sensitive=False),
     metavar="LEVEL",
-    help="Exit with 1 if a cause has this level or a worse one.",
+    help="Exit with 1 if a finding has this level or a worse one.",
 )
 @click.option("--policy", metavar="NAME", help="Accept or reject the domain, as by predelegation.")
 @click.option(
@@ -91,4 +92,11 @@ async def command(
         if outcome.decision:
             verdict.show_decision(outcome.decision)
     if outcome.fails(lowest_failing):
+        failing = lowest_failing or Level.ERROR
+        if outcome.has_finding(failing) and not (as_json or outcome.has_cause(failing)):
+            tags = {f.tag for f in outcome.result.findings() if f.level.rank >= failing.rank}
+            say(
+                f"The exit status is 1 for advice with a finding of {failing} or worse: "
+                f"{', '.join(sorted(tags))}. The setting checks.levels can lower that."
+            )
         sys.exit(1)

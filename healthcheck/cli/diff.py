@@ -24,7 +24,7 @@ DOMAINS_SHOWN = 12
 @click.option(
     "--fail-on",
     type=LEVELS,
-    help="Exit with status 1 if a problem of this level or worse is new and not waived.",
+    help="Exit with status 1 if a finding of this level or worse is new and not waived.",
 )
 @click.option(
     "--all", "everything", is_flag=True, help="List every domain, those of persisting problems too."

@@ -52,10 +52,10 @@ def report(outcome: "CheckOutcome", catalogue: "Catalogue", fail_on: "Level | No
     if causes:
         state = State.WARNING if faults else State.OK
         text = f"{catalogue.kind(causes[0].id).title} ({causes[0].id})"
-    critical = fail_on or (None if decision else Level.ERROR)
+    critical = outcome.has_finding(fail_on) if fail_on else not decision and outcome.has_cause(Level.ERROR)
     if decision and decision.accepted is False:
         state, text = State.CRITICAL, f"{decision.reasons[0].message} ({decision.reasons[0].cause})"
-    elif critical and outcome.has_cause(critical):
+    elif critical:
         state = State.CRITICAL
     elif decision and decision.accepted is None:
         state, text = State.UNKNOWN, decision.reasons[0].message

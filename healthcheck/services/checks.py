@@ -50,22 +50,21 @@ class CheckOutcome:
     def has_cause(self, lowest: Level) -> bool:
         return any(cause.level.rank >= lowest.rank for cause in self.result.causes or ())
 
-    @property
-    def has_error(self) -> bool:
+    def has_finding(self, lowest: Level) -> bool:
         worst = self.result.worst_level()
-        return worst is not None and worst.rank >= Level.ERROR.rank
+        return worst is not None and worst.rank >= lowest.rank
 
     def require_verdict(self) -> None:
         """Raises Unavailable if the result would pass for healthy only because nothing was measured."""
-        if self.blind_spot and not self.has_error:
+        if self.blind_spot and not self.has_finding(Level.ERROR):
             raise Unavailable(f"not measured: {self.blind_spot}")
 
     def fails(self, fail_on: Level | None) -> bool:
         """By the policy and the level, or without either by its errors. Raises Unavailable if in doubt."""
         if self.decision is None and fail_on is None:
             self.require_verdict()
-            return self.has_error
-        if (fail_on and self.has_cause(fail_on)) or (self.decision and self.decision.accepted is False):
+            return self.has_finding(Level.ERROR)
+        if (fail_on and self.has_finding(fail_on)) or (self.decision and self.decision.accepted is False):
             return True
         if self.decision and self.decision.accepted is None:
             raise Unavailable(f"not all that the policy {self.decision.policy} asks for was measured")
