@@ -57,7 +57,7 @@ net:
   patience: 180
   # Hosts that ought to accept on ports 80 and 443. They are tried if no other server shows a port open.
   web_controls: ["www.iana.org", "www.ripe.net"]
-  # Likewise for port 25.
+  # Likewise for port 25. They must offer STARTTLS, which shows that nothing on our side strips it.
   smtp_controls: ["gmail-smtp-in.l.google.com", "mail.ietf.org"]
 
 # The resolver.
@@ -208,6 +208,11 @@ dashboard:
   checks_at_once: 32
   # The quota of each user who has none of their own (`user grant --quota`).
   checks_per_hour: 600
+
+# Who runs a server.
+operators:
+  # A TOML file that joins an operator's domains and networks under one name. See docs/causes.md.
+  file: null
 
 # The validation of routes to name, mail and web servers.
 rpki:

@@ -11,6 +11,8 @@ ROOT = "."
 MAX_LABEL, MAX_NAME = 63, 253
 _LABEL = r"[a-z0-9_/-]{1,63}"
 _PLAIN_NAME = re.compile(rf"(?:{_LABEL}\.)*{_LABEL}")
+# A name with an A-label that is no part of a URL, an address or a record.
+INTERNATIONAL_NAME = r"(?<![\w./:=@-])(?=[\w.-]*xn--)(?>[\w-]+(?:\.[\w-]+)*)(?![/@])"
 _OTHER_DOTS = str.maketrans("\u3002\uff0e\uff61", "...")
 
 
@@ -57,6 +59,18 @@ def in_unicode(name: str) -> str | None:
     except UnicodeError:
         return None
     return None if shown == name else shown
+
+
+def with_unicode(text: str) -> str:
+    """The text with each international name in its own letters after its A-labels, unless they are there."""
+
+    def both(found: re.Match[str]) -> str:
+        shown = in_unicode(found[0])
+        return (
+            f"{found[0]} ({shown})" if shown and not text.startswith(f" ({shown})", found.end()) else found[0]
+        )
+
+    return re.sub(INTERNATIONAL_NAME, both, text) if "xn--" in text else text
 
 
 def parent_of(name: str) -> str:

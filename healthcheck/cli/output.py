@@ -7,6 +7,7 @@ from typing import Any, BinaryIO
 import click
 
 from healthcheck.cli.terminal import LEVEL_COLOURS
+from healthcheck.names import with_unicode
 from healthcheck.report.render.escaping import csv_of, printable
 
 _STYLES: dict[str, dict[str, Any]] = {
@@ -31,6 +32,8 @@ class Output:
         self._file.flush()
 
     def lines(self, lines: Iterable[tuple[str, str]]) -> None:
+        """For people, so with names in Unicode too, except in a command that they may copy."""
+        lines = ((text if style == "command" else with_unicode(text), style) for text, style in lines)
         if not self._terminal:
             self.write("".join([printable(text) + "\n" for text, _ in lines]).encode())
             return

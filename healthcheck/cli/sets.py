@@ -93,13 +93,17 @@ async def list_sets(settings: "Settings") -> None:
 async def show(settings: "Settings", name: str, labels: bool | None) -> None:
     """Print a set's domains, one a line."""
     from healthcheck.importers.sets import size_of
+    from healthcheck.names import with_unicode
     from healthcheck.services.stores import open_store
 
     async with open_store(settings.store, reading=True, seeking=f"set {name!r}") as store:
         await size_of(store, name)
         if sys.stdout.isatty() if labels is None else labels:
             async for members in store.sets.members(name):
-                rows = ([m.domain, *(f"{key}={value}" for key, value in m.labels.items())] for m in members)
+                shown = with_unicode if sys.stdout.isatty() else str
+                rows = (
+                    [shown(m.domain), *(f"{key}={value}" for key, value in m.labels.items())] for m in members
+                )
                 click.echo("\n".join("\t".join(map(printable, row)) for row in rows))
         else:
             async for domains in store.sets.domains(name):

@@ -6,11 +6,12 @@ from collections.abc import Sequence
 import click
 
 from healthcheck.cli.terminal import printable
+from healthcheck.names import with_unicode
 
 
 def print_table(headings: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
     """In aligned columns, and never cut short."""
-    cells = [[printable(str(cell)) for cell in row] for row in (headings, *rows)]
+    cells = [[printable(with_unicode(str(cell))) for cell in row] for row in (headings, *rows)]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     for row in cells:
         click.echo("  ".join(map(str.ljust, row, widths)).rstrip())

@@ -15,13 +15,14 @@ NORTHHOST = Operator(f"northhost.{TLD}", (64496, 64497), "nginx", dane=True)
 QUICKDNS = Operator(f"quickdns.{TLD}", (64498, 64499), "Caddy")
 OLDIRON = Operator(f"oldiron.{TLD}", (64500, 64500), "Apache/2.2.15", starttls=False)
 
+THEATRE = "xn--thtre-4qa2c"  # théâtre
 CUSTOMERS = {
     NORTHHOST: "bakery bank clinic library museum university airline brewery cinema dairy florist garage",
-    QUICKDNS: "ferry hotel newspaper pharmacy theatre zoo",
+    QUICKDNS: f"ferry hotel newspaper pharmacy {THEATRE} zoo",
     OLDIRON: "foundry harbour quarry sawmill",
 }
 UNSIGNED = ("cinema", "garage", "zoo", "harbour", "quarry", "sawmill")
-PUBLIC_SECTOR = ("clinic", "library", "museum", "university", "ferry", "theatre", "harbour")
+PUBLIC_SECTOR = ("clinic", "library", "museum", "university", "ferry", THEATRE, "harbour")
 REGISTRARS = ("Alder Names", "Birch Domains", "Cedar Registrar")
 REGISTRY = f"Example Registry <quality@nic.{TLD}>"
 WEEKS = 4

@@ -16,6 +16,8 @@ PLUGIN_LINE = re.compile(r"HEALTHCHECK (\w+) - ([^|\n]+?)( \| time=[0-9.]+s;;;0(
 def check(module_tree, tmp_path_factory):
     module_tree.zone("good.test")
     module_tree.zone("lame.test")
+    module_tree.zone("xn--caf-dma.test")
+    module_tree.server("ns2.xn--caf-dma.test").behave(b.lame)
     module_tree.server("ns2.lame.test").behave(b.lame)
     env = module_tree.env | {
         "HEALTHCHECK_STORE__URL": str(tmp_path_factory.mktemp("check") / "store.sqlite"),
@@ -32,7 +34,8 @@ def check(module_tree, tmp_path_factory):
     [
         ("lame.test --fail-on warning", 1, "lame"),
         ("lame.test --fail-on critical", 0, "lame"),
-        ("good.test --fail-on warning", 0, "Advice"),
+        ("good.test --fail-on warning", 1, "DS07_NOT_SIGNED"),
+        ("good.test --fail-on critical", 0, "Advice"),
         ("shy.test --fail-on warning", 3, "not measured"),
         ("good.test --policy predelegation", 0, "Accepted by the policy predelegation."),
         ("lame.test --policy predelegation", 1, "Rejected"),
@@ -47,6 +50,13 @@ def check(module_tree, tmp_path_factory):
 def test_the_status(check, line, status, text):
     done = check(line)
     assert (done.exit_code, text in done.output) == (status, True), done.output
+
+
+def test_an_international_name_is_shown_in_both_forms_except_in_a_command(check):
+    lines = check("café.test").stdout.splitlines()
+    assert lines[0] == "xn--caf-dma.test (café.test)"
+    assert "ns2.xn--caf-dma.test (ns2.café.test)" in " ".join(lines)
+    assert [line.isascii() for line in lines if line.startswith("  See")] == [True]
 
 
 def test_json_has_the_decision(check):

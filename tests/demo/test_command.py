@@ -13,7 +13,7 @@ from tests.report.support import CATALOGUE
 from tests.support.cli import HEALTHCHECK
 
 QUICKDNS_CUSTOMERS = {
-    f"{name}.example" for name in ("ferry", "hotel", "newspaper", "pharmacy", "theatre", "zoo")
+    f"{name}.example" for name in ("ferry", "hotel", "newspaper", "pharmacy", "xn--thtre-4qa2c", "zoo")
 }
 
 

@@ -5,6 +5,7 @@ from decimal import Decimal
 
 from msgspec import json
 
+from healthcheck.names import with_unicode
 from healthcheck.report.render.escaping import printable
 from healthcheck.report.render.lines import Line
 
@@ -21,7 +22,8 @@ def plain(value: object) -> object:
 
 def aligned(headings: Sequence[str], rows: Rows, right: Sequence[bool]) -> Iterator[Line]:
     cells = [
-        [printable("" if cell is None else str(plain(cell))) for cell in row] for row in (headings, *rows)
+        [printable("" if cell is None else with_unicode(str(plain(cell)))) for cell in row]
+        for row in (headings, *rows)
     ]
     widths = [min(WIDEST, max(map(len, column))) for column in zip(*cells, strict=True)]
     for number, row in enumerate(cells):

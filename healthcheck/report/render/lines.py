@@ -8,7 +8,7 @@ WIDTH = 100
 
 class Line(NamedTuple):
     text: str = ""
-    style: str = ""  # "heading", "faint", a tone, or nothing
+    style: str = ""  # "heading", "faint", a tone, nothing, or "command" for what is copied as it is
 
 
 def wrapped(text: str, lead: str = "", style: str = "", width: int = WIDTH, indent: int = -1) -> list[Line]:

@@ -80,7 +80,7 @@ class ResultText:
             *self._text(catalogue.remedy(cause, result), "  Fix    "),
         ]
         if command := catalogue.command(cause, result):
-            lines.append(Line(f"  See    {command}"))  # unbroken, so that it can be copied
+            lines.append(Line(f"  See    {command}", "command"))
         if verbose:
             lines.append(Line(f"  Cause  {cause.id}", "faint"))
             lines += [line for finding in findings for line in self._finding(finding)]

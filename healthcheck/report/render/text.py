@@ -94,7 +94,7 @@ def fix(number: int, entry: "Fix", domains: list[str], most: int | None) -> Iter
     for message in messages[:2]:
         yield from _field("", message)
     if entry.reproduce:
-        yield Line(f"    {'Reproduce':12}{entry.reproduce}")
+        yield Line(f"    {'Reproduce':12}{entry.reproduce}", "command")
     yield from _field("Remedy", entry.remedy)
     yield from _field("Reference", entry.cites)
     yield from _field("First seen", f"run {entry.first_seen}")
