@@ -115,10 +115,15 @@ class Changes:
 
 
 async def compare(
-    store: Store, catalogue: Catalogue, before: Run, after: Run, progress: ShowProgress = no_progress
+    store: Store,
+    catalogue: Catalogue,
+    before: Run,
+    after: Run,
+    progress: ShowProgress = no_progress,
+    tables: Tables | None = None,
 ) -> Changes:
     """SQL finds the domains whose problems differ. Only their results can tell whether one was fixed."""
-    tables = await Cache(store, catalogue, progress).open(before, after)
+    tables = tables or await Cache(store, catalogue, progress).open(before, after)
     await tables.rows(
         """CREATE TABLE pairs AS
         SELECT domain, bool_or(testrun = ?) AS earlier, bool_or(testrun = ?) AS later,

@@ -15,10 +15,10 @@ from healthcheck.errors import Unavailable
 from healthcheck.model.catalogue import Catalogue
 from healthcheck.model.run import Run
 from healthcheck.report.figures.all import QUESTIONS
-from healthcheck.report.reading import pages, require_results
+from healthcheck.report.reading import require_results
 from healthcheck.report.score import Scorer
 from healthcheck.report.tables.connection import Incomplete, Tables, files_in
-from healthcheck.report.tables.rows import Labels, write_part
+from healthcheck.report.tables.rows import Labels, Read, write_part
 from healthcheck.report.tables.schema import TABLES
 from healthcheck.report.workers import in_order
 from healthcheck.store import Store
@@ -112,25 +112,17 @@ class Cache:
                 shutil.rmtree(other, ignore_errors=True)
         return target
 
-    async def _parts(self, run: Run, folder: Path) -> AsyncIterator[tuple[Path, list[bytes], Labels]]:
+    async def _parts(self, run: Run, folder: Path) -> AsyncIterator[tuple[Path, Read, Labels]]:
         """Results and labels both come in the order of their domains. A run without results has one part."""
-        labels, coming = dict[str, dict[str, str]](), aiter(self._store.labels.of(run))
-        number, bodies = 0, list[bytes]()
-
-        async def part() -> tuple[Path, list[bytes], Labels]:
-            last = self._store.results.decode(bodies[-1]).domain if bodies else ""
+        labels, coming, number = dict[str, dict[str, str]](), aiter(self._store.labels.of(run)), 0
+        async for last, read in self._store.results.parts(run.testrun, PART):
             while next(reversed(labels), "") < last and (page := await anext(coming, None)) is not None:
                 labels.update(page)
             own = {domain: labels.pop(domain) for domain in list(labels) if domain <= last}
-            return folder / f"{number:05}", bodies, own
-
-        async for page in pages(self._store, run):
-            bodies += page
-            if len(bodies) >= PART:
-                yield await part()
-                number, bodies = number + 1, []
-        if bodies or not number:
-            yield await part()
+            yield folder / f"{number:05}", read, own
+            number += 1
+        if not number:
+            yield folder / "00000", list, {}
 
     async def prune(self) -> None:
         """Remove the tables of runs that another host has archived or deleted."""

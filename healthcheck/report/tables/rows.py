@@ -26,6 +26,7 @@ from healthcheck.report.tables.schema import TABLES
 
 BATCH = 16  # so few that their decoded results stay in the processor's cache
 Labels = Mapping[str, dict[str, str]]
+Read = Callable[[], list[bytes]]
 # Rows reach DuckDB as JSON. Its keys are the columns' positions, which makes it a quarter shorter.
 ROW: dict[str, Any] = {
     name: defstruct(
@@ -41,11 +42,11 @@ def write_part(
     catalogue: Catalogue,
     decode: Callable[[bytes], Result],
     part: Path,
-    bodies: list[bytes],
+    read: Read,
     labels: Labels,
 ) -> int:
     """Write a Parquet file for each table, named like `part` with the table's name before it."""
-    scope = Scope(run, catalogue)
+    scope, bodies = Scope(run, catalogue), read()
     rows = _Rows(run.testrun, scope, labels)
     files = {name: part.with_name(f"{name}-{part.name}.json").open("wb") for name in TABLES}
     for first in range(0, len(bodies), BATCH):
