@@ -8,12 +8,15 @@ from collections.abc import AsyncIterator, Callable
 from functools import partial
 from typing import Any, TypeVar
 
+from healthcheck.model import operators
+
 T = TypeVar("T")
 MOST_PROCESSES = 3  # each takes up to 200 MB, and all with their parent must stay under 1 GB
 IDLE_SECONDS = 120  # after which a process ends by itself, as it must if its parent was killed
 
 
-def _prepare_process() -> None:
+def _prepare_process(operators_file: str | None) -> None:
+    operators.use_own_file(operators_file)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # its parent ends it
     gc.set_threshold(200_000, 3, 3)
 
@@ -31,7 +34,9 @@ async def in_order(
     import loky  # type: ignore[import-untyped]
 
     size = min(loky.cpu_count(), MOST_PROCESSES)
-    pool = loky.ProcessPoolExecutor(size, timeout=IDLE_SECONDS, initializer=_prepare_process)
+    pool = loky.ProcessPoolExecutor(
+        size, timeout=IDLE_SECONDS, initializer=_prepare_process, initargs=(operators.own_file,)
+    )
     start = partial(asyncio.get_running_loop().run_in_executor, pool, work, *shared)
     running = deque([start(*first)])
     try:

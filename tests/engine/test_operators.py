@@ -2,6 +2,7 @@ import pytest
 
 from healthcheck.errors import BadInput
 from healthcheck.model.operators import known_operators, operator_of, use_own_file
+from healthcheck.report.workers import in_order
 from healthcheck.services.settings import load_settings
 
 
@@ -36,6 +37,15 @@ def test_the_users_file_adds_and_overrides(own_file):
     )
     assert set(map(operator_of, ["ns.acme-7.net", "ns1.first-ns.de", "AS64496"])) == {"acme.example"}
     assert operator_of("ns.hetzner.de") == "hetzner.com"
+
+
+async def test_the_processes_of_a_report_use_it_too(own_file):
+    async def hosts():
+        for host in "ns.a.test", "ns.b.test":
+            yield (host,)
+
+    own_file.write_text('[acme]\ndomains = ["?.test"]')
+    assert [name async for name in in_order(operator_of, hosts())] == ["acme", "acme"]
 
 
 @pytest.mark.parametrize("text", ["[a", "[acme.example]", '[a]\ndomains = "b"', '["a b"]'])

@@ -127,7 +127,7 @@ def causes(domain: Domain) -> Answer:
     return domain.gap or {cause.id for cause in domain.result.causes or ()}
 
 
-@QUESTIONS.add(PROBLEMS, "Unregistered domains that others depend on", many=True)
+@QUESTIONS.add(PROBLEMS, "Nonexistent domains that others depend on", many=True)
 def unregistered(domain: Domain) -> Answer:
     return domain.gap or {name for cause in domain.result.causes or () for name in cause.unregistered}
 

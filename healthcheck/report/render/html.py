@@ -7,15 +7,15 @@ from importlib.resources import files
 from jinja2 import BaseLoader, ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
 from healthcheck.model.reason import in_words
-from healthcheck.names import in_unicode
+from healthcheck.names import INTERNATIONAL_NAME, in_unicode
 from healthcheck.report.render import charts, league, words
 from healthcheck.report.score import grade
 
 STYLESHEET = files(__package__) / "templates" / "report.css"
-# Markup and what is meant to be copied, or else a name with an A-label that is no part of a URL or a record.
+# Markup and what is meant to be copied, or else an international name.
 _NAMES = re.compile(
     r"<(pre|code|textarea|option|style|text)\b.*?</\1>|<[^>]*>"
-    r"|(?<![\w./:=@-])(?=[\w.-]*xn--)(?P<name>(?>[\w-]+(?:\.[\w-]+)*))(?![/@])",
+    f"|(?P<name>{INTERNATIONAL_NAME})",
     re.DOTALL,
 )
 

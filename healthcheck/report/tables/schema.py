@@ -77,7 +77,7 @@ TABLES = {
         testcases=(TEXTS, "Of its findings"),
         tags=(TEXTS, "Of its findings"),
         finding_level=(TEXT, "The worst level of its findings"),
-        unregistered=(TEXTS, "For a takeover risk, the domains that anyone could register"),
+        unregistered=(TEXTS, "For a takeover risk, the domains that do not exist in DNS"),
         repeated=(BOOLEAN, "Whether an earlier row has the same domain, cause and server"),
     ),
     "servers": _table(
