@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 async def command(settings: "Settings", host: str | None, port: int | None) -> None:
     """Serve the dashboard and its JSON API, until Ctrl-C or SIGTERM.
 
-    With no users it changes nothing, and is only for this machine.
+    With no users it changes nothing, and answers only the account that runs it.
     """
     import asyncio
     import signal
@@ -38,7 +38,8 @@ async def command(settings: "Settings", host: str | None, port: int | None) -> N
         say(f"The dashboard of {store.where} is at {address}")
         if not await Users(store).exist():
             say(
-                "There are no users, so it is read-only. `healthcheck user add NAME --admin` makes the first."
+                "There are no users, so it is read-only, and only for your account on this machine. "
+                "`healthcheck user add NAME --admin` makes the first."
             )
         elif not settings.dashboard.certificate and not is_loopback(settings.dashboard.host):
             say("It speaks plain HTTP. Set dashboard.certificate, unless a proxy in front of it adds TLS.")

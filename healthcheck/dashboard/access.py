@@ -1,5 +1,7 @@
 """Who is asking, what they may do, and whether the request is really theirs."""
 
+import asyncio
+import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -7,6 +9,7 @@ from ipaddress import ip_address
 
 from aiohttp import web
 
+from healthcheck.dashboard.peer import account_at
 from healthcheck.dashboard.refusal import Refusal
 from healthcheck.store.repositories.users import User, Users, digest_of
 
@@ -19,7 +22,7 @@ _PROXY_HEADERS = ("Forwarded", "X-Forwarded-For", "X-Forwarded-Host", "X-Forward
 
 @dataclass(frozen=True)
 class Visitor:
-    """Without a user, it is someone on this machine while there are no users."""
+    """Without a user, it is the account that runs the dashboard, while there are no users."""
 
     user: User | None = None
     session: str = ""
@@ -72,6 +75,7 @@ class Gate:
         """None for someone who has yet to sign in."""
         if self._open and not await self._users.exist():
             _require_local(request)
+            await _require_own_account(request)
             return Visitor()
         self._open = False
         scheme, _, token = request.headers.get("Authorization", "").partition(" ")
@@ -89,6 +93,17 @@ def _require_local(request: web.Request) -> None:
     proxied = any(header in request.headers for header in _PROXY_HEADERS)
     if proxied or not host or not is_loopback(host[1] or host[2] or ""):
         raise Refusal(403, "until there is a user, the dashboard answers only as localhost, and to no proxy")
+
+
+async def _require_own_account(request: web.Request) -> None:
+    """Every account can reach loopback, but only this one and root are sure to be able to read the store."""
+    peer, own = request.get_extra_info("peername"), request.get_extra_info("sockname")
+    if not peer or await asyncio.to_thread(account_at, peer, own) not in (0, os.geteuid()):
+        raise Refusal(
+            403,
+            "until there is a user, the dashboard answers only the account that runs it; "
+            "`healthcheck user add NAME --admin` makes the first",
+        )
 
 
 def csrf_token(cookie: str) -> str:

@@ -1,6 +1,8 @@
 """Who gets in. Nothing here listens or connects beyond loopback."""
 
 import asyncio
+import os
+import socket
 import ssl
 import time
 
@@ -9,7 +11,8 @@ import pytest
 import trustme
 from msgspec.structs import replace
 
-from healthcheck.dashboard import passwords
+from healthcheck.dashboard import access, passwords
+from healthcheck.dashboard.peer import account_at
 from healthcheck.dashboard.views import ROUTES
 from healthcheck.errors import BadInput
 from healthcheck.store.repositories.users import User, Users
@@ -34,6 +37,28 @@ async def test_without_users_it_is_read_only_and_local(embedded, sqlite_settings
             refused = await anyone.request("POST", path, json={"name": "alder"})
             assert (refused.status, "read-only" in refused.body) == (403, True)
         assert 'method="post"' not in (await anyone.get("/set?name=alder")).body
+
+
+@pytest.mark.parametrize(("host", "family"), [("127.0.0.1", socket.AF_INET), ("::1", socket.AF_INET6)])
+def test_a_connection_is_known_by_its_account_until_it_is_closed(host, family):
+    with socket.create_server((host, 0), family=family) as door:
+        with socket.create_connection((host, door.getsockname()[1])):
+            accepted, peer = door.accept()
+            assert account_at(peer, accepted.getsockname()) == os.geteuid()
+        with accepted:
+            assert account_at(peer, accepted.getsockname()) is None  # Linux lists a closed socket as root's
+
+
+@pytest.mark.parametrize("account", [os.geteuid() + 1, None])
+async def test_without_users_no_other_account_reads_or_checks(
+    embedded, sqlite_settings, monkeypatch, account
+):
+    monkeypatch.setattr(access, "account_at", lambda *_: account)
+    async with dashboard(sqlite_settings) as client:
+        other = await client()
+        answers = [await other.get(path) for path in ("/", "/api/v1/runs/2/export", "/metrics")]
+        for refused in *answers, await other.call("/check", domain="shop0.test"):
+            assert (refused.status, "only the account that runs it" in refused.body) == (403, True)
 
 
 @pytest.mark.parametrize("setting", [{"host": "0.0.0.0"}, {"host": "::"}, {"proxies": ["127.0.0.1"]}])
