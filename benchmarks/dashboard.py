@@ -1,149 +1,236 @@
-"""Time every page on a large made-up run: python -m benchmarks.dashboard [--results N] [--couchdb]"""
+"""Time every page and API route on two large made-up runs: python -m benchmarks.dashboard [--couchdb]
+
+The later run is timed as finished, and then as in progress, with results arriving. The set has waivers and
+a letter. It exits with 1 if a page takes over 300 ms to answer.
+"""
 
 import argparse
 import asyncio
-import json
+import random
+import re
 import statistics
+import sys
 import tempfile
 import time
+from collections import defaultdict
 from contextlib import ExitStack
 from pathlib import Path
-from urllib.error import HTTPError
-from urllib.parse import urlencode
-from urllib.request import ProxyHandler, build_opener
+from typing import NamedTuple
 
-from benchmarks.commands import fill, in_another_process
+import aiohttp
+from msgspec.structs import replace
+
+from benchmarks.commands import fill, in_another_process, name_of
+from benchmarks.ondemand import cpu_seconds
 from benchmarks.timing import print_table
 from healthcheck.config.store import Store as StoreSettings
-from healthcheck.store import open_store
+from healthcheck.dashboard.access import API, SESSION_COOKIE
+from healthcheck.dashboard.routing import RUN
+from healthcheck.dashboard.views import OPERATIONS
+from healthcheck.store import Store, open_store
 from healthcheck.store.repositories.users import User, Users
 from tests.support.dashboard import Serve
 from tests.support.services import CouchDB
 
-REPEATS = 7
+TARGET, REPEATS, ARRIVING = 300, 3, 100  # milliseconds; requests; results a second
+DOMAIN, LABEL = name_of(7, random.Random(7)), "label=registrar=R{}"
+PAGES = {
+    "Sets, runs, status": f"""/sets /set?name=zone /set/domains?name=zone&after=m /runs /status /optouts
+        /metrics /domain?name={DOMAIN}""",
+    "A run's figures": "/runs/2",
+    "Lists of domains": """/runs/2/domains?offset=100000 /runs/2/domains?key=dnssec:valid&offset=40000
+        /runs/2/domains?key=sole-operator:provider150.net /runs/2/domains?operator=provider1.net""",
+    "What to fix, operators": """/runs/2/fixes /runs/2/fixes?offset=100000 /runs/2/fixes?order=domains
+        /runs/2/fixes?operator=provider1.net /runs/2/fixes?operator=provider1 /runs/2/fixes?operator=11.0.0.2
+        /runs/2/fix?id={fix} /runs/2/operators /runs/2/operators?q=provider1&order=weight""",
+    "A server": """/runs/2/server?name=ns1.provider1.net /runs/2/server?name=ns1.provider150.net
+        /runs/2/server?name=11.0.0.1""",
+    "Search": f"/search?q=www.{DOMAIN} /search?q=no-such-name /search?q=e /runs/2/servers?q=ns",
+    "League tables": "/runs/2/league /runs/2/league?by=registrar /runs/2/league?by=web-operator",
+    "What changed": """/runs/2/diff /runs/2/diff?by=registrar /runs/2/diff/domains
+        /runs/2/diff/domains?kind=persisting""",
+    "Follow-up": f"""/followup?name=zone /followup?name=zone&state=notified&offset=500
+        /followup?name=zone&operator=provider1.net /followup?name=zone&domain={DOMAIN}""",
+    "One registrar's pages": " ".join(
+        f"/runs/2{path}?{LABEL.format(n)}"
+        for n in (1, 40)
+        for path in ("", "/domains", "/fixes", "/operators", "/league", "/diff", "/diff/domains")
+    ),
+}
+DOWNLOADS = """/runs/2/export /runs/2/export?format=csv /runs/2/export?format=html /runs/2/fixes/export
+    /runs/2/domains/export /runs/2/diff/export"""
+ZONE, EXTRA = {"name": "zone"}, {"name": "extra", "domains": [f"extra{n}.se" for n in range(100)]}
+ACTIONS = [
+    ("/set/create", EXTRA),
+    ("/set/add", EXTRA),
+    ("/set/enqueue", {"name": "extra"}),
+    ("/runs/latest/cancel", {"set": "extra"}),
+    ("/set/remove", EXTRA),
+    ("/optouts/add", {"target": "extra.se", "reason": "asked"}),
+    ("/optouts/remove", {"target": "extra.se"}),
+    ("/followup/notified", ZONE | {"operator": "provider2.net"}),
+    ("/followup/waive", ZONE | {"operator": "provider3.net", "until": "300", "reason": "known"}),
+    ("/followup/waive", ZONE | {"domain": DOMAIN, "until": "300", "reason": "known"}),
+    ("/followup/unwaive", ZONE | {"domain": DOMAIN}),
+]
 
 
-async def sign_in(store_url: str) -> str:
-    async with open_store(StoreSettings(url=store_url)) as store:
-        users, user = Users(store), User(f"benchmark{time.time_ns()}", admin=True)
-        await users.add(user)
-        return await users.issue(user, "session", None)
+class Timing(NamedTuple):
+    """In milliseconds."""
+
+    answer: int  # the slowest, of those that say "One moment" too
+    content: int  # until the first with its content
+    again: int  # the median after that, of the page or of the API if that is slower
+    cpu: int  # of serve, for the first
+
+
+def require_every_route() -> None:
+    timed = {re.sub(r"\?.*", "", path) for path in " ".join([*PAGES.values(), DOWNLOADS]).split()}
+    timed |= {path.replace("latest", "2") for path, _ in ACTIONS} | {"/check"}  # see ondemand.py
+    if untimed := {each.path.replace(RUN, "/runs/2") for each in OPERATIONS} - timed:
+        sys.exit(f"these routes are not timed: {', '.join(sorted(untimed))}")
+
+
+def since(began: float) -> int:
+    return round(1000 * (time.perf_counter() - began))
 
 
 class Visitor:
-    def __init__(self, url: str, session: str) -> None:
-        self._url, self._opener = url, build_opener(ProxyHandler({}))
-        self._opener.addheaders = [("Cookie", f"healthcheck_session={session}")]
+    def __init__(self, client: aiohttp.ClientSession, session: str, token: str, pid: int) -> None:
+        self._client, self._pid = client, pid
+        self._person = {"Cookie": f"{SESSION_COOKIE}={session}"}
+        self._program = {"Authorization": f"Bearer {token}"}
 
-    def get(self, path: str) -> bytes:
-        with self._opener.open(self._url + path) as answer:
-            return answer.read()
-
-    def api(self, path: str) -> dict:
-        return json.loads(self.get(f"/api/v1{path}"))
-
-    def milliseconds(self, path: str) -> int:
+    async def get(self, path: str) -> tuple[int, bool]:
+        """How long it took, and whether it had its content."""
         began = time.perf_counter()
-        self.get(path)
-        return round(1000 * (time.perf_counter() - began))
+        async with self._client.get(path, headers=self._person) as answer:
+            async for _ in answer.content.iter_any():
+                pass
+            if "Retry-After" not in answer.headers:
+                answer.raise_for_status()
+            return since(began), answer.ok
 
-    def is_ready(self, path: str) -> bool:
-        try:
-            return bool(self.get(path))
-        except HTTPError as error:
-            if "Retry-After" not in error.headers:
-                raise
-            return False
+    async def post(self, path: str, body: dict) -> Timing:
+        began, cpu = time.perf_counter(), cpu_seconds(self._pid)
+        async with self._client.post(API + path, json=body, headers=self._program, raise_for_status=True):
+            return Timing(*[since(began)] * 3, round(1000 * (cpu_seconds(self._pid) - cpu)))
 
+    async def time(self, path: str, repeats: int = REPEATS) -> Timing:
+        began, cpu = time.perf_counter(), cpu_seconds(self._pid)
+        tries = [await self.get(path)]
+        while not tries[-1][1]:
+            tries.append(await self.get(path))
+        content, cpu = since(began), cpu_seconds(self._pid) - cpu
+        again = [[(await self.get(prefix + path))[0] for _ in range(repeats)] or [0] for prefix in ("", API)]
+        return Timing(max(tries)[0], content, max(map(statistics.median_low, again)), round(1000 * cpu))
 
-def while_summarising(visitor: Visitor) -> None:
-    began, times = time.perf_counter(), []
-    while not visitor.is_ready("/runs/latest"):
-        times += [visitor.milliseconds(path) for path in ("/", "/runs", "/status", "/set/domains?name=zone")]
-    if times:
+    async def first_fix(self) -> str:
+        await self.time("/runs/2/fixes", 0)
+        async with self._client.get(f"{API}/runs/2/fixes?limit=1", headers=self._person) as answer:
+            return (await answer.json())["fixes"]["items"][0]["id"]
+
+    async def until_idle(self, what: str) -> None:
+        """Let `serve` prepare what it does unasked."""
+        began, times, busy = time.perf_counter(), [], 1.0
+        await self.time("/runs/2", 0)
+        ready = since(began)
+        while busy > 0.1:
+            cpu = cpu_seconds(self._pid)
+            times += [(await self.get(path))[0] for path in ("/", "/status")]
+            await asyncio.sleep(2)
+            busy = (cpu_seconds(self._pid) - cpu) / 2
         print(
-            f"The runs were summarised in {time.perf_counter() - began:.0f} s. Meanwhile, other pages took "
-            f"{statistics.median(times):.0f} ms (median of {len(times)}), and {max(times)} ms at most."
+            f"{what}: its figures came after {ready / 1000:.0f} s, and serve was idle after "
+            f"{since(began) / 1000:.0f} s. Meanwhile, other pages took at most {max(times)} ms."
         )
 
-
-def pages(visitor: Visitor) -> dict[str, str]:
-    fixes = visitor.api("/runs/latest/fixes?limit=1")["fixes"]
-    domains = visitor.api("/runs/latest/domains?limit=1")["domains"]
-    domain = domains["items"][0]["domain"]
-    return {
-        "sets": "/",
-        "a set's trends": "/set?name=zone",
-        "its members": "/set/domains?name=zone&after=m",
-        "runs": "/runs",
-        "a run's figures": "/runs/latest",
-        "all its domains": f"/runs/latest/domains?offset={domains['total'] // 2}",
-        "a large figure's domains": f"/runs/latest/domains?key=dnssec:valid&offset={domains['total'] // 5}",
-        "a scattered figure's domains": "/runs/latest/domains?key=sole-operator:provider150.net",
-        f"fix list of {fixes['total']:,}": "/runs/latest/fixes",
-        "its last page": f"/runs/latest/fixes?offset={max(0, fixes['total'] - 20)}",
-        "an operator's fixes": "/runs/latest/fixes?operator=provider1.net",
-        "the fixes with the most domains": "/runs/latest/fixes?order=domains",
-        "fixes by a part of an operator's name": "/runs/latest/fixes?operator=provider1",
-        "operators": "/runs/latest/operators",
-        "an operator's domains": "/runs/latest/domains?operator=provider1.net",
-        "a league table": "/runs/latest/league",
-        "what changed": "/runs/latest/diff",
-        "the domains with new problems": "/runs/latest/diff/domains",
-        "one registrar's figures": "/runs/latest?label=registrar=R1",
-        "servers": "/runs/latest/servers?q=ns",
-        "a fix": "/runs/latest/fix?" + urlencode({"id": fixes["items"][0]["id"]}),
-        "the largest server": "/runs/latest/server?name=ns1.provider1.net",
-        "a small server": "/runs/latest/server?name=ns1.provider150.net",
-        "a domain": f"/domain?name={domain}",
-        "search for a domain": f"/search?q={domain}",
-        "search with no match": "/search?q=no-such-name",
-        "search where all match": "/search?q=e",
-        "status": "/status",
-        "opt-outs": "/optouts",
-    }
+    async def every_page(self, only: str) -> dict[tuple[str, str], Timing]:
+        fix = await self.first_fix()
+        return {
+            (group, path): await self.time(path.format(fix=fix))
+            for group, paths in PAGES.items()
+            for path in paths.split()
+            if re.search(only, path)
+        }
 
 
-def measure(folder: str, store_url: str, downloads: bool) -> None:
-    session = asyncio.run(sign_in(store_url))
-    with Serve(folder, store_url) as server:
-        visitor = Visitor(server.url, session)
-        while_summarising(visitor)
-        rows = []
-        for name, path in pages(visitor).items():
-            began = time.perf_counter()
-            while not visitor.is_ready(path):
-                time.sleep(0.1)
-            first = round(1000 * (time.perf_counter() - began))
-            times = [visitor.milliseconds(path) for _ in range(REPEATS)]
-            api = [
-                visitor.milliseconds("/api/v1" + ("/sets" if path == "/" else path)) for _ in range(REPEATS)
-            ]
-            rows.append([name, first, statistics.median(times), max(times), statistics.median(api)])
-        print_table(["Page", "First ms", "Median ms", "Slowest ms", "API median ms"], rows)
-        for form in ("jsonl", "csv") if downloads else ():
-            seconds = visitor.milliseconds(f"/runs/latest/export?format={form}") / 1000
-            print(f"Downloading {form}: {seconds:.1f} s")
-        server.stop()
+async def set_state(store: Store, state: str) -> None:
+    await store.runs.change(
+        2, lambda run: replace(run, state=state, finished_at=run.queued_at if state == "finished" else None)
+    )
+
+
+async def crawl(store: Store) -> None:
+    """Store results as a crawl would. They are run 1's again, so that a kept store stays as it is."""
+    async for page in store.results.scan(1):
+        for first in range(0, len(page), ARRIVING):
+            await store.results.save(page[first : first + ARRIVING])
+            await asyncio.sleep(1)
+
+
+async def measure(folder: str, url: str, arguments: argparse.Namespace) -> list[dict]:
+    async with open_store(StoreSettings(url=url)) as store:
+        users, user = Users(store), User(f"benchmark{time.time_ns()}", admin=True)
+        await users.add(user)
+        keys = [await users.issue(user, kind, None) for kind in ("session", "token")]
+        await set_state(store, "finished")
+        with Serve(folder, url) as server:
+            async with aiohttp.ClientSession(server.url, timeout=aiohttp.ClientTimeout()) as client:
+                visitor = Visitor(client, *keys, server.process.pid)
+                await visitor.until_idle("The finished run")
+                changes = {("Changes", path): await visitor.post(path, body) for path, body in ACTIONS}
+                await visitor.until_idle("After a waiver")
+                timings = [await visitor.every_page(arguments.only) | changes]
+                for path in DOWNLOADS.split() if arguments.downloads else ():
+                    print(f"Downloading {path}: {(await visitor.time(path, 0)).content / 1000:.1f} s")
+                if not arguments.finished:
+                    await set_state(store, "running")
+                    crawling = asyncio.create_task(crawl(store))
+                    await visitor.until_idle("The run in progress")
+                    timings.append(await visitor.every_page(arguments.only))
+                    crawling.cancel()
+            server.stop()
+        await set_state(store, "finished")
+    return timings
+
+
+def show(timings: list[dict], each: bool) -> None:
+    """Of each group of pages, the slowest."""
+    rows = defaultdict(lambda: [[] for _ in timings])
+    for column, found in enumerate(timings):
+        for (group, path), timing in found.items():
+            rows[path if each else group][column].append(timing)
+    shown = Timing._fields if each else Timing._fields[:3]
+    print_table(
+        ["Milliseconds", *(f"{name}{mark}" for mark in ("", " (running)")[: len(timings)] for name in shown)],
+        [
+            [name, *(max((getattr(t, f) for t in own), default="") for own in columns for f in shown)]
+            for name, columns in rows.items()
+        ],
+    )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--results", type=int, default=200_000, help="in each run")
-    parser.add_argument("--runs", type=int, default=2)
     parser.add_argument("--couchdb", action="store_true", help="in place of the embedded store")
-    parser.add_argument(
-        "--keep", metavar="FOLDER", help="keep the store here, and fill it only the first time"
-    )
-    parser.add_argument("--downloads", action="store_true", help="time the exports too")
+    parser.add_argument("--keep", metavar="FOLDER", help="keep the store here, and fill it only once")
+    parser.add_argument("--downloads", action="store_true", help="time the downloads too")
+    parser.add_argument("--each", action="store_true", help="a line for each request, with serve's CPU time")
+    parser.add_argument("--only", metavar="PATTERN", default="", help="only the pages whose paths match")
+    parser.add_argument("--finished", action="store_true", help="leave out the run in progress")
     arguments = parser.parse_args()
+    require_every_route()
     with ExitStack() as stack:
         folder = arguments.keep or stack.enter_context(tempfile.TemporaryDirectory())
         filled = Path(folder, "couchdb" if arguments.couchdb else "store.sqlite").exists()
         url = stack.enter_context(CouchDB(folder)).url if arguments.couchdb else f"{folder}/store.sqlite"
         if not filled:
-            in_another_process(fill, url, arguments.results, arguments.runs)
-        measure(folder, url, arguments.downloads)
+            in_another_process(fill, url, arguments.results, 2)
+        timings = asyncio.run(measure(folder, url, arguments))
+    show(timings, arguments.each)
+    sys.exit(any(max(each.answer, each.again) > TARGET for found in timings for each in found.values()))
 
 
 if __name__ == "__main__":
