@@ -52,8 +52,8 @@ async def test_many_parts_in_other_processes_give_the_same(embedded, monkeypatch
     await embedded.sets.add("zone", {f"d{n:04}.test": {"n": str(n)} for n in range(0, 1300, 2)})
     before, after = await add_run(embedded, results(400)), await add_run(embedded, results(200))
     await Reports(embedded, CATALOGUE).open(before)
-    for module, name in (cache, "PART"), (diff, "BATCH"), (fix_list, "BATCH"):
-        monkeypatch.setattr(module, name, 2)
+    for module, name, size in (cache, "PART", 700), (diff, "BATCH", 2), (fix_list, "BATCH", 2):
+        monkeypatch.setattr(module, name, size)
     report = await Reports(embedded, CATALOGUE).open(after)
     assert len(report.tables.files["domains"]) == 2
     labelled = "SELECT count(*) FROM domains WHERE labels['n']::INTEGER = domain[2:5]::INTEGER"
