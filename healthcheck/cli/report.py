@@ -74,8 +74,8 @@ async def command(
 
 async def print_overview(store: "Store", number: int, catalogue: "Catalogue") -> None:
     """How the run went, its domains by level, and their most common problems."""
+    from healthcheck.report.overview import overview
     from healthcheck.report.render import text
-    from healthcheck.report.reports import overview
 
     run = await store.runs.find(str(number))
     summary = await overview(store, run, catalogue)

@@ -58,7 +58,7 @@ async def count(
         for part, figure, distinct, ipv6, unmeasured, inapplicable, commonest in rows:
             found = {answer: -n for n, answer in commonest or ()}
             counts[part].answers[figure] = Answers(found, distinct, ipv6, unmeasured or 0, inapplicable or 0)
-    _count_problems(scope, counts, examined, causes, cases)
+    count_problems(scope, counts, examined, causes, cases)
     summaries = {part: summarise(each, questions, scope.catalogue) for part, each in counts.items()}
     for part, _, *scores in sizes:
         summaries[part].scores = dict(zip(SCORES, scores, strict=True))
@@ -87,7 +87,7 @@ def _several(chosen: Sql, question: Question) -> Sql:
     )
 
 
-def _count_problems(
+def count_problems(
     scope: Scope, counts: dict[str, Counts], examined: list[Row], causes: list[Row], cases: list[Row]
 ) -> None:
     """A tag's base is the domains that its test case judged, and a cause's those that its cases did."""

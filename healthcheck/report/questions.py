@@ -41,6 +41,11 @@ class Domain:
             return UNMEASURED
         return "yes" if tag in self.tags else self.scope.gap(self.coverage, testcase) or "no"
 
+    def worst_causes(self) -> list[str]:
+        """Each kind as "id LEVEL testcase", at its worst level."""
+        worst = {cause.id: cause for cause in reversed(self.result.causes or ()) if not self.gap}
+        return [f"{id} {each.level} {self.findings[each.findings[0]].testcase}" for id, each in worst.items()]
+
     def no_dns_data(self) -> Gap:
         return INAPPLICABLE if self.coverage.status in ("not-a-zone", "undelegated") else UNMEASURED
 

@@ -12,7 +12,6 @@ from healthcheck.model.catalogue import Catalogue
 from healthcheck.model.run import Run
 from healthcheck.report.counting import count
 from healthcheck.report.coverage import Scope
-from healthcheck.report.figures.overview import QUESTIONS
 from healthcheck.report.kept import SEEN_CHUNK, Head, Kept
 from healthcheck.report.locations import annotate, locate
 from healthcheck.report.run_report import RunReport
@@ -21,18 +20,10 @@ from healthcheck.report.tables.cache import Cache, ShowProgress, no_progress
 from healthcheck.report.tables.connection import Incomplete, Tables
 from healthcheck.store import Store
 
-OVERVIEW = ("outcome", "left-out", "worst-level", "causes")
-
 
 class Point(NamedTuple):
     run: Run
     summary: Summary  # only the scores, and the figures whose rows are fixed
-
-
-async def overview(store: Store, run: Run, catalogue: Catalogue) -> Summary:
-    """The few figures that `scan` ends with."""
-    tables = await Cache(store, catalogue).open(run)
-    return (await count(tables, Scope(run, catalogue), questions=[QUESTIONS[id] for id in OVERVIEW]))[""]
 
 
 class Reports:

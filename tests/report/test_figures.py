@@ -3,14 +3,14 @@ from healthcheck.model.mail import Dmarc, MailPolicy, MailServer, MtaSts, Policy
 from healthcheck.model.operators import operator_of
 from healthcheck.model.result import Place
 from healthcheck.model.web import Certificate, TlsScan, Visit, WebInfo
+from healthcheck.report import overview
 from healthcheck.report.labels import label, labelled, largest
 from healthcheck.report.render.words import percent
-from healthcheck.report.reports import overview
 from healthcheck.report.summary import Row
 from tests.report.support import CATALOGUE, VERSIONS, counts, failed, finding, lame, ns, report_on, result
 
 
-async def test_what_was_not_measured_is_never_healthy(embedded):
+async def test_what_was_not_measured_is_never_healthy(embedded, monkeypatch):
     report = await report_on(
         embedded,
         [
@@ -44,8 +44,10 @@ async def test_what_was_not_measured_is_never_healthy(embedded):
     assert counts(summary, "open-recursion") == ({"no": 3, "yes": 1}, 3, 1)
     assert counts(summary, "spf") == ({}, 8, 0)
     assert "Ann" not in str(summary.figures["left-out"])
-    for name, figure in (await overview(embedded, report.run, CATALOGUE)).figures.items():
-        assert figure == summary.figures[name]
+    for large in 0, 1000:  # from the tables, and without them
+        monkeypatch.setattr(overview, "LARGE", large)
+        brief = await overview.overview(embedded, report.run, CATALOGUE)
+        assert brief.figures == {question.id: summary.figures[question.id] for question in overview.ASKED}
 
 
 async def test_a_problem_has_the_base_of_its_own_test_case(embedded):

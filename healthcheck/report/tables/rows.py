@@ -89,17 +89,16 @@ class _Rows:
         return list(map(ROW["domains"], *columns))
 
     def _facts(self, domain: Domain) -> tuple[object, ...]:
-        result, findings, scores, counted = domain.result, domain.findings, domain.scores, not domain.gap
+        result, scores = domain.result, domain.scores
         remark = result.failed or result.excluded or result.partial
-        worst = {cause.id: cause for cause in reversed(result.causes or ()) if counted}
         return (
             *(self._run, result.domain, in_unicode(result.domain)),
             *(self._labels.get(result.domain, {}), result.start),
             *(remark and result.in_words(remark), scores.overall, scores.dns, grade(scores.dns)),
             *(scores.mail, grade(scores.mail), scores.web, grade(scores.web)),
             self._examined(domain.coverage),
-            [" ".join((id, each.level, findings[each.findings[0]].testcase)) for id, each in worst.items()],
-            {finding.testcase for finding in domain.problems if counted},
+            domain.worst_causes(),
+            {finding.testcase for finding in domain.problems if not domain.gap},
             unheard(result),
             result.dns and result.dns.rname,
         )
