@@ -1,274 +1,84 @@
-"""Time the store's commands on made-up runs, small and large: python -m benchmarks.commands"""
+"""Time the commands on made-up runs, small and large: python -m benchmarks.commands [--couchdb] [--large N]
+
+benchmarks.reports has the reports, benchmarks.imports the sets, and benchmarks.fleet what needs a network.
+"""
 
 import argparse
-import asyncio
-import multiprocessing
 import random
 import shlex
-import string
 import sys
 import tempfile
-import time
-from concurrent.futures import ProcessPoolExecutor
-from contextlib import ExitStack
-from functools import cache
-from pathlib import Path
 
-from benchmarks.imports import register
-from benchmarks.timing import HEALTHCHECK, Timing, print_table, timed
-from healthcheck.services.process import garbage_collected_seldom
-from tests.support.services import CouchDB
+from benchmarks.made_up import LARGE, in_another_process, made_up_store, name_of
+from benchmarks.timing import HEALTHCHECK, Timing, compile_package, print_table, timed
 
-STORES, SMALL = ("SQLite", "CouchDB"), 100
-FILLERS = 2  # processes
-PROVIDERS, HOSTERS = 5000, 20_000
-SELF_HOSTED = 0.1  # the share of domains whose name, mail and web servers no other domain uses
-
-
-def zipf(rng: random.Random, size: int) -> int:
-    return int(size ** rng.random())
-
-
-def address(block: int, number: int) -> str:
-    return f"{block}.{number >> 16}.{number >> 8 & 255}.{number & 255}"
-
-
-def name_of(number: int, rng: random.Random) -> str:
-    return "".join(rng.choices("abcdefghijklmnopqrstuvwxyz", k=rng.randint(4, 12))) + f"{number}.se"
-
-
-@cache
-def arguments_of(testcase: str, tag: str) -> list[str]:
-    from healthcheck.config import Settings
-    from healthcheck.services.catalogue import catalogue
-
-    sentence = catalogue(Settings()).tag(testcase, tag).sentence
-    return [name for _, name, _, _ in string.Formatter().parse(sentence) if name]
+SMALL = 100
+OPT_OUTS = 0.05  # for each result
+QUERY = "SELECT labels.registrar, avg(score) FROM domains GROUP BY 1"
+# In the order that they must run in. What starts with `healthcheck.` is Python.
+COMMANDS = {
+    "`--help`": "--help",
+    "`status`": "status",
+    "`run list`": "run list",
+    "`run show`": "run show 1",
+    "`history`": f"history {name_of(0, random.Random(0))}",
+    "`optout add`, with one for every 20 results": "optout add example.se --reason asked",
+    "`optout list`": "optout list",
+    "`optout remove`": "optout remove example.se",
+    "The first `query`, which builds the tables": f"query '{QUERY}' --run 1",
+    "`query`, again": f"query '{QUERY}' --run 1",
+    "`export --format parquet`": "export 1 --format parquet --output {folder}/exported",
+    "`export --level ERROR`": "export 1 --level ERROR",
+    "`cds`": "cds 1",
+    "Python: `runs`": "healthcheck.runs()",
+    "Python: `tables`, and that query": f"healthcheck.tables(1).execute('{QUERY}').fetchall()",
+    "Python: all `results`": "healthcheck.results(1)",
+    "`run archive`": "run archive 1 --yes",
+    "`run delete`": "run delete 2 --yes",
+}
 
 
-def made_up(number: int, run: int, tags: dict[str, list[tuple[str, str, object]]]):
-    """A result of all the default collectors, as large as a crawl's: 7 kB, with six or seven findings.
-
-    The largest provider has a lame server in run 2.
-    """
-    from healthcheck.model import dns, mail, web
-    from healthcheck.model.finding import Finding, Level
-    from healthcheck.model.impact import Impact
-    from healthcheck.model.result import Place, Result
-
-    rng = random.Random(number)
-    domain = name_of(number, rng)
-    alone = rng.random() < SELF_HOSTED
-    provider, hoster = (HOSTERS + number,) * 2 if alone else (zipf(rng, PROVIDERS), zipf(rng, HOSTERS))
-    operator, asn = domain if alone else f"provider{provider}.net", (64500 + provider % 900,)
-    servers = [
-        dns.NameServer(f"ns{k}.{operator}", ip, asn)
-        for k in (1, 2)
-        for ip in (address(10 + k, provider), f"2001:db8:{k}::{provider >> 16:x}:{provider & 0xFFFF:x}")
-    ]
-    named = [f"{server.name}/{server.address}" for server in servers]
-    mx, mx_ip, site = f"mx.{operator}", address(20, provider), address(30, hoster)
-
-    def findings(area: str, seed: int, most: int, **args: str) -> list[Finding]:
-        """Most faults come with the host, and a few are the domain's own."""
-        choices, host = tags[area], random.Random(seed)
-        picks = {zipf(host, len(choices)) for _ in range(host.randint(1, most))}
-        picks |= {zipf(rng, len(choices))} if rng.random() < 0.2 else set()
-        return [
-            Finding(level, case, tag, {name: args.get(name, seed % 7) for name in arguments_of(case, tag)})
-            for case, tag, level in (choices[n - 1] for n in picks if choices)
-        ]
-
-    found = findings("dns", provider, 5, ns_list=";".join(named), ns=named[0], domain=domain)
-    if run == 2 and provider == 1:
-        lame = "connectivity01", "CN01_NO_RESPONSE_UDP"
-        found += [Finding(Level.WARNING, *lame, {"ns": server}) for server in named[:2]]
-    signed, now = rng.random() < 0.5, time.time()
-    digest, expires = f"{rng.getrandbits(256):064x}", now + rng.randint(-5, 90) * 86400
-    details = now - 86400 * 30, None, (domain, f"www.{domain}"), "EC", 256, "sha256", digest
-    certificate = web.Certificate(f"CN=www.{domain}", "CN=Example CA", expires, True, True, *details)
-    keys = [dns.Key(rng.getrandbits(16), 13, flags, 256) for flags in (256, 257)]
-    ds, signers = [dns.ParentDs(keys[1].tag, 13, 2, digest)], {"DNSKEY": [keys[1].tag], "SOA": [keys[0].tag]}
-    dnssec = dns.Dnssec("valid", (13,), ds, keys, signers, int(expires), "nsec3")
-    answers = dict.fromkeys(("A", "AAAA", "MX", "TXT", "www", "_dmarc"), "working")
-    software = rng.choice(["nginx", "Apache", "Microsoft IIS", "LiteSpeed"])
-    page = {
-        "raw_type": f"{software}/1.2",
-        "content_length": 33_000,
-        "redirect_urls": [f"https://www.{domain}/"],
-    }
-    visits = [
-        web.Visit(f"{scheme}://{host}/", site, 200, software, "1.2", "text/html", "utf-8", **page)
-        for host in (f"www.{domain}", domain)
-        for scheme in ("http", "https")
-    ]
-    places = [("nameserver", server.name, server.address) for server in servers]
-    places += [("mailserver", mx, mx_ip), ("webserver", f"www.{domain}", site)]
-    return Result(
-        domain,
-        run,
-        now,
-        now,
-        unmeasured={"dkim-not-found": ["dkim"]},
-        inapplicable=[f"dnssec{n:02}" for n in range(13 if signed else 1, 19)] + ["caa", "mta-sts", "dane"],
-        impact=Impact("working", "working", "working"),
-        dns=dns.Dns(
-            "served",
-            "se",
-            servers,
-            dnssec if signed else dns.Dnssec("unsigned"),
-            answers,
-            1,
-            f"noc.{operator}",
-        ),
-        dnscheck=found,
-        dkim=mail.MailPolicy(
-            spf=mail.Spf("valid", "v=spf1 mx -all"),
-            dmarc=mail.Dmarc("valid", policy="reject") if rng.random() < 0.4 else mail.Dmarc("absent"),
-            mta_sts=mail.MtaSts("absent"),
-            tls_rpt=mail.Policy("absent"),
-            mx=[mail.Exchanger(mx, 10, [mx_ip])],
-        ),
-        mailservers=[
-            mail.MailServer(mx, mx_ip, f"{mx} ESMTP", starttls=True, certificate=certificate, dane="absent")
-        ],
-        mailcheck=findings("mail", provider, 3, host=mx, ip=mx_ip),
-        webinfo=web.WebInfo(*visits[:2], True, True, rng.random() < 0.3, f"www.{domain}", *visits[2:]),
-        whatweb=[web.WhatWeb(visits[1].url, f"Welcome to {domain}", [software])],
-        sslscan_web=web.TlsScan(f"www.{domain}", site, "TLSv1.3", certificate, issuers=[certificate]),
-        webcheck=findings("web", hoster, 3, host=f"www.{domain}", ip=site),
-        geoip=[Place(*place, 6 if ":" in place[2] else 4, asn, None, "SE", "Sweden") for place in places],
-    )
-
-
-async def fill(url: str, count: int, runs: int) -> None:
-    from healthcheck.config import load
-    from healthcheck.model.run import Run
-    from healthcheck.store import open_store
-
-    with ProcessPoolExecutor(FILLERS) as pool:
-        shares = [pool.submit(fill_share, url, range(n, count, FILLERS), runs) for n in range(FILLERS)]
-    for share in shares:
-        share.result()
-    settings = load(flags={"store.url": url})
-    async with open_store(settings.store) as store:
-        for first in range(0, count, 5000):
-            rngs = map(random.Random, range(first, min(first + 5000, count)))
-            labels = {
-                name_of(n, rng): {"registrar": f"R{zipf(rng, 200)}"} for n, rng in enumerate(rngs, first)
-            }
-            await store.sets.add("zone", labels)
-        for run in range(1, runs + 1):
-            done = {"collect": settings.crawl.collect, "total": count, "finished_at": time.time()}
-            await store.runs.add(Run(run, "zone", time.time(), **done))
-
-
-def fill_share(url: str, numbers: range, runs: int) -> None:
+async def add_opt_outs(url: str, count: int) -> None:
     from msgspec import json
-    from msgspec.structs import replace
 
-    from healthcheck.config import load
-    from healthcheck.engine.checks.causes.attribution import causes_of
-    from healthcheck.model.result import Result
-    from healthcheck.services.catalogue import catalogue
+    from healthcheck.config.store import Store
+    from healthcheck.model.optout import OptOut
     from healthcheck.store import open_store
 
-    settings = load(flags={"store.url": url})
-    tags = {"dns": [], "mail": [], "web": []}
-    for name, case in catalogue(settings).cases.items():
-        area = {"mail": "mail", "smtp": "mail", "web": "web", "tls": "web"}.get(case.area, "dns")
-        if case.area != "basic" and not name.startswith(("connectivity01", "nameserver06", "takeover")):
-            tags[area] += [(name, tag, info.level) for tag, info in case.tags.items() if info.cause]
-    json.decode(json.encode(made_up(0, 1, tags)), type=Result)  # an unreadable one would be quick to count
-
-    def result_of(number: int, run: int, first: Result | None = None) -> Result:
-        if first and first.dns.nameservers[0].name != "ns1.provider1.net":
-            return replace(first, testrun=run)
-        result = made_up(number, run, tags)
-        result.causes = causes_of(result)
-        return result
-
-    async def save() -> None:
-        async with open_store(settings.store) as store:
-            for start in range(0, len(numbers), 500):
-                firsts = {number: result_of(number, 1) for number in numbers[start : start + 500]}
-                await store.results.save(firsts.values())
-                for run in range(2, runs + 1):
-                    await store.results.save([result_of(n, run, first) for n, first in firsts.items()])
-
-    with garbage_collected_seldom():
-        asyncio.run(save())
+    optouts = [OptOut("domain", f"shy{n}.se", "no-contact", "asked", 1) for n in range(count)]
+    async with open_store(Store(url=url)) as store:
+        await store.database("optout").put({each.target: json.encode(each) for each in optouts})
 
 
-def in_another_process(function, *arguments) -> None:
-    """A command's peak memory counts its parent's, so this process stays small."""
-    process = multiprocessing.Process(target=lambda: asyncio.run(function(*arguments)))
-    process.start()
-    process.join()
-    if process.exitcode:
-        raise SystemExit(process.exitcode)
+def words_of(command: str, folder: str) -> list[str]:
+    if command.startswith("healthcheck."):
+        return [sys.executable, "-c", f"import healthcheck\nfor _ in {command}: pass"]
+    return [*HEALTHCHECK, *(word.format(folder=folder) for word in shlex.split(command))]
 
 
-def commands(folder: Path, count: int) -> dict[str, str]:
-    """Each row's title and arguments, in the order that they must run in."""
-    with (folder / "list.csv").open("w") as file:
-        file.writelines(register(count))
-    return {
-        "--help": "--help",
-        "set add": f"set add listed {shlex.quote(file.name)}",
-        "set show": "set show listed",
-        "set sample": "set sample some 10% --from listed",
-        "enqueue": "enqueue listed",
-        "status": "status",
-        "run list": "run list",
-        "run show": "run show 1",
-        "report, the first": "report 1",
-        "report, stored": "report 1",
-        "report --by": "report 1 --by registrar",
-        "report --format html": "report 1 --format html",
-        "fixes": "fixes 1",
-        "fixes --format json": "fixes 1 --format json",
-        "diff": "diff 1 2",
-        "history": f"history {name_of(0, random.Random(0))}",
-        "export": "export 1",
-        "export --level ERROR": "export 1 --level ERROR",
-        "export --format csv": "export 1 --format csv",
-        "run archive": "run archive 1 --yes",
-        "run delete": "run delete 2 --yes",
-    }
-
-
-def measure(kind: str, count: int) -> dict[str, Timing]:
-    with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
-        url = stack.enter_context(CouchDB(folder)).url if kind == "CouchDB" else f"{folder}/store.sqlite"
-        in_another_process(fill, url, count, 2)
-        timings = {}
-        for title, arguments in commands(Path(folder), count).items():
-            env = {"HEALTHCHECK_STORE__URL": url, "XDG_DATA_HOME": folder}
-            timing = timings[title] = timed(*HEALTHCHECK, *shlex.split(arguments), env=env, keep=False)
-            print(
-                f"{kind}, {count:,}: {title}: {timing.clock:.2f} s, {timing.cpu:.2f} CPU s", file=sys.stderr
-            )
-        return timings
+def measure(count: int, couchdb: bool) -> list[Timing]:
+    with tempfile.TemporaryDirectory() as folder, made_up_store(folder, count, 2, couchdb) as (url, server):
+        in_another_process(add_opt_outs, url, round(count * OPT_OUTS))
+        env = {"HEALTHCHECK_STORE__URL": url, "XDG_DATA_HOME": folder}
+        return [
+            timed(*words_of(each, folder), env=env, keep=False, server=server) for each in COMMANDS.values()
+        ]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--large", type=int, default=200_000, help="domains in the large set and its runs")
-    parser.add_argument("--only", choices=STORES, help="one of the stores")
+    parser.add_argument("--large", type=int, default=LARGE, help="results in each large run")
+    parser.add_argument("--couchdb", action="store_true", help="in place of SQLite")
     arguments = parser.parse_args()
-    columns = {
-        f"{kind} {count:,}": measure(kind, count)
-        for kind in ([arguments.only] if arguments.only else STORES)
-        for count in (SMALL, arguments.large)
-    }
-    rows = []
-    for title in next(iter(columns.values())):
-        timings = [column[title] for column in columns.values()]
-        rows.append(
-            [title, *(each.clock for each in timings), round(max(each.megabytes for each in timings))]
-        )
-    print_table(["Clock s", *columns, "Peak MB"], rows)
+    compile_package()
+    small, large = (measure(count, arguments.couchdb) for count in (SMALL, arguments.large))
+    served = ["Server's CPU s"] * arguments.couchdb
+    headings = f"{SMALL} results, s", f"{arguments.large:,} results, s", "CPU s", "Peak MB", *served
+    rows = [
+        [title, few.clock, *many.cells, many.server_cpu][: len(headings) + 1]
+        for title, few, many in zip(COMMANDS, small, large, strict=True)
+    ]
+    print_table(["CouchDB" if arguments.couchdb else "SQLite", *headings], rows)
 
 
 if __name__ == "__main__":

@@ -20,7 +20,7 @@ from typing import NamedTuple
 import aiohttp
 from msgspec.structs import replace
 
-from benchmarks.commands import fill, in_another_process, name_of
+from benchmarks.made_up import fill, in_another_process, name_of
 from benchmarks.ondemand import cpu_seconds
 from benchmarks.timing import print_table
 from healthcheck.config.store import Store as StoreSettings

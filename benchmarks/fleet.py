@@ -15,8 +15,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 from benchmarks import lab
-from benchmarks.store import cpu_of
-from benchmarks.timing import HEALTHCHECK, Timing, print_table, timed
+from benchmarks.timing import HEALTHCHECK, Timing, cpu_of, print_table, timed
 from tests.crawl.support import children_of, kill_host
 from tests.support.services import CouchDB, Redis
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from benchmarks.commands import FILLERS, in_another_process, made_up
+from benchmarks.made_up import FILLERS, in_another_process, made_up
 from benchmarks.timing import HEALTHCHECK, Timing, print_table, timed
 
 REGISTRARS, WEEK = 100, 7 * 86_400

@@ -5,7 +5,7 @@ import sys
 import tempfile
 from contextlib import ExitStack
 
-from benchmarks.commands import fill, in_another_process
+from benchmarks.made_up import fill, in_another_process
 from benchmarks.timing import HEALTHCHECK, print_table, timed
 from tests.support.services import CouchDB
 

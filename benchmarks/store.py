@@ -3,17 +3,15 @@
 python -m benchmarks.store [DOMAINS]
 """
 
-import os
 import resource
 import sys
 import tempfile
 import time
 from contextlib import contextmanager
-from pathlib import Path
 
 import uvloop
 
-from benchmarks.timing import print_table
+from benchmarks.timing import cpu_of, print_table
 from healthcheck.config import load
 from healthcheck.model.dns import Dns, Dnssec, NameServer
 from healthcheck.model.finding import Finding, Level
@@ -35,13 +33,6 @@ def result_for(item, n):
     findings = [Finding(Level.NOTICE, "nameserver10", "N10_UNEXPECTED_RCODE", {"ns_list": names})] * 7
     dns = Dns("served", "example", servers, Dnssec("unsigned"))
     return Result(item.domain, item.testrun, time.time(), time.time(), dns=dns, dnscheck=findings)
-
-
-def cpu_of(server):
-    if server is None:
-        return 0.0
-    user, system = Path(f"/proc/{server.pid}/stat").read_text().split()[13:15]
-    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
 
 
 async def measure(url, size, server=None):

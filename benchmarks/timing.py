@@ -1,5 +1,6 @@
 """Run a command and say what it cost."""
 
+import compileall
 import os
 import subprocess
 import sys
@@ -7,10 +8,8 @@ import tempfile
 import time
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-
-from rich.console import Console
-from rich.markup import escape
-from rich.table import Column, Table
+from itertools import zip_longest
+from pathlib import Path
 
 HEALTHCHECK = [sys.executable, "-m", "healthcheck"]
 
@@ -23,6 +22,7 @@ class Timing:
     cpu: float
     megabytes: float
     output: str
+    server_cpu: float = 0
 
     HEADINGS = ("Clock s", "CPU s", "Peak MB")
 
@@ -32,7 +32,11 @@ class Timing:
 
 
 def timed(
-    *command: object, env: Mapping[str, str] | None = None, statuses: Sequence[int] = (0,), keep: bool = True
+    *command: object,
+    env: Mapping[str, str] | None = None,
+    statuses: Sequence[int] = (0,),
+    keep: bool = True,
+    server=None,
 ) -> Timing:
     """`env` adds to the environment. Without `keep`, the output is thrown away.
 
@@ -40,7 +44,7 @@ def timed(
     """
     words = [str(word) for word in command]
     with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
-        began = time.perf_counter()
+        began, served = time.perf_counter(), cpu_of(server)
         process = subprocess.Popen(
             words,
             stdin=subprocess.DEVNULL,
@@ -55,17 +59,34 @@ def timed(
         errors.seek(0)
         if process.returncode not in statuses:
             sys.exit(f"{' '.join(words)} ended with status {process.returncode}:\n{errors.read()}")
-        return Timing(clock, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, output.read())
+        cpu = usage.ru_utime + usage.ru_stime
+        return Timing(clock, cpu, usage.ru_maxrss / 1024, output.read(), cpu_of(server) - served)
+
+
+def compile_package() -> None:
+    """An installed package has its bytecode, which a work tree may lack."""
+    compileall.compile_dir(Path(__file__).parents[1] / "healthcheck", quiet=1)
+
+
+def cpu_of(server) -> float:
+    """The CPU seconds so far of whatever has a `pid`, and 0 for None."""
+    if server is None:
+        return 0.0
+    user, system = Path(f"/proc/{server.pid}/stat").read_text().split()[13:15]
+    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    table = Table(headings[0], *(Column(heading, justify="right") for heading in headings[1:]), box=None)
-    for row in rows:
-        table.add_row(*map(_cell, row))
-    Console(width=160).print(table)
+    """In Markdown, for docs/performance.md."""
+    lines = [list(headings), *([_cell(value) for value in row] for row in rows)]
+    first, *widths = (max(3, *map(len, column)) for column in zip_longest(*lines, fillvalue=""))
+    lines.insert(1, ["-" * first, *(":".rjust(width, "-") for width in widths)])
+    for title, *cells in lines:
+        print("|", " | ".join([title.ljust(first), *map(str.rjust, cells, widths)]), "|")
+    print(flush=True)
 
 
 def _cell(value: object) -> str:
     if isinstance(value, float):
-        return f"{value:,.2f}"
-    return f"{value:,}" if isinstance(value, int) else escape(str(value))
+        return f"{value:,.{(value < 10) + (value < 100)}f}"
+    return f"{value:,}" if isinstance(value, int) else str(value)

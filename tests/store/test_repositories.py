@@ -79,12 +79,15 @@ async def test_results_and_name_servers_are_stored_under_their_run(store, crawle
 
 async def test_a_run_is_read_in_parts_that_can_be_pickled(store):
     assert [part async for part in store.results.parts(1, 2)] == []
+    assert (await store.results.reader(1, ["a.se"]))() == {}
     domains = [f"d{n:04}.se" for n in range(2500)]
     await store.results.save([*(Result(domain, 1, 1, 2) for domain in domains), Result("a.se", 10, 1, 2)])
     parts = [pickle.loads(pickle.dumps(part)) async for part in store.results.parts(1, 1200)]
     assert [part.last for part in parts] == ["d1199.se", "d2399.se", "d2499.se"]
     assert [json.loads(body)["domain"] for part in parts for body in part.read()] == domains
     assert [domain async for page in store.results.domains(1) for domain in page] == domains
+    read = pickle.loads(pickle.dumps(await store.results.reader(1, ["a.se", "d0007.se"])))
+    assert {domain: json.loads(body)["domain"] for domain, body in read().items()} == {"d0007.se": "d0007.se"}
 
 
 async def test_a_failure_never_replaces_a_result(store):

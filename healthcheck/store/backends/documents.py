@@ -46,6 +46,9 @@ class Database(Protocol):
     async def get(self, ids: Collection[str]) -> dict[str, bytes]:
         """Those of the documents that exist."""
 
+    async def reader(self, ids: Collection[str]) -> Callable[[], dict[str, bytes]]:
+        """Like `get`, as a function that can be pickled, so that the process that needs them reads them."""
+
     async def put(self, documents: Mapping[str, bytes]) -> Refusals:
         """Store the documents, replacing any with the same id."""
 

@@ -11,7 +11,7 @@ and would hold the file's write lock meanwhile.
 import asyncio
 import os
 import time
-from collections.abc import AsyncIterator, Collection, Iterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Collection, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, closing, contextmanager, suppress
 from functools import partial
@@ -19,6 +19,7 @@ from pathlib import Path
 from typing import Any, cast
 
 import apsw
+from msgspec import json
 
 from healthcheck.errors import BadInput, Unavailable
 from healthcheck.store.backends.documents import (
@@ -117,10 +118,14 @@ def _translating_errors(path: Path) -> Iterator[None]:
         raise Unavailable(f"cannot use the store {path}: {error}{advice}") from None
 
 
-def _query_anew(path: Path, timeout: float, sql: str, parameters: Sequence[Value]) -> list[Any]:
-    """One column, through a connection of its own, as another process needs."""
+def _read_anew(path: Path, timeout: float, table: str, sql: str, *parameters: Value) -> dict[str, bytes]:
+    """Documents by id, through a connection of its own, as another process needs."""
     with closing(_connect(path, timeout)) as connection, _translating_errors(path):
-        return [value for (value,) in connection.execute(sql, parameters)]
+        return dict(connection.execute(sql, parameters)) if connection.table_exists(None, table) else {}
+
+
+def _bodies(read: Callable[..., dict[str, bytes]], *arguments: Value) -> list[bytes]:
+    return list(read(*arguments).values())
 
 
 class Sqlite:
@@ -136,7 +141,7 @@ class Sqlite:
         self.path: Path | None = path
         self.where, self.cache = str(path), Path(f"{path.absolute()}-tables", prefix)
         self._file, self._prefix = path, prefix
-        self.query_anywhere = partial(_query_anew, path.absolute(), timeout)
+        self.read_anew = partial(_read_anew, path.absolute(), timeout)
         self._reader, self._writer, self._thread = reader, writer, thread
 
     def database(self, name: str) -> "Table":
@@ -178,7 +183,7 @@ class Table:
 
     def __init__(self, file: Sqlite, name: str) -> None:
         self._query, self._in_thread = partial(file.query, name), partial(file.in_thread, name)
-        self._query_anywhere = file.query_anywhere
+        self._read_anew = partial(file.read_anew, name)
         self._table = '"' + name.replace('"', '""') + '"'
         self._create = f"CREATE TABLE IF NOT EXISTS {self._table} (id TEXT PRIMARY KEY, body TEXT NOT NULL)"
         self._select = f"SELECT id, CAST(body AS BLOB) FROM {self._table}"
@@ -188,6 +193,10 @@ class Table:
         for batch in _batches(list(ids)):
             found.update(await self._query(f"{self._select} WHERE {_among(batch)}", batch))
         return found
+
+    async def reader(self, ids: Collection[str]) -> Callable[[], dict[str, bytes]]:
+        sql = f"{self._select} WHERE id IN (SELECT value FROM json_each(?))"
+        return partial(self._read_anew, sql, json.encode(list(ids)).decode())
 
     async def put(self, documents: Mapping[str, bytes]) -> Refusals:
         return await self._insert(documents, "UPDATE SET body = excluded.body")
@@ -226,10 +235,10 @@ class Table:
 
     async def parts(self, prefix: str, size: int) -> AsyncIterator[Part]:
         last_id = f"SELECT max(id) FROM (SELECT id FROM {self._table} WHERE {RANGE} ORDER BY id LIMIT ?)"
-        bodies = f"SELECT CAST(body AS BLOB) FROM {self._table} WHERE id BETWEEN ? AND ? ORDER BY id"
+        between = f"{self._select} WHERE id BETWEEN ? AND ? ORDER BY id"
         start, end = _range(prefix)
         while (rows := await self._query(last_id, (start, end, size))) and (last := rows[0][0]):
-            yield Part(last.removeprefix(prefix), partial(self._query_anywhere, bodies, (start, last)))
+            yield Part(last.removeprefix(prefix), partial(_bodies, self._read_anew, between, start, last))
             start = last + "\0"
 
     async def count(self, prefix: str = "") -> int:

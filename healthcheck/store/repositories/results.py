@@ -68,6 +68,14 @@ def _id(run: int, domain: str) -> str:
     return f"{run}-{domain}"
 
 
+def _domain_of(id: str) -> str:
+    return id.partition("-")[2]
+
+
+def _by_domain(read: Callable[[], dict[str, bytes]]) -> dict[str, bytes]:
+    return {_domain_of(id): body for id, body in read().items()}
+
+
 def _unstorable(result: Result, error: object) -> bytes:
     failed = RunFailure.UNSTORABLE(error=error)
     return _encode(Result(result.domain, result.testrun, result.start, result.finish, failed=failed))
@@ -114,7 +122,12 @@ class Results:
         """The documents as they are stored, by domain."""
         database = await self._databases.of(RESULTS, run)
         found = await database.get([_id(run, domain) for domain in domains])
-        return {id.partition("-")[2]: body for id, body in found.items()}
+        return {_domain_of(id): body for id, body in found.items()}
+
+    async def reader(self, run: int, domains: Iterable[str]) -> Callable[[], dict[str, bytes]]:
+        """Like `get_raw`, for another process to call."""
+        database = await self._databases.of(RESULTS, run)
+        return partial(_by_domain, await database.reader([_id(run, domain) for domain in domains]))
 
     async def history(self, domain: str, runs: Iterable[int]) -> list[Result]:
         """The domain's result in each of the runs that has one, oldest first."""
@@ -141,7 +154,7 @@ class Results:
     async def domains(self, run: int) -> AsyncIterator[list[str]]:
         """Pages of the domains that have a result, in order."""
         async for ids in id_pages(await self._databases.of(RESULTS, run), _id(run, "")):
-            yield [id.partition("-")[2] for id in ids]
+            yield [_domain_of(id) for id in ids]
 
     async def scan(self, run: int, after: str = "") -> AsyncIterator[list[Result]]:
         async for bodies in self.raw(run, after):

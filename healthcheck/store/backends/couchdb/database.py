@@ -4,7 +4,7 @@ So there is no view to wait for, and no id is ever part of a URL's path.
 """
 
 import asyncio
-from collections.abc import AsyncIterator, Collection, Mapping
+from collections.abc import AsyncIterator, Callable, Collection, Mapping
 from functools import partial
 
 from msgspec import json
@@ -35,6 +35,9 @@ class CouchDatabase:
 
     async def get(self, ids: Collection[str]) -> dict[str, bytes]:
         return {id: row.body for id, row in (await self._look_up(ids, documents=True)).items()}
+
+    async def reader(self, ids: Collection[str]) -> Callable[[], dict[str, bytes]]:
+        return partial(dict, await self.get(ids))
 
     async def put(self, documents: Mapping[str, bytes]) -> Refusals:
         refusals: Refusals = {}
