@@ -9,6 +9,7 @@ from healthcheck.model.run import Run
 from healthcheck.report.counting import count, count_problems
 from healthcheck.report.coverage import INAPPLICABLE, UNMEASURED, Coverage, Scope
 from healthcheck.report.figures.overview import QUESTIONS
+from healthcheck.report.private import without_optout_reasons
 from healthcheck.report.questions import Domain
 from healthcheck.report.summary import TOP, Answers, Counts, Summary, summarise
 from healthcheck.report.tables.cache import Cache
@@ -26,7 +27,7 @@ async def overview(store: Store, run: Run, catalogue: Catalogue) -> Summary:
     examined, causes = Counter[Coverage](), Counter[tuple[Coverage, str]]()
     async for bodies in store.results.raw(run.testrun):
         for body in bodies:
-            domain = Domain(store.results.decode(body), scope)
+            domain = Domain(store.results.decode(without_optout_reasons(body)), scope)
             examined[domain.coverage] += 1
             for worst in domain.worst_causes():
                 causes[domain.coverage, worst] += 1
