@@ -227,13 +227,24 @@ def _note(entry: Entry) -> str:
 
 def _print_progress(progress: Sequence[Progress]) -> None:
     print_table(
-        ("Recipient", "Letters", "Last", "Told of", "Fixed", "Share", "Median days", "Returned"),
+        (
+            "Recipient",
+            "Letters",
+            "Last",
+            "Told of",
+            "Fixed",
+            "Share",
+            "Median days",
+            "Returned",
+            "Not measured",
+        ),
         [
             (
                 *(each.recipient, each.letters, each.last_letter, f"{each.notified:,}", f"{each.fixed:,}"),
                 "-" if each.share_fixed is None else f"{each.share_fixed:.0%}",
                 "-" if each.median_days is None else each.median_days,
                 f"{each.returned:,}",
+                f"{each.unmeasured:,}",
             )
             for each in progress
         ],

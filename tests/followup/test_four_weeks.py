@@ -72,7 +72,7 @@ async def test_four_weeks(registry_on_both, clock):
     assert ("Thank you" in thanks.text, "lasting.test" in thanks.text, thanks.notes) == (True, True, {})
     assert "passing.test" not in thanks.text
     summary = {row["recipient"]: row for row in await registry.json("followup", "summary")}
-    assert [(row["share_fixed"], row["median_days"]) for row in summary.values()] == [(1, 7), (0, None)]
+    assert [(row["share_fixed"], row["median_days"]) for row in summary.values()] == [(1, 7), (None, None)]
 
     await week()
     await registry("run", "archive", 3, "--yes")

@@ -83,6 +83,9 @@ async def test_a_change_of_rules_fixes_nothing(registry, rules):
     await add_run(registry.store, [result("a.test")], **rules)
     rows = {row["cause"]: row for row in await registry.json("followup", "list")}
     assert (rows["open-recursion"]["state"], rows["open-recursion"]["unmeasured"]) == ("notified", True)
+    [told] = await registry.json("followup", "summary")
+    assert told["unmeasured"] == sum(row["unmeasured"] for row in rows.values())
+    assert told["share_fixed"] == (1 if told["fixed"] else None)
     fixed = [cause for cause, row in rows.items() if row["state"] == "fixed"]
     assert fixed == [group["cause"] for group in changes["fixed"]]
     template = registry.folder / "thanks.txt"

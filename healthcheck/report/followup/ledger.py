@@ -48,7 +48,8 @@ class Progress(Struct):
     notified: int
     fixed: int
     returned: int
-    share_fixed: float | None
+    unmeasured: int  # not fixed, but the latest run could not tell
+    share_fixed: float | None  # of the others
     median_days: float | None  # from the first letter to the run that found the fix
 
 
@@ -89,16 +90,17 @@ WITH outcomes AS (
     SELECT recipient, min(fixed) AS fixed,
         bool_and(returned AND fixed IS NULL AND testrun < since_run) AS back,
         greatest(min(fixed) - min(sent) FILTER (testrun >= since_run), 0) / {DAY} AS days,
-        bool_or(testrun >= since_run) AS timed
+        bool_or(testrun >= since_run) AS timed, bool_and(fixed IS NULL AND last_run < ?) AS unmeasured
     FROM told JOIN (FROM ledger WHERE rank = 1) USING (domain, cause) GROUP BY recipient, domain, cause
 ),
 totals AS (
     SELECT recipient, count(*) AS entries, count(fixed) AS fixes, count(*) FILTER (back) AS back,
-        median(days) FILTER (timed AND fixed IS NOT NULL) AS days
+        count(*) FILTER (unmeasured) AS unmeasured, median(days) FILTER (timed AND fixed IS NOT NULL) AS days
     FROM outcomes GROUP BY recipient
 )
 SELECT recipient, count(*), {day_of("max(sent)")}, coalesce(min(entries), 0), coalesce(min(fixes), 0),
-    coalesce(min(back), 0), round(min(fixes / entries), 4), round(min(days), 1)
+    coalesce(min(back), 0), coalesce(min(unmeasured), 0),
+    round(min(fixes / nullif(entries - unmeasured, 0)), 4), round(min(days), 1)
 FROM notices LEFT JOIN totals USING (recipient) GROUP BY recipient ORDER BY recipient"""
 
 
@@ -189,7 +191,7 @@ class Ledger:
         return {state: found.get(state, 0) for state in STATES}
 
     async def progress(self) -> list[Progress]:
-        return [Progress(*row) for row in await self.tables.rows(_PROGRESS)]
+        return [Progress(*row) for row in await self.tables.rows(_PROGRESS, self.run.testrun)]
 
     async def unfixed(self, selection: Selection) -> dict[str, str]:
         """The chosen causes that are not fixed, each with its domains as a notice has them."""
