@@ -126,7 +126,7 @@ def _member(row: Row, layout: Layout) -> Member:
     return domain, {
         layout.heading(column): value
         for column, text in enumerate(cells)
-        if column != layout.column and (value := " ".join(text.split()))
+        if column != layout.column and (value := " ".join(text.replace("\0", " ").split()))
     }
 
 

@@ -38,6 +38,9 @@ async def add_lists(
 ) -> tuple[str, SetChange]:
     """Add files and domains to a set, which is made if need be. Gives its name as it is stored."""
     name = await take_name(store, typed, reporter.say)
+    for other in await store.sets.names() if not await store.sets.exists(name) else ():
+        if other.casefold() == name.casefold():
+            reporter.say(f"{name} is a new set beside {other}, since case matters in a set's name.")
     return name, await sets.add_to_set(store, name, lists, settings.input, form, reporter)
 
 

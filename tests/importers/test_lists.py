@@ -188,6 +188,10 @@ def test_repeated_headings_lose_no_label():
     assert read("domain,tag,tag\na.example,x,y\n")[0] == {"a.example": {"tag": "x", "tag 3": "y"}}
 
 
+def test_the_padding_of_a_fixed_width_export_is_no_part_of_a_label():
+    assert read("domain,registrar\na.example,Alder\0\0\n")[0] == {"a.example": {"registrar": "Alder"}}
+
+
 def test_two_sheets_of_domains_need_the_option():
     book = workbook(One="a.example", Two="b.example")
     with pytest.raises(BadInput, match="--sheet: One, Two"):

@@ -89,3 +89,8 @@ def test_pipes(tmp_path):
     with subprocess.Popen(["cat", "/dev/zero"], stdout=subprocess.PIPE) as endless:
         done = subprocess.run(add, stdin=endless.stdout, capture_output=True, timeout=30)
     assert b"input.max_line" in done.stderr
+
+
+def test_a_new_set_whose_name_differs_only_in_case_is_pointed_out(healthcheck):
+    assert "beside" not in healthcheck("set", "add", "reg-a", "a.example").stderr
+    assert "Reg-A is a new set beside reg-a" in healthcheck("set", "add", "Reg-A", "b.example").stderr
