@@ -10,7 +10,7 @@ import sys
 import tempfile
 
 from benchmarks.made_up import LARGE, in_another_process, made_up_store, name_of
-from benchmarks.timing import HEALTHCHECK, Timing, compile_package, print_table, timed
+from benchmarks.timing import HEALTHCHECK, Timing, compile_package, print_small_and_large, timed
 
 SMALL = 100
 OPT_OUTS = 0.05  # for each result
@@ -33,6 +33,7 @@ COMMANDS = {
     "Python: `runs`": "healthcheck.runs()",
     "Python: `tables`, and that query": f"healthcheck.tables(1).execute('{QUERY}').fetchall()",
     "Python: all `results`": "healthcheck.results(1)",
+    "`enqueue`, which reads the last run's operators": "enqueue zone",
     "`run archive`": "run archive 1 --yes",
     "`run delete`": "run delete 2 --yes",
 }
@@ -56,13 +57,14 @@ def words_of(command: str, folder: str) -> list[str]:
     return [*HEALTHCHECK, *(word.format(folder=folder) for word in shlex.split(command))]
 
 
-def measure(count: int, couchdb: bool) -> list[Timing]:
+def measure(count: int, couchdb: bool) -> dict[str, Timing]:
     with tempfile.TemporaryDirectory() as folder, made_up_store(folder, count, 2, couchdb) as (url, server):
         in_another_process(add_opt_outs, url, round(count * OPT_OUTS))
         env = {"HEALTHCHECK_STORE__URL": url, "XDG_DATA_HOME": folder}
-        return [
-            timed(*words_of(each, folder), env=env, keep=False, server=server) for each in COMMANDS.values()
-        ]
+        return {
+            title: timed(*words_of(command, folder), env=env, keep=False, server=server)
+            for title, command in COMMANDS.items()
+        }
 
 
 def main() -> None:
@@ -71,14 +73,8 @@ def main() -> None:
     parser.add_argument("--couchdb", action="store_true", help="in place of SQLite")
     arguments = parser.parse_args()
     compile_package()
-    small, large = (measure(count, arguments.couchdb) for count in (SMALL, arguments.large))
-    served = ["Server's CPU s"] * arguments.couchdb
-    headings = f"{SMALL} results, s", f"{arguments.large:,} results, s", "CPU s", "Peak MB", *served
-    rows = [
-        [title, few.clock, *many.cells, many.server_cpu][: len(headings) + 1]
-        for title, few, many in zip(COMMANDS, small, large, strict=True)
-    ]
-    print_table(["CouchDB" if arguments.couchdb else "SQLite", *headings], rows)
+    timings = {f"{size:,} results": measure(size, arguments.couchdb) for size in (SMALL, arguments.large)}
+    print_small_and_large(timings, arguments.couchdb)
 
 
 if __name__ == "__main__":

@@ -1,16 +1,19 @@
-"""Time the imports through the command line: `python -m benchmarks.imports [--scale 0.1] [--store URL]`."""
+"""Time the imports, the sets and queueing: python -m benchmarks.imports [--couchdb] [--large N]"""
 
 import argparse
 import base64
 import gzip
 import random
-import secrets
 import tempfile
 from collections.abc import Iterator
+from contextlib import nullcontext
 from pathlib import Path
 
-from benchmarks.timing import HEALTHCHECK, Timing, print_table, timed
+from benchmarks.timing import HEALTHCHECK, Timing, compile_package, print_small_and_large, timed
+from tests.support.services import CouchDB
 
+SMALL, LARGE_ON_SQLITE, LARGE_ON_COUCHDB = 100, 1_000_000, 100_000
+MOST_SYSTEMS = 120_000
 SOA = "test.\t3600\tIN\tSOA\tns.nic.test. hostmaster.nic.test. 1 3600 900 604800 300\n"
 
 
@@ -51,36 +54,50 @@ def write(path: Path, lines: Iterator[str]) -> Path:
     return path
 
 
-def measure(folder: Path, store: str, scale: float) -> Iterator[tuple[object, ...]]:
-    delegations, listed, systems = (round(size * scale) for size in (1_500_000, 1_000_000, 120_000))
-    env = {"HEALTHCHECK_STORE__URL": store, "HEALTHCHECK_STORE__PREFIX": f"bench{secrets.token_hex(4)}"}
+def commands(folder: Path, count: int) -> Iterator[tuple[str, list[object]]]:
+    """In the order that they must run in."""
+    zone = write(folder / "zone.gz", signed_zone(count))
+    yield "`zone import`, signed and gzipped", ["zone", "import", zone]
+    write(zone, signed_zone(count, first=count // 100))
+    yield "`zone import --set`, with 1% changed and a new set", ["zone", "import", zone, "--set", "zone"]
+    yield "`set sample`, 1% of the zone", ["set", "sample", "some", "1%", "--zone"]
+    plain = write(folder / "list.txt", (f"{name}\n" for name in names(count)))
+    yield "`set add`, a plain list", ["set", "add", "plain", plain]
+    table = write(folder / "list.csv", register(count))
+    yield "`set add`, CSV with labels", ["set", "add", "table", table]
+    yield "`set label`, every member", ["set", "label", "plain", table]
+    yield "`set show`", ["set", "show", "table"]
+    yield "`set list`", ["set", "list"]
+    yield "`enqueue`", ["enqueue", "table"]
+    yield "`status`, with all that queued", ["status"]
+    yield "`run cancel`", ["run", "cancel", 1]
+    yield "`set remove`, every member", ["set", "remove", "plain", plain]
+    yield "`set delete`", ["set", "delete", "table", "--yes"]
+    systems = (f"{n} NET-{n} - Network {n}, Inc., SE\n" for n in range(min(count, MOST_SYSTEMS)))
+    yield f"`asn update`, of at most {MOST_SYSTEMS:,}", ["asn", "update", write(folder / "asn.txt", systems)]
 
-    def row(title: str, count: int, *arguments: object) -> tuple[object, ...]:
-        return title, count, *timed(*HEALTHCHECK, *arguments, env=env, keep=False).cells
 
-    zone = write(folder / "zone.gz", signed_zone(delegations))
-    yield row("zone import, signed and gzipped", delegations, "zone", "import", zone)
-    write(zone, signed_zone(delegations, first=delegations // 100))
-    yield row("zone import, 1% changed, to a new set", delegations, "zone", "import", zone, "--set", "zone")
-    yield row("set sample 1% of the zone", delegations, "set", "sample", "some", "1%", "--zone")
-    plain = write(folder / "list.txt", (f"{name}\n" for name in names(listed)))
-    yield row("set add, plain list", listed, "set", "add", "plain", plain)
-    table = write(folder / "list.csv", register(listed))
-    yield row("set add, CSV with labels", listed, "set", "add", "table", table)
-    yield row("set show", listed, "set", "show", "table")
-    yield row("set delete", listed, "set", "delete", "table", "--yes")
-    asn = write(folder / "asn.txt", (f"{n} NET-{n} - Network {n}, Inc., SE\n" for n in range(systems)))
-    yield row("asn update", systems, "asn", "update", asn)
+def measure(count: int, couchdb: bool) -> dict[str, Timing]:
+    with tempfile.TemporaryDirectory() as folder, CouchDB(folder) if couchdb else nullcontext() as server:
+        env = {
+            "HEALTHCHECK_STORE__URL": server.url if server else f"{folder}/store.sqlite",
+            "XDG_DATA_HOME": folder,
+        }
+        return {
+            title: timed(*HEALTHCHECK, *words, env=env, keep=False, server=server)
+            for title, words in commands(Path(folder), count)
+        }
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--scale", type=float, default=1.0)
-    parser.add_argument("--store", help="a scratch CouchDB, in place of a temporary SQLite file")
+    parser.add_argument("--large", type=int, help="names in the large zone and lists")
+    parser.add_argument("--couchdb", action="store_true", help="in place of SQLite")
     arguments = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder:
-        store = arguments.store or f"{folder}/store.sqlite"
-        print_table(("Command", "Names", *Timing.HEADINGS), measure(Path(folder), store, arguments.scale))
+    compile_package()
+    sizes = SMALL, arguments.large or (LARGE_ON_COUCHDB if arguments.couchdb else LARGE_ON_SQLITE)
+    timings = {f"{size:,} names": measure(size, arguments.couchdb) for size in sizes}
+    print_small_and_large(timings, arguments.couchdb)
 
 
 if __name__ == "__main__":

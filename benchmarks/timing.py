@@ -86,6 +86,17 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> No
     print(flush=True)
 
 
+def print_small_and_large(timings: Mapping[str, Mapping[str, Timing]], couchdb: bool) -> None:
+    """By size and title. All but the clock is of the large one."""
+    small, large = timings.values()
+    headings = ["CouchDB" if couchdb else "SQLite", *(f"{size}, s" for size in timings), "CPU s", "Peak MB"]
+    rows = [
+        [title, small[title].clock, *each.cells, *[each.server_cpu] * couchdb]
+        for title, each in large.items()
+    ]
+    print_table(headings + ["Server's CPU s"] * couchdb, rows)
+
+
 def _cell(value: object) -> str:
     if isinstance(value, float):
         return f"{value:,.{(value < 10) + (value < 100)}f}"

@@ -2,10 +2,10 @@
 
 import random
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
-from typing import TypeVar
 
 from healthcheck.config.importers import Input
 from healthcheck.errors import BadInput
@@ -19,7 +19,6 @@ from healthcheck.store.repositories.labels import Labels
 from healthcheck.store.repositories.snapshot import Changes, paired
 
 BATCH = 2000
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -53,14 +52,9 @@ async def add_to_set(
     form: ListFormat,
     reporter: ProgressReporter,
 ) -> SetChange:
-    is_empty = not await store.sets.size(name)
+    add = partial(add_members, store, name, all_new=not await store.sets.size(name))
     with read_lists(arguments, limits, form, reporter) as (spool, tally):
-        total, added = len(spool), 0
-        with reporter.progress(f"Adding to {name}", total, "domains") as advance:
-            for batch in map(dict, _batches(spool)):
-                advance(len(batch))
-                added += await add_members(store, name, batch, all_new=is_empty)
-    return SetChange(added, total - added, tally)
+        return await _in_batches(add, spool, tally, f"Adding to {name}", reporter)
 
 
 async def label_set(
@@ -72,18 +66,17 @@ async def label_set(
     reporter: ProgressReporter,
 ) -> SetChange:
     """Give members the lists' labels. `unchanged` counts the domains that are not members."""
+
+    async def label(batch: Labels) -> int:
+        members = await store.sets.labels(name, batch)
+        await store.sets.add(name, _relabelled(members, batch))
+        return len(members)
+
     await size_of(store, name)
     with read_lists(arguments, limits, form, reporter) as (spool, tally):
         if not any(labels for _, labels in spool):
             raise BadInput("there are no labels to attach: they are the columns beside the domains")
-        total, labelled = len(spool), 0
-        with reporter.progress(f"Labelling {name}", total, "domains") as advance:
-            for batch in map(dict, _batches(spool)):
-                known = await store.sets.labels(name, batch)
-                await store.sets.add(name, _relabelled(known, batch))
-                labelled += len(known)
-                advance(len(batch))
-    return SetChange(labelled, total - labelled, tally)
+        return await _in_batches(label, spool, tally, f"Labelling {name}", reporter)
 
 
 def _relabelled(known: Labels, given: Labels) -> Labels:
@@ -130,14 +123,24 @@ async def remove_from_set(
 ) -> SetChange:
     await size_of(store, name)
     with read_lists(arguments, limits, form, reporter) as (spool, tally):
-        total, removed = len(spool), 0
-        with reporter.progress(f"Removing from {name}", total, "domains") as advance:
-            for batch in map(dict, _batches(spool)):
-                members = await store.sets.labels(name, batch)
-                await store.sets.remove(name, members)
-                removed += len(members)
-                advance(len(batch))
-    return SetChange(removed, total - removed, tally)
+        remove = partial(store.sets.remove, name)
+        return await _in_batches(remove, spool, tally, f"Removing from {name}", reporter)
+
+
+async def _in_batches(
+    change: Callable[[Labels], Awaitable[int]],
+    spool: Spool,
+    tally: LineCounts,
+    title: str,
+    reporter: ProgressReporter,
+) -> SetChange:
+    """`change` gives the number of a batch's domains that count as changed."""
+    total, changed, domains = len(spool), 0, iter(spool)
+    with reporter.progress(title, total, "domains") as advance:
+        while batch := dict(islice(domains, BATCH)):
+            changed += await change(batch)
+            advance(len(batch))
+    return SetChange(changed, total - changed, tally)
 
 
 async def size_of(store: Store, name: str) -> int:
@@ -201,9 +204,3 @@ def _count(amount: str, total: int) -> int:
     if not 0 < count <= total:
         raise BadInput(f"cannot take a sample of {count:,} from {total:,} domains")
     return count
-
-
-def _batches(items: Iterable[T]) -> Iterator[list[T]]:
-    iterator = iter(items)
-    while batch := list(islice(iterator, BATCH)):
-        yield batch

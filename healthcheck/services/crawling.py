@@ -23,7 +23,7 @@ from healthcheck.model.run import Run
 from healthcheck.services.process import garbage_collected_seldom, many_open_files
 from healthcheck.services.stores import open_store
 from healthcheck.services.webhook import announce_runs
-from healthcheck.store import Store
+from healthcheck.store import Store, versions
 from healthcheck.store.backends.documents import update
 
 if TYPE_CHECKING:
@@ -137,7 +137,10 @@ async def _local_broker(lock: WorkerLock, settings: Settings) -> Broker:
 
 
 async def _identity(store: Store) -> str:
-    """The same for every process on this store, by whatever URL it gets there."""
+    """The same for every process on this store, by whatever URL it gets there.
+
+    It differs for a release that knows other formats, whose dispatcher would not see our results.
+    """
     fresh = json.encode({"identity": secrets.token_hex(8)})
     body = await update(store.database("misc"), "identity", lambda old: None if old else fresh)
-    return json.decode(body or fresh, type=dict[str, str])["identity"]
+    return f"{json.decode(body or fresh, type=dict[str, str])['identity']}/{versions.NEWEST}"

@@ -1,13 +1,15 @@
 """On a cluster, two writers of one revision can both be told that their write was stored."""
 
 import asyncio
-from contextlib import AsyncExitStack, ExitStack
+from contextlib import AsyncExitStack, ExitStack, suppress
 
 import aiohttp
 import pytest
 
 from healthcheck.config.store import Store as StoreSettings
+from healthcheck.errors import Unavailable
 from healthcheck.store import open_store
+from tests.crawl.support import until
 from tests.support.services import CouchDB, free_port, require_installed
 
 HOSTS = [f"127.0.0.{n}" for n in (2, 3, 4)]
@@ -41,6 +43,15 @@ async def join(nodes):
                 if len(members["all_nodes"]) == len(members["cluster_nodes"]) == len(HOSTS):
                     break
                 await asyncio.sleep(0.1)
+    for node in nodes:
+        await until(lambda node=node: opens(node), 120)
+
+
+async def opens(node):
+    """On a busy machine, a node that has just joined has been seen to refuse its own administrator."""
+    with suppress(Unavailable):
+        async with open_store(StoreSettings(url=node.url)):
+            return True
 
 
 async def test_racers_on_a_cluster_get_different_run_numbers(nodes):

@@ -123,3 +123,28 @@ async def test_bodies_come_back_as_they_went_in(store):
     value = {"text": 'å\0"\\😀', "big": 2**70, "nested": {"_id": [None, 1.5]}}
     await store.database("scratch").put({"a": json.dumps(value).encode()})
     assert json.loads((await store.database("scratch").get(["a"]))["a"]) == value
+
+
+async def test_many_ids_are_found_however_they_are_spread(store):
+    database = store.database("scratch")
+    stored = {id: doc(id) for n in range(1500) for id in [f"_{n:04}" if n % 100 == 0 else f"{n:04}"]}
+    assert await database.get(stored) == {}
+    await database.put(stored)
+    ids = sorted(stored)
+    assert await database.delete([ids[10], "absent"]) == 1
+    del stored[ids[10]]
+    for wanted in ids, ids[::2], ids[::5], [*ids[:300], ids[-1]], [f"{id}x" for id in ids]:
+        assert await database.get(wanted) == {id: stored[id] for id in wanted if id in stored}
+
+
+async def test_a_put_replaces_what_others_changed_since_it_was_read(store):
+    ours, theirs = store.database("scratch"), store.database("scratch")
+    await ours.put(dict.fromkeys("abc", doc(1)))
+    await ours.get("abc")
+    await theirs.put({"a": doc(2)})
+    await theirs.delete(["b"])
+    await ours.put(dict.fromkeys("abc", doc(3)))
+    assert await ours.get("abc") == dict.fromkeys("abc", doc(3))
+    await theirs.drop()
+    await ours.put(dict.fromkeys("abc", doc(4)))
+    assert await ours.get("abc") == dict.fromkeys("abc", doc(4))

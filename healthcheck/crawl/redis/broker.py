@@ -79,8 +79,8 @@ class RedisBroker:
             served = await self._client.set(redis.store, self._store_id, nx=True, get=True, px=self._lease_ms)
             if served not in (None, self._store_id.encode()):
                 raise BadInput(
-                    f"{redis.where} serves daemons of another store; give this one the same --store, "
-                    "or another Redis database or store.prefix"
+                    f"{redis.where} serves daemons of another store or release; upgrade them all together, "
+                    "or give this one the same --store, or another Redis database or store.prefix"
                 )
             await self._client.pexpire(redis.store, self._lease_ms)
 

@@ -74,7 +74,8 @@ class Database(Protocol):
 
     async def count(self, prefix: str = "") -> int: ...
 
-    async def delete(self, ids: Collection[str]) -> None: ...
+    async def delete(self, ids: Collection[str]) -> int:
+        """Gives the number of those that existed."""
 
     def delete_range(self, prefix: str) -> AsyncIterator[int]:
         """Delete the documents whose ids start with `prefix`, and give the size of each batch that went."""

@@ -246,14 +246,16 @@ class Table:
         rows = await self._in_thread(f"SELECT count(*) FROM {self._table} WHERE {RANGE}", _range(prefix))
         return int(rows[0][0]) if rows else 0
 
-    async def delete(self, ids: Collection[str]) -> None:
+    async def delete(self, ids: Collection[str]) -> int:
+        deleted = 0
         for batch in _batches(list(ids)):
-            await self._in_thread(f"DELETE FROM {self._table} WHERE {_among(batch)}", batch)
+            sql = f"DELETE FROM {self._table} WHERE {_among(batch)}; SELECT changes()"
+            deleted += sum(count for (count,) in await self._in_thread(sql, batch))
+        return deleted
 
     async def delete_range(self, prefix: str) -> AsyncIterator[int]:
         async for ids in id_pages(self, prefix):
-            await self.delete(ids)
-            yield len(ids)
+            yield await self.delete(ids)
 
     async def create(self) -> None:
         await self._in_thread(self._create)

@@ -68,9 +68,7 @@ class OptOuts:
         return " ".join([*questions, "Add it all the same?"]) if questions else None
 
     async def remove(self, target: str) -> bool:
-        found = await self._database.get([target])
-        await self._database.delete(found)
-        return bool(found)
+        return bool(await self._database.delete([target]))
 
     async def all(self) -> list[OptOut]:
         return [json.decode(body, type=OptOut) async for rows in pages(self._database) for _, body in rows]

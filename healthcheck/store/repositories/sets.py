@@ -47,11 +47,12 @@ class Sets:
             {prefix + domain: _encode(Member(name, domain, labels)) for domain, labels in members.items()},
         )
 
-    async def remove(self, name: str, domains: Collection[str]) -> None:
+    async def remove(self, name: str, domains: Collection[str]) -> int:
+        """Gives the number of those that were members."""
         prefix = prefix_of(name)
         if domains:
             await self._before_change(name)
-        await self._database.delete([prefix + domain for domain in domains])
+        return await self._database.delete([prefix + domain for domain in domains])
 
     async def delete(self, name: str, progress: Callable[[int], object] = lambda _: None) -> None:
         await self._before_change(name)

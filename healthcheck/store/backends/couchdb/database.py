@@ -26,22 +26,29 @@ from healthcheck.store.backends.documents import (
 
 BATCH_DOCUMENTS, BATCH_BYTES = 2000, 2_000_000
 COUNT_ATTEMPTS = 5
-DENSE_BATCH, DENSE_SPREAD = 10, 4
+# A row costs the server far less in a range than by its key, and ids often lie close together. So from these
+# numbers of ids on, a range is tried, in which at most so many rows are read for each one that is wanted.
+RANGE_FOR_REVISIONS, REVISIONS_SPREAD = 10, 4
+RANGE_FOR_DOCUMENTS, DOCUMENTS_SPREAD = 200, 2
 
 
 class CouchDatabase:
     def __init__(self, client: CouchClient, name: str, probe: GarblingProbe) -> None:
         self._client, self._name, self._probe = client, name, probe
+        self._last_read: dict[str, str] = {}  # revisions, which spare a `put` after a `get` its conflicts
 
     async def get(self, ids: Collection[str]) -> dict[str, bytes]:
-        return {id: row.body for id, row in (await self._look_up(ids, documents=True)).items()}
+        rows, rest = await self._get_range(ids) if len(ids) >= RANGE_FOR_DOCUMENTS else ({}, ids)
+        rows |= await self._look_up(rest, documents=True)
+        self._last_read = {id: row.value.rev for id, row in rows.items() if row.value}
+        return {id: row.body for id, row in rows.items()}
 
     async def reader(self, ids: Collection[str]) -> Callable[[], dict[str, bytes]]:
         return partial(dict, await self.get(ids))
 
     async def put(self, documents: Mapping[str, bytes]) -> Refusals:
         refusals: Refusals = {}
-        revisions: dict[str, str] = {}
+        revisions, self._last_read = self._last_read, {}
         for _ in range(SWAP_ATTEMPTS):
             outcomes = await self._write(documents, revisions)
             refusals |= _refusals(outcomes)
@@ -83,8 +90,10 @@ class CouchDatabase:
             return sum(filter(None, counts))
         return sum([len(ids) async for ids in id_pages(self, prefix)])
 
-    async def delete(self, ids: Collection[str]) -> None:
-        await self._delete(await self._revisions(ids))
+    async def delete(self, ids: Collection[str]) -> int:
+        revisions = await self._revisions(ids)
+        await self._delete(revisions)
+        return len(revisions)
 
     async def delete_range(self, prefix: str) -> AsyncIterator[int]:
         """One scan gives ids and revisions, and the next is read while those are deleted."""
@@ -132,20 +141,31 @@ class CouchDatabase:
                         inclusive_end=False,
                         limit=wanted,
                         include_docs=documents,
-                        buffer_response=True,  # or each row is a chunk, at four times our CPU
                     )
                 ).rows
                 rows += await self._existing(found)
                 start = found[-1].id + "\0" if len(found) == wanted else end
         return rows
 
+    async def _get_range(self, ids: Collection[str]) -> tuple[dict[str, Row], Collection[str]]:
+        """The documents that are cheaper to read as a range, and the ids that are left to look up."""
+        keys = {_escape(id): id for id in ids}
+        limit = DOCUMENTS_SPREAD * len(keys)
+        near = (await self._all_docs(start_key=min(keys), end_key=max(keys), limit=limit)).rows
+        beyond = [id for key, id in keys.items() if key > near[-1].id] if len(near) == limit else []
+        present = [row.id for row in near if row.id in keys]
+        if not present or DOCUMENTS_SPREAD * len(present) < len(near):
+            return {}, [*map(_unescape, present), *beyond]
+        found = (await self._all_docs(start_key=present[0], end_key=present[-1], include_docs=True)).rows
+        wanted = await self._existing([row for row in found if row.id in keys])
+        return {keys[row.id]: row for row in wanted}, beyond
+
     async def _revisions(self, ids: Collection[str]) -> dict[str, str]:
-        """A row costs the server far less in a range than by its key, and ids often lie close together."""
         rows: dict[str, Row] = {}
-        if len(ids) >= DENSE_BATCH:
+        if len(ids) >= RANGE_FOR_REVISIONS:
             keys = {_escape(id): id for id in ids}
             near = await self._all_docs(
-                start_key=min(keys), end_key=max(keys), limit=DENSE_SPREAD * len(keys)
+                start_key=min(keys), end_key=max(keys), limit=REVISIONS_SPREAD * len(keys)
             )
             rows = {keys[row.id]: row for row in near.rows if row.id in keys}
         rows |= await self._look_up([id for id in ids if id not in rows], documents=False)
@@ -182,6 +202,7 @@ class CouchDatabase:
 
     async def _all_docs(self, keys: bytes | None = None, **parameters: object) -> Rows:
         path = f"/{self._name}/_all_docs"
+        parameters["buffer_response"] = True  # or each row is a chunk, at four times our CPU
         try:
             return await self._client.request("POST" if keys else "GET", path, Rows, keys, parameters)
         except Rejected as error:
