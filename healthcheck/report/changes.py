@@ -46,7 +46,7 @@ class _Side:
     """One of the two results."""
 
     def __init__(self, result: Result, scope: Scope) -> None:
-        self.result, self._scope = result, scope
+        self.result, self._scope, self._coverage = result, scope, Coverage.of(result)
         self.problems: dict[Problem, list[Finding]] = {}
         self.levels: dict[Problem, Level] = {}
         self._out_of_service: set[str] = set()
@@ -67,7 +67,7 @@ class _Side:
 
     def could_not_see(self, finding: Finding, problem: Problem, other: Result) -> bool:
         """Whether this result would lack a finding of the other even if the fault were there."""
-        if self._scope.gap(Coverage.of(self.result), finding.testcase) is Gap.UNMEASURED:
+        if self._scope.gap(self._coverage, finding.testcase) is Gap.UNMEASURED:
             return True
         if any(
             host == finding.args.get("host") and finding.args.get("ip", ip) == ip
@@ -150,7 +150,8 @@ class Comparison:
         self._runs = before, after
         self._scopes = Scope(before, catalogue), Scope(after, catalogue)
 
-    def changes(self, before: Result, after: Result) -> Iterator[Change]:
+    def changes(self, before: Result, after: Result, unchanged: bool = True) -> Iterator[Change]:
+        """Without `unchanged`, it leaves out the problems that both results have at the same level."""
         old, new = _Side(before, self._scopes[0]), _Side(after, self._scopes[1])
         for problem, findings in new.problems.items():
             earlier = old.problems.get(problem)
@@ -158,7 +159,9 @@ class Comparison:
                 kind, findings = self._appeared(problem, findings, old, after)
                 if kind is Kind.NEW and all(old.shows(finding, problem) for finding in findings):
                     kind = Kind.PERSISTING  # another cause had explained it
-            elif worst_of(findings) == worst_of(earlier):
+            elif findings == earlier or worst_of(findings) == worst_of(earlier):
+                if not unchanged:
+                    continue
                 kind = Kind.PERSISTING
             elif worse := [finding for finding in findings if finding.level.rank > worst_of(earlier).rank]:
                 kind, findings = self._appeared(problem, worse, old, after)

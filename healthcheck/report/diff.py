@@ -79,7 +79,8 @@ class Changes:
         self._with_repeats = Sql(
             f"""(SELECT *, false AS repeated FROM changed
             UNION ALL SELECT domain, '{Kind.PERSISTING}', cause, server, level, finding_level, tags, repeated
-                FROM causes WHERE testrun = ? AND domain NOT IN (SELECT domain FROM pairs WHERE NOT same)
+                FROM (FROM causes WHERE testrun = ?) ANTI JOIN changed USING (domain, cause, server)
+                WHERE domain NOT IN (SELECT domain FROM pairs WHERE NOT earlier)
             UNION ALL SELECT domain, if(earlier, '{left}', '{joined}'), '', '', NULL, NULL, [], false
                 FROM pairs WHERE earlier <> later)""",
             after.testrun,
@@ -135,14 +136,11 @@ async def compare(
     )
     await tables.rows("CREATE TABLE changed AS FROM ?", relation([], **COLUMNS))
 
-    async def batches() -> AsyncIterator[tuple[dict[str, bytes], ...]]:
+    async def batches() -> AsyncIterator[tuple[object, ...]]:
         query = "SELECT domain FROM pairs WHERE earlier AND later AND NOT same ORDER BY domain"
         async for rows in tables.pages(query, size=BATCH):
             domains = [domain for (domain,) in rows]
-            pair = [await store.results.get_raw(run.testrun, domains) for run in (before, after)]
-            if min(map(len, pair)) < len(domains):
-                raise Incomplete
-            yield tuple(pair)
+            yield domains, *[await store.results.reader(run.testrun, domains) for run in (before, after)]
 
     async for rows in in_order(_changes, batches(), catalogue, before, after, store.results.decode):
         await tables.rows("INSERT INTO changed FROM ?", rows)
@@ -154,17 +152,20 @@ def _changes(
     before: Run,
     after: Run,
     decode: Callable[[bytes], Result],
-    old: dict[str, bytes],
-    new: dict[str, bytes],
+    domains: list[str],
+    *readers: Callable[[], dict[str, bytes]],
 ) -> Sql:
+    old, new = (read() for read in readers)
+    if min(len(old), len(new)) < len(domains):
+        raise Incomplete
     comparison = Comparison(catalogue, before, after)
     rows = [
         (
             *(domain, change.kind, change.problem.cause, change.problem.server, change.level),
             *(worst_of(change.findings), {finding.tag for finding in change.findings}),
         )
-        for domain in new
-        for change in comparison.changes(decode(old[domain]), decode(new[domain]))
+        for domain in domains
+        for change in comparison.changes(decode(old[domain]), decode(new[domain]), unchanged=False)
     ]
     return relation(rows, **COLUMNS)
 

@@ -22,8 +22,8 @@ Row = tuple[Any, ...]
 
 
 class Incomplete(Unavailable):
-    def __init__(self) -> None:
-        super().__init__("the run was retried, archived or deleted while it was read; try again")
+    def __str__(self) -> str:
+        return "the run was retried, archived or deleted while it was read; try again"
 
 
 class Sql:
