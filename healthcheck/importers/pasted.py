@@ -1,6 +1,7 @@
 """A list of domains that was pasted or uploaded. One bad line refuses it all."""
 
 import io
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 
@@ -14,6 +15,7 @@ from healthcheck.importers.progress import ProgressReporter
 from healthcheck.importers.source import OptionNeeded, Source
 
 MAX_DOMAINS, MAX_MEGABYTES, MAX_FAULTS = 10_000, 20, 20
+_CELLS = re.compile(r"^[^/?#]*[,;|]\S")  # in a URL, these may be part of the path
 
 
 def read_list(
@@ -39,24 +41,28 @@ def read_list(
             Source(name, io.BytesIO(data), limits), form, LineCounts(), ProgressReporter(reject)
         )
 
-    def listed(items: list[str]) -> Iterator[Member]:
+    def listed(items: list[str], unit: str) -> Iterator[Member]:
         for number, item in enumerate(items, 1):
             try:
                 yield from _bare_names(item)
             except BadInput as cause:
-                reject(f"line {number}: rejected {item[:80]!r}: {cause}")
+                reject(f"{unit} {number}: rejected {item[:80]!r}: {cause}")
 
     def each_member() -> Iterator[Member]:
         if file:
             yield from imported("the file", file, encoding)
         if isinstance(pasted, list):
-            yield from listed(pasted)
+            yield from listed(pasted, "line")
             return
         if not pasted.strip():
             return
-        if not column and "\t" not in pasted:  # tabs come with a spreadsheet's columns
+        entries = split_entries(pasted)
+        if not column and not _is_table(pasted) and all("." in entry for entry in entries):
             with suppress(BadInput):
                 yield from _bare_names(pasted)
+                return
+            if len(pasted.strip().splitlines()) == 1:
+                yield from listed(entries, "name")
                 return
         yield from imported("the text", pasted.encode(errors="replace"), "utf-8")
 
@@ -76,6 +82,12 @@ def read_list(
     if not members:
         raise BadInput("give at least one domain")
     return members
+
+
+def _is_table(text: str) -> bool:
+    """A spreadsheet's columns come with tabs, or with a separator on every line and no space after it."""
+    lines = [line for line in text.splitlines() if line.strip()]
+    return "\t" in text or (len(lines) > 1 and all(_CELLS.search(line) for line in lines))
 
 
 def _bare_names(text: str) -> list[Member]:
