@@ -6,6 +6,7 @@ a letter. It exits with 1 if a page takes over 300 ms to answer.
 
 import argparse
 import asyncio
+import os
 import random
 import re
 import statistics
@@ -14,13 +15,12 @@ import tempfile
 import time
 from collections import defaultdict
 from contextlib import ExitStack
-from pathlib import Path
 from typing import NamedTuple
 
 import aiohttp
 from msgspec.structs import replace
 
-from benchmarks.made_up import fill, in_another_process, name_of
+from benchmarks.made_up import made_up_store, name_of
 from benchmarks.ondemand import cpu_seconds
 from benchmarks.timing import print_table
 from healthcheck.config.store import Store as StoreSettings
@@ -30,7 +30,6 @@ from healthcheck.dashboard.views import OPERATIONS
 from healthcheck.store import Store, open_store
 from healthcheck.store.repositories.users import User, Users
 from tests.support.dashboard import Serve
-from tests.support.services import CouchDB
 
 TARGET, REPEATS, ARRIVING = 300, 3, 100  # milliseconds; requests; results a second
 DOMAIN, LABEL = name_of(7, random.Random(7)), "label=registrar=R{}"
@@ -58,7 +57,8 @@ PAGES = {
     ),
 }
 DOWNLOADS = """/runs/2/export /runs/2/export?format=csv /runs/2/export?format=html /runs/2/fixes/export
-    /runs/2/domains/export /runs/2/diff/export"""
+    /runs/2/domains/export /runs/2/diff/export /runs/2/diff/domains/export
+    /set/domains/export?name=zone /followup/export?name=zone"""
 ZONE, EXTRA = {"name": "zone"}, {"name": "extra", "domains": [f"extra{n}.se" for n in range(100)]}
 ACTIONS = [
     ("/set/create", EXTRA),
@@ -68,7 +68,7 @@ ACTIONS = [
     ("/set/remove", EXTRA),
     ("/optouts/add", {"target": "extra.se", "reason": "asked"}),
     ("/optouts/remove", {"target": "extra.se"}),
-    ("/followup/notified", ZONE | {"operator": "provider2.net"}),
+    ("/followup/notified", ZONE | {"operator": "provider1.net"}),
     ("/followup/waive", ZONE | {"operator": "provider3.net", "until": "300", "reason": "known"}),
     ("/followup/waive", ZONE | {"domain": DOMAIN, "until": "300", "reason": "known"}),
     ("/followup/unwaive", ZONE | {"domain": DOMAIN}),
@@ -145,6 +145,20 @@ class Visitor:
             f"{since(began) / 1000:.0f} s. Meanwhile, other pages took at most {max(times)} ms."
         )
 
+    async def until_refreshed(self) -> None:
+        async def built() -> float:
+            async with self._client.get(f"{API}/runs/2/fixes?limit=1", headers=self._person) as answer:
+                return (await answer.json())["built"]
+
+        first, times = await built(), []
+        while (last := await built()) == first:
+            times.append((await self.get("/runs/2"))[0])
+            await asyncio.sleep(1)
+        print(
+            f"Its new results were taken in within {time.time() - last:.0f} s, {last - first:.0f} s after "
+            f"the last. Meanwhile, its figures took at most {max(times, default=0)} ms."
+        )
+
     async def every_page(self, only: str) -> dict[tuple[str, str], Timing]:
         fix = await self.first_fix()
         return {
@@ -162,10 +176,14 @@ async def set_state(store: Store, state: str) -> None:
 
 
 async def crawl(store: Store) -> None:
-    """Store results as a crawl would. They are run 1's again, so that a kept store stays as it is."""
+    """Add results to the run in progress, under new names."""
+    prefix = f"n{time.time_ns():x}"
     async for page in store.results.scan(1):
         for first in range(0, len(page), ARRIVING):
-            await store.results.save(page[first : first + ARRIVING])
+            batch = page[first : first + ARRIVING]
+            await store.results.save(
+                [replace(each, testrun=2, domain=prefix + each.domain) for each in batch]
+            )
             await asyncio.sleep(1)
 
 
@@ -186,9 +204,10 @@ async def measure(folder: str, url: str, arguments: argparse.Namespace) -> list[
                     print(f"Downloading {path}: {(await visitor.time(path, 0)).content / 1000:.1f} s")
                 if not arguments.finished:
                     await set_state(store, "running")
-                    crawling = asyncio.create_task(crawl(store))
                     await visitor.until_idle("The run in progress")
+                    crawling = asyncio.create_task(crawl(store))
                     timings.append(await visitor.every_page(arguments.only))
+                    await visitor.until_refreshed()
                     crawling.cancel()
             server.stop()
         await set_state(store, "finished")
@@ -215,7 +234,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--results", type=int, default=200_000, help="in each run")
     parser.add_argument("--couchdb", action="store_true", help="in place of the embedded store")
-    parser.add_argument("--keep", metavar="FOLDER", help="keep the store here, and fill it only once")
+    parser.add_argument("--store", metavar="URL", help="one that benchmarks.made_up has filled")
     parser.add_argument("--downloads", action="store_true", help="time the downloads too")
     parser.add_argument("--each", action="store_true", help="a line for each request, with serve's CPU time")
     parser.add_argument("--only", metavar="PATTERN", default="", help="only the pages whose paths match")
@@ -223,11 +242,10 @@ def main() -> None:
     arguments = parser.parse_args()
     require_every_route()
     with ExitStack() as stack:
-        folder = arguments.keep or stack.enter_context(tempfile.TemporaryDirectory())
-        filled = Path(folder, "couchdb" if arguments.couchdb else "store.sqlite").exists()
-        url = stack.enter_context(CouchDB(folder)).url if arguments.couchdb else f"{folder}/store.sqlite"
-        if not filled:
-            in_another_process(fill, url, arguments.results, 2)
+        folder = stack.enter_context(tempfile.TemporaryDirectory())
+        os.environ |= dict.fromkeys(("XDG_CACHE_HOME", "XDG_DATA_HOME"), folder)  # for CouchDB's tables
+        made = made_up_store(folder, arguments.results, 2, arguments.couchdb)
+        url = arguments.store or stack.enter_context(made)[0]
         timings = asyncio.run(measure(folder, url, arguments))
     show(timings, arguments.each)
     sys.exit(any(max(each.answer, each.again) > TARGET for found in timings for each in found.values()))

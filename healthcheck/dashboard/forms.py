@@ -12,6 +12,7 @@ from healthcheck.cache import Cache
 from healthcheck.dashboard.access import csrf_token, is_from_our_page, is_same_origin, set_cookie
 from healthcheck.dashboard.refusal import Refusal
 
+MAX_BODY = 4 << 20
 UNSENT_COOKIE = "healthcheck_unsent"
 UNSENT_FORMS, UNSENT_SECONDS = 20, 3600
 _SECRETS = ("csrf", "password", "old", "new", "again")

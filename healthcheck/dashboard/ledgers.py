@@ -1,43 +1,40 @@
-"""Gives pages a set's ledger without making them wait long for it, and builds each only once."""
+"""Gives pages a set's ledger, which is opened anew only after a run, a notice or a waiver."""
 
 import asyncio
 from contextlib import nullcontext
 
-from healthcheck.dashboard import summaries
 from healthcheck.dashboard.background import Background
+from healthcheck.dashboard.memo import Memo
+from healthcheck.dashboard.waiting import is_small
 from healthcheck.model.catalogue import Catalogue
 from healthcheck.model.run import Run
+from healthcheck.report.followup.history import counted
 from healthcheck.report.followup.ledger import Ledger
+from healthcheck.report.tables.cache import digest
 from healthcheck.services import followup
 from healthcheck.store import Store
+from healthcheck.store.repositories.followup import FollowUp
 
 
 class Ledgers:
     def __init__(
         self, store: Store, catalogue: Catalogue, background: Background, one_large_build: asyncio.Lock
     ) -> None:
-        self._store, self._catalogue, self._background = store, catalogue, background
-        self._one_large_build = one_large_build
-        self._builds: dict[str, asyncio.Task[None]] = {}  # by set; a failed one stays until a visitor is told
+        self._store, self._catalogue, self._one_large_build = store, catalogue, one_large_build
+        self.memo = Memo(background, 4, "entered in the ledger")
 
-    async def open(self, latest: Run, patient: bool = False) -> Ledger:
-        """A form is `patient`, since what was typed in it would be lost on a waiting page."""
-        name = latest.domainset
-        if not await followup.has_ledger(self._store, self._catalogue, latest):
-            build = self._builds.get(name)
-            if build is None or (build.done() and not build.exception()):
-                work = self._build(latest)
-                build = self._builds[name] = self._background.start(work, f"building the ledger of {name}")
-            await asyncio.wait([build], timeout=None if patient else summaries.LONG_WAIT)
-            if not build.done():
-                raise summaries.Summarising(latest)
-            if self._builds.get(name) is build:
-                del self._builds[name]
-            build.result()
-        return await followup.open_ledger(self._store, self._catalogue, latest, to_date=True)
+    async def open(self, latest: Run) -> Ledger:
+        store, name = self._store, latest.domainset
+        runs, waivers, notices, is_built = await asyncio.gather(
+            followup.runs_of(store, name),
+            followup.waivers_in_force(store, name),
+            FollowUp(store, name).notices(),
+            followup.has_ledger(store, self._catalogue, latest),
+        )
 
-    async def _build(self, latest: Run) -> None:
-        runs = await followup.runs_of(self._store, latest.domainset)
-        small = all(run.total is not None and run.total <= summaries.SMALL for run in runs)
-        async with nullcontext() if small else self._one_large_build:
-            await followup.open_ledger(self._store, self._catalogue, latest, to_date=True)
+        async def work() -> Ledger:
+            async with nullcontext() if is_built or all(map(is_small, runs)) else self._one_large_build:
+                return await followup.open_ledger(store, self._catalogue, latest, to_date=True)
+
+        key = digest([(run.testrun, run.state, run.finished_at) for run in counted(runs)], waivers, notices)
+        return await self.memo.of_run(latest, key, work, slow=not is_built)

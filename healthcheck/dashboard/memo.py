@@ -2,43 +2,52 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Hashable
+from contextlib import nullcontext
 from typing import Any, TypeVar, cast
 
-from healthcheck.dashboard import summaries
+from healthcheck.dashboard import waiting
 from healthcheck.dashboard.background import Background
 from healthcheck.dashboard.refusal import Refusal
 from healthcheck.errors import BadInput
+from healthcheck.model.run import Run
 from healthcheck.report.run_report import RunReport
 
 T = TypeVar("T")
 
 
 class Memo:
-    """Does one piece of work at a time, and keeps the `size` answers that were last asked for."""
+    """Keeps the `size` answers that were last asked for."""
 
     def __init__(self, background: Background, size: int, doing: str) -> None:
         self._background, self._size, self._doing = background, size, doing
         self._kept: dict[Hashable, asyncio.Task[Any]] = {}  # the last used comes last
-        self._one_at_a_time = asyncio.Lock()  # one may take every processor
+        self._turn = asyncio.Lock()  # the work on one large run may take every processor
 
     async def get(
-        self, report: RunReport, key: Hashable, work: Callable[[], Awaitable[T]], hurried: bool = False
+        self, report: RunReport, key: Hashable, work: Callable[[], Awaitable[T]], slow: bool = False
     ) -> T:
-        """`key` holds all but the report that the answer depends on. Raises Summarising until it is there."""
-        key, name = (report.run.testrun, report.built, key), f"run {report.run.testrun} being {self._doing}"
-        task = self._kept.pop(key, None) or self._background.start(self._do(work), name)
+        """`key` holds all but the report that the answer depends on."""
+        return await self.of_run(report.run, (report.built, key), work, slow)
+
+    async def of_run(self, run: Run, key: Hashable, work: Callable[[], Awaitable[T]], slow: bool) -> T:
+        """`slow` work takes seconds if the run is large. Raises Summarising until the answer is there."""
+        key, name = (run.testrun, key), f"run {run.testrun} being {self._doing}"
+        task = self._kept.pop(key, None) or self._background.start(self._do(run, work), name)
         for old in [each for each in self._kept if self._kept[each].done()][: 1 - self._size]:
             del self._kept[old]
         self._kept[key] = task
-        await asyncio.wait([task], timeout=summaries.SHORT_WAIT if hurried else summaries.LONG_WAIT)
+        await waiting.wait([task], briefly=slow and not waiting.is_small(run))
         if not task.done():
-            raise summaries.Summarising(report.run, self._doing)
+            raise waiting.Summarising(run, self._doing)
         if task.exception():
             self._kept.pop(key, None)
         return cast(T, task.result())
 
-    async def _do(self, work: Callable[[], Awaitable[T]]) -> T:
-        async with self._one_at_a_time:
+    def clear(self) -> None:
+        self._kept = {key: task for key, task in self._kept.items() if not task.done()}
+
+    async def _do(self, run: Run, work: Callable[[], Awaitable[T]]) -> T:
+        async with nullcontext() if waiting.is_small(run) else self._turn:
             try:
                 return await work()
             except BadInput as error:  # the visitor's mistake, which is nothing for the log

@@ -19,6 +19,7 @@ class NotExamined(Refusal):
         super().__init__(
             404, f"the domain {domain} is in the set {domainset}, but no run has a result for it"
         )
+        self.domainset = domainset
 
 
 def missing(what: str) -> Refusal:

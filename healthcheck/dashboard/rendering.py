@@ -13,7 +13,7 @@ from msgspec import json
 
 from healthcheck.dashboard.access import Visitor, csrf_token
 from healthcheck.dashboard.chain import chain_of
-from healthcheck.dashboard.forms import Refused
+from healthcheck.dashboard.forms import MAX_BODY, Refused
 from healthcheck.model.catalogue import Catalogue
 from healthcheck.report.diff import HEADINGS
 from healthcheck.report.figures.servers import SERVER_FIGURES
@@ -70,6 +70,7 @@ def templates() -> Environment:
     environment.auto_reload = False
     environment.globals.update(
         url=url,
+        most_bytes=MAX_BODY,
         chain_of=chain_of,
         change_headings=HEADINGS,
         asset=_asset_url,
@@ -107,7 +108,7 @@ def html_page(
         "refused": refused,
         "path": path,
         "query": query,
-        "here": lambda **changes: url(path, **{**whole_query, **changes}),
+        "here": lambda to=path, /, **changes: url(to, **{**whole_query, **changes}),
     }
     text = html.with_unicode(templates().get_template(f"{name}.html").render({**shared, **data}))
     response = web.Response(

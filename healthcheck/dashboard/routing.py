@@ -19,6 +19,7 @@ from healthcheck.dashboard.forms import UNSENT_COOKIE, own_form, read_form, refu
 from healthcheck.dashboard.refusal import Question, Refusal
 from healthcheck.dashboard.rendering import NOTICE_COOKIE, VISITOR, html_page, json_reply, redirect, url
 from healthcheck.dashboard.site import Site, Visit
+from healthcheck.dashboard.waiting import patiently
 from healthcheck.errors import BadInput
 from healthcheck.report.run_report import Page
 
@@ -197,12 +198,13 @@ class Routes(list[web.RouteDef]):
             call = Call(function)
 
             async def act(request: web.Request) -> web.Response:
-                if is_api(request):
-                    return json_reply((await call(request, await posted(request))).data)
-                try:
-                    return go_on(request, await call(request, await posted(request)))
-                except (Refusal, BadInput) as error:
-                    return await page.answer(request, error)
+                with patiently():
+                    if is_api(request):
+                        return json_reply((await call(request, await posted(request))).data)
+                    try:
+                        return go_on(request, await call(request, await posted(request)))
+                    except (Refusal, BadInput) as error:
+                        return await page.answer(request, error)
 
             self.both(Operation("POST", path, call), act)
 

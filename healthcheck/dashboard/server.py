@@ -1,11 +1,10 @@
 """The web server, and what every request passes through."""
 
-import asyncio
 import functools
 import logging
 import ssl
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from http import HTTPStatus
 
 from aiohttp import web
@@ -15,13 +14,23 @@ from healthcheck.config import Settings
 from healthcheck.config.dashboard import Dashboard
 from healthcheck.dashboard import account, openapi
 from healthcheck.dashboard.access import is_api, is_loopback
+from healthcheck.dashboard.forms import MAX_BODY
+from healthcheck.dashboard.preparing import keep_prepared
 from healthcheck.dashboard.refusal import NotExamined, Refusal, missing
-from healthcheck.dashboard.rendering import CATALOGUE, VISITOR, assets, html_page, json_reply, templates
+from healthcheck.dashboard.rendering import (
+    CATALOGUE,
+    VISITOR,
+    assets,
+    html_page,
+    json_reply,
+    redirect,
+    templates,
+)
 from healthcheck.dashboard.routing import SITE
 from healthcheck.dashboard.site import Site
-from healthcheck.dashboard.summaries import Summarising
 from healthcheck.dashboard.views import OPERATIONS, ROUTES
-from healthcheck.errors import BadInput, HealthcheckError, Unavailable
+from healthcheck.dashboard.waiting import Summarising
+from healthcheck.errors import BadInput, Unavailable
 from healthcheck.report.tables.connection import Incomplete
 from healthcheck.services.catalogue import catalogue
 from healthcheck.services.checks import open_quota
@@ -29,8 +38,7 @@ from healthcheck.services.process import many_open_files
 from healthcheck.store import Store
 from healthcheck.store.repositories.users import Users
 
-PREPARE_SECONDS = 15
-MAX_BODY, MAX_URL = 4 << 20, 256 << 10  # an escaped character takes up to 12 bytes
+MAX_URL = 256 << 10  # an escaped character takes up to 12 bytes
 HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
     "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
@@ -72,7 +80,7 @@ async def _listening(site: Site) -> AsyncIterator[str]:
             await listener.start()
         except (OSError, UnicodeError) as error:
             raise BadInput(f"cannot listen on {own.host!r} port {own.port}: {error}") from None
-        site.background.start(_keep_prepared(site), "preparing summaries")
+        site.background.start(keep_prepared(site), "preparing pages")
         yield f"{listener.name}/"
     finally:
         await runner.cleanup()
@@ -100,13 +108,6 @@ def _application(site: Site) -> web.Application:
     application.add_routes([web.get("/static/{name}", _static), web.get(openapi.PATH, _description)])
     application.on_response_prepare.append(_add_headers)
     return application
-
-
-async def _keep_prepared(site: Site) -> None:
-    while True:
-        with suppress(HealthcheckError):  # a page that needs the store will tell of its trouble
-            await site.summaries.prepare()
-        await asyncio.sleep(PREPARE_SECONDS)
 
 
 async def _add_headers(_request: web.Request, response: web.StreamResponse) -> None:
@@ -156,6 +157,8 @@ async def _explain(request: web.Request, handler: Handler) -> web.StreamResponse
             413, f"send at most {MAX_BODY >> 20} MiB; `healthcheck set add` takes a file of any size"
         )
     except web.HTTPMethodNotAllowed as error:
+        if request.method == "GET" and not is_api(request):  # the address of a form that was refused
+            return redirect("/")
         response = _refuse(request, Refusal(error.status, error.reason.lower()))
         response.headers["Allow"] = error.headers["Allow"]
         return response
@@ -164,6 +167,7 @@ async def _explain(request: web.Request, handler: Handler) -> web.StreamResponse
     except BadInput as error:
         refusal = Refusal(400, str(error))
     except Incomplete as error:
+        request.app[SITE].forget_tables()
         refusal = Refusal(503, str(error), retry_after=1)
     except Unavailable as error:
         log.error("%s", error)  # it names our hosts and files, and perhaps another's run
@@ -190,6 +194,7 @@ def _refuse(request: web.Request, refusal: Refusal) -> web.Response:
             "title": title,
             "message": str(refusal),
             "waiting": waiting,
+            "domainset": refusal.domainset if isinstance(refusal, NotExamined) else None,
             "posted": request.method == "POST",
         }
         response = html_page(request, "refusal", data, status)

@@ -13,6 +13,7 @@ from healthcheck.dashboard.memo import Memo
 from healthcheck.dashboard.passwords import Passwords
 from healthcheck.dashboard.refusal import Refusal, missing
 from healthcheck.dashboard.summaries import Summaries
+from healthcheck.dashboard.to_fix import FixLists
 from healthcheck.model.catalogue import Catalogue
 from healthcheck.model.run import Run, State
 from healthcheck.report.run_report import RunReport
@@ -30,14 +31,20 @@ class Site:
         self.users, self.background = Users(store), Background()
         self.gate = Gate(self.users, open)
         self.passwords = Passwords(self.users, settings.dashboard.proxies)
-        self.summaries = Summaries(store, catalogue, self.background)
+        self.fix_lists, self.waivers_changed = FixLists(self.background), asyncio.Event()
+        self.summaries = Summaries(store, catalogue, self.background, self.fix_lists)
         self.ledgers = Ledgers(store, catalogue, self.background, self.summaries.one_large_build)
         self.checks = Checks(store, settings, rate_limit, self.background)
         self.unsent = Unsent()
         self.enqueueing, self.naming = asyncio.Lock(), asyncio.Lock()
         self.comparisons = Memo(self.background, 4, "compared with another")  # each holds every domain
-        self.counts = Memo(self.background, 64, "counted")
+        self.counts = Memo(self.background, 128, "counted")
         self.starters: dict[str, tuple[int, str]] = {}  # set: the last run started here, and by which session
+
+    def forget_tables(self) -> None:
+        """Some have gone from the disk, and what is kept may rest on them."""
+        for memo in self.comparisons, self.fix_lists.memo, self.ledgers.memo:
+            memo.clear()
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from healthcheck.model.catalogue import Catalogue
 from healthcheck.model.cause import split_server
 from healthcheck.model.result import Result
 from healthcheck.report.fixes import Entry, Fix, describe
-from healthcheck.report.operators import write_operators
+from healthcheck.report.operators import OPERATORS
 from healthcheck.report.ranking import LEVELS
 from healthcheck.report.tables.connection import EVERY, Incomplete, Row, Sql, Tables, among, relation
 from healthcheck.report.workers import in_order
@@ -44,7 +44,8 @@ async def write_ranking(tables: Tables, draft: Path, target: Path) -> None:
     """Rank the whole run's entries once. `tables` must have `seen`, and may write `draft`."""
     outages = relation(await _outages(tables), fix="VARCHAR", entry="VARCHAR", server="VARCHAR", n="INTEGER")
     await tables.rows("CREATE TABLE outages AS FROM ?", outages)
-    await write_operators(tables, draft, target.with_stem("operators"))
+    await tables.rows(f"COPY ({OPERATORS}) TO ? (FORMAT parquet)", str(draft))
+    os.replace(draft, target.with_stem("operators"))
     hits = Sql(_HITS, Sql("SELECT '' AS part, * FROM causes"), Sql("(SELECT fix, entry FROM outages)"))
     await tables.rows(
         f"""COPY (
@@ -130,18 +131,18 @@ class FixList:
                 Sql(_TOTALS, self._hits),
                 entries,
             )
-        self._ranked = Sql(
+        self.ranked = Sql(
             f"SELECT *, {'operator' if by == 'operator' else 'part'} AS recipient FROM (?)", ranked
         )
 
     async def total(self) -> int:
-        return int(await self._tables.value("SELECT count(*) FROM (?)", self._ranked))
+        return int(await self._tables.value("SELECT count(*) FROM (?)", self.ranked))
 
     async def ids(self) -> list[str]:
         """The values of `fix` in `causes` that belong to these entries."""
         return [
             id
-            for (id,) in await self._tables.rows("SELECT unnest(coalesce(ids, [id])) FROM (?)", self._ranked)
+            for (id,) in await self._tables.rows("SELECT unnest(coalesce(ids, [id])) FROM (?)", self.ranked)
         ]
 
     async def fixes(self, limit: int | None = None, offset: int = 0) -> list[Fix]:
@@ -149,7 +150,7 @@ class FixList:
 
     async def largest(self, limit: int, offset: int = 0) -> list[Fix]:
         """Those with the most domains first. Each keeps its rank."""
-        entries = Sql("FROM (?) ORDER BY size DESC, rank LIMIT ? OFFSET ?", self._ranked, limit, offset)
+        entries = Sql("FROM (?) ORDER BY size DESC, rank LIMIT ? OFFSET ?", self.ranked, limit, offset)
         found = [fix async for batch in self._described(entries) for _, fix in batch]
         return sorted(found, key=lambda fix: -fix.count)
 
@@ -183,8 +184,8 @@ class FixList:
 
     def _slice(self, limit: int | None, offset: int) -> Sql:
         if limit is None:
-            return self._ranked
-        return Sql("FROM (?) ORDER BY rank, part LIMIT ? OFFSET ?", self._ranked, limit, offset)
+            return self.ranked
+        return Sql("FROM (?) ORDER BY rank, part LIMIT ? OFFSET ?", self.ranked, limit, offset)
 
     async def _described(self, entries: Sql) -> AsyncIterator[list[tuple[str, Fix]]]:
         async def batches() -> AsyncIterator[tuple[list[Row], dict[str, bytes]]]:

@@ -2,18 +2,22 @@
 
 from collections import defaultdict
 from collections.abc import Collection
+from weakref import WeakKeyDictionary
 
 from healthcheck.errors import BadInput
 from healthcheck.report.tables.connection import EVERY, Sql, Tables, all_of, among, joined
 
 NO_VALUE, OTHERS = "(none)", "(all others)"
 Wanted = Collection[tuple[str, str]]  # labels with their values; of several for one label, any will do
+_names: WeakKeyDictionary[Tables, list[str]] = WeakKeyDictionary()
 
 
 async def label_names(tables: Tables) -> list[str]:
     """In the order of their list's columns."""
-    rows = await tables.rows("SELECT map_keys(labels) FROM domains GROUP BY 1 ORDER BY min(domain)")
-    return list(dict.fromkeys(name for (names,) in rows for name in names))
+    if tables not in _names:
+        rows = await tables.rows("SELECT map_keys(labels) FROM domains GROUP BY 1 ORDER BY min(domain)")
+        _names[tables] = list(dict.fromkeys(name for (names,) in rows for name in names))
+    return _names[tables]
 
 
 async def _value(tables: Tables, name: str) -> Sql:

@@ -84,7 +84,7 @@ async def league(
         obstacle = why_incomparable(before, report.run) if before.has_results else "it is archived"
         try:
             if not obstacle:
-                await _add_changes(found, await reports.cache.open(before), wanted)
+                await _add_changes(found, reports.cache.connected(await reports.cache.folder(before)), wanted)
                 found.compared_with = before.testrun
         except BadInput:
             obstacle = "it lacks the label"

@@ -1,14 +1,12 @@
 """The operators in a run's fix list, each with its totals."""
 
 import asyncio
-import os
-from pathlib import Path
 from typing import Literal
 
 from msgspec import Struct
 
 from healthcheck.model.finding import Level
-from healthcheck.report.tables.connection import EVERY, Sql, Tables
+from healthcheck.report.tables.connection import Sql, Tables
 
 Order = Literal["weight", "domains"]
 
@@ -21,27 +19,15 @@ class Operator(Struct):
     weight: int
 
 
-async def write_operators(tables: Tables, draft: Path, target: Path) -> None:
-    """`tables` must have the fix list's `outages`, and may write `draft`."""
-    await tables.rows(
-        """COPY (
-            SELECT operator AS name, arg_max(level, severity(level)) AS level,
-                count(DISTINCT entry) AS fixes, count(DISTINCT domain) AS domains,
-                sum(weight)::BIGINT AS weight
-            FROM (
-                SELECT operator, domain, level, weight, fix AS entry FROM causes WHERE server = ''
-                UNION ALL SELECT operator, domain, arg_max(level, severity(level)), max(weight), entry
-                FROM causes JOIN outages USING (fix) GROUP BY operator, domain, entry
-            ) GROUP BY operator
-        ) TO ? (FORMAT parquet)""",
-        str(draft),
-    )
-    os.replace(draft, target)
-
-
-def affected_by(operator: str) -> Sql:
-    """The condition that the operator, if one is named, has something to fix at a domain."""
-    return Sql("domain IN (SELECT domain FROM causes WHERE operator = ?)", operator) if operator else EVERY
+# From `causes`, and the `outages` that lead to entries of the fix list.
+OPERATORS = """
+    SELECT operator AS name, arg_max(level, severity(level)) AS level,
+        count(DISTINCT entry) AS fixes, count(DISTINCT domain) AS domains, sum(weight)::BIGINT AS weight
+    FROM (
+        SELECT operator, domain, level, weight, fix AS entry FROM causes WHERE server = ''
+        UNION ALL SELECT operator, domain, arg_max(level, severity(level)), max(weight), entry
+        FROM causes JOIN outages USING (fix) GROUP BY operator, domain, entry
+    ) GROUP BY operator"""
 
 
 async def operators_with(

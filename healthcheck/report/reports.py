@@ -32,12 +32,13 @@ class Reports:
         self.cache, self._kept = Cache(store, catalogue, progress), Kept(store)
         self._opening: defaultdict[int, asyncio.Lock] = defaultdict(asyncio.Lock)
 
-    async def open(self, run: Run) -> RunReport:
+    async def open(self, run: Run, last: RunReport | None = None) -> RunReport:
+        """Of a run in progress, the `last` report spares reading its results again."""
         if run.state == "deleting":
             raise BadInput(f"run {run.testrun} is being deleted")
         async with self._opening[run.testrun]:
             if run.in_progress:
-                return await self._snapshot(run)
+                return await self._snapshot(run, last)
             if run.has_results:
                 await self.cache.folder(run)
             return await self.stored(run) or await self._count_and_keep(run)
@@ -110,11 +111,12 @@ class Reports:
         head = await self._kept.publish(number, Head(stamp, self.cache.rules, began, layout, trend))
         return await self._report(run, summary, head.built, self.cache, [head])
 
-    async def _snapshot(self, run: Run) -> RunReport:
+    async def _snapshot(self, run: Run, last: RunReport | None) -> RunReport:
         """Nothing is kept of an unfinished run: its tables go with its report."""
         known, cache = await self._previous(run), Cache(self._store, self._catalogue, self._progress)
         began = time.time()
-        return await self._report(run, await self._count(run, await cache.open(run)), began, cache, known)
+        folder = await cache.folder(run, last.folder if last and not run.retried_at else None)
+        return await self._report(run, await self._count(run, cache.connected(folder)), began, cache, known)
 
     async def _report(
         self, run: Run, summary: Summary, built: float, cache: Cache, known: list[Head]

@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Generic, TypeVar
 
@@ -15,12 +15,11 @@ from healthcheck.report.counting import WHOLE, count
 from healthcheck.report.coverage import Gap, Scope
 from healthcheck.report.figures.all import QUESTIONS
 from healthcheck.report.figures.servers import SERVER_FIGURES
-from healthcheck.report.fix_list import By, FixList, at_operators, with_id, write_ranking
+from healthcheck.report.fix_list import By, FixList, at_operators, write_ranking
 from healthcheck.report.fixes import Fix
 from healthcheck.report.kept import Head, Kept
 from healthcheck.report.labels import OTHERS
 from healthcheck.report.locations import annotate, locate, locations, name_systems
-from healthcheck.report.ranking import current_id
 from healthcheck.report.reading import require_results
 from healthcheck.report.summary import Location, Summary
 from healthcheck.report.tables.cache import Cache
@@ -29,6 +28,7 @@ from healthcheck.store import Store
 
 T = TypeVar("T")
 RANKING = "ranking/fixes.parquet"  # in the folder of the run's tables
+_BY_NAME = "name-servers", "mail-servers"
 
 
 class Page(Struct, Generic[T]):
@@ -50,6 +50,10 @@ class ServerReport(Struct):
     roles: list[Role]
 
 
+def _is_address(server: str) -> bool:
+    return ":" in server or server.rpartition(".")[2].isdecimal()
+
+
 def behind(key: str) -> Sql:
     """The condition that a domain is behind a row's key, "FIGURE:~unmeasured" or "FIGURE:~inapplicable".
 
@@ -64,6 +68,17 @@ def behind(key: str) -> Sql:
     if question.choices and not question.many:
         return among(question.column, answer.split(","))
     return Sql(f"list_contains({question.column}, ?)" if question.many else f"{question.column} = ?", answer)
+
+
+async def page_of_domains(tables: Tables, rows: Sql, offset: int, limit: int, first: str = "") -> Page[str]:
+    """In order, but `first` before the others."""
+    [(total, found)] = await tables.rows(
+        """WITH found AS MATERIALIZED (SELECT if(domain = ?, '', domain) AS name FROM (?))
+        SELECT (SELECT count(*) FROM found), list(name ORDER BY name)
+        FROM (FROM found ORDER BY name LIMIT ? OFFSET ?)""",
+        *(first, rows, limit, min(offset, 2**40)),
+    )
+    return Page(total, offset, [name or first for name in found or ()])
 
 
 class RunReport:
@@ -81,12 +96,12 @@ class RunReport:
         known: list[Head],
     ) -> None:
         self.store, self.catalogue, self.run, self.summary, self.built = store, catalogue, run, summary, built
-        self._cache, self._folder, self._known = cache, folder or Path(), known
+        self._cache, self.folder, self._known = cache, folder or Path(), known
 
     @property
     def tables(self) -> Tables:
         require_results(self.run)
-        return self._cache.connected(self._folder)
+        return self._cache.connected(self.folder)
 
     async def summaries_by(
         self, by: Sql, where: Sql = EVERY, figures: Collection[str] = ()
@@ -110,31 +125,37 @@ class RunReport:
         """Those `behind` a key."""
         return await self.page(Sql("FROM domains WHERE ?", behind(key)), offset, limit)
 
-    async def page(self, rows: Sql, offset: int, limit: int) -> Page[str]:
-        """The tables are in the order of their domains, and a query without a join keeps it."""
-        total, found = await asyncio.gather(
-            self.tables.value("SELECT count(*) FROM (?)", rows),
-            self.tables.rows("SELECT domain FROM (?) LIMIT ? OFFSET ?", rows, limit, min(offset, 2**40)),
-        )
-        return Page(total, offset, [domain for (domain,) in found])
+    async def page(self, rows: Sql, offset: int, limit: int, first: str = "") -> Page[str]:
+        return await page_of_domains(self.tables, rows, offset, limit, first)
 
     async def server(self, server: str) -> ServerReport | None:
         """By name or by address."""
-        is_address = ":" in server or server.rpartition(".")[2].isdecimal()
-        keys = {f"{figure}:{server}": role for figure, role in SERVER_FIGURES.items()}
-        columns = joined(", ", [Sql("count(*) FILTER (?)", behind(key)) for key in keys])
-        [counts], places = await asyncio.gather(
-            self.tables.rows("SELECT ? FROM domains", columns), locations(self.tables, [server])
-        )
-        if not any(counts) or server.startswith("~"):
-            return None
-        location = places.get(server, Location())
-        await name_systems(self.store, [location])
-        roles = [Role(role, key, n) for (key, role), n in zip(keys.items(), counts, strict=True) if n]
-        operator = await self._operator_at(server) if is_address else operator_of(server)
-        return ServerReport(server, operator, location, roles)
+        return next(iter(await self.servers([server])), None)
 
-    async def _operator_at(self, address: str) -> str:
+    async def servers(self, names: Sequence[str]) -> list[ServerReport]:
+        """Those of them that a domain uses."""
+        wanted = [
+            (name, role, f"{figure}:{name}")
+            for name in names
+            for figure, role in SERVER_FIGURES.items()
+            if _is_address(name) != (figure in _BY_NAME) and not name.startswith("~")
+        ]
+        if not wanted:
+            return []
+        columns = joined(", ", [Sql("count(*) FILTER (?)", behind(key)) for _, _, key in wanted])
+        [counts], places = await asyncio.gather(
+            self.tables.rows("SELECT ? FROM domains", columns), locations(self.tables, names)
+        )
+        await name_systems(self.store, list(places.values()))
+        found: dict[str, ServerReport] = {}
+        for (name, role, key), size in filter(lambda pair: pair[1], zip(wanted, counts, strict=True)):
+            if name not in found:
+                operator = await self.operator_at(name) if _is_address(name) else operator_of(name)
+                found[name] = ServerReport(name, operator, places.get(name, Location()), [])
+            found[name].roles.append(Role(role, key, size))
+        return list(found.values())
+
+    async def operator_at(self, address: str) -> str:
         """Who has the most to fix at the address, or else who runs its commonest name."""
         found = await self.tables.rows(
             """SELECT operator FROM (
@@ -149,7 +170,7 @@ class RunReport:
     @property
     def is_ranked(self) -> bool:
         """Whether the fix list is there to be read at once."""
-        return not self.run.has_results or (self._folder / RANKING).exists()
+        return not self.run.has_results or (self.folder / RANKING).exists()
 
     async def fix_list(self, operators: Collection[str] = (), where: Sql = EVERY, by: By = None) -> FixList:
         """Here `where` is about a row of `causes`; see `of_domains`."""
@@ -162,14 +183,14 @@ class RunReport:
         """The tables, with `fixes` and `operators`."""
         require_results(self.run)
         if not self.is_ranked:
-            target = self._folder / RANKING
+            target = self.folder / RANKING
             draft = target.with_name(os.urandom(8).hex())
-            tables = Tables(files_in(self._folder), writable=draft)
+            tables = Tables(files_in(self.folder), writable=draft)
             target.parent.mkdir(exist_ok=True)
             await Kept(self.store).load_seen(tables, self._known, self.catalogue)
             await write_ranking(tables, draft, target)
-        ranking = self._folder / RANKING
-        return self._cache.connected(self._folder, ranking, ranking.with_stem("operators"))
+        ranking = self.folder / RANKING
+        return self._cache.connected(self.folder, ranking, ranking.with_stem("operators"))
 
     async def fixes(
         self, offset: int = 0, limit: int = 25, operator: str | None = None, where: Sql = EVERY
@@ -177,14 +198,3 @@ class RunReport:
         found = await self.fix_list([operator] if operator else [], where)
         total, fixes = await asyncio.gather(found.total(), found.fixes(limit, min(offset, 2**40)))
         return Page(total, offset, fixes)
-
-    async def fix(
-        self, id: str, offset: int = 0, limit: int = 50, where: Sql = EVERY
-    ) -> tuple[Fix, Page[str]] | None:
-        """An entry, and a page of its domains."""
-        found = await self.entries(with_id(current_id(id, self.catalogue)), where)
-        for fix in await found.fixes():
-            own = among("fix", await found.ids())
-            rows = Sql("SELECT DISTINCT domain FROM causes WHERE ? AND ? ORDER BY domain", own, where)
-            return fix, await self.page(rows, offset, limit)
-        return None

@@ -1,7 +1,7 @@
 import pytest
 import pytest_asyncio
 
-from healthcheck.dashboard import summaries
+from healthcheck.dashboard import waiting
 from healthcheck.dashboard.views import metrics
 from healthcheck.store import open_store
 from tests.dashboard.browsing import chromium
@@ -11,8 +11,8 @@ from tests.dashboard.support import add_alder, add_birch, add_users, dashboard
 @pytest.fixture(autouse=True)
 def patient(monkeypatch):
     """So that a busy machine gives the same pages as an idle one."""
-    monkeypatch.setattr(summaries, "LONG_WAIT", 60)
-    monkeypatch.setattr(summaries, "SHORT_WAIT", 60)
+    monkeypatch.setattr(waiting, "LONG_WAIT", 60)
+    monkeypatch.setattr(waiting, "SHORT_WAIT", 60)
     monkeypatch.setattr(metrics, "PATIENCE", 60)
 
 

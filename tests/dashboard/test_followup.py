@@ -1,7 +1,7 @@
 import asyncio
 import threading
 
-from healthcheck.dashboard import summaries
+from healthcheck.dashboard import waiting
 from healthcheck.report.followup import history
 from tests.dashboard.support import MARKUP
 
@@ -68,12 +68,13 @@ async def test_a_missing_ledger_is_built_once_behind_a_waiting_page(client, monk
         advance(*arguments)
 
     monkeypatch.setattr(history, "advance", held_back)
-    monkeypatch.setattr(summaries, "LONG_WAIT", 0)
+    monkeypatch.setattr(waiting, "SMALL", 0)
+    monkeypatch.setattr(waiting, "SHORT_WAIT", 0)
     vera, olga = await client("vera"), await client("olga", token=True)
     try:
-        for waiting in await asyncio.gather(*(vera.get("/followup?name=alder") for _ in range(3))):
-            assert (waiting.status, waiting.headers["Retry-After"]) == (503, "3")
-            assert "One moment" in waiting.body
+        for early in await asyncio.gather(*(vera.get("/followup?name=alder") for _ in range(3))):
+            assert (early.status, early.headers["Retry-After"]) == (503, "3")
+            assert "One moment" in early.body
         waiving = asyncio.create_task(olga.call("/followup/waive", **SHOP, until="30", reason="Known"))
         assert (await vera.get("/runs")).status == 200
     finally:

@@ -83,6 +83,21 @@ async def test_lists_are_pasted_uploaded_refused_and_removed(visit):
         await heading(page).to_have_text("alder")
         await expect(page.get_by_label(DOMAINS)).to_have_value(faulty)
 
+        await page.goto(page.url)  # the address that the refused form left
+        await heading(page).to_have_text("Sets")
+        await page.goto("/set?name=alder")
+        await page.get_by_label("Or a file").set_input_files(table | {"buffer": b"a.test\n" * 600_000})
+        await expect(page.locator("[type=file]:invalid")).to_have_count(1)
+        await page.get_by_label("Or a file").set_input_files([])
+        for text, button, why in (
+            ("h.test, i..test, j.test", "Add them", "rejected 'i..test'"),
+            ("h.test,ns.host.test\ni.test,ns.host.test", "Add them", "several columns"),
+            ("stranger.test", "Remove them", "None of these domains is in the set"),
+        ):
+            await page.get_by_label(DOMAINS).fill(text)
+            await press(page, button)
+            await alert(page).to_contain_text(why)
+
         await page.get_by_label(DOMAINS).fill("both.test\nstranger.test")
         await press(page, "Remove them")
         await expect(page.locator("main")).to_contain_text("Remove 1 domain from alder, with their labels")
@@ -98,10 +113,11 @@ async def test_lists_are_pasted_uploaded_refused_and_removed(visit):
 
 async def test_an_administrator_loses_and_leaks_nothing_without_javascript(visit):
     async with visit("root", "/", java_script_enabled=False) as (page, store):
-        await page.get_by_label("Name", exact=True).fill("alder ")
         await page.get_by_label(DOMAINS).fill("private.test")
-        await press(page, "Create the set")
-        await alert(page).to_contain_text("already a set alder")
+        for name in "alder ", "Alder":
+            await page.get_by_label("Name", exact=True).fill(name)
+            await press(page, "Create the set")
+            await alert(page).to_contain_text("already a set alder")
         assert await store.sets.sizes() == {"alder": 6}
         await page.get_by_label("Name", exact=True).fill(" cedar ")
         await press(page, "Create the set")

@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from healthcheck.dashboard import summaries
+from healthcheck.dashboard import waiting
 from healthcheck.dashboard.views import diff
 from healthcheck.report.diff import compare
 from healthcheck.store import open_store
@@ -55,17 +55,17 @@ async def test_a_slow_comparison_holds_up_no_page_and_is_made_once(client, monke
     for run in 1, 2:
         await vera.api(f"/runs/{run}")
 
-    async def slowly(*arguments):
+    async def slowly(*arguments, **options):
         made.append(await go_on.wait())
-        return await compare(*arguments)
+        return await compare(*arguments, **options)
 
     monkeypatch.setattr(diff, "compare", slowly)
     with monkeypatch.context() as hurried:
-        hurried.setattr(summaries, "LONG_WAIT", 0)
-        hurried.setattr(summaries, "SHORT_WAIT", 0)
+        hurried.setattr(waiting, "SMALL", 0)
+        hurried.setattr(waiting, "SHORT_WAIT", 0)
         assert "being compared" in (await vera.get("/set?name=alder")).body
-        waiting = await vera.get("/api/v1/runs/2/diff")
-        assert (waiting.status, waiting.headers["Retry-After"]) == (503, "3")
+        early = await vera.get("/api/v1/runs/2/diff")
+        assert (early.status, early.headers["Retry-After"]) == (503, "3")
     go_on.set()
     assert (await vera.api("/runs/2/diff"))["diff"]["domains"]["new"] == 3
     assert (await vera.api("/set", name="alder"))["change"]["domains"]["new"] == 3

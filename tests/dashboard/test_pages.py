@@ -14,10 +14,11 @@ from msgspec.structs import replace
 from selectolax.lexbor import LexborHTMLParser
 from yarl import URL
 
-from healthcheck.dashboard import summaries
+from healthcheck.dashboard import preparing
 from healthcheck.dashboard.views import ROUTES, export
 from healthcheck.report.export import table
 from healthcheck.report.reports import Reports
+from healthcheck.report.tables import cache
 from healthcheck.store.maintenance import retention
 from tests.dashboard.support import LAME, add_alder, add_birch, add_users, dashboard
 from tests.report.support import CATALOGUE, add_run, result, save
@@ -207,8 +208,8 @@ async def test_a_small_run_in_progress_is_always_current(client, embedded):
 
 
 async def test_a_large_run_is_summarised_while_pages_go_on(store, store_settings, monkeypatch):
-    monkeypatch.setattr(summaries, "SMALL", 0)
-    monkeypatch.setattr(summaries, "LONG_WAIT", 0)
+    monkeypatch.setattr("healthcheck.dashboard.waiting.SMALL", 0)
+    monkeypatch.setattr("healthcheck.dashboard.waiting.SHORT_WAIT", 0)
     await add_users(store)
     await add_birch(store)
     async with dashboard(store_settings) as client:
@@ -224,3 +225,51 @@ async def test_a_large_run_is_summarised_while_pages_go_on(store, store_settings
             "secret.test",
         ]
         assert (await root.api("/runs/1"))["summary"]["domains"] == 3
+
+
+async def test_a_run_in_progress_reads_only_its_new_results(store, store_settings, monkeypatch):
+    read, write_part = [], cache.write_part
+
+    async def here(_work, jobs, *shared):
+        async for job in jobs:
+            read.append(await asyncio.to_thread(write_part, *shared, *job))
+            yield read[-1]
+
+    monkeypatch.setattr(cache, "PART", 3)
+    monkeypatch.setattr(cache, "in_order", here)
+    domains = [f"{letter}.test" for letter in "bdfhjlnacmz"]
+    await store.sets.add("zone", {domain: {"initial": domain[0]} for domain in domains})
+    run = await add_run(store, [*map(result, domains[:7])], state="running", finished_at=None, total=20)
+    async with dashboard(store_settings) as client:
+        anyone = await client()
+        for _ in range(2):
+            assert names((await anyone.api("/runs/1/domains"))["domains"]) == domains[:7]
+        assert sum(read) == 7
+        await save(store, run.testrun, [*map(result, domains[7:])])
+        assert names((await anyone.api("/runs/1/domains"))["domains"]) == sorted(domains)
+        assert 7 + 4 < sum(read) <= 7 + 4 + cache.PART  # the last part is made anew
+        rows = csv.DictReader((await anyone.get("/runs/1/export?format=csv")).body.splitlines())
+        assert [(row["domain"], row["initial"]) for row in rows] == [(n, n[0]) for n in sorted(domains)]
+
+
+async def test_the_slow_pages_of_a_large_run_are_ready_before_anyone_asks(
+    embedded, sqlite_settings, monkeypatch
+):
+    prepared, prepare = asyncio.Queue(), preparing._prepare
+
+    async def announced(visit, run):
+        await prepare(visit, run)
+        prepared.put_nowait(run.testrun)
+
+    monkeypatch.setattr(preparing, "_prepare", announced)
+    for name in "SMALL", "SHORT_WAIT", "LONG_WAIT":
+        monkeypatch.setattr(f"healthcheck.dashboard.waiting.{name}", 0)
+    await add_users(embedded)
+    async with dashboard(sqlite_settings) as client:
+        assert [await prepared.get() for _ in range(2)] == [2, 3]
+        olga = await client("olga", token=True)
+        await olga.call("/followup/waive", name="alder", domain="shop0.test", until="30", reason="Known")
+        assert await prepared.get() == 2
+        for path in "", "/operators", "/league", "/diff":
+            await olga.api(f"/runs/2{path}")
+        assert (await olga.api("/followup", name="alder"))["counts"]["waived"] == 1

@@ -1,22 +1,23 @@
-"""What the pages tell of runs, in Chromium. Each store is made and served once."""
+"""What the pages tell of runs, in Chromium and on both stores. Each store is made and served once."""
 
 import csv
+import time
 
 import pytest
 import pytest_asyncio
 from playwright.async_api import expect
 
 from healthcheck.config.store import Store as StoreSettings
+from healthcheck.model.followup import Waiver
 from healthcheck.model.impact import Impact
 from healthcheck.store import open_store
+from healthcheck.store.repositories.followup import FollowUp
 from tests.dashboard.browsing import heading, press
 from tests.dashboard.support import LAME, dashboard
 from tests.report.support import CATALOGUE, add_run, finding, lame, ns, result
 from tests.support.services import free_port
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
-on_sqlite = pytest.mark.parametrize("site", ["sqlite"], indirect=True, scope="module")
-on_both = pytest.mark.parametrize("site", ["sqlite", "couchdb"], indirect=True, scope="module")
 
 SHOPS = ["shop0.test", "shop1.test", "shop2.test"]
 IDN, BOTH_FORMS = "xn--smrgsbord-82a8p.test", "xn--smrgsbord-82a8p.test (smörgåsbord.test)"
@@ -41,7 +42,7 @@ def week(number):
 
 
 async def fill(store):
-    """Runs 1 to 3 are the weeks, 4 is of DNS alone, 5 was cancelled, and 6 is a recheck."""
+    """Runs 1 to 3 are the weeks, 4 is of DNS alone, 5 was cancelled, 6 is a recheck, and 7 has waivers."""
     labels = {each.domain: {"registrar": "Alder" if each.domain in SHOPS else "Birch"} for each in week(1)}
     await store.sets.add("zone", labels)
     for number in 1, 2, 3:
@@ -49,9 +50,15 @@ async def fill(store):
     await add_run(store, [result("plain.test", impact=Impact("working"))], "dns", collect=("dnscheck",))
     await add_run(store, [result("cut.test")], "cut", state="cancelled", total=9, gaps=("no-ipv6",))
     await add_run(store, [result(SHOPS[0])], recheck_of=3)
+    await store.sets.add("dns", {"waiting.test": {}})
+    faulty = [result(name, *lame(ns(1, 2))) for name in SHOPS[::2]]
+    await add_run(store, [*faulty, result("open.test", finding("IS_A_RECURSOR", ns=ns(1)))], "waived")
+    for domain in SHOPS[0], "open.test":
+        waiver = Waiver("domain", domain, None, "known", time.time() + 86_400, time.time(), "ann")
+        await FollowUp(store, "waived").save_waiver(waiver)
 
 
-@pytest_asyncio.fixture(scope="module", loop_scope="module")
+@pytest_asyncio.fixture(scope="module", loop_scope="module", params=["sqlite", "couchdb"])
 async def site(request, tmp_path_factory):
     if request.param == "sqlite":
         settings = StoreSettings(url=str(tmp_path_factory.mktemp("telling") / "store.sqlite"))
@@ -92,7 +99,6 @@ async def table(page, link="Download"):
     return list(csv.DictReader((await downloaded(page, link))[1].splitlines()))
 
 
-@on_both
 async def test_the_set_and_the_run_lead_to_what_changed(page):
     await page.goto("/set?name=zone")
     await follow(page, "New problems 3 domains")
@@ -112,7 +118,6 @@ async def test_the_set_and_the_run_lead_to_what_changed(page):
     await expect(page.locator("main h2")).to_have_text(["Birch of 5 domains", "Alder of 3 domains"])
 
 
-@on_both
 async def test_a_league_table_leads_to_one_groups_figures_and_domains(page):
     await page.goto("/set?name=zone")
     await follow(page, "League tables")
@@ -127,7 +132,6 @@ async def test_a_league_table_leads_to_one_groups_figures_and_domains(page):
     await listed(page).to_have_text(SHOPS)
 
 
-@on_both
 async def test_operators_are_listed_ordered_and_found(page):
     await page.goto("/runs/3/operators")
     await expect(page.locator("main tr")).to_contain_text(
@@ -140,7 +144,7 @@ async def test_operators_are_listed_ordered_and_found(page):
     sizes = expect(page.locator(".fix header strong"))
     await follow(page, "Domains", exact=True)
     await sizes.to_have_text(["3 domains", "1 domain", "1 domain"])
-    for text in "host1", LAME, "HOST1.test.", "10.1.0.2":
+    for text in "host1", LAME, "HOST1.test.", "10.1.0.2", "ns2.host1":
         await page.goto("/runs/3/fixes?order=domains")
         await page.get_by_label("Operator or server").fill(text)
         await press(page, "Filter")
@@ -150,29 +154,33 @@ async def test_operators_are_listed_ordered_and_found(page):
     assert [(row["domain"], row["registrar"]) for row in await table(page)] == [(n, "Alder") for n in SHOPS]
 
 
-@on_both
 async def test_search_takes_what_people_paste_and_says_when_it_stops(page):
-    for text in "www.shop1.test", "https://www.Shop1.test:8443/a?b=c", "Ann <ann@shop1.test>":
+    for text in (
+        "www.shop1.test",
+        "https://www.Shop1.test:8443/a?b=c",
+        "Ann <ann@shop1.test>",
+        '"shop1[.]test"',
+    ):
         await page.goto(f"/search?q={text}")
         await listed(page).to_have_text(["shop1.test"])
         await main(page).to_contain_text("shop1.test was last examined in run 3")
-    for text in "SMÖRGÅS", "smörgåsbord.test", "bord":
+    for text in "SMÖRGÅS", "smörgåsbord.test", "bord", "gåsbord.test", "www.smörgås", "smorgas":
         await page.goto(f"/search?q={text}")
         await listed(page).to_have_text([BOTH_FORMS])
+    await page.goto("/search?q=www.waiting.test")
+    await main(page).to_contain_text("waiting.test is in the set dns, but no run has a result for it")
     await page.goto("/search?q=host3")
     await listed(page).to_have_count(10)
     await follow(page, "All 12 servers")
     await listed(page).to_have_count(12)
 
 
-@on_sqlite
 async def test_international_names_are_shown_in_both_forms(page):
     for path in "/set/domains?name=zone", "/runs/3/fixes", "/followup?name=zone", f"/domain?name={IDN}":
         await page.goto(path)
         await main(page).to_contain_text(BOTH_FORMS)
 
 
-@on_sqlite
 async def test_what_was_left_out_is_said_by_area(page):
     await page.goto("/domain?name=lapsed.test")
     await main(page).to_contain_text("web site, HTTPS")
@@ -184,13 +192,14 @@ async def test_what_was_left_out_is_said_by_area(page):
     await expect(page.locator(".impact li")).to_have_text(
         ["DNS working", "Mail not examined", "Web not examined"]
     )
-    await page.goto("/runs/6/domains")
+    await page.goto("/runs/3")
+    await follow(page, "rechecked in run 6")
+    await follow(page, "All domains")
     await main(page).to_contain_text("a recheck of some domains of run 3")
     await follow(page, SHOPS[0])
     await main(page).to_contain_text("No problem was found.")
 
 
-@on_sqlite
 async def test_history_knows_a_problem_that_it_saw_two_runs_before(page):
     await page.goto("/domain?name=hidden.test")
     title = "A name server is an open resolver"
@@ -199,7 +208,6 @@ async def test_history_knows_a_problem_that_it_saw_two_runs_before(page):
     )
 
 
-@on_sqlite
 async def test_counts_lead_to_their_domains(page):
     await page.goto("/runs/3")
     await follow(page, "With errors")
@@ -211,7 +219,6 @@ async def test_counts_lead_to_their_domains(page):
     await listed(page).to_have_count(7)
 
 
-@on_sqlite
 async def test_a_cancelled_run_says_so_in_its_files(page):
     await page.goto("/runs/5")
     await page.get_by_text("Download", exact=True).click()
@@ -220,3 +227,56 @@ async def test_a_cancelled_run_says_so_in_its_files(page):
     assert "Run 5 was cancelled: 1 of 9 domains" in report
     assert "IPv6" in report.partition("Not measured: ")[2].partition("</p>")[0]
     assert (await downloaded(page, "Fix list"))[0] == "healthcheck-run-5-cancelled-fixes.csv"
+
+
+async def test_a_label_holds_in_every_list_and_download(page):
+    start = "/runs/3?label=registrar=Birch"
+    await page.goto(start)
+    await page.get_by_text("Download", exact=True).click()
+    for link in "Fix list", "Domains (CSV)", "Findings", "Results (JSONL)":
+        text = (await downloaded(page, link))[1]
+        assert (IDN in text, SHOPS[0] in text) == (True, False), link
+    assert "registrar = Birch: 5 domains" in (await downloaded(page, "Report"))[1]
+    await follow(page, "Operators", exact=True)
+    await expect(page.locator("main tr")).to_contain_text(["host1.test critical 1 1"], use_inner_text=True)
+
+    await page.goto(start)
+    await follow(page, "What changed")
+    assert "new" not in {row["change"] for row in await table(page)}
+    await follow(page, "New problems 0 domains")
+    await listed(page).to_have_count(0)
+    await page.goto("/runs/3/diff?by=registrar")
+    assert {row["group"] for row in await table(page)} == {"Alder", "Birch"}
+    await page.locator("td a").last.click()
+    await listed(page).to_have_text(SHOPS)
+    assert [(row["domain"], row["registrar"]) for row in await table(page)] == [(n, "Alder") for n in SHOPS]
+
+
+async def test_what_is_waived_is_in_no_total(page):
+    await page.goto("/runs/7/operators")
+    await main(page).to_contain_text("Left out: 2 waived causes")
+    await expect(page.locator("main tr")).to_contain_text(["host1.test warning 1 1"], use_inner_text=True)
+    await page.locator("tr", has_text="host1.test").get_by_role("link", name="1", exact=True).first.click()
+    await listed(page).to_have_text(SHOPS[2:])
+    await page.goto("/runs/7/fixes")
+    await follow(page, LAME)
+    await listed(page).to_have_text(SHOPS[2:])
+    assert [row["domain"] for row in await table(page)] == SHOPS[2:]
+    await page.goto("/domain?name=https://open.test/")
+    await follow(page, "open resolver")
+    await main(page).to_contain_text("This is waived")
+
+
+async def test_the_ledger_is_filtered_as_people_type_and_it_and_the_members_are_downloaded(page):
+    for field, text, found in (
+        ("Operator to show", "host1", [IDN, *SHOPS]),
+        ("Operator to show", f"{LAME}.", [IDN, *SHOPS]),
+        ("Domain to show", "https://www.shop1.test/", [SHOPS[1]]),
+    ):
+        await page.goto("/followup?name=zone")
+        await page.get_by_label(field).fill(text)
+        await press(page, "Filter")
+        await listed(page).to_have_count(len(found))
+        assert sorted(row["domain"] for row in await table(page)) == sorted(found)
+    await page.goto("/set/domains?name=zone")
+    assert {"domain": SHOPS[0], "registrar": "Alder"} in await table(page)

@@ -1,6 +1,7 @@
 import shlex
 
 from healthcheck.model.cause import LAME_SERVER, SERVER_OUTAGES
+from healthcheck.report.fix_list import with_id
 from healthcheck.report.labels import of_domains
 from healthcheck.report.reports import Reports
 from healthcheck.report.tables.connection import Sql
@@ -35,8 +36,9 @@ async def test_a_lame_server_is_one_entry_above_commoner_findings(embedded):
         "private-network@host2.test",
         "unsigned@host2.test",
     ]
-    fix, page = await report.fix("lame:ns1.host2.test@host2.test")
-    assert page.items == [*(f"small{n}.test" for n in range(5)), "vanity.test"]
+    entry = await report.entries(with_id("lame:ns1.host2.test@host2.test"))
+    [(_, fix, domains)] = [each async for each in entry.with_domains()]
+    assert domains == [*(f"small{n}.test" for n in range(5)), "vanity.test"]
     assert (fix.levels, fix.score) == ({"WARNING": 6}, 600)
     assert (fix.operator, fix.servers) == ("host2.test", ["ns1.host2.test", "ns.vanity.test"])
     assert (len(fix.evidence), fix.reproduce) == (3, "dig @10.2.0.1 small0.test SOA +norecurse")

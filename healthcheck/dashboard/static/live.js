@@ -53,6 +53,10 @@ document.addEventListener("submit", (event) => {
   if (repeated || (question && !confirm(question))) event.preventDefault();
   else sent = { target: event.target, timeStamp: event.timeStamp };
 });
+document.addEventListener("change", ({ target }) => {
+  // The server would refuse the whole form unread, and what was typed in it would be lost.
+  if (target.files) target.setCustomValidity(target.files[0]?.size > target.dataset.mostBytes ? "The file is too large." : "");
+});
 document.addEventListener("click", (event) => {
   if (!event.target.matches("[data-back]")) return;
   event.preventDefault();

@@ -10,12 +10,13 @@ import msgspec
 from msgspec import Meta, Struct
 
 from healthcheck.dashboard.site import Visit
+from healthcheck.dashboard.to_fix import ToFix
 from healthcheck.errors import BadInput
 from healthcheck.importers.cells import domain_in
 from healthcheck.model.run import Run, State
 from healthcheck.report.coverage import Scope
+from healthcheck.report.fix_list import FixList
 from healthcheck.report.fixes import Fix
-from healthcheck.report.followup.selection import Selection
 from healthcheck.report.history import Verdict, verdict_of
 from healthcheck.report.labels import label_names, labelled
 from healthcheck.report.league import OPERATORS
@@ -23,7 +24,6 @@ from healthcheck.report.operators import Order
 from healthcheck.report.render.words import caveat
 from healthcheck.report.run_report import Page, RunReport
 from healthcheck.report.tables.connection import EVERY, Incomplete, Sql
-from healthcheck.services.followup import choose
 from healthcheck.store.repositories.runs import latest
 
 Label = Annotated[str, Meta(pattern="=", max_length=1000, description="NAME=VALUE")]
@@ -73,42 +73,35 @@ def label_pairs(labels: list[str]) -> list[tuple[str, str]]:
     return [(name.strip(), value.strip()) for name, _, value in (text.partition("=") for text in labels)]
 
 
-async def having(report: RunReport, labels: list[str]) -> Sql:
+async def having(visit: Visit, report: RunReport, labels: list[str]) -> Sql:
     """The condition that a domain has the labels."""
-    return await labelled(report.tables, label_pairs(labels)) if labels else EVERY
+    if not labels:
+        return EVERY
+    return await visit.site.counts.get(
+        report, ("having", *labels), lambda: labelled(report.tables, label_pairs(labels))
+    )
 
 
-async def to_fix(report: RunReport, labels: list[str]) -> tuple[Sql, int]:
-    """The condition that a cause is not waived and its domain has the labels, and how many are waived."""
-    return await choose(report, Selection(labels=label_pairs(labels)))
+async def to_fix(visit: Visit, report: RunReport, labels: list[str]) -> ToFix:
+    return await visit.site.fix_lists.open(report, label_pairs(labels))
 
 
-async def fix_page(
-    visit: Visit,
-    report: RunReport,
-    where: Sql,
-    entries: Sql = EVERY,
-    order: Order = "weight",
-    offset: int = 0,
-    limit: int = 20,
-) -> Page[Fix]:
-    """A part of the fix list. If `where` leaves out any causes it is ranked anew, which is slow."""
-
-    async def read() -> Page[Fix]:
-        found = await report.entries(entries, where)
-        listing = found.largest if order == "domains" else found.fixes
-        total, items = await asyncio.gather(found.total(), listing(limit, offset))
-        return Page(total, offset, items)
-
-    if where is EVERY:
-        return await read()
-    key = where.text, entries.text, repr(where.parameters + entries.parameters), order, offset, limit
-    return await visit.site.counts.get(report, key, read)
+async def fix_page(found: FixList, order: Order = "weight", offset: int = 0, limit: int = 20) -> Page[Fix]:
+    listing = found.largest if order == "domains" else found.fixes
+    total, items = await asyncio.gather(found.total(), listing(limit, offset))
+    return Page(total, offset, items)
 
 
-async def groupings(visit: Visit, report: RunReport) -> list[str]:
+async def narrowed(visit: Visit, report: RunReport, labels: list[str], operator: str) -> Sql:
+    """The condition that a domain has the labels, and something for the operator to fix if one is named."""
+    if operator:
+        return (await to_fix(visit, report, labels)).affected_by(operator)
+    return await having(visit, report, labels)
+
+
+async def groupings(report: RunReport) -> list[str]:
     """What the run's domains can go by."""
-    return [*OPERATORS, *await visit.site.counts.get(report, "labels", lambda: label_names(report.tables))]
+    return [*OPERATORS, *await label_names(report.tables)]
 
 
 async def with_verdicts(report: RunReport, page: Page[str]) -> Page[Listed]:
@@ -123,7 +116,7 @@ async def with_verdicts(report: RunReport, page: Page[str]) -> Page[Listed]:
 
 def as_stored(typed: str) -> str:
     """What a user typed, as results have it. Of a URL or a mail address, that is the name."""
-    text = typed.strip()
+    text = typed.strip().strip("\"'“”<>,;").replace("[.]", ".")
     with suppress(ValueError):
         return str(ip_address(text.strip("[]")))
     for candidate in text, text.rpartition("@")[2].removesuffix(">"):

@@ -2,9 +2,9 @@
 
 from typing import Annotated
 
-from msgspec import Meta, structs
+from msgspec import Meta, Struct, structs
 
-from healthcheck.dashboard.refusal import missing
+from healthcheck.dashboard.refusal import Refusal
 from healthcheck.dashboard.routing import RUN, Limit, Offset, Routes, Text
 from healthcheck.dashboard.site import Visit
 from healthcheck.dashboard.views.common import (
@@ -21,8 +21,10 @@ from healthcheck.report.changes import Kind
 from healthcheck.report.diff import Changes, Diff, compare
 from healthcheck.report.fixes import title_of
 from healthcheck.report.group_diff import GroupChanges, GroupedDiff, diff_of
-from healthcheck.report.run_report import Page, RunReport
-from healthcheck.report.tables.connection import EVERY, Sql
+from healthcheck.report.labels import labelled
+from healthcheck.report.league import grouping
+from healthcheck.report.run_report import Page, RunReport, page_of_domains
+from healthcheck.report.tables.connection import EVERY, Sql, Tables, all_of
 
 Since = Annotated[str, Meta(pattern="^(previous|[0-9]{1,18})$")]
 
@@ -42,9 +44,44 @@ class DiffPage(Heading):
 
 class ChangedPage(Heading):
     earlier: Heading
+    labels: list[str]
     kind: Kind
     title: str
     domains: Page[Listed]
+
+
+class Changed(Struct):
+    """The domains with one `kind` of change: of any problem, or of one `cause` at one `server`.
+
+    With `by`, they are those of one `group`, and a cause is at any server.
+    """
+
+    since: Since = "previous"
+    kind: Kind = Kind.NEW
+    cause: Text = ""
+    server: Text = ""
+    label: Labels = []
+    by: Text = ""
+    group: Text = ""
+
+    def run_with_all(self, earlier: RunReport, later: RunReport) -> RunReport:
+        return earlier if self.kind in (Kind.LEFT, Kind.UNMEASURED) else later
+
+    async def rows(self, changes: Changes) -> Sql:
+        """As in the diff, a domain has the labels of the later run, unless it has left."""
+        tables, later = changes.tables, changes.after.testrun
+        conditions = [Sql("kind = ?", self.kind.value)]
+        if self.cause:
+            conditions += [Sql("cause = ?", self.cause), EVERY if self.by else Sql("server = ?", self.server)]
+        own = await labelled(tables, label_pairs(self.label))
+        if self.by:
+            own = all_of(own, Sql("? = ?", (await grouping(tables, self.by)).value, self.group))
+        if own is not EVERY:
+            run = Sql("testrun = ?", later)
+            if self.kind in (Kind.LEFT, Kind.UNMEASURED):
+                run = Sql("? OR domain NOT IN (SELECT domain FROM domains WHERE ?)", run, run)
+            conditions.append(Sql("domain IN (SELECT domain FROM domains WHERE ?)", all_of(own, run)))
+        return Sql("SELECT DISTINCT domain FROM ? WHERE ?", changes.rows, all_of(*conditions))
 
 
 async def both_runs(visit: Visit, run: str, since: str) -> tuple[RunReport, RunReport]:
@@ -52,24 +89,38 @@ async def both_runs(visit: Visit, run: str, since: str) -> tuple[RunReport, RunR
     if since != "previous":
         return await visit.report(since), later
     if (earlier := previous_of(later.run, await visit.runs(later.run.domainset))) is None:
-        raise missing("earlier run of the set")
+        raise Refusal(404, f"run {later.run.testrun} has no earlier run to be compared with")
     return await visit.site.summaries.open(earlier), later
 
 
-async def compared(
-    visit: Visit, earlier: RunReport, later: RunReport, hurried: bool = False
-) -> tuple[Changes, Diff]:
+async def compared(visit: Visit, earlier: RunReport, later: RunReport) -> tuple[Changes, Diff]:
     """The diff is of all domains, and does not list those of persisting problems."""
 
     async def work() -> tuple[Changes, Diff]:
-        changes = await compare(visit.store, visit.catalogue, earlier.run, later.run)
+        before, after = earlier.tables.files, later.tables.files
+        files = {name: list(dict.fromkeys(before[name] + after[name])) for name in ("domains", "causes")}
+        tables = Tables(files, owner=(earlier, later))
+        changes = await compare(visit.store, visit.catalogue, earlier.run, later.run, tables=tables)
         return changes, await changes.diff(list_persisting=False)
 
-    return await visit.site.comparisons.get(later, (earlier.run.testrun, earlier.built), work, hurried)
+    return await visit.site.comparisons.get(later, (earlier.run.testrun, earlier.built), work, slow=True)
+
+
+async def diff_between(
+    visit: Visit, earlier: RunReport, later: RunReport, by: str, labels: list[str], all: bool
+) -> Diff:
+    changes, whole = await compared(visit, earlier, later)
+    if not (by or labels or all):
+        return whole
+    return await (visit.site.comparisons if all else visit.site.counts).get(
+        later,
+        ("diff", earlier.run.testrun, earlier.built, by, all, *labels),
+        lambda: diff_of(changes, visit.catalogue, by, label_pairs(labels), list_persisting=all),
+    )
 
 
 @routes.page(f"{RUN}/diff", "changes")
-async def diff(
+async def changes_page(
     visit: Visit,
     run: str,
     since: Since = "previous",
@@ -79,20 +130,14 @@ async def diff(
 ) -> DiffPage:
     """What has changed `since` another run. `all` lists the domains of persisting problems too."""
     earlier, later = await both_runs(visit, run, since)
-    changes, found = await compared(visit, earlier, later)
-    if by or label or all:
-        found = await visit.site.comparisons.get(
-            later,
-            (earlier.run.testrun, earlier.built, by, all, *label),
-            lambda: diff_of(changes, visit.catalogue, by, label_pairs(label), list_persisting=all),
-        )
+    found = await diff_between(visit, earlier, later, by, label, all)
     runs = await visit.runs(later.run.domainset)
     return {
         **heading(later),
         "earlier": heading(earlier),
         "others": [each.testrun for each in runs if each.testrun < later.run.testrun and each.has_results],
         "labels": label,
-        "groupings": await groupings(visit, later),
+        "groupings": await groupings(later),
         "diff": Diff(*structs.astuple(found)[: len(Diff.__struct_fields__)]),
         "groups": found.groups if isinstance(found, GroupedDiff) else None,
     }
@@ -100,27 +145,18 @@ async def diff(
 
 @routes.page(f"{RUN}/diff/domains", "changed")
 async def changed(
-    visit: Visit,
-    run: str,
-    since: Since = "previous",
-    kind: Kind = Kind.NEW,
-    cause: Text = "",
-    server: Text = "",
-    offset: Offset = 0,
-    limit: Limit = 50,
+    visit: Visit, run: str, which: Changed, offset: Offset = 0, limit: Limit = 50
 ) -> ChangedPage:
-    """The domains with one `kind` of change: of any problem, or of one `cause` at one `server`."""
-    earlier, later = await both_runs(visit, run, since)
+    """The domains with one `kind` of change."""
+    earlier, later = await both_runs(visit, run, which.since)
     changes, _ = await compared(visit, earlier, later)
-    own = Sql("cause = ? AND server = ?", cause, server) if cause else EVERY
-    chosen = Sql("SELECT DISTINCT domain FROM ? WHERE kind = ? AND ?", changes.rows, kind.value, own)
-    total = await changes.tables.value("SELECT count(*) FROM (?)", chosen)
-    rows = await changes.tables.rows("? ORDER BY domain LIMIT ? OFFSET ?", chosen, limit, offset)
-    having_all = earlier if kind in (Kind.LEFT, Kind.UNMEASURED) else later
+    page = await page_of_domains(changes.tables, await which.rows(changes), offset, limit)
+    servers = [which.server] if which.server else []
     return {
         **heading(later),
         "earlier": heading(earlier),
-        "kind": kind,
-        "title": title_of(visit.catalogue, cause, [server] if server else []) if cause and total else "",
-        "domains": await with_verdicts(having_all, Page(total, offset, [domain for (domain,) in rows])),
+        "labels": which.label,
+        "kind": which.kind,
+        "title": title_of(visit.catalogue, which.cause, servers) if which.cause and page.total else "",
+        "domains": await with_verdicts(which.run_with_all(earlier, later), page),
     }

@@ -8,7 +8,7 @@ from msgspec import Meta, json
 from healthcheck.dashboard.refusal import NotExamined, Refusal
 from healthcheck.dashboard.routing import Limit, Offset, Routes, Text, page_of
 from healthcheck.dashboard.site import Visit
-from healthcheck.dashboard.views.common import RunInfo, info
+from healthcheck.dashboard.views.common import RunInfo, as_stored, info
 from healthcheck.dashboard.views.explained import Explained, explain
 from healthcheck.model.catalogue import Catalogue
 from healthcheck.model.cause import Cause
@@ -39,7 +39,7 @@ async def domain(
     limit: Limit = 20,
 ) -> DomainPage:
     """In the newest run that has it, unless another is named."""
-    store, catalogue, name = visit.store, visit.catalogue, normalise(name)
+    store, catalogue, name = visit.store, visit.catalogue, normalise(as_stored(name))
     runs = {each.testrun: each for each in await visit.runs()}
     if run is not None and run not in runs:
         with suppress(Refusal):  # a recheck is in no list of runs

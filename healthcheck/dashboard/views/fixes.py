@@ -20,11 +20,13 @@ from healthcheck.dashboard.views.common import (
     to_fix,
     with_verdicts,
 )
-from healthcheck.report.fix_list import at_operators
+from healthcheck.report.fix_list import FixList, at_operators, with_id
 from healthcheck.report.fixes import Fix
 from healthcheck.report.labels import of_domains
 from healthcheck.report.operators import Operator, Order, operators_with
-from healthcheck.report.run_report import Page, Role, ServerReport
+from healthcheck.report.ranking import current_id
+from healthcheck.report.run_report import Page, Role, RunReport, ServerReport
+from healthcheck.report.tables.connection import Sql, all_of, among
 
 routes = Routes()
 
@@ -38,14 +40,17 @@ class FixesPage(Heading):
 
 
 class OperatorsPage(Heading):
+    labels: list[str]
     order: Order
     operators: Page[Operator]
+    waived: int
 
 
 class FixPage(Heading):
     labels: list[str]
     fix: Fix
     servers: list[ServerReport]
+    is_waived: bool  # for all its domains, so that the fix list leaves it out
     domains: Page[Listed]
 
 
@@ -69,27 +74,49 @@ async def fixes(
     """`operator` is an operator's name, a part of one, or the name or address of one of its servers."""
     report = await visit.report(run)
     operator, entries = await entries_at(report, as_stored(operator))
-    where, waived = await to_fix(report, label)
-    page = await fix_page(visit, report, where, entries, order, offset, limit)
+    found = await to_fix(visit, report, label)
     return {
         **heading(report),
         "operator": operator,
         "labels": label,
         "order": order,
-        "fixes": page,
-        "waived": waived,
+        "fixes": await fix_page(found.entries(entries), order, offset, limit),
+        "waived": found.waived,
     }
 
 
 @routes.page(f"{RUN}/operators", "operators")
 async def operators(
-    visit: Visit, run: str, q: Text = "", order: Order = "domains", offset: Offset = 0, limit: Limit = 50
+    visit: Visit,
+    run: str,
+    q: Text = "",
+    label: Labels = [],  # noqa: B006
+    order: Order = "domains",
+    offset: Offset = 0,
+    limit: Limit = 50,
 ) -> OperatorsPage:
     """Those who have something to fix. `q` is as the fix list's `operator`."""
-    report, text = await visit.report(run), as_stored(q)
-    text = (text and await operator_named(report, text)) or text
-    total, items = await operators_with(await report.ranked(), text, order, offset, limit)
-    return {**heading(report), "order": order, "operators": Page(total, offset, items)}
+    report = await visit.report(run)
+    found, text = await to_fix(visit, report, label), await operator_named(report, as_stored(q))
+    total, items = await operators_with(found.tables, text, order, offset, limit)
+    page = Page(total, offset, items)
+    return {**heading(report), "labels": label, "order": order, "operators": page, "waived": found.waived}
+
+
+async def entry_of(visit: Visit, report: RunReport, id: str, labels: list[str]) -> tuple[FixList, Sql, bool]:
+    """An entry of the fix list, a query of its domains, and whether all of them are waived."""
+    found, which = await to_fix(visit, report, labels), with_id(current_id(id, visit.catalogue))
+    entry, where = found.entries(which), found.where
+    if is_waived := not (ids := await entry.ids()):
+        where = of_domains(await having(visit, report, labels))
+        entry = await report.entries(which, where)
+        if not (ids := await entry.ids()):
+            raise missing("entry in the fix list")
+    return (
+        entry,
+        Sql("SELECT DISTINCT domain FROM causes WHERE ?", all_of(among("fix", ids), where)),
+        is_waived,
+    )
 
 
 @routes.page(f"{RUN}/fix", "fix")
@@ -102,15 +129,15 @@ async def fix(
     limit: Limit = 50,
 ) -> FixPage:
     report = await visit.report(run)
-    if (found := await report.fix(id, offset, limit, of_domains(await having(report, label)))) is None:
-        raise missing("entry in the fix list")
-    fix, domains = found
-    servers = await asyncio.gather(*map(report.server, fix.servers[:4]))
+    entry, rows, is_waived = await entry_of(visit, report, id, label)
+    [fix], domains = await asyncio.gather(entry.fixes(), report.page(rows, offset, limit))
+    servers = await report.servers(fix.servers[:4])
     return {
         **heading(report),
         "labels": label,
         "fix": fix,
-        "servers": [server for server in servers if server],  # a finding may name one that no domain uses
+        "servers": servers,
+        "is_waived": is_waived,
         "domains": await with_verdicts(report, domains),
     }
 
@@ -123,12 +150,12 @@ async def server(
     report = await visit.report(run)
     if (found := await report.server(name.lower()) or await report.server(as_stored(name))) is None:
         raise missing("server in this run")
-    where, _ = await to_fix(report, [])
+    entries = (await to_fix(visit, report, [])).entries(at_operators([found.operator]))
     shown = next((each for each in found.roles if each.key.startswith(f"{role}:")), found.roles[0])
     return {
         **heading(report),
         "server": found,
         "role": shown,
-        "fixes": await fix_page(visit, report, where, at_operators([found.operator]), limit=5),
+        "fixes": await fix_page(entries, limit=5),
         "domains": await with_verdicts(report, await report.domains(shown.key, offset, limit)),
     }

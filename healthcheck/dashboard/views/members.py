@@ -44,9 +44,10 @@ async def create(visit: Visit, name: Text, given: DomainList) -> Done[Added]:
     name = await _operated(visit, name)
     wanted = await given.read(visit)
     async with visit.site.naming:
-        if await visit.store.sets.exists(name):
+        alike = [each for each in await visit.set_names() if each.casefold() == name.casefold()]
+        if name in alike or (alike and visit.visitor.session):  # a person has hardly meant a second
             raise Refusal(
-                409, f"there is already a set {name}; choose another name, or add to it on its page"
+                409, f"there is already a set {alike[0]}; choose another name, or add to it on its page"
             )
         return await _add(visit, name, wanted, existing=False)
 
@@ -66,7 +67,9 @@ async def remove(visit: Visit, name: Text, given: DomainList, confirm: bool = Fa
     name, store = await _operated(visit, name), visit.store
     unwanted = await given.read(visit)
     present = sorted(await store.sets.labels(name, unwanted))
-    if present and visit.visitor.session and not confirm:
+    if visit.visitor.session and not present:
+        raise Refusal(400, "none of these domains is in the set")
+    if visit.visitor.session and not confirm:
         named = ", ".join(present[:NAMED]) + (", …" if len(present) > NAMED else "")
         last = " The set will have none left." if len(present) == await store.sets.size(name) else ""
         raise Question(

@@ -12,7 +12,7 @@ from prometheus_client.registry import Collector
 from healthcheck.dashboard.access import METRICS
 from healthcheck.dashboard.routing import Call, Operation, Routes
 from healthcheck.dashboard.site import Visit
-from healthcheck.dashboard.summaries import Summarising
+from healthcheck.dashboard.waiting import Summarising, patiently
 from healthcheck.errors import BadInput
 from healthcheck.model.run import Run
 from healthcheck.report.news import Health, health_of
@@ -67,12 +67,10 @@ async def _metrics(visit: Visit) -> bytes:
 
 async def _health(visit: Visit, run: Run) -> Health | None:
     """None while a large run is being summarised, and for one that was archived without these figures."""
-    with suppress(TimeoutError, BadInput, KeyError):
+    with suppress(TimeoutError, Summarising, BadInput, KeyError):
         async with asyncio.timeout(PATIENCE):
-            while True:
-                with suppress(Summarising):
-                    return health_of((await visit.site.summaries.open(run)).summary)
-                await asyncio.sleep(0.1)
+            with patiently():
+                return health_of((await visit.site.summaries.open(run)).summary)
     return None
 
 

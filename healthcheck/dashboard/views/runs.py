@@ -19,6 +19,7 @@ from healthcheck.dashboard.views.common import (
     heading,
     info,
     label_pairs,
+    narrowed,
     previous_of,
     to_fix,
     with_verdicts,
@@ -28,11 +29,10 @@ from healthcheck.dashboard.views.status import status
 from healthcheck.model.run import DEFAULT_PRIORITY
 from healthcheck.report.fixes import Fix
 from healthcheck.report.league import League, league
-from healthcheck.report.operators import affected_by
 from healthcheck.report.render.charts import headlines
 from healthcheck.report.run_report import Page, RunReport, behind
 from healthcheck.report.summary import Row, Summary
-from healthcheck.report.tables.connection import EVERY, Sql, all_of
+from healthcheck.report.tables.connection import Sql, all_of
 from healthcheck.services import runs
 from healthcheck.store.repositories.runs import IN_PROGRESS, latest
 
@@ -50,6 +50,7 @@ class RunPage(Heading):
     fixes: Page[Fix] | None
     league: League | None
     previous: int | None  # the run that `diff` compares it with
+    rechecks: list[int]
 
 
 class LeaguePage(Heading):
@@ -80,12 +81,12 @@ async def one_run(visit: Visit, run: str, by: Text = "", label: Labels = []) -> 
     """The figures of the domains with the `label`s, and a league table `by` a label or an operator."""
     report = await visit.report(run)
     previous = previous_of(report.run, await visit.runs(report.run.domainset))
-    summary, fixes = report.summary, None
+    summary, fixes, every = report.summary, None, await visit.store.runs.all(rechecks=True)
     if label:
-        where = await having(report, label)
+        where = await having(visit, report, label)
         summary = await visit.site.counts.get(report, ("summary", *label), lambda: report.summary_of(where))
     if report.run.has_results:
-        fixes = await fix_page(visit, report, (await to_fix(report, label))[0], limit=3)
+        fixes = await fix_page((await to_fix(visit, report, label)).entries(), limit=3)
     return {
         **heading(report),
         "labels": label,
@@ -93,6 +94,7 @@ async def one_run(visit: Visit, run: str, by: Text = "", label: Labels = []) -> 
         "fixes": fixes,
         "league": await _league(visit, report, by, label, brief=False) if by else None,
         "previous": previous.testrun if previous else None,
+        "rechecks": [each.testrun for each in every if each.recheck_of == report.run.testrun],
     }
 
 
@@ -100,7 +102,7 @@ async def one_run(visit: Visit, run: str, by: Text = "", label: Labels = []) -> 
 async def league_table(visit: Visit, run: str, by: Text = "", label: Labels = []) -> LeaguePage:  # noqa: B006
     """`by` is one of the `groupings`, by default the first. Groups have only the main figures."""
     report = await visit.report(run)
-    choices = await groupings(visit, report)
+    choices = await groupings(report)
     found = await _league(visit, report, by or choices[0], label, brief=True)
     return {**heading(report), "labels": label, "groupings": choices, "league": found}
 
@@ -129,14 +131,11 @@ async def domains(
     """Those behind a figure's row, or else those whose names hold some text. An `operator` narrows them."""
     report = await visit.report(run)
     name, _, value = key.partition(":")
-    title, row, where = None, None, all_of(await having(report, label), affected_by(operator))
+    title, row, where = None, None, await narrowed(visit, report, label, operator)
     if not key:
         found = await domains_named(report, as_stored(q), where, offset, limit)
     elif figure := report.summary.figures.get(name):
-        rows = Sql("FROM domains WHERE ? ORDER BY domain", all_of(behind(key), where))
-        found = await (
-            report.domains(key, offset, limit) if where is EVERY else report.page(rows, offset, limit)
-        )
+        found = await report.page(Sql("FROM domains WHERE ?", all_of(behind(key), where)), offset, limit)
         headline = (each for each in headlines(report.summary) if each.key == key)
         title, row = figure.title, figure.row(value) or next(headline, None)
     else:

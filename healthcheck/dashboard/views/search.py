@@ -8,7 +8,6 @@ from msgspec import Meta
 from healthcheck.dashboard.routing import RUN, Limit, Offset, Routes, Text, page_of
 from healthcheck.dashboard.search import domains_named, servers_named
 from healthcheck.dashboard.site import Visit
-from healthcheck.dashboard.summaries import Summarising
 from healthcheck.dashboard.views.common import (
     Heading,
     Listed,
@@ -19,6 +18,7 @@ from healthcheck.dashboard.views.common import (
     latest_of,
     with_verdicts,
 )
+from healthcheck.dashboard.waiting import Summarising
 from healthcheck.model.run import Run
 from healthcheck.names import lineage
 from healthcheck.report.run_report import Page
@@ -33,6 +33,11 @@ routes = Routes()
 class Exact(TypedDict):
     domain: str
     run: int
+
+
+class Unexamined(TypedDict):
+    domain: str
+    set: str
 
 
 class Found(TypedDict):
@@ -51,6 +56,7 @@ class ServersPage(Heading):
 class SearchPage(TypedDict):
     q: str
     exact: Exact | None
+    unexamined: Unexamined | None
     sets: Page[Found]
 
 
@@ -63,9 +69,11 @@ async def search(
     sets = await visit.runs_by_set() if text else {}
     kept = [[run for run in runs if run.has_results] for runs in sets.values()]
     page = page_of(list(filter(None, map(latest_of, kept))), offset, limit)
+    exact = await _exact(visit, text, [run.testrun for runs in kept for run in runs])
     return {
         "q": text,
-        "exact": await _exact(visit, text, [run.testrun for runs in kept for run in runs]),
+        "exact": exact,
+        "unexamined": None if exact else await _member(visit, text),
         "sets": Page(
             page.total, offset, await asyncio.gather(*(_within(visit, run, text) for run in page.items))
         ),
@@ -83,6 +91,14 @@ async def _exact(visit: Visit, text: str, runs: list[int]) -> Exact | None:
     for name in text, *lineage(text)[1:-2][-ANCESTORS:]:
         if results := await visit.store.results.history(name, runs):
             return {"domain": name, "run": results[-1].testrun}
+    return None
+
+
+async def _member(visit: Visit, text: str) -> Unexamined | None:
+    names = lineage(text)[:-2][-ANCESTORS:] if text else []
+    for domainset in await visit.set_names() if names else ():
+        if members := await visit.store.sets.labels(domainset, names):
+            return {"domain": max(members, key=len), "set": domainset}
     return None
 
 

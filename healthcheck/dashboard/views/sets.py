@@ -8,9 +8,9 @@ from msgspec import Meta
 
 from healthcheck.dashboard.routing import Limit, Offset, Routes, Text, page_of
 from healthcheck.dashboard.site import Visit
-from healthcheck.dashboard.summaries import Summarising
 from healthcheck.dashboard.views.common import Heading, RunInfo, heading, info, latest_of, previous_of
 from healthcheck.dashboard.views.diff import compared
+from healthcheck.dashboard.waiting import Summarising
 from healthcheck.errors import BadInput
 from healthcheck.model.run import Run
 from healthcheck.report.changes import Kind
@@ -122,8 +122,8 @@ async def _last_change(visit: Visit, runs: list[Run]) -> LastChange | None:
         return None
     change: LastChange = {"before": finished[1].testrun, "after": finished[0].testrun, "domains": None}
     with suppress(Summarising):
-        later, earlier = [await visit.site.summaries.open(run, hurried=True) for run in finished[:2]]
-        change["domains"] = (await compared(visit, earlier, later, hurried=True))[1].domains
+        later, earlier = [await visit.site.summaries.open(run) for run in finished[:2]]
+        change["domains"] = (await compared(visit, earlier, later))[1].domains
     return change
 
 

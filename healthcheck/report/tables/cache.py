@@ -18,6 +18,7 @@ from healthcheck.report.figures.all import QUESTIONS
 from healthcheck.report.reading import require_results
 from healthcheck.report.score import Scorer
 from healthcheck.report.tables.connection import Incomplete, Tables, files_in
+from healthcheck.report.tables.growing import link_whole_parts, new_parts
 from healthcheck.report.tables.rows import Labels, Read, write_part
 from healthcheck.report.tables.schema import TABLES
 from healthcheck.report.workers import in_order
@@ -69,8 +70,11 @@ class Cache:
     async def published(self, run: Run) -> Path:
         return self._store.cache / str(run.testrun) / digest(await self.stamp(run), self.rules)
 
-    async def folder(self, run: Run) -> Path:
-        """That of a run in progress is never published, and lasts as long as this object."""
+    async def folder(self, run: Run, base: Path | None = None) -> Path:
+        """That of a run in progress is never published, and lasts as long as this object.
+
+        It may add to an earlier one, the `base`. Its parts are then not in the order of their domains.
+        """
         require_results(run)
         if run.in_progress and run.testrun in self._snapshots:
             return self._snapshots[run.testrun]
@@ -78,11 +82,11 @@ class Cache:
         if not run.in_progress and target.is_dir():
             return target
         try:
-            return await self._build(run, target)
+            return await self._build(run, target, base)
         except OSError as error:
             raise Unavailable(f"cannot write tables in {self._store.cache}: {error.strerror}") from None
 
-    async def _build(self, run: Run, target: Path) -> Path:
+    async def _build(self, run: Run, target: Path, base: Path | None) -> Path:
         await self.prune()
         self._store.cache.mkdir(0o770, parents=True, exist_ok=True)
         target.parent.mkdir(exist_ok=True)
@@ -91,7 +95,7 @@ class Cache:
         discard = weakref.finalize(self, shutil.rmtree, draft, ignore_errors=True)
         try:
             with self._progress(run) as advance:
-                jobs = self._parts(run, draft)
+                jobs = self._parts(run, draft, base)
                 async for count in in_order(
                     write_part, jobs, run, self._catalogue, self._store.results.decode
                 ):
@@ -112,10 +116,14 @@ class Cache:
                 shutil.rmtree(other, ignore_errors=True)
         return target
 
-    async def _parts(self, run: Run, folder: Path) -> AsyncIterator[tuple[Path, Read, Labels]]:
+    async def _parts(
+        self, run: Run, folder: Path, base: Path | None
+    ) -> AsyncIterator[tuple[Path, Read, Labels]]:
         """Results and labels both come in the order of their domains. A run without results has one part."""
-        labels, coming, number = dict[str, dict[str, str]](), aiter(self._store.labels.of(run)), 0
-        async for last, read in self._store.results.parts(run.testrun, PART):
+        labels, coming = dict[str, dict[str, str]](), aiter(self._store.labels.of(run))
+        number, results = link_whole_parts(base, folder) if base else 0, self._store.results
+        parts = new_parts(results, run, folder, PART) if number else results.parts(run.testrun, PART)
+        async for last, read in parts:
             while next(reversed(labels), "") < last and (page := await anext(coming, None)) is not None:
                 labels.update(page)
             own = {domain: labels.pop(domain) for domain in list(labels) if domain <= last}
