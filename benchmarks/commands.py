@@ -9,7 +9,7 @@ import shlex
 import sys
 import tempfile
 
-from benchmarks.made_up import LARGE, in_another_process, made_up_store, name_of
+from benchmarks.made_up import LARGE, add_opt_outs, in_another_process, made_up_store, name_of
 from benchmarks.timing import HEALTHCHECK, Timing, compile_package, print_small_and_large, timed
 
 SMALL = 100
@@ -37,18 +37,6 @@ COMMANDS = {
     "`run archive`": "run archive 1 --yes",
     "`run delete`": "run delete 2 --yes",
 }
-
-
-async def add_opt_outs(url: str, count: int) -> None:
-    from msgspec import json
-
-    from healthcheck.config.store import Store
-    from healthcheck.model.optout import OptOut
-    from healthcheck.store import open_store
-
-    optouts = [OptOut("domain", f"shy{n}.se", "no-contact", "asked", 1) for n in range(count)]
-    async with open_store(Store(url=url)) as store:
-        await store.database("optout").put({each.target: json.encode(each) for each in optouts})
 
 
 def words_of(command: str, folder: str) -> list[str]:

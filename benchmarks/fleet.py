@@ -1,6 +1,6 @@
 """What a fleet costs beside an embedded scan, how fast it enqueues, and how soon it replaces a dead host.
 
-python -m benchmarks.fleet [cost] [enqueue] [takeover]
+python -m benchmarks.fleet [cost] [enqueue] [takeover] [commands]
 """
 
 import json
@@ -11,15 +11,17 @@ import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 
 from benchmarks import lab
-from benchmarks.timing import HEALTHCHECK, Timing, cpu_of, print_table, timed
+from benchmarks.made_up import add_opt_outs, in_another_process
+from benchmarks.timing import HEALTHCHECK, Timing, compile_package, cpu_of, print_table, timed
 from tests.crawl.support import children_of, kill_host
 from tests.support.services import CouchDB, Redis
 
-ROUNDS = 3
+ROUNDS, FEW, OPT_OUTS = 2, 10, 10_000
 NEVER_REACHED = 1_000_000  # a rate at which every query passes the limiter, and none is held back
 
 
@@ -27,7 +29,7 @@ class Fleet:
     def __init__(self, zones, folder, couchdb, redis):
         self.folder, self.couchdb, self.redis = Path(folder), couchdb, redis
         self.domains = zones / "domains.txt"
-        self.embedded = lab.settings(zones) | {"HEALTHCHECK_DAEMON__PORT": "null"}
+        self.embedded = lab.settings(zones) | {"HEALTHCHECK_DAEMON__PORT": "null", "XDG_DATA_HOME": folder}
         self.env = self.embedded | {
             "HEALTHCHECK_STORE__URL": couchdb.url,
             "HEALTHCHECK_REDIS__URL": redis.url,
@@ -77,9 +79,7 @@ def cost(fleet):
         scan, worker, couchdb, redis = (1000 * min(column) / size for column in zip(*rounds, strict=True))
         feeds = worker / couchdb, worker / redis
         rows.append(["on" if rate else "off", scan, worker, worker / scan, couchdb, f"{redis:.3f}", *feeds])
-    print(
-        f"CPU ms a domain, the least of {ROUNDS} rounds of {size:,}; workers that one core of a server feeds"
-    )
+    print(f"CPU ms a domain, the least of {ROUNDS} rounds of {size:,}; workers that a server's core feeds\n")
     headings = "Rate limiter", "Scan", "Worker", "Ratio", "CouchDB", "Redis", "CouchDB feeds", "Redis feeds"
     print_table(headings, rows)
 
@@ -125,9 +125,34 @@ def takeover(fleet):
         fleet.run("run", "cancel", "latest")
 
 
+def commands(fleet):
+    """Those that need a network, on both stores. It comes last, since it leaves opt-outs."""
+    domains, columns = fleet.domains.read_text().split(), []
+    embedded = fleet.embedded | {"HEALTHCHECK_STORE__URL": str(fleet.folder / "commands.sqlite")}
+    for env in embedded, fleet.env:
+        run, python = partial(timed, *HEALTHCHECK, env=env), partial(timed, sys.executable, "-c", env=env)
+        run("set", "add", "few", *domains[:FEW])
+        run("set", "add", "lab", fleet.domains)
+        column = {
+            "`doctor`": run("doctor", statuses=(0, 3)),
+            "`check`": run("check", domains[0], statuses=(0, 1)),
+            "Python: `check`": python(f"import healthcheck; healthcheck.check({domains[0]!r})"),
+            f"`scan --set`, {FEW} domains": run("scan", "--set", "few"),
+            f"Python: `scan`, {FEW} domains": python("import healthcheck; healthcheck.scan(set='few')"),
+            f"`scan --set`, {len(domains):,} domains": run("scan", "--set", "lab"),
+        }
+        in_another_process(add_opt_outs, env["HEALTHCHECK_STORE__URL"], OPT_OUTS)
+        column[f"The same, with {OPT_OUTS:,} opt-outs"] = run("scan", "--set", "lab")
+        column[f"`check`, with {OPT_OUTS:,} opt-outs"] = run("check", domains[0], statuses=(0, 1))
+        columns.append(column)
+    rows = [[title, *(cell for each in columns for cell in each[title].cells[:2])] for title in columns[0]]
+    print_table(["DNS alone", "SQLite, s", "CPU s", "CouchDB and Redis, s", "CPU s"], rows)
+
+
 def main():
-    parts = {part.__name__: part for part in (cost, enqueue, takeover)}
+    parts = {part.__name__: part for part in (cost, enqueue, takeover, commands)}
     lab.enter_namespace()
+    compile_package()
     with ExitStack() as stack:
         zones = stack.enter_context(lab.served(lab.DOMAINS, lab.SEED))
         folder = stack.enter_context(tempfile.TemporaryDirectory())

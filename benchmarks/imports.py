@@ -5,6 +5,7 @@ import base64
 import gzip
 import random
 import tempfile
+import zlib
 from collections.abc import Iterator
 from contextlib import nullcontext
 from pathlib import Path
@@ -31,7 +32,7 @@ def signed_zone(count: int, first: int = 0) -> Iterator[str]:
         signed = (
             f"13 2 3600 20270201000000 20270101000000 12345 test. {base64.b64encode(noise[:64]).decode()}"
         )
-        host = f"host{noise[0]}.example."
+        host = f"host{zlib.crc32(name.encode()) % 256}.example."
         yield (
             f"{name}.\t\t86400\tIN\tNS\tns1.{host}\n{name}.\t\t86400\tIN\tNS\tns2.{host}\n"
             f"{name}.\t\t3600\tIN\tDS\t4711 13 2 {noise[64:96].hex()}\n"

@@ -207,6 +207,18 @@ def fill_share(url: str, numbers: range, runs: int) -> None:
         asyncio.run(save())
 
 
+async def add_opt_outs(url: str, count: int) -> None:
+    from msgspec import json
+
+    from healthcheck.config.store import Store
+    from healthcheck.model.optout import OptOut
+    from healthcheck.store import open_store
+
+    optouts = [OptOut("domain", f"shy{n}.se", "no-contact", "asked", 1) for n in range(count)]
+    async with open_store(Store(url=url)) as store:
+        await store.database("optout").put({each.target: json.encode(each) for each in optouts})
+
+
 def in_another_process(function, *arguments) -> None:
     """A command's peak memory counts its parent's, so this process stays small."""
     process = multiprocessing.Process(target=lambda: asyncio.run(function(*arguments)))

@@ -6,6 +6,7 @@ So there is no view to wait for, and no id is ever part of a URL's path.
 import asyncio
 from collections.abc import AsyncIterator, Callable, Collection, Mapping
 from functools import partial
+from itertools import chain
 
 from msgspec import json
 
@@ -213,15 +214,16 @@ class CouchDatabase:
     async def _write(
         self, documents: Mapping[str, bytes], revisions: Mapping[str, str]
     ) -> dict[str, Outcome]:
-        outcomes: list[Outcome] = []
-        batch, size = [], 0
+        """The batches go at once, since the server parses each on one core."""
+        batches: list[list[bytes]] = []
+        size = 0
         for id, body in documents.items():
-            batch.append(_with_head(body, id, revisions.get(id)))
+            if not batches or len(batches[-1]) == BATCH_DOCUMENTS or size >= BATCH_BYTES:
+                batches.append([])
+                size = 0
+            batches[-1].append(_with_head(body, id, revisions.get(id)))
             size += len(body)
-            if len(batch) == BATCH_DOCUMENTS or size >= BATCH_BYTES:
-                outcomes += await self._write_batch(batch)
-                batch, size = [], 0
-        outcomes += await self._write_batch(batch) if batch else ()
+        outcomes = list(chain.from_iterable(await asyncio.gather(*map(self._write_batch, batches))))
         for outcome in outcomes:
             if outcome.error not in (None, "conflict", "forbidden"):
                 raise Unavailable(
