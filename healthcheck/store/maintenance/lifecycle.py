@@ -127,7 +127,7 @@ async def _to_queue(store: Store, run: Run) -> AsyncIterator[tuple[int, list[Ite
         ]
         placement = Placement(store, run, latest(earlier))
         async for domains in sets.domains(name):
-            done = await store.results.get_many(number, domains) if begun else {}
+            done = await store.results.get_raw(number, domains) if begun else {}
             items = await placement.items(domains)
             yield (
                 len(domains),

@@ -51,9 +51,9 @@ class Placement:
         operators = {domain: operator_key(domain, {name: ()}) for domain, name in imported.items()}
         if self._earlier:
             rest = [domain for domain in domains if domain not in operators]
-            for domain, result in (await self._store.results.get_many(self._earlier.testrun, rest)).items():
+            for domain, found in (await self._store.results.servers_of(self._earlier.testrun, rest)).items():
                 servers: dict[str, list[str]] = {}
-                for server in result.dns.nameservers if result.dns else ():
+                for server in found:
                     servers.setdefault(server.name, []).extend(filter(None, [server.address]))
                 if servers:
                     operators[domain] = operator_key(domain, servers)

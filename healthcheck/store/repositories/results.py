@@ -8,6 +8,7 @@ from functools import partial
 from msgspec import DecodeError, Struct, json
 
 from healthcheck.errors import Unavailable
+from healthcheck.model.dns import NameServer
 from healthcheck.model.result import Result
 from healthcheck.model.run import RunFailure
 from healthcheck.store.backends.documents import Part, id_pages, pages, require_stored
@@ -28,6 +29,21 @@ class _Heading(Struct):
 
 class _Failed(Struct, gc=False):
     failed: str | None = None
+
+
+class _Servers(Struct, gc=False):
+    nameservers: list[NameServer] = []
+
+
+class _Delegated(Struct, gc=False):
+    dns: _Servers | None = None
+
+
+def _servers_in(body: bytes) -> list[NameServer]:
+    try:
+        return dns.nameservers if (dns := json.decode(body, type=_Delegated).dns) else []
+    except (DecodeError, UnicodeDecodeError):
+        return []
 
 
 def _has_failed(body: bytes) -> bool:
@@ -128,6 +144,10 @@ class Results:
         """Like `get_raw`, for another process to call."""
         database = await self._databases.of(RESULTS, run)
         return partial(_by_domain, await database.reader([_id(run, domain) for domain in domains]))
+
+    async def servers_of(self, run: int, domains: Iterable[str]) -> dict[str, list[NameServer]]:
+        """The domains' name servers, at a fraction of the cost of decoding their results."""
+        return {domain: _servers_in(body) for domain, body in (await self.get_raw(run, domains)).items()}
 
     async def history(self, domain: str, runs: Iterable[int]) -> list[Result]:
         """The domain's result in each of the runs that has one, oldest first."""
