@@ -82,6 +82,14 @@ async def test_a_failed_download_leaves_the_table(healthcheck, store, store_env,
     }
 
 
+async def test_a_table_that_lacks_its_last_line_is_refused(store, tmp_path):
+    (file := tmp_path / "asn.txt").write_text("9 NINE, SE\n10 TEN, SE\n")
+    await asnames.update(store, Input(), str(file), ProgressReporter())
+    file.write_text("8 EIGHT, SE\n9 NINE, SE\n")
+    with pytest.raises(BadInput, match="lacks 10,"):
+        await asnames.update(store, Input(), str(file), ProgressReporter())
+
+
 async def test_aut_num_objects(store, tmp_path):
     (file := tmp_path / "ripe.db.aut-num.gz").write_bytes(gzip.compress(AUT_NUMS))
     said = []

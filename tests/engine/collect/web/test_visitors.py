@@ -110,15 +110,22 @@ def test_a_host_that_falls_silent_does_not_pass_on_the_others_certificate(lab):
 
 
 @pytest.mark.parametrize("version", ["TLSv1_2", "TLSv1_3"])
-@pytest.mark.parametrize("alert", [True, False])
-@pytest.mark.parametrize("mode", [ssl.CERT_REQUIRED, ssl.CERT_OPTIONAL])
-def test_a_demand_for_a_client_certificate_is_no_fault(lab, version, alert, mode):
+@pytest.mark.parametrize(
+    ("mode", "alert"),
+    [
+        (ssl.CERT_REQUIRED, True),
+        (ssl.CERT_REQUIRED, False),
+        (ssl.CERT_OPTIONAL, False),
+        (ssl.CERT_NONE, False),
+    ],
+)
+def test_hanging_up_is_no_fault_after_asking_for_a_client_certificate(lab, version, alert, mode):
     site = lab.site(https=False)
     context = lab.ca.issue(site.name).context(newest=version)
     context.verify_mode = mode
 
     async def demand(reader, writer):
-        """With CERT_OPTIONAL, it is the application that hangs up."""
+        """Unless a certificate is required, it hangs up after a whole handshake."""
         incoming, outgoing = ssl.MemoryBIO(), ssl.MemoryBIO()
         tls = context.wrap_bio(incoming, outgoing, server_side=True)
         while data := await reader.read(65536):
@@ -136,6 +143,9 @@ def test_a_demand_for_a_client_certificate_is_no_fault(lab, version, alert, mode
 
     lab.serve(site.address, lab.web.https_port, demand)
     result = lab.examine(site.name)
+    if mode is ssl.CERT_NONE:
+        assert result.webinfo.https.failure == "http-hung-up"
+        return
     assert (faults(result), result.webinfo.https_works, result.impact.web) == (set(), True, None)
     assert (why(result, "web01"), why(result, "tls01")) == ("tls-client-certificate", None)
     assert result.sslscan_web.version == version.replace("_", ".")
