@@ -100,8 +100,8 @@ async def results_async(
     """A run's results in the order of their domains, read a page at a time."""
     settings, which, after = settings_of(options), str(getattr(run, "testrun", run)), ""
     while page := await _page_async(settings, which, set, after):
-        which, after = str(page[-1].testrun), page[-1].domain
         for result in page:
+            which, after = str(result.testrun), result.domain
             yield result
 
 
@@ -111,11 +111,14 @@ def results(
     """A run's results in the order of their domains, read a page at a time."""
     settings, which, after = settings_of(options), str(getattr(run, "testrun", run)), ""
     while page := blocking(_page_async)(settings, which, set, after):
-        which, after = str(page[-1].testrun), page[-1].domain
-        yield from page
+        for result in page:
+            which, after = str(result.testrun), result.domain
+            yield result
 
 
-async def _page_async(settings: Settings, which: str, domainset: str | None, after: str) -> list[Result]:
+async def _page_async(
+    settings: Settings, which: str, domainset: str | None, after: str
+) -> Iterator[Result] | None:
     """The store is open only while a page is read, so a caller may stop at any result."""
     from healthcheck.services.results import results_page
 
