@@ -43,6 +43,11 @@ class Memo:
             self._kept.pop(key, None)
         return cast(T, task.result())
 
+    def peek(self, report: RunReport, key: Hashable) -> Any:
+        """The answer, if it is there already."""
+        task = self._kept.get((report.run.testrun, (report.built, key)))
+        return task.result() if task and task.done() and not task.exception() else None
+
     def clear(self) -> None:
         self._kept = {key: task for key, task in self._kept.items() if not task.done()}
 

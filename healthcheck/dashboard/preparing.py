@@ -10,10 +10,11 @@ from healthcheck.dashboard.site import Site, Visit
 from healthcheck.dashboard.views.common import groupings, previous_of
 from healthcheck.dashboard.views.diff import changes_page
 from healthcheck.dashboard.views.followup import Chosen, ledger_page
-from healthcheck.dashboard.views.runs import league_table
+from healthcheck.dashboard.views.runs import league_table, one_run
 from healthcheck.dashboard.waiting import is_small, patiently
 from healthcheck.errors import HealthcheckError
 from healthcheck.model.run import Run
+from healthcheck.report.league import OPERATORS
 from healthcheck.services.followup import waivers_in_force
 
 EVERY_SECONDS = 15
@@ -50,6 +51,8 @@ async def _prepare(visit: Visit, run: Run) -> None:
         for by in ["", *choices] if previous_of(run, await visit.runs(run.domainset)) else ():
             await changes_page.data.view(visit, number, by=by)
         await ledger_page.data.view(visit, run.domainset, Chosen())
+        for label in choices[len(OPERATORS) :]:
+            await one_run.data.view(visit, number, by=label)
     except (HealthcheckError, Refusal):
         pass  # the page will say why
     except Exception:

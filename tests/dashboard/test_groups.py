@@ -38,7 +38,8 @@ async def test_figures_and_fixes_go_by_labels(client):
     vera = await client("vera", token=True)
     league = (await vera.api("/runs/2", by="sector"))["league"]
     assert {each["group"]: each["domains"] for each in league["standings"]} == {"retail": 5, "public": 1}
-    assert (await vera.api("/runs/2", label="sector=public"))["summary"]["domains"] == 1
+    assert (await vera.api("/runs/2", label="sector=public"))["summary"] == league["groups"]["public"]
+    assert (await vera.api("/runs/2", label="Sector=Public"))["summary"] == league["groups"]["public"]
     assert (await vera.api("/runs/2", label=["sector=public", "sector=retail"]))["summary"]["domains"] == 6
     fixes = (await vera.api("/runs/2/fixes", label="sector=public"))["fixes"]["items"]
     assert [fix["count"] for fix in fixes] == [1]

@@ -1,5 +1,6 @@
 """A set's ledger. Its operators record who was told, and waive."""
 
+import asyncio
 from dataclasses import replace
 from typing import TypedDict
 
@@ -88,12 +89,17 @@ async def ledger_page(
     visit: Visit, name: Text, chosen: Chosen, offset: Offset = 0, limit: Limit = 50
 ) -> LedgerPage:
     """Each domain and cause of a set with its state, and how far each recipient has come."""
-    counts, entries, recipients, state = dict.fromkeys(STATES, 0), [], [], chosen.state
-    if ledger := await ledger_of(visit, name):
+    counts, entries, recipients, state = (
+        dict.fromkeys(STATES, 0),
+        list[Entry](),
+        list[Progress](),
+        chosen.state,
+    )
+    if run := latest((await visit.set(name))[1]):
+        ledger, recipients = await visit.site.ledgers.open(run)
         selection = await chosen.selection(visit, ledger)
-        counts, recipients = await ledger.counts(selection), await ledger.progress()
         pages = ledger.entries(selection, chosen.states, offset, limit)
-        entries = [entry async for page in pages for entry in page]
+        counts, entries = await asyncio.gather(ledger.counts(selection), anext(pages, entries))
     return {
         "name": name,
         "counts": counts,
@@ -160,7 +166,7 @@ async def unwaive(
 
 async def ledger_of(visit: Visit, name: str) -> Ledger | None:
     _, runs = await visit.set(name)
-    return await visit.site.ledgers.open(run) if (run := latest(runs)) else None
+    return (await visit.site.ledgers.open(run))[0] if (run := latest(runs)) else None
 
 
 async def _checked(

@@ -1,5 +1,6 @@
 """Runs: their figures and the domains behind each, and starting and cancelling them."""
 
+from collections.abc import Hashable
 from typing import TypedDict
 
 from healthcheck.dashboard.refusal import Refusal, missing
@@ -83,8 +84,7 @@ async def one_run(visit: Visit, run: str, by: Text = "", label: Labels = []) -> 
     previous = previous_of(report.run, await visit.runs(report.run.domainset))
     summary, fixes, every = report.summary, None, await visit.store.runs.all(rechecks=True)
     if label:
-        where = await having(visit, report, label)
-        summary = await visit.site.counts.get(report, ("summary", *label), lambda: report.summary_of(where))
+        summary = await _summary_of(visit, report, label)
     if report.run.has_results:
         fixes = await fix_page((await to_fix(visit, report, label)).entries(), limit=3)
     return {
@@ -107,13 +107,32 @@ async def league_table(visit: Visit, run: str, by: Text = "", label: Labels = []
     return {**heading(report), "labels": label, "groupings": choices, "league": found}
 
 
+async def _summary_of(visit: Visit, report: RunReport, labels: list[str]) -> Summary:
+    """A label's whole league table has the figures of its largest groups, if it has been made."""
+    where, [(name, value), *others] = await having(visit, report, labels), label_pairs(labels)
+    table: League | None = visit.site.counts.peek(report, await _league_key(visit, report, name, [], False))
+
+    async def work() -> Summary:
+        if table and not others and (group := table.groups.get(value)):
+            size = await report.tables.value("SELECT count(*) FROM domains WHERE ?", where)
+            if size == group.domains:  # or else the value has other spellings too
+                return group
+        return await report.summary_of(where)
+
+    return await visit.site.counts.get(report, ("summary", *labels), work)
+
+
+async def _league_key(visit: Visit, report: RunReport, by: str, labels: list[str], brief: bool) -> Hashable:
+    previous = previous_of(report.run, await visit.runs(report.run.domainset))
+    return "league", previous and (await visit.site.summaries.open(previous)).built, by, brief, *labels
+
+
 async def _league(visit: Visit, report: RunReport, by: str, labels: list[str], brief: bool) -> League:
-    site, previous = visit.site, previous_of(report.run, await visit.runs(report.run.domainset))
-    earlier = previous and (await site.summaries.open(previous)).built
-    return await site.counts.get(
+    return await visit.site.counts.get(
         report,
-        ("league", earlier, by, brief, *labels),
-        lambda: league(site.summaries.reports, report, by, label_pairs(labels), brief=brief),
+        await _league_key(visit, report, by, labels, brief),
+        lambda: league(visit.site.summaries.reports, report, by, label_pairs(labels), brief=brief),
+        slow=not brief,
     )
 
 

@@ -58,7 +58,8 @@ def day_of(seconds: str) -> str:
     return f"(DATE '1970-01-01' + floor({seconds} / {DAY})::INTEGER)::VARCHAR"
 
 
-_ENTRIES = f"""
+# The last notice and the longest waiver of each entry that has either.
+_MARKS = """
 WITH last_notice AS (
     SELECT domain, cause, arg_max(notice, sent) AS notice
     FROM told JOIN ledger USING (domain, cause) WHERE testrun >= since_run GROUP BY domain, cause
@@ -74,16 +75,22 @@ last_waiver AS (
     SELECT domain, cause, arg_max(waiver, until) AS waiver FROM covered
     GROUP BY domain, cause HAVING count(DISTINCT (operator, server)) = min(rows)
 )
-SELECT domain, chosen.cause,
-    CASE WHEN fixed IS NOT NULL THEN 'fixed' WHEN waiver IS NOT NULL THEN 'waived'
-        WHEN notice IS NOT NULL THEN 'notified' WHEN returned THEN 'returned' ELSE 'open' END AS state,
+FROM last_notice FULL JOIN last_waiver USING (domain, cause)"""
+
+_STATES = """
+SELECT *, CASE WHEN fixed IS NOT NULL THEN 'fixed' WHEN waiver IS NOT NULL THEN 'waived'
+    WHEN notice IS NOT NULL THEN 'notified' WHEN returned THEN 'returned' ELSE 'open' END AS state
+FROM (FROM ledger WHERE rank = 1 AND ?) LEFT JOIN marks USING (domain, cause)"""
+
+_ENTRIES = f"""
+SELECT domain, chosen.cause, state,
     level, operator, {day_of("first_seen")} AS first_seen, {day_of("last_seen")} AS last_seen, seen_in,
     fixed IS NULL AND last_run < ? AS unmeasured, {day_of("fixed")} AS fixed,
     {day_of("sent")} AS notified, notices.author AS notified_by, recipient, nullif(ticket, '') AS ticket,
     {day_of("until")} AS waived_until, waivers.author AS waived_by, reason
-FROM (FROM ledger WHERE rank = 1 AND ?) AS chosen
-LEFT JOIN last_notice USING (domain, cause) LEFT JOIN last_waiver USING (domain, cause)
-LEFT JOIN notices USING (notice) LEFT JOIN waivers USING (waiver)"""
+FROM (?) AS chosen LEFT JOIN notices USING (notice) LEFT JOIN waivers USING (waiver)"""
+
+_ANY_ROW = "if(rows = 1, ?, (domain, cause) IN (SELECT (domain, cause) FROM ledger WHERE rows > 1 AND ?))"
 
 _PROGRESS = f"""
 WITH outcomes AS (
@@ -106,7 +113,7 @@ FROM notices LEFT JOIN totals USING (recipient) GROUP BY recipient ORDER BY reci
 
 @dataclass(frozen=True)
 class Ledger:
-    """`tables` has `ledger`, `notices`, `told` and `waivers`, and those of `run` unless it is archived."""
+    """`tables` has `ledger`, what `load` adds, and those of `run` unless it is archived."""
 
     tables: Tables
     run: Run  # the latest, or the one that was asked for
@@ -150,6 +157,7 @@ class Ledger:
                     domains=text,
                 ),
             ),
+            "marks": Sql(_MARKS),
         }
         for name, rows in made.items():
             await self.tables.rows(f"CREATE TABLE {name} AS ?", rows)
@@ -175,17 +183,19 @@ class Ledger:
         limit: int | None = None,
     ) -> AsyncIterator[list[Row]]:
         order = "state = 'fixed', state = 'waived', severity(level) DESC, domain, cause"
-        query = f"SELECT ? FROM (?) WHERE ? ORDER BY {order} LIMIT ? OFFSET ?"
-        wanted = among("state", states) if states else EVERY
-        async for rows in self.tables.pages(
-            query, columns, await self._entries(selection), wanted, limit, offset
-        ):
+        chosen = Sql(
+            "FROM (?) WHERE ?", await self._states(selection), among("state", states) if states else EVERY
+        )
+        if limit is not None:  # so that only these are put in words
+            chosen = Sql(f"? ORDER BY {order} LIMIT ? OFFSET ?", chosen, limit, offset)
+        entries = Sql(_ENTRIES, self.run.testrun, chosen)
+        async for rows in self.tables.pages(f"SELECT ? FROM (?) ORDER BY {order}", columns, entries):
             yield rows
 
     async def counts(self, selection: Selection) -> dict[State, int]:
         found: dict[State, int] = dict(
             await self.tables.rows(
-                "SELECT state, count(*) FROM (?) GROUP BY state", await self._entries(selection)
+                "SELECT state, count(*) FROM (?) GROUP BY state", await self._states(selection)
             )
         )
         return {state: found.get(state, 0) for state in STATES}
@@ -213,8 +223,8 @@ class Ledger:
             query += " UNION SELECT operator FROM servers WHERE operator IS NOT NULL"
         return [operator for (operator,) in await self.tables.rows(query)]
 
-    async def _entries(self, selection: Selection) -> Sql:
+    async def _states(self, selection: Selection) -> Sql:
         kinds = await selection.condition(self.tables)
         if kinds is not EVERY:  # any of an entry's rows may match
-            kinds = Sql("(domain, cause) IN (SELECT (domain, cause) FROM ledger WHERE ?)", kinds)
-        return Sql(_ENTRIES, self.run.testrun, all_of(kinds, Sql("seen_in >= ?", selection.seen_in)))
+            kinds = Sql(_ANY_ROW, kinds, kinds)
+        return Sql(_STATES, all_of(kinds, Sql("seen_in >= ?", selection.seen_in)))
