@@ -81,7 +81,7 @@ def templates() -> Environment:
     environment.filters.update(
         duration=lambda seconds: timedelta(seconds=round(seconds)),
         zip=zip,
-        sentence=lambda text: text[:1].upper() + text[1:].removesuffix(".") + ".",
+        sentence=lambda text: text[:1].upper() + text[1:] + ("" if text.endswith((".", "?")) else "."),
     )
     for name in environment.list_templates(["html"]):
         environment.get_template(name)  # or else each page's first visitor would wait for the compiler

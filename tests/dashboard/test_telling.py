@@ -198,6 +198,10 @@ async def test_what_was_left_out_is_said_by_area(page):
     await main(page).to_contain_text("a recheck of some domains of run 3")
     await follow(page, SHOPS[0])
     await main(page).to_contain_text("No problem was found.")
+    await page.goto(f"/domain?name={SHOPS[0]}&run=3")
+    await expect(page.locator(".findings h3")).not_to_contain_text("waived")
+    await follow(page, "run 6, a recheck")
+    await main(page).to_contain_text("No problem was found.")
 
 
 async def test_history_knows_a_problem_that_it_saw_two_runs_before(page):
@@ -263,6 +267,7 @@ async def test_what_is_waived_is_in_no_total(page):
     await listed(page).to_have_text(SHOPS[2:])
     assert [row["domain"] for row in await table(page)] == SHOPS[2:]
     await page.goto("/domain?name=https://open.test/")
+    await expect(page.locator(".findings h3")).to_contain_text("waived")
     await follow(page, "open resolver")
     await main(page).to_contain_text("This is waived")
 

@@ -10,14 +10,15 @@ from healthcheck.dashboard.routing import Limit, Offset, Routes, Text, page_of
 from healthcheck.dashboard.site import Visit
 from healthcheck.dashboard.views.common import RunInfo, as_stored, info
 from healthcheck.dashboard.views.explained import Explained, explain
-from healthcheck.model.catalogue import Catalogue
 from healthcheck.model.cause import Cause
+from healthcheck.model.followup import Waiver
 from healthcheck.names import normalise
 from healthcheck.report.coverage import Scope
 from healthcheck.report.history import Step, Verdict, history, verdict_of
 from healthcheck.report.private import without_optout_reasons
 from healthcheck.report.ranking import fix_id, out_of_service
 from healthcheck.report.run_report import Page
+from healthcheck.services.followup import waivers_in_force
 
 routes = Routes()
 
@@ -28,6 +29,8 @@ class DomainPage(Explained):
     scores: dict[str, int | None]
     labels: dict[str, str]
     history: Page[Step]
+    rechecked_in: int | None  # the last recheck of this run that has the domain
+    waived: list[str]  # the ids of those of its causes that are
 
 
 @routes.page("/domain", "domain")
@@ -54,15 +57,31 @@ async def domain(
     if not visit.visitor.sees_all:
         result = store.results.decode(without_optout_reasons(json.encode(result)))
     scope = Scope(shown, catalogue)
+    rechecks = [
+        each.testrun for each in await store.runs.all(rechecks=True) if each.recheck_of == shown.testrun
+    ]
+    rechecked = await store.results.history(name, rechecks)
+    waivers = await waivers_in_force(store, shown.domainset)
     return {
-        **explain(result, catalogue, lambda cause: _fix_id(cause, catalogue), shown.collect),
+        **explain(result, catalogue, _fix_id, shown.collect),
         "run": info(shown),
         "verdict": verdict_of(result, scope),
         "scores": scope.scorer(result)._asdict(),
         "labels": (await store.sets.labels(shown.domainset, [name])).get(name, {}),
         "history": page_of(steps, offset, limit),
+        "rechecked_in": rechecked[-1].testrun if rechecked else None,
+        "waived": [
+            _fix_id(cause)
+            for cause in result.causes or ()
+            if any(_covers(waiver, name, cause) for waiver in waivers)
+        ],
     }
 
 
-def _fix_id(cause: Cause, catalogue: Catalogue) -> str:
+def _covers(waiver: Waiver, domain: str, cause: Cause) -> bool:
+    target = domain if waiver.kind == "domain" else cause.operator
+    return waiver.target == target and waiver.cause in (None, cause.id)
+
+
+def _fix_id(cause: Cause) -> str:
     return fix_id(cause, next(iter(out_of_service(cause)), ""))

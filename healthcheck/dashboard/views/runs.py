@@ -111,15 +111,16 @@ async def _summary_of(visit: Visit, report: RunReport, labels: list[str]) -> Sum
     """A label's whole league table has the figures of its largest groups, if it has been made."""
     where, [(name, value), *others] = await having(visit, report, labels), label_pairs(labels)
     table: League | None = visit.site.counts.peek(report, await _league_key(visit, report, name, [], False))
+    group = table.groups.get(value) if table and not others else None
 
     async def work() -> Summary:
-        if table and not others and (group := table.groups.get(value)):
+        if group:
             size = await report.tables.value("SELECT count(*) FROM domains WHERE ?", where)
             if size == group.domains:  # or else the value has other spellings too
                 return group
         return await report.summary_of(where)
 
-    return await visit.site.counts.get(report, ("summary", *labels), work)
+    return await visit.site.counts.get(report, ("summary", *labels), work, slow=group is None)
 
 
 async def _league_key(visit: Visit, report: RunReport, by: str, labels: list[str], brief: bool) -> Hashable:
