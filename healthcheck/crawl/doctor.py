@@ -12,7 +12,9 @@ from typing import Literal, NamedTuple
 from healthcheck.config import Settings
 from healthcheck.config.rpki import Rpki
 from healthcheck.crawl import process
+from healthcheck.engine.collect.collector import SharedServices
 from healthcheck.engine.collect.egress import Egress
+from healthcheck.engine.collect.http.controls import Replies, replaces_certificates
 from healthcheck.engine.collect.smtp.controls import strips_starttls
 from healthcheck.engine.collect.timeouts import Timeouts
 from healthcheck.engine.dns.facts.network import Network
@@ -46,7 +48,7 @@ async def of_network(settings: Settings) -> list[Diagnosis]:
         ports = settings.smtp.port, settings.web.http_port, settings.web.https_port
         families = [ipv6 for ipv6 in (False, True) if network.transport.paths[ipv6, False].worked]
         of_ports = await asyncio.gather(
-            *(of_port(Egress(network, patience, ipv6, port)) for ipv6 in families for port in ports)
+            *(of_port(network, patience, ipv6, port) for ipv6 in families for port in ports)
         )
         dns_works = any(
             failures[path.name] is None for path in network.transport.paths.values() if not path.tcp
@@ -58,7 +60,8 @@ async def of_network(settings: Settings) -> list[Diagnosis]:
     return [*of_dns_paths(failures, dns_works), *of_ports, clock]
 
 
-async def of_port(egress: Egress) -> Diagnosis:
+async def of_port(network: Network, timeout: Timeouts, ipv6: bool, port: int) -> Diagnosis:
+    egress = Egress(network, timeout, ipv6, port)
     subject = f"{egress.family} {egress.port}"
     remedy = (
         f"Let this host connect to {egress.name} anywhere, directly. Until then, that part is not measured."
@@ -71,13 +74,22 @@ async def of_port(egress: Egress) -> Diagnosis:
         return Diagnosis(
             "warning", subject, "no proxy is in the way, but no control has an allowed address", remedy
         )
-    if is_open and egress.is_smtp and await strips_starttls(egress):
-        return Diagnosis("warning", subject, HostReason.STARTTLS_STRIPPED.words, remedy)
-    return (
-        Diagnosis("ok", subject, "works")
-        if is_open
-        else Diagnosis("warning", subject, "no control accepts a connection", remedy)
-    )
+    if not is_open:
+        return Diagnosis("warning", subject, "no control accepts a connection", remedy)
+    if fault := await _tampering(network, egress, ipv6):
+        return Diagnosis("warning", subject, in_words(fault), remedy)
+    return Diagnosis("ok", subject, "works")
+
+
+async def _tampering(network: Network, egress: Egress, ipv6: bool) -> str | None:
+    """What is done to a connection once the real server has accepted it."""
+    if egress.is_smtp:
+        return HostReason.STARTTLS_STRIPPED if await strips_starttls(egress) else None
+    replies = Replies(network, egress.timeout, ipv6, egress.port)
+    if not await replies.test_controls():
+        return replies.block
+    replaced = egress.is_https and await replaces_certificates(egress, SharedServices(network, None))
+    return HostReason.TLS_DECRYPTED if replaced else None
 
 
 def of_dns_paths(failures: Mapping[str, str | None], dns_works: bool) -> Iterator[Diagnosis]:

@@ -33,7 +33,7 @@ async def refuse_if_cut(
         sign = f"has {len(new):,} entries where there were {before:,}"
     elif lost:
         sign = f"{flaw}, and lacks {lost}"
-    elif last and last[0] not in new:
+    elif before > ALWAYS_MAY_GO and last[0] not in new:
         sign = f"lacks {last[0]}, which came last before"
     else:
         return

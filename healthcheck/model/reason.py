@@ -150,6 +150,12 @@ class HostReason(Reason):
         "a portal or proxy answers in place of servers on port {port} over {family}",
         "a portal or proxy answers in place of servers",
     )
+    PORT_CUT = (
+        "port-cut",
+        "servers accept on port {port} over {family} but none replies, so connections may be cut here",
+        "servers accept on a port but none replies, so connections may be cut here",
+    )
+    TLS_DECRYPTED = "tls-decrypted", "something in this host's network replaces servers' certificates"
     STARTTLS_STRIPPED = "starttls-stripped", "something in this host's network strips or breaks STARTTLS"
     LARGE_REPLIES_LOST = "large-replies-lost", "something in this host's network drops large DNS replies"
     FRAGMENTS_UNPROVEN = (

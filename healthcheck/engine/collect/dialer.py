@@ -40,7 +40,6 @@ SILENT = (None, errno.ETIMEDOUT, errno.EHOSTUNREACH, errno.ENETUNREACH)
 REFUSED = (errno.ECONNREFUSED, errno.ECONNRESET)
 EXHAUSTED = (errno.EMFILE, errno.ENFILE, errno.ENOBUFS, errno.EADDRNOTAVAIL)
 MOST_ATTEMPTS = 4  # while our own crowd of connections may be what makes them fail
-CROWD = 16
 SYN_REPEATED_AFTER = 0.9
 _TCPI_TOTAL_RETRANS = slice(100, 104)
 
@@ -115,10 +114,11 @@ class Dialer(Service):
             except OSError as error:
                 code = error.errno
             with budget or nullcontext():
-                if code in REFUSED and self._sockets.established >= CROWD and not (lost_at or egress.fault):
-                    await asyncio.sleep(random.uniform(0, WINDOW))  # a cap on our connections may refuse them
-                else:
+                # A cap on the number or the rate of our connections may refuse them.
+                if not (code in REFUSED and self._sockets.crowded) or lost_at or egress.fault:
                     await self._judge(egress, address, port, code, began)
+                if code in REFUSED:
+                    await asyncio.sleep(random.uniform(0, WINDOW))
             lost_at = began
         doubt.note(Doubt.SILENCE)
         raise NotMeasured(HostReason.LOSING_CONNECTIONS)

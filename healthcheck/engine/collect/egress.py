@@ -54,6 +54,7 @@ class Egress:
         self.intercepted = False
         self.used = NEVER  # when a connection was last accepted
         self.is_smtp = port == network.settings.smtp.port
+        self.is_https = port == network.settings.web.https_port
         self.settings, self.timeout = network.settings, timeout
         self._network, self._monitor = network, network.monitor
         self._ipv6 = ipv6
@@ -81,9 +82,13 @@ class Egress:
             raise
         finally:
             self._under_way -= 1
-        self.used = attempt.accepted = monotonic()
+        attempt.accepted = monotonic()
         self._unchecked.append(attempt)
         self.proxy_control.start()  # a portal may be gone by the time that the domain ends
+        self.got_through(address, began)
+
+    def got_through(self, address: str, began: float) -> None:
+        self.used = monotonic()
         self._witnesses.pop(address, None)
         self._witnesses[address] = None
         if len(self._witnesses) > WITNESSES:
@@ -148,12 +153,14 @@ class Egress:
                 self._control.holds_until > NEVER and not self._witnesses
             ):  # some were blamed for want of a control
                 self._monitor.hand_back(self.unproven)
-            self._mark(
-                self.unproven
-                if self.used == NEVER
-                else HostReason.PORT_BLOCKED(port=self.port, family=self.family)
-            )
+            self._mark(self.block)
         return monotonic() if self.fault else max(began, self._open_at)
+
+    @property
+    def block(self) -> str:
+        """The reason to give if nothing gets through."""
+        blocked = HostReason.PORT_BLOCKED(port=self.port, family=self.family)
+        return self.unproven if self.used == NEVER else blocked
 
     async def _let_others_try(self, began: float) -> None:
         first = self._control.holds_until == NEVER
@@ -180,9 +187,9 @@ class Egress:
             self._monitor.spawn(self._retest())
         self.fault = fault
         if fault:
-            self._monitor.fail(self.name, fault, worked=self.used > NEVER)
+            self._monitor.fail(self, fault, worked=self.used > NEVER)
         else:
-            self._monitor.recover(self.name)
+            self._monitor.recover(self)
 
     async def _retest(self) -> None:
         while self.fault:

@@ -26,6 +26,7 @@ CUT, RISE = 0.85, 0.05  # the rise grows with each calm window
 DEEPEST_CUT = 0.25  # of the rate at first, since some loss does not depend on our speed
 CALM_WINDOWS = 30  # after which the limit is lifted
 FEWEST_QUERIES, FEWEST_CONNECTIONS = 20, 8
+CROWD = 16  # connections at a time, or attempts in a window, that a firewall may count as too many
 POLL_SECONDS, LONGEST_BACKLOG = 0.01, 2
 
 
@@ -126,8 +127,14 @@ class Sockets:
         self._held = self._peak = self._highest = 0
         self._locked_out = NEVER
         self._waiters: deque[asyncio.Future[None]] = deque()
+        self._attempts = deque([NEVER], maxlen=CROWD)
+
+    @property
+    def crowded(self) -> bool:
+        return self.established >= CROWD or self._attempts[0] > monotonic() - WINDOW
 
     async def acquire(self) -> None:
+        self._attempts.append(monotonic())
         if self._held < self.limit and not self._waiters:
             self._held += 1
             return

@@ -51,7 +51,7 @@ class PathMonitor:
         self.due_controls: list[Callable[[], Awaitable[None]]] = []  # each runs its controls that are due
         self.woke = NEVER  # when a freeze or a step of the clock was last noticed
         self._patience, self._forget, self._strained = patience, forget, strained
-        self._troubles: dict[str, Trouble] = {}
+        self._troubles: dict[object, Trouble] = {}
         self._resumed = monotonic()
         self._pause_ends = self._resumed + patience  # what a pause leaves unused goes to the next
         self._outages, self._latest_cause = 0, ""
@@ -117,7 +117,7 @@ class PathMonitor:
                         f"{in_words(cause)}; we waited {self._patience:g} seconds (net.patience)"
                     )
 
-    def fail(self, path: str, cause: str, *, worked: bool, vital: bool = False) -> None:
+    def fail(self, path: object, cause: str, *, worked: bool, vital: bool = False) -> None:
         now = monotonic()
         if worked:
             if not self.cause:
@@ -127,7 +127,7 @@ class PathMonitor:
             self.hand_back(cause)
         self._troubles[path] = Trouble(cause, now, inf if vital else self._pause_ends if worked else now)
 
-    def recover(self, path: str) -> None:
+    def recover(self, path: object) -> None:
         paused = self.cause
         if self._troubles.pop(path, None):
             self._forget()

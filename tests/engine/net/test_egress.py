@@ -110,7 +110,7 @@ async def test_a_portal_leaves_its_port_not_measured(lab):
     await lab.start()
     assert await lab.visit(SITES[0]) == NotMeasured
     assert "portal or proxy" in in_words(lab.network.monitor.gaps()[0])
-    diagnosis = await doctor.of_port(Egress(lab.network, lab.dialer.timeout, False, lab.port))
+    diagnosis = await doctor.of_port(lab.network, lab.dialer.timeout, False, lab.port)
     assert diagnosis.verdict == "warning" and "portal or proxy" in diagnosis.detail
 
 

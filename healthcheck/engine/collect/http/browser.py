@@ -112,9 +112,11 @@ class Browser:
             except HungUp:
                 pass
         self._hang_up()
-        connection = self._connection = await self._open(origin, response)
-        response.ip, response.handshake = connection.link.address, connection.handshake
-        return await self._client.request(connection, response, limit)
+        port = self._client.port_of(origin)
+        async with self._client.controls.first_exchange(response, port, self._zone.budget):
+            connection = self._connection = await self._open(origin, response)
+            response.ip, response.handshake = connection.link.address, connection.handshake
+            return await self._client.request(connection, response, limit)
 
     async def _open(self, origin: URL, response: Response) -> HttpConnection:
         """Connect to the first address that works. If none does, their fault outweighs our own trouble."""

@@ -12,6 +12,7 @@ from healthcheck.engine.collect.dialer import Dialer, Failed, Link, Refused
 from healthcheck.engine.collect.handshake import Handshake, why_failed
 from healthcheck.engine.collect.http import challenges, codings
 from healthcheck.engine.collect.http.connection import Connection, TlsConnection
+from healthcheck.engine.collect.http.controls import WebControls
 from healthcheck.engine.collect.http.reader import Reader
 from healthcheck.engine.collect.http.response import HttpFailed, Response, listed
 from healthcheck.engine.dns.resolve.budget import Budget
@@ -44,6 +45,7 @@ class Client(Service):
     def __init__(self, services: SharedServices) -> None:
         super().__init__(services)
         self.dialer, self._certificates = services.get(Dialer), services.get(Certificates)
+        self.controls = services.get(WebControls)
         contact = self.settings.net.contact
         if contact and not contact.isprintable():
             raise BadInput("setting net.contact: it must be one line of text")
@@ -78,8 +80,10 @@ class Client(Service):
         try:
             secured = TlsConnection(connection, host)
             handshake = await self._shake_hands(secured)
-            if self._certificates.proves(handshake.chain, host):
+            if trusted := self._certificates.proves(handshake.chain, host):
                 link.vouch()
+            with budget:
+                await self.controls.confirm_certificate(address, trusted)
             return HttpConnection(origin, link, secured, handshake)
         except BaseException:
             link.close()

@@ -35,7 +35,7 @@ class CertificateDemanded(NotMeasured):
 
 class Connection(asyncio.Protocol):
     def __init__(self) -> None:
-        self.ended = False
+        self.ended = self.replied = False
         self._received = bytearray()
         self._news = asyncio.Event()
 
@@ -43,6 +43,7 @@ class Connection(asyncio.Protocol):
         self._transport = transport
 
     def data_received(self, data: bytes) -> None:
+        self.replied = True
         self._received += data
         self._news.set()
         if len(self._received) > BUFFER_BYTES:
