@@ -82,7 +82,8 @@ async def test_a_failed_download_leaves_the_table(healthcheck, store, store_env,
     }
 
 
-async def test_a_table_that_lacks_its_last_line_is_refused(store, tmp_path):
+async def test_a_table_that_lacks_its_last_line_is_refused(store, tmp_path, monkeypatch):
+    monkeypatch.setattr("healthcheck.importers.truncation.ALWAYS_MAY_GO", 1)
     (file := tmp_path / "asn.txt").write_text("9 NINE, SE\n10 TEN, SE\n")
     await asnames.update(store, Input(), str(file), ProgressReporter())
     file.write_text("8 EIGHT, SE\n9 NINE, SE\n")

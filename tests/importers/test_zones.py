@@ -81,7 +81,8 @@ async def test_a_file_that_seems_cut_leaves_the_last_import(store, load):
     assert (await load(zone_of([1]) + SOA)).in_zone == Changes(went=149)
 
 
-async def test_a_file_that_lacks_its_last_lines_removes_no_member(store, load):
+async def test_a_file_that_lacks_its_last_lines_removes_no_member(store, load, monkeypatch):
+    monkeypatch.setattr("healthcheck.importers.truncation.ALWAYS_MAY_GO", 1)
     await load(zone_of("zma"), set_name="s")
     with pytest.raises(BadInput, match=r"lacks a\.example, which came last"):
         await load(zone_of("bcdzm"), set_name="s")
@@ -89,7 +90,13 @@ async def test_a_file_that_lacks_its_last_lines_removes_no_member(store, load):
     assert (await load(zone_of("ma"), set_name="s", force=True)).in_set == Changes(went=1)
 
 
-async def test_a_set_is_guarded_whatever_filled_it(store, load):
+async def test_a_small_zone_may_lose_its_last_domain(store, load):
+    await load(zone_of("abc"), set_name="s")
+    assert (await load(zone_of("ab"), set_name="s")).in_set == Changes(went=1)
+
+
+async def test_a_set_is_guarded_whatever_filled_it(store, load, monkeypatch):
+    monkeypatch.setattr("healthcheck.importers.truncation.ALWAYS_MAY_GO", 1)
     await store.sets.add("s", {name: {} for name in ("a.example", "b.example", "b-c.example", "z.test")})
     await load(zone_of("ab").replace("example", "other"))
     with pytest.raises(BadInput, match=r"lacks b-c\.example"):
