@@ -116,10 +116,11 @@ async def with_verdicts(report: RunReport, page: Page[str]) -> Page[Listed]:
 
 def as_stored(typed: str) -> str:
     """What a user typed, as results have it. Of a URL or a mail address, that is the name."""
-    text = typed.strip().strip("\"'“”<>,;").replace("[.]", ".")
+    text = typed.strip()
     with suppress(ValueError):
         return str(ip_address(text.strip("[]")))
-    for candidate in text, text.rpartition("@")[2].removesuffix(">"):
+    bare = text.strip("\"'“”<>,;").replace("[.]", ".")  # a CERT writes the dots so
+    for candidate in bare, bare.rpartition("@")[2]:
         with suppress(BadInput):
             return domain_in(candidate)
     return unicodedata.normalize("NFKC", text.lower())
