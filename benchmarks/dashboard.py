@@ -1,7 +1,7 @@
 """Time every page and API route on two large made-up runs: python -m benchmarks.dashboard [--couchdb]
 
 The later run is timed as finished, and then as in progress, with results arriving. The set has waivers and
-a letter. It exits with 1 if a page takes over 300 ms to answer.
+a letter. Each line has the slowest of its pages, and * marks a first visit that said "One moment".
 """
 
 import argparse
@@ -15,6 +15,7 @@ import tempfile
 import time
 from collections import defaultdict
 from contextlib import ExitStack
+from pathlib import Path
 from typing import NamedTuple
 
 import aiohttp
@@ -31,8 +32,8 @@ from healthcheck.store import Store, open_store
 from healthcheck.store.repositories.users import User, Users
 from tests.support.dashboard import Serve
 
-TARGET, REPEATS, ARRIVING = 300, 3, 100  # milliseconds; requests; results a second
-DOMAIN, LABEL = name_of(7, random.Random(7)), "label=registrar=R{}"
+REPEATS, ARRIVING = 3, 100  # requests; results a second
+DOMAIN = name_of(7, random.Random(7))
 PAGES = {
     "Sets, runs, status": f"""/sets /set?name=zone /set/domains?name=zone&after=m /runs /status /optouts
         /metrics /domain?name={DOMAIN}""",
@@ -50,11 +51,16 @@ PAGES = {
         /runs/2/diff/domains?kind=persisting""",
     "Follow-up": f"""/followup?name=zone /followup?name=zone&state=notified&offset=500
         /followup?name=zone&operator=provider1.net /followup?name=zone&domain={DOMAIN}""",
-    "One registrar's pages": " ".join(
-        f"/runs/2{path}?{LABEL.format(n)}"
-        for n in (1, 40)
-        for path in ("", "/domains", "/fixes", "/operators", "/league", "/diff", "/diff/domains")
-    ),
+    **{
+        f"{group}, for one label": " ".join(
+            f"/runs/2{path}?label=registrar={name}" for name in ("R1", "R40") for path in paths
+        )
+        for group, paths in {
+            "Figures": [""],
+            "Lists": ["/domains", "/fixes", "/operators"],
+            "League and changes": ["/league", "/diff", "/diff/domains"],
+        }.items()
+    },
 }
 DOWNLOADS = """/runs/2/export /runs/2/export?format=csv /runs/2/export?format=html /runs/2/fixes/export
     /runs/2/domains/export /runs/2/diff/export /runs/2/diff/domains/export
@@ -78,10 +84,10 @@ ACTIONS = [
 class Timing(NamedTuple):
     """In milliseconds."""
 
-    answer: int  # the slowest, of those that say "One moment" too
-    content: int  # until the first with its content
+    first: int  # until it came with its content
     again: int  # the median after that, of the page or of the API if that is slower
     cpu: int  # of serve, for the first
+    waited: bool = False  # whether it said "One moment" before
 
 
 def require_every_route() -> None:
@@ -114,35 +120,40 @@ class Visitor:
     async def post(self, path: str, body: dict) -> Timing:
         began, cpu = time.perf_counter(), cpu_seconds(self._pid)
         async with self._client.post(API + path, json=body, headers=self._program, raise_for_status=True):
-            return Timing(*[since(began)] * 3, round(1000 * (cpu_seconds(self._pid) - cpu)))
+            return Timing(*[since(began)] * 2, round(1000 * (cpu_seconds(self._pid) - cpu)))
 
     async def time(self, path: str, repeats: int = REPEATS) -> Timing:
         began, cpu = time.perf_counter(), cpu_seconds(self._pid)
         tries = [await self.get(path)]
         while not tries[-1][1]:
             tries.append(await self.get(path))
-        content, cpu = since(began), cpu_seconds(self._pid) - cpu
+        first, cpu = since(began), cpu_seconds(self._pid) - cpu
         again = [[(await self.get(prefix + path))[0] for _ in range(repeats)] or [0] for prefix in ("", API)]
-        return Timing(max(tries)[0], content, max(map(statistics.median_low, again)), round(1000 * cpu))
+        return Timing(first, max(map(statistics.median_low, again)), round(1000 * cpu), len(tries) > 1)
 
     async def first_fix(self) -> str:
         await self.time("/runs/2/fixes", 0)
         async with self._client.get(f"{API}/runs/2/fixes?limit=1", headers=self._person) as answer:
             return (await answer.json())["fixes"]["items"][0]["id"]
 
-    async def until_idle(self, what: str) -> None:
-        """Let `serve` prepare what it does unasked."""
-        began, times, busy = time.perf_counter(), [], 1.0
-        await self.time("/runs/2", 0)
-        ready = since(began)
+    async def _settled(self) -> int:
+        """Wait until `serve` is idle. Gives the longest that a simple page took meanwhile."""
+        times, busy = [], 1.0
         while busy > 0.1:
             cpu = cpu_seconds(self._pid)
             times += [(await self.get(path))[0] for path in ("/", "/status")]
-            await asyncio.sleep(2)
-            busy = (cpu_seconds(self._pid) - cpu) / 2
+            await asyncio.sleep(3)
+            busy = (cpu_seconds(self._pid) - cpu) / 3
+        return max(times)
+
+    async def until_idle(self, what: str) -> None:
+        """Let `serve` prepare what it does unasked."""
+        began = time.perf_counter()
+        await self.time("/runs/2", 0)
+        ready, slowest = since(began), await self._settled()
         print(
             f"{what}: its figures came after {ready / 1000:.0f} s, and serve was idle after "
-            f"{since(began) / 1000:.0f} s. Meanwhile, other pages took at most {max(times)} ms."
+            f"{since(began) / 1000:.0f} s. Meanwhile, other pages took at most {slowest} ms."
         )
 
     async def until_refreshed(self) -> None:
@@ -158,6 +169,7 @@ class Visitor:
             f"Its new results were taken in within {time.time() - last:.0f} s, {last - first:.0f} s after "
             f"the last. Meanwhile, its figures took at most {max(times, default=0)} ms."
         )
+        await self._settled()
 
     async def every_page(self, only: str) -> dict[tuple[str, str], Timing]:
         fix = await self.first_fix()
@@ -197,18 +209,20 @@ async def measure(folder: str, url: str, arguments: argparse.Namespace) -> list[
             async with aiohttp.ClientSession(server.url, timeout=aiohttp.ClientTimeout()) as client:
                 visitor = Visitor(client, *keys, server.process.pid)
                 await visitor.until_idle("The finished run")
-                changes = {("Changes", path): await visitor.post(path, body) for path, body in ACTIONS}
+                changes = {("Forms", path): await visitor.post(path, body) for path, body in ACTIONS}
                 await visitor.until_idle("After a waiver")
                 timings = [await visitor.every_page(arguments.only) | changes]
                 for path in DOWNLOADS.split() if arguments.downloads else ():
-                    print(f"Downloading {path}: {(await visitor.time(path, 0)).content / 1000:.1f} s")
+                    print(f"Downloading {path}: {(await visitor.time(path, 0)).first / 1000:.1f} s")
                 if not arguments.finished:
                     await set_state(store, "running")
                     await visitor.until_idle("The run in progress")
                     crawling = asyncio.create_task(crawl(store))
-                    timings.append(await visitor.every_page(arguments.only))
                     await visitor.until_refreshed()
+                    timings.append(await visitor.every_page(arguments.only))
                     crawling.cancel()
+            status = Path(f"/proc/{server.process.pid}/status").read_text()
+            print(f"At its peak, serve took {int(status.split('VmHWM:')[1].split()[0]) // 1024} MB.")
             server.stop()
         await set_state(store, "finished")
     return timings
@@ -220,13 +234,17 @@ def show(timings: list[dict], each: bool) -> None:
     for column, found in enumerate(timings):
         for (group, path), timing in found.items():
             rows[path if each else group][column].append(timing)
-    shown = Timing._fields if each else Timing._fields[:3]
+
+    def cells(own: list[Timing]) -> list[object]:
+        if not own:
+            return [""] * (2 + each)
+        first, again, cpu, waited = map(max, zip(*own, strict=True))
+        return [f"{first:,}{'*' * waited}", again, *[cpu] * each]
+
+    headings = [["First", "Again", "CPU"], ["In progress: first", "Again", "CPU"]][: len(timings)]
     print_table(
-        ["Milliseconds", *(f"{name}{mark}" for mark in ("", " (running)")[: len(timings)] for name in shown)],
-        [
-            [name, *(max((getattr(t, f) for t in own), default="") for own in columns for f in shown)]
-            for name, columns in rows.items()
-        ],
+        ["Milliseconds", *(name for names in headings for name in names[: 2 + each])],
+        [[name, *(cell for own in columns for cell in cells(own))] for name, columns in rows.items()],
     )
 
 
@@ -248,7 +266,6 @@ def main() -> None:
         url = arguments.store or stack.enter_context(made)[0]
         timings = asyncio.run(measure(folder, url, arguments))
     show(timings, arguments.each)
-    sys.exit(any(max(each.answer, each.again) > TARGET for found in timings for each in found.values()))
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Works out the slow pages of each set's latest run before anyone asks for them."""
+"""Works out the slow pages of each set's latest run, and of a watched run, before anyone asks for them."""
 
 import asyncio
 import logging
@@ -24,19 +24,23 @@ log = logging.getLogger(__name__)
 
 
 async def keep_prepared(site: Site) -> None:
-    prepared: dict[str, object] = {}  # by set: what its pages were made from
+    prepared: dict[tuple[str, bool], object] = {}  # by set and whether in progress: what they were made from
     while True:
-        site.waivers_changed.clear()
+        site.to_prepare.clear()
         with patiently(), suppress(HealthcheckError):  # a page that needs the store will tell of its trouble
             runs = await site.store.runs.all()
             await site.summaries.prune(runs)
             for name, run in {run.domainset: run for run in runs if run.state == "finished"}.items():
                 waivers = [] if is_small(run) else await waivers_in_force(site.store, name)
-                if prepared.get(name) != (state := (run.testrun, run.finished_at, waivers)):
-                    prepared[name] = state
+                if prepared.get((name, False)) != (state := (run.testrun, run.finished_at, waivers)):
+                    prepared[name, False] = state
+                    await _prepare(Visit(site, Visitor()), run)
+            for report in site.summaries.snapshots():
+                if not is_small(run := report.run) and prepared.get((run.domainset, True)) != report.built:
+                    prepared[run.domainset, True] = report.built
                     await _prepare(Visit(site, Visitor()), run)
         with suppress(TimeoutError):
-            await asyncio.wait_for(site.waivers_changed.wait(), EVERY_SECONDS)
+            await asyncio.wait_for(site.to_prepare.wait(), EVERY_SECONDS)
 
 
 async def _prepare(visit: Visit, run: Run) -> None:
@@ -48,6 +52,8 @@ async def _prepare(visit: Visit, run: Run) -> None:
         choices = (await groupings(report))[:MOST_GROUPINGS]
         for by in choices:
             await league_table.data.view(visit, number, by)
+        if run.in_progress:  # the rest would take longer than adding its new results does
+            return
         for by in ["", *choices] if previous_of(run, await visit.runs(run.domainset)) else ():
             await changes_page.data.view(visit, number, by=by)
         await ledger_page.data.view(visit, run.domainset, Chosen())

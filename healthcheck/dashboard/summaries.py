@@ -15,7 +15,7 @@ from healthcheck.report.run_report import RunReport
 from healthcheck.store import Store
 
 SNAPSHOT_LIFE = 5  # times what it took to make, so that a watched run costs at most a sixth of the machine
-LONGEST_LIFE = 30  # seconds, since the first of a large run takes far longer than those that add to it
+FIRST_LIFE = 30  # seconds at most, since the first of a large run takes far longer than those that add to it
 
 
 class Snapshot(NamedTuple):
@@ -25,10 +25,15 @@ class Snapshot(NamedTuple):
 
 class Summaries:
     def __init__(
-        self, store: Store, catalogue: Catalogue, background: Background, fix_lists: FixLists
+        self,
+        store: Store,
+        catalogue: Catalogue,
+        background: Background,
+        fix_lists: FixLists,
+        to_prepare: asyncio.Event,
     ) -> None:
         self._store, self._background, self._fix_lists = store, background, fix_lists
-        self.reports = Reports(store, catalogue)
+        self.reports, self._to_prepare = Reports(store, catalogue), to_prepare
         self._builds: dict[int, asyncio.Task[None]] = {}
         self._snapshots: dict[int, Snapshot] = {}  # of runs in progress
         self.one_large_build = asyncio.Lock()
@@ -55,6 +60,9 @@ class Summaries:
             points = await self.reports.trend(domainset)
             known = {point.run.testrun for point in points}
         return points, [run.testrun for run in lacking if run.testrun not in known]
+
+    def snapshots(self) -> list[RunReport]:
+        return [snapshot.report for snapshot in self._snapshots.values()]
 
     async def prune(self, runs: list[Run]) -> None:
         """Drop the tables and the snapshots that none of the store's runs needs."""
@@ -110,5 +118,6 @@ class Summaries:
                     await self._fix_lists.open(report)
                 life = 0 if small else SNAPSHOT_LIFE * (time.time() - began)
                 self._snapshots[run.testrun] = Snapshot(
-                    report, time.time() + (life if last else min(life, LONGEST_LIFE))
+                    report, time.time() + (life if last else min(life, FIRST_LIFE))
                 )
+                self._to_prepare.set()

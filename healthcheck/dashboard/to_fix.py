@@ -46,7 +46,7 @@ class FixLists:
         if not (labels or waivers):
             return ToFix(report, await report.ranked(), EVERY, 0)
         key = json.encode([(each.kind, each.target, each.cause) for each in waivers]), *labels
-        return await self.memo.get(report, key, lambda: _rank(report, labels, waivers))
+        return await self.memo.get(report, key, lambda: _rank(report, labels, waivers), slow=not labels)
 
 
 def _listed(report: RunReport, tables: Tables, entries: Sql, where: Sql) -> FixList:

@@ -144,7 +144,7 @@ async def waive(
     waiver, covered = await followup.waive(
         visit.store, visit.catalogue, name, ledger, target, cause, until, reason, by
     )
-    visit.site.waivers_changed.set()
+    visit.site.to_prepare.set()
     notice = f"The waiver is stored. It covers {plural(covered, 'cause')} today."
     return Done({"waiver": waiver, "covered": covered}, _page(name, target), notice)
 
@@ -160,7 +160,7 @@ async def unwaive(
     """End the waiver that was made with the same domain or operator, and cause."""
     by, target, cause = await _checked(visit, name, domain, operator, cause)
     ended = await followup.undo_waivers(visit.store, name, target, cause, by)
-    visit.site.waivers_changed.set()
+    visit.site.to_prepare.set()
     return Done({"ended": ended}, _page(name, target), "The waiver has ended.")
 
 

@@ -1,7 +1,7 @@
 """The tables of a run in progress grow by the results that have come since they were last made."""
 
 import os
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from functools import partial
 from pathlib import Path
 
@@ -20,6 +20,10 @@ def link_whole_parts(base: Path, folder: Path) -> int:
     return len(files["domains"]) - 1
 
 
+def _bodies(read: Callable[[], dict[str, bytes]]) -> list[bytes]:
+    return list(read().values())
+
+
 async def new_parts(results: Results, run: Run, folder: Path, size: int) -> AsyncIterator[Part]:
     """The results that the folder's tables lack. Both are gone through in the order of their domains."""
     tables = Tables({"domains": files_in(folder)["domains"]})
@@ -27,8 +31,7 @@ async def new_parts(results: Results, run: Run, folder: Path, size: int) -> Asyn
     known, new = set[str](), list[str]()
 
     async def part(domains: list[str]) -> Part:
-        bodies = await results.get_raw(run.testrun, domains)
-        return Part(domains[-1], partial(list, [bodies[each] for each in domains if each in bodies]))
+        return Part(domains[-1], partial(_bodies, await results.reader(run.testrun, domains)))
 
     async for domains in results.domains(run.testrun):
         while last < domains[-1] and (rows := await anext(coming, None)):
