@@ -28,7 +28,6 @@ COMMANDS = {
     "The first `query`, which builds the tables": f"query '{QUERY}' --run 1",
     "`query`, again": f"query '{QUERY}' --run 1",
     "`export --format parquet`": "export 1 --format parquet --output {folder}/exported",
-    "`export --level ERROR`": "export 1 --level ERROR",
     "`cds`": "cds 1",
     "Python: `runs`": "healthcheck.runs()",
     "Python: `tables`, and that query": f"healthcheck.tables(1).execute('{QUERY}').fetchall()",
