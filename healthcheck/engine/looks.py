@@ -185,7 +185,10 @@ def _withdraw(result: Result, collector: str, once: list[Finding], other: Result
     keys = set(map(_key, once))
     for findings in _lists(result):
         findings[:] = [finding for finding in findings if _key(finding) not in keys]
-    if cases := sorted({finding.testcase for finding in once}):
+    hidden = {case for case in result.inapplicable if _collector_of(case) == collector}
+    hidden.difference_update(other.inapplicable)  # by a failure that only one look met
+    result.inapplicable = [case for case in result.inapplicable if case not in hidden]
+    if cases := sorted(hidden.union(finding.testcase for finding in once)):
         result.unmeasured = {
             **result.unmeasured,
             ServerReason.UNSTEADY: result.unmeasured.get(ServerReason.UNSTEADY, []) + cases,
@@ -196,6 +199,9 @@ def _withdraw(result: Result, collector: str, once: list[Finding], other: Result
             dns.status = None
         if dns.dnssec != other.dns.dnssec:
             dns.dnssec = None
+    site = result.webinfo if collector == "web" else None
+    if site and site.https_works is False and not (other.webinfo and other.webinfo.https_works is False):
+        result.webinfo = replace(site, https_works=None)
 
 
 def _withdraw_impact(result: Result, *looks: Result) -> None:

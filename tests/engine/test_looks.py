@@ -1,13 +1,14 @@
 """The real gatherer's second look, at servers that fail and recover on cue."""
 
 import pytest
+from msgspec.structs import replace
 
 from healthcheck.demo.dns import behaviours as b
 from healthcheck.demo.pki import Authority
 from healthcheck.demo.web import WebServer
 from healthcheck.engine.checks.registry import all_cases
 from healthcheck.engine.gather import open_gatherer
-from healthcheck.engine.looks import MOST_LOOKS
+from healthcheck.engine.looks import MOST_LOOKS, merge
 from healthcheck.model.look import Look
 from healthcheck.model.reason import ServerReason
 from healthcheck.model.run import Run
@@ -116,6 +117,20 @@ async def test_silence_that_moves_from_server_to_server_is_blamed_on_none(tree, 
     assert not look.doubts and not args_of(look.result, "CN01_NO_RESPONSE_UDP")
     assert "connectivity01" in look.result.unmeasured[ServerReason.UNSTEADY]
     assert "CN01_NO_RESPONSE_UDP" in look.result.intermittent["connectivity01"]
+
+
+async def test_what_an_unconfirmed_failure_hid_is_not_measured(tree, web, gatherer):
+    tree.background.run(web.listen([SITE], https=False))
+    seen = await gatherer.look("a.test", ALL)
+    assert "web07" not in seen.result.inapplicable
+    tree.zone("a.test", "@ A 127.80.0.3", ns=HOSTS)
+    async with open_gatherer(gatherer.network.settings) as another:
+        refused = await another.look("a.test", ALL)
+    assert "web07" in refused.result.inapplicable
+    earlier, last = replace(seen, doubts={"web": 9}), replace(refused, number=MOST_LOOKS)
+    result = merge(earlier, last).result
+    assert "WEB_NO_SERVER" not in tags(result) and "web07" not in result.inapplicable
+    assert {"web01", "web07"} <= set(result.unmeasured[ServerReason.UNSTEADY])
 
 
 async def test_the_better_measured_look_stands_if_the_other_confirms_it(tree, gatherer):

@@ -12,7 +12,7 @@ from healthcheck.engine.collect.collector import SharedServices
 from healthcheck.engine.collect.dialer import Dialer, Refused
 from healthcheck.engine.collect.egress import BLOCKED_AFTER, Egress
 from healthcheck.engine.dns.facts.network import Network
-from healthcheck.engine.net.congestion import FEWEST_CONNECTIONS
+from healthcheck.engine.net.congestion import CROWD, FEWEST_CONNECTIONS
 from healthcheck.errors import NetworkLost, NotMeasured
 from healthcheck.model.reason import code_of, in_words
 
@@ -68,6 +68,17 @@ async def test_refusals_stand_while_another_server_accepts(lab):
     lab.listen(SITES[-1])
     assert await lab.crawl(SITES) == [Refused] * 8 + ["connected"]
     assert not lab.network.monitor.gaps()
+
+
+async def test_a_refusal_amid_many_attempts_is_tried_again(lab, monkeypatch):
+    monkeypatch.setattr("healthcheck.engine.net.congestion.WINDOW", 600)
+    await lab.start()
+    lab.listen(SITES[0])
+    for _ in range(CROWD):
+        await lab.visit(SITES[0])
+    # The firewall's cap on new connections has passed by the end of the pause.
+    monkeypatch.setattr("random.uniform", lambda *_: lab.listen(SITES[1]) or 0)
+    assert await lab.visit(SITES[1]) == "connected"
 
 
 async def test_a_port_on_which_all_refuse_is_not_measured_until_one_accepts(lab):
