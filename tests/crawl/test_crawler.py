@@ -18,6 +18,7 @@ from healthcheck.model.reason import in_words
 from healthcheck.model.result import Result
 from healthcheck.model.run import Item, RunFailure
 from healthcheck.services.crawling import crawl, open_crawler
+from healthcheck.store import versions
 from healthcheck.store.maintenance import lifecycle
 from tests.crawl.support import ends_whole, has_counts, names, queue, results_of, until
 
@@ -232,6 +233,14 @@ async def test_a_daemon_of_another_store_is_kept_off_the_redis(fleet, crawling, 
     async with crawling(fleet):
         with pytest.raises(BadInput, match="serves daemons of another store"):
             async with open_crawler(override(fleet.settings, {"store.url": str(tmp_path / "other")})):
+                pass
+
+
+async def test_a_daemon_that_knows_other_formats_is_kept_off_the_redis(fleet, crawling, monkeypatch):
+    async with crawling(fleet):
+        monkeypatch.setattr(versions, "NEWEST", versions.NEWEST + 1)
+        with pytest.raises(BadInput, match="upgrade them all together"):
+            async with open_crawler(fleet.settings):
                 pass
 
 
