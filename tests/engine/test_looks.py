@@ -124,7 +124,8 @@ async def test_what_an_unconfirmed_failure_hid_is_not_measured(tree, web, gather
     seen = await gatherer.look("a.test", ALL)
     assert "web07" not in seen.result.inapplicable
     tree.zone("a.test", "@ A 127.80.0.3", ns=HOSTS)
-    async with open_gatherer(gatherer.network.settings) as another:
+    ports = {"web.http_port": web.http_port, "web.https_port": web.https_port}
+    async with open_gatherer(tree.settings(ports)) as another:
         refused = await another.look("a.test", ALL)
     assert "web07" in refused.result.inapplicable
     earlier, last = replace(seen, doubts={"web": 9}), replace(refused, number=MOST_LOOKS)
