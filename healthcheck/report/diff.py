@@ -3,6 +3,7 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import AsyncIterator, Callable
+from secrets import token_hex
 
 from msgspec import Struct
 
@@ -91,18 +92,21 @@ class Changes:
         """`where` is about a row of `domains`, and must hold of a domain in either run."""
         chosen, rows = of_domains(where), self.tables.rows
         listed = Sql(f"? OR kind <> '{Kind.PERSISTING}' OR server <> ''", list_persisting)
+        own, copy = self._with_repeats, Sql(f"chosen_{token_hex(8)}")
+        if where is not EVERY:  # choosing is the slow part, so it is done once
+            await rows("CREATE TABLE ? AS FROM ? WHERE ?", copy, own, chosen)
+            own = copy
         [(compared,)], totals, groups, tags = await asyncio.gather(
             rows("SELECT count(*) FROM pairs WHERE earlier AND later AND ?", chosen),
-            rows("SELECT kind, count(DISTINCT domain) FROM ? WHERE ? GROUP BY kind", self.rows, chosen),
+            rows("SELECT kind, count(DISTINCT domain) FROM ? WHERE NOT repeated GROUP BY kind", own),
             rows(
                 "SELECT kind, cause, server, level, count(*), string_agg(domain, chr(10)) FILTER (?) "
-                "FROM ? WHERE ? GROUP BY kind, cause, server, level ORDER BY cause, server",
-                *(listed, self.rows, chosen),
+                "FROM ? WHERE NOT repeated GROUP BY kind, cause, server, level ORDER BY cause, server",
+                *(listed, own),
             ),
-            rows(
-                "SELECT DISTINCT kind, cause, server, unnest(tags) FROM ? WHERE ?", self._with_repeats, chosen
-            ),
+            rows("SELECT DISTINCT kind, cause, server, unnest(tags) FROM ?", own),
         )
+        await rows("DROP TABLE IF EXISTS ?", copy)
         changes = _groups(self._catalogue, groups, tags)
         for group in () if list_persisting else changes[Kind.PERSISTING]:
             group.domains = []

@@ -4,7 +4,9 @@ import asyncio
 import glob
 import tempfile
 from collections.abc import AsyncIterator, Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -18,6 +20,7 @@ if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
 MEMORY = "400MB"  # a query that needs more goes on with temporary files
+QUERIES = 3  # at once on a connection, since they share its memory
 Row = tuple[Any, ...]
 
 
@@ -100,7 +103,7 @@ class Tables:
     ) -> None:
         self._owner = owner  # the files of a run in progress last as long as it does
         self.files, self._spill = files, tempfile.TemporaryDirectory(prefix="healthcheck-")
-        self.connection = connect(Path(self._spill.name))
+        self.connection, self._threads = connect(Path(self._spill.name)), ThreadPoolExecutor(QUERIES)
         with self._translating_errors():
             for name, paths in files.items():
                 self.connection.read_parquet([glob.escape(str(path)) for path in paths]).create_view(name)
@@ -121,10 +124,11 @@ class Tables:
 
     async def pages(self, text: str, *values: object, size: int = 10_000) -> AsyncIterator[list[Row]]:
         sql, cursor = Sql(text, *values), self.connection.cursor()
+        in_thread = partial(asyncio.get_running_loop().run_in_executor, self._threads)
         try:
             with self._translating_errors():
-                await asyncio.to_thread(cursor.execute, sql.text, sql.parameters)
-                while page := await asyncio.to_thread(cursor.fetchmany, size):
+                await in_thread(cursor.execute, sql.text, sql.parameters)
+                while page := await in_thread(cursor.fetchmany, size):
                     yield page
         finally:
             cursor.interrupt()
