@@ -1,6 +1,5 @@
 """DKIM keys at the configured selectors (RFC 6376 §3.6.1, RFC 8463)."""
 
-import asyncio
 from base64 import b64decode
 
 from cryptography.exceptions import UnsupportedAlgorithm
@@ -21,8 +20,8 @@ ED25519_BYTES = 32
 
 async def dkim_keys(zone: Zone) -> dict[str, DkimKey]:
     selectors = [selector.lower() for selector in zone.network.settings.mail.dkim_selectors]
-    found = await asyncio.gather(*[_key_at(zone, selector) for selector in selectors])
-    return {selector: key for selector, key in zip(selectors, found, strict=True) if key}
+    started = {selector: zone.start(_key_at(zone, selector)) for selector in selectors}
+    return {selector: key for selector, finding in started.items() if (key := await finding)}
 
 
 async def _key_at(zone: Zone, selector: str) -> DkimKey | None:

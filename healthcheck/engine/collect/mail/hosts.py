@@ -1,7 +1,5 @@
 """A domain's MX hosts and their addresses, for the `mail`, `smtp` and `geoip` collectors."""
 
-import asyncio
-
 from healthcheck.engine.collect.mail.lookups import Unanswered, records, records_in, security
 from healthcheck.engine.dns.facts.dnssec.trust import Security
 from healthcheck.engine.dns.facts.lookups import lookup_addresses
@@ -22,7 +20,8 @@ async def mail_hosts(zone: Zone) -> list[Exchanger]:
     for host in hosts[MOST_HOSTS:]:
         host.unmeasured = LookupReason.TOO_MANY_HOSTS
     named = [host for host in hosts[:MOST_HOSTS] if host.name != NULL_MX and not host.is_address]
-    await asyncio.gather(*[_find_addresses(zone, host) for host in named])
+    for finding in [zone.start(_find_addresses(zone, host)) for host in named]:
+        await finding
     return hosts
 
 

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 from html import unescape
-from typing import NamedTuple
 
 import webencodings
+from msgspec import Struct
 
 from healthcheck.engine.collect.http.response import Response, charset_in
 
@@ -26,7 +26,7 @@ _TEXT_ENDS = {
 }
 
 
-class Element(NamedTuple):
+class Element(Struct, gc=False):
     name: str
     source: str  # of its attributes
     text: str  # of a title or the like

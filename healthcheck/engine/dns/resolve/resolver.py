@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
 from enum import Enum, auto
 from functools import partial
+from math import inf
 from typing import Any, Generic, NamedTuple
 
 from msgspec import Struct
@@ -136,9 +137,14 @@ class Resolver:
 
     async def lookup(self, lookup: Lookup) -> Answer[Any]:
         """Raises NotMeasured if the way there is closed to us, or too long."""
-        if self._outer:  # the domain's session remembers its replies
-            return await self._resolve(self._outer[1], lookup, ())
-        return await self._answers.once(lookup, partial(self._load, lookup))
+        if not self._outer:
+            return await self._answers.once(lookup, partial(self._load, lookup))
+        if (answer := self._answers.get(lookup)) is None:
+            answer = await self._resolve(self._outer[1], lookup, ())
+            # Any other answer may rest on a doubt, which each asker must meet for itself.
+            if not answer.failed and all(link.zone == self._top.zone for link in answer.links):
+                self._answers.put(lookup, answer, inf)
+        return answer
 
     def clear(self) -> None:
         self._cuts.clear()
@@ -166,7 +172,7 @@ class Resolver:
             asked, reply = name, link.reply
             while is_within(name, link.zone) and len(aliases) <= MOST_ALIASES:
                 if name == asked or speaks_of(reply, name, rtype):
-                    links.append(link._replace(name=name))
+                    links.append(link if name == asked else link._replace(name=name))
                 if records := reply.answer.of(rtype, name):
                     ttl = min(LONGEST_TTL, *(record.ttl for record in [*aliases, *records]))
                     return Answer(NOERROR, records, aliases, tuple(links), ttl)
