@@ -1,12 +1,18 @@
 """The real gatherer's second look, at servers that fail and recover on cue."""
 
+from contextlib import closing
+
 import pytest
 from msgspec.structs import replace
 
+from healthcheck import doubt
 from healthcheck.demo.dns import behaviours as b
 from healthcheck.demo.pki import Authority
 from healthcheck.demo.web import WebServer
 from healthcheck.engine.checks.registry import all_cases
+from healthcheck.engine.dns.facts.lookups import lookup
+from healthcheck.engine.dns.facts.zone import Zone
+from healthcheck.engine.dns.wire.records import TXT
 from healthcheck.engine.gather import open_gatherer
 from healthcheck.engine.looks import MOST_LOOKS, merge
 from healthcheck.model.look import Look
@@ -70,6 +76,19 @@ async def test_an_outage_leaves_no_trace_but_a_note(tree, web, gatherer, zone, t
     gone = {tag for case in second.result.intermittent.values() for tag in case}
     assert gone == tags(first.result) - tags(undisturbed)
     assert set(second.result.looked_again) == set(ALL.collect)
+
+
+@pytest.mark.parametrize("label", ["failing", "alias"])
+async def test_each_who_repeats_a_failed_lookup_meets_its_doubt(tree, gatherer, label):
+    tree.zone("b.test", "alias CNAME failing.host.test.", ns=HOSTS)
+    for host in HOSTS:
+        tree.server(host).behave(b.when(lambda query: query.name.startswith("failing."), b.rcode("SERVFAIL")))
+    with closing(Zone(gatherer._network, "b.test")) as zone:
+        assert await lookup(zone, "b.test", TXT) is await lookup(zone, "b.test", TXT)
+        for _ in range(2):
+            with doubt.within(asker := doubt.DoubtScope()):
+                assert (await lookup(zone, f"{label}.b.test", TXT)).failed
+            assert asker.doubts() == [doubt.Doubt.UPSTREAM]
 
 
 async def test_a_dead_name_server_is_blamed_when_seen_twice_and_repeats_no_visit(tree, web, gatherer):
