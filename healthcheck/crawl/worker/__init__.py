@@ -31,8 +31,6 @@ log = logging.getLogger(__name__)
 
 BATCH = 200
 BATCH_SECONDS = 0.5
-# Domains that start together stay in step. Many would make the loop's turns so long that busy addresses idle.
-STARTS_AT_ONCE = 4
 MAX_ERROR = 500
 PAUSE_WORTH_TELLING = 5
 AFTER_FOREIGN_WORK = 0.5  # seconds in which other workers can take what this one has handed back
@@ -81,12 +79,9 @@ class Worker:
             self._paused_at = monotonic()
             await self._gatherer.ready()
             self._paused_at = math.inf
-            deliveries = await self._backoff.persist(partial(self._broker.take, free))
-            for started, delivery in enumerate(deliveries, 1):
+            for delivery in await self._backoff.persist(partial(self._broker.take, free)):
                 self.slots.enter(delivery.receipt)
                 self._tasks[delivery] = asyncio.create_task(self._work_on(delivery))
-                if started % STARTS_AT_ONCE == 0:
-                    await asyncio.sleep(0)
 
     async def write_out(self) -> None:
         while True:
