@@ -141,7 +141,10 @@ async def test_retry_queues_only_what_failed(store, crawler):
 
 
 @pytest.mark.parametrize(("job", "end", "summaries"), [("archiving", "archived", 2), ("deleting", None, 1)])
-async def test_the_next_start_finishes_a_crashed_job(store, store_settings, crawler, job, end, summaries):
+async def test_the_next_start_finishes_a_crashed_job(
+    store, store_settings, crawler, monkeypatch, job, end, summaries
+):
+    monkeypatch.setattr("healthcheck.store.backends.sqlite.MAX_PARAMETERS", PAGE)
     number = await crawler.run(MANY)
     await store.results.save([Result("a.se", 10, 1, 2)])
     await store.database("summary").put({"1-all": b"{}", "10-all": b"{}"})

@@ -28,7 +28,6 @@ from healthcheck.store.backends.documents import (
     Refusals,
     Revision,
     full_name,
-    id_pages,
     past,
     short_names,
 )
@@ -36,6 +35,7 @@ from healthcheck.store.versions import FIRST, require_known
 
 APPLICATION_ID = int.from_bytes(b"HLTH")
 MAX_PARAMETERS = 10_000
+SORTED_AT_ONCE = 250_000
 MAX_BUSY_MILLISECONDS = 2**31 - 1
 RANGE = "id >= ? AND id < ?"
 
@@ -191,7 +191,7 @@ class Table:
     async def get(self, ids: Collection[str]) -> dict[str, bytes]:
         found: dict[str, bytes] = {}
         for batch in _batches(list(ids)):
-            found.update(await self._query(f"{self._select} WHERE {_among(batch)}", batch))
+            found.update(await self._query(f"{self._select} WHERE {_among('id', batch)}", batch))
         return found
 
     async def reader(self, ids: Collection[str]) -> Callable[[], dict[str, bytes]]:
@@ -247,15 +247,20 @@ class Table:
         return int(rows[0][0]) if rows else 0
 
     async def delete(self, ids: Collection[str]) -> int:
-        deleted = 0
-        for batch in _batches(list(ids)):
-            sql = f"DELETE FROM {self._table} WHERE {_among(batch)}; SELECT changes()"
-            deleted += sum(count for (count,) in await self._in_thread(sql, batch))
-        return deleted
+        return sum([await self._delete(_among("id", batch), batch) for batch in _batches(list(ids))])
 
     async def delete_range(self, prefix: str) -> AsyncIterator[int]:
-        async for ids in id_pages(self, prefix):
-            yield await self.delete(ids)
+        """In the order in which the rows lie in the file, so that each page is rewritten only once."""
+        sql = f"SELECT rowid FROM {self._table} WHERE {RANGE} LIMIT {SORTED_AT_ONCE}"
+        while rows := sorted(row for (row,) in await self._in_thread(sql, _range(prefix))):
+            for batch in _batches(rows):
+                # Another process may have given a row's number to another document meanwhile.
+                where = f"{_among('rowid', batch)} AND +id >= ? AND +id < ?"
+                yield await self._delete(where, (*batch, *_range(prefix)))
+
+    async def _delete(self, where: str, parameters: Sequence[Value]) -> int:
+        sql = f"DELETE FROM {self._table} WHERE {where}; SELECT changes()"
+        return sum(count for (count,) in await self._in_thread(sql, parameters))
 
     async def create(self) -> None:
         await self._in_thread(self._create)
@@ -268,8 +273,8 @@ def _range(prefix: str, after: str = "") -> tuple[str, str]:
     return max(prefix, after + "\0"), past(prefix)
 
 
-def _among(ids: Sequence[Value]) -> str:
-    return f"id IN ({','.join('?' * len(ids))})"
+def _among(column: str, values: Sequence[Value]) -> str:
+    return f"{column} IN ({','.join('?' * len(values))})"
 
 
 def _batches(values: Sequence[Value]) -> Iterator[Sequence[Value]]:
