@@ -64,6 +64,7 @@ class Egress:
         self._under_way = 0
         self._silent = False
         self._control = Control(network.monitor, self._test)
+        self._retests = Control(network.monitor, self._retest)
         self._unchecked: deque[Attempt] = deque()  # those that a proxy may have accepted, oldest first
         self.proxy_control = Control(network.monitor, self._rule_out_proxy)
 
@@ -183,18 +184,18 @@ class Egress:
             self._mark(None)
 
     def _mark(self, fault: str | None) -> None:
-        if fault and not self.fault:
-            self._monitor.spawn(self._retest())
         self.fault = fault
         if fault:
+            self._retests.start()
             self._monitor.fail(self, fault, worked=self.used > NEVER)
         else:
             self._monitor.recover(self)
 
-    async def _retest(self) -> None:
+    async def _retest(self) -> float:
         while self.fault:
             await self._monitor.until_retest()
             await (self.test_for_proxy() if self.intercepted else self.test_controls())
+        return monotonic()
 
     async def named_controls(self) -> dict[str, str]:
         """An allowed address for each of the controls in the settings that has one."""

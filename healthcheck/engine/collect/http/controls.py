@@ -37,7 +37,8 @@ class Replies(Egress):
                     if self.is_https:
                         await TlsConnection(connection, address).shake_hands()
                     else:
-                        connection.send(b"HEAD / HTTP/1.0\r\n\r\n")
+                        host = f"[{address}]" if is_ipv6(address) else address
+                        connection.send(f"GET /robots.txt HTTP/1.1\r\nHost: {host}\r\n\r\n".encode())
                         await connection.receive()
         return connection.replied
 
