@@ -63,7 +63,7 @@ async def operator_named(report: RunReport, text: str) -> str:
     if found := await listed([text]) or await listed([operator_of(text)]):
         return found[0]
     with suppress(ValueError):
-        return await report.operator_at(str(ip_address(text)))
+        return await report.operator_of(str(ip_address(text)))
     if "." in text:  # the start of a server's name, such as ns2.quickdns
         query = (
             "SELECT DISTINCT operator FROM servers WHERE role <> 'webserver' AND starts_with(name, ?) LIMIT 2"

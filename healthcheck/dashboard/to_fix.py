@@ -39,7 +39,7 @@ class FixLists:
     """Ranks anew once for each choice of causes, and not for each page."""
 
     def __init__(self, background: Background) -> None:
-        self.memo = Memo(background, 12, "ranked")
+        self.memo = Memo(background, 8, "ranked")
 
     async def open(self, report: RunReport, labels: Wanted = ()) -> ToFix:
         waivers = await waivers_in_force(report.store, report.run.domainset)

@@ -143,29 +143,33 @@ class RunReport:
         if not wanted:
             return []
         columns = joined(", ", [Sql("count(*) FILTER (?)", behind(key)) for _, _, key in wanted])
-        [counts], places = await asyncio.gather(
-            self.tables.rows("SELECT ? FROM domains", columns), locations(self.tables, names)
+        [counts], places, operators = await asyncio.gather(
+            self.tables.rows("SELECT ? FROM domains", columns),
+            locations(self.tables, names),
+            asyncio.gather(*map(self.operator_of, names)),
         )
         await name_systems(self.store, list(places.values()))
         found: dict[str, ServerReport] = {}
         for (name, role, key), size in filter(lambda pair: pair[1], zip(wanted, counts, strict=True)):
             if name not in found:
-                operator = await self.operator_at(name) if _is_address(name) else operator_of(name)
+                operator = operators[names.index(name)]
                 found[name] = ServerReport(name, operator, places.get(name, Location()), [])
             found[name].roles.append(Role(role, key, size))
         return list(found.values())
 
-    async def operator_at(self, address: str) -> str:
-        """Who has the most to fix at the address, or else who runs its commonest name."""
+    async def operator_of(self, server: str) -> str:
+        """Of an address: who has the most to fix there, or else who runs its commonest name."""
+        if not _is_address(server):
+            return operator_of(server)
         found = await self.tables.rows(
             """SELECT operator FROM (
                 SELECT operator, weight + 1 AS weight FROM causes WHERE party IN ('server', 'mail', 'web')
                     AND (operator = ? OR len(list_filter(servers, lambda each: ends_with(each, ?))) > 0)
                 UNION ALL SELECT operator, 0 FROM servers WHERE address = ?
             ) GROUP BY 1 ORDER BY sum(weight) DESC, count(*) DESC, 1 LIMIT 1""",
-            *(address, f"/{address}", address),
+            *(server, f"/{server}", server),
         )
-        return str(found[0][0]) if found else address
+        return str(found[0][0]) if found else server
 
     @property
     def is_ranked(self) -> bool:

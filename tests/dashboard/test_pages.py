@@ -6,6 +6,7 @@ import json
 import re
 from collections import Counter
 from pathlib import Path
+from types import SimpleNamespace
 
 import aiohttp
 import pytest
@@ -15,6 +16,8 @@ from selectolax.lexbor import LexborHTMLParser
 from yarl import URL
 
 from healthcheck.dashboard import preparing
+from healthcheck.dashboard.background import Background
+from healthcheck.dashboard.memo import Memo
 from healthcheck.dashboard.views import ROUTES, export
 from healthcheck.report.export import table
 from healthcheck.report.reports import Reports
@@ -273,3 +276,16 @@ async def test_the_slow_pages_of_a_large_run_are_ready_before_anyone_asks(
         for path in "", "/operators", "/league", "/diff":
             await olga.api(f"/runs/2{path}")
         assert (await olga.api("/followup", name="alder"))["counts"]["waived"] == 1
+
+
+async def test_what_was_made_of_an_older_snapshot_is_let_go():
+    async def work():
+        return "a league table"
+
+    memo, run = Memo(Background(), 8, "counted"), SimpleNamespace(testrun=1, total=1)
+    old, new = (SimpleNamespace(run=run, built=built) for built in (1, 2))
+    for report in old, new:
+        await memo.get(report, "league", work)
+    assert memo.peek(old, "league")  # it is still shown while the newer is prepared
+    await memo.get(new, "league", work)
+    assert (memo.peek(old, "league"), memo.peek(new, "league")) == (None, "a league table")

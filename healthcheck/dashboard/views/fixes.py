@@ -152,10 +152,13 @@ async def server(
         raise missing("server in this run")
     entries = (await to_fix(visit, report, [])).entries(at_operators([found.operator]))
     shown = next((each for each in found.roles if each.key.startswith(f"{role}:")), found.roles[0])
+    fixes, domains = await asyncio.gather(
+        fix_page(entries, limit=5), report.domains(shown.key, offset, limit)
+    )
     return {
         **heading(report),
         "server": found,
         "role": shown,
-        "fixes": await fix_page(entries, limit=5),
-        "domains": await with_verdicts(report, await report.domains(shown.key, offset, limit)),
+        "fixes": fixes,
+        "domains": await with_verdicts(report, domains),
     }
