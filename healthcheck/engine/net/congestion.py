@@ -33,7 +33,8 @@ POLL_SECONDS, LONGEST_BACKLOG = 0.01, 2
 class Loss:
     """Counts the answers of one window, and those among them that needed another try."""
 
-    def __init__(self, subject: str) -> None:
+    def __init__(self, subject: str, window: float = WINDOW, memory: float = RECENT_SECONDS) -> None:
+        self._window, self._memory = window, memory
         self.answers = 0
         self.servers: set[str] = set()  # that answered
         self.duplicates = 0  # each shows that a try was only slow, as on a busy machine
@@ -44,15 +45,21 @@ class Loss:
         self._since = monotonic()
 
     def heavy_around(self, moment: float) -> bool:
-        return self.heavy_at > moment - RECENT_SECONDS
+        return self.heavy_at > moment - self._memory
 
     def recovered(self, address: str, lost_at: float) -> None:
         if lost_at > self.heavy_at:  # or else we have slowed down for it already
             self._retried.append(address)
 
+    def answered(self, address: str, lost_at: float | None) -> None:
+        self.answers += 1
+        self.servers.add(address)
+        if lost_at:
+            self.recovered(address, lost_at)
+
     def end_window(self, now: float) -> float | None:
         """Its answers a second, if it is over. `calm` is then 0 if the loss was heavy."""
-        if now - self._since < WINDOW:
+        if now - self._since < self._window:
             return None
         widespread = len(set(self._retried)) >= max(FEWEST_SERVERS, len(self.servers) * SERVERS_SHARE)
         only_slow = self.duplicates > len(self._retried) * DUPLICATES_SHARE
@@ -154,10 +161,7 @@ class Sockets:
     def connected(self, address: str, lost_at: float | None) -> None:
         self.established += 1
         self._peak, self._highest = max(self._peak, self.established), max(self._highest, self.established)
-        self.loss.answers += 1
-        self.loss.servers.add(address)
-        if lost_at:
-            self.loss.recovered(address, lost_at)
+        self.loss.answered(address, lost_at)
         if self.loss.end_window(monotonic()) is not None:
             if not self.loss.calm:
                 self.limit = max(FEWEST_CONNECTIONS, int(CUT * min(self.limit, self._peak)))

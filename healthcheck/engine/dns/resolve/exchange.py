@@ -91,6 +91,7 @@ class Peer:
         "ipv6",
         "pace",
         "refusal",
+        "refused",
         "round_trip",
         "silent_since",
         "tcp",
@@ -109,6 +110,7 @@ class Peer:
         self.pace = pace
         self.refusal = refusal
         self.connections = 0
+        self.refused: float | None = None  # when it broke a new connection, if it has answered none since
         self.round_trip = 0.1  # smoothed
         self.udp_misses = self.tcp_misses = 0  # tries in a row, whoever asked
         self.silent_since = NEVER  # the first of those over UDP

@@ -12,11 +12,13 @@ from time import monotonic
 from healthcheck.engine.dns.resolve.exchange import MUTE_AFTER, Exchange, Peer, random_ids
 from healthcheck.engine.dns.wire.query import PLAIN_UDP_SIZE
 from healthcheck.engine.dns.wire.records import AXFR
+from healthcheck.engine.net.congestion import Loss
 from healthcheck.model.reason import HostReason
 
 IDLE_SECONDS = 5
 MOST_CONNECTIONS, MOST_TO_ONE_SERVER = 2000, 20
 MOST_IN_FLIGHT = 1000  # on one connection
+LOSS_WINDOW, LOSS_MEMORY = 5, 180  # connections are few, and a second look comes a minute later
 _THEIR_DOING = (errno.ECONNREFUSED, errno.ECONNRESET, errno.EPIPE, errno.ETIMEDOUT, errno.EHOSTUNREACH)
 
 
@@ -30,7 +32,7 @@ class Connection:
         self.pending: dict[bytes, Exchange] = {}
         self.unsent: list[Exchange] = []
         self.incoming = self.outgoing = b""
-        self.blocked = self.shared = False
+        self.blocked = self.shared = self.answered = False
         self.used = monotonic()
 
 
@@ -40,6 +42,7 @@ class Tcp:
     def __init__(self, timeout: float, missed: Callable[[Exchange, bool], None]) -> None:
         self._timeout = timeout
         self._missed = missed
+        self._loss = Loss("DNS connections", LOSS_WINDOW, LOSS_MEMORY)
         self._loop = asyncio.get_running_loop()
         self._ids = random_ids()
         self._limit = min(MOST_CONNECTIONS, resource.getrlimit(resource.RLIMIT_NOFILE)[0] // 4)
@@ -52,6 +55,12 @@ class Tcp:
     @property
     def busy(self) -> bool:
         return bool(self._open or self._queued)
+
+    @property
+    def rationed(self) -> bool:
+        """Whether unrelated servers have lately refused and then answered, as under a cap of our own."""
+        self._loss.end_window(now := monotonic())
+        return self._loss.heavy_around(now)
 
     def send(self, exchange: Exchange) -> None:
         """A later try gets a connection of its own, where no other query can be in its way."""
@@ -182,6 +191,11 @@ class Tcp:
         del connection.pending[packet[:2]]
         peer, question = exchange.peer, exchange.inquiry.question
         peer.tcp.heard, peer.tcp_misses = monotonic(), 0
+        if not connection.answered:
+            connection.answered = True
+            self._loss.answered(peer.address, peer.refused)
+            self._loss.end_window(peer.tcp.heard)
+            peer.refused = None
         peer.tcp.weigh(reply, question, peer.tcp.heard)
         if exchange.truncated and reply.size <= (question.edns.size if question.edns else PLAIN_UDP_SIZE):
             peer.pace.lost()
@@ -213,6 +227,8 @@ class Tcp:
     def _break(self, connection: Connection, code: int | None) -> None:
         if connection in self._open:
             self._close(connection)
+            if not connection.answered:
+                connection.peer.refused = monotonic()
             for exchange in connection.pending.values():
                 self._fail(exchange, code)
 

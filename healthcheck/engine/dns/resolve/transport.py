@@ -273,7 +273,8 @@ class Transport:
             peer.tcp_misses += exchange.alone
         busy = timed_out and peer.udp_misses < self._settings.tries and peer.tcp_misses <= MUTE_AFTER
         if exchange.misses >= (TCP_MISSES_IF_BUSY if busy else TCP_MISSES):
-            inquiry.settle(peer.address, exchange.failure or SILENCE)
+            ours = HostReason.LOSING_CONNECTIONS if self._tcp.rationed else None
+            inquiry.settle(peer.address, exchange.failure or ours or SILENCE)
         elif self._pointless(exchange, peer.tcp, TCP_MISSES):
             inquiry.settle(peer.address, peer.tcp.gap)
         else:

@@ -4,6 +4,7 @@ import socket
 import time
 from collections import Counter
 from contextlib import closing
+from math import inf
 
 import dns.message
 import pytest
@@ -13,6 +14,8 @@ from healthcheck.engine.dns.facts.network import Network
 from healthcheck.engine.dns.facts.zone import Server, Zone
 from healthcheck.engine.dns.wire.query import DNSSEC
 from healthcheck.engine.dns.wire.records import AXFR, SOA, TXT, A
+from healthcheck.engine.net.congestion import FEWEST_SERVERS
+from healthcheck.errors import NotMeasured
 
 
 @pytest.fixture
@@ -120,6 +123,23 @@ async def test_a_transfer_is_hung_up_on_without_harm_to_other_queries(network, s
 async def test_a_closed_tcp_port_is_silence(network, server):
     server.listen(tcp=False)
     assert not (await ask(network, server, tcp=True)).received
+
+
+async def test_a_refusal_is_not_measured_while_unrelated_servers_refuse_and_then_answer(tree, network):
+    hosts = [f"ns{n}.many.test" for n in range(FEWEST_SERVERS + 1)]
+    tree.zone("many.test", ns=hosts)
+    *capped, last = map(tree.server, hosts)
+    loss = network.transport._tcp._loss
+    loss._window = inf
+    for server in capped:
+        server.listen(tcp=False)
+        assert not (await ask(network, server, tcp=True)).received
+        server.listen()
+        assert (await ask(network, server, tcp=True)).received
+    loss._window = 0
+    last.listen(tcp=False)
+    with pytest.raises(NotMeasured, match="losing-connections"):
+        await ask(network, last, tcp=True)
 
 
 async def test_a_server_that_ignores_one_tcp_query_still_answers_the_others(network, server):
