@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
 PAGE = 10_000
+OPTIONS = "FORMAT parquet, COMPRESSION zstd, ROW_GROUP_SIZE 30000"  # larger groups take six times as long
 
 
 async def answer(tables: Tables, sql: str) -> AsyncIterator[tuple[list[str], list[Row]]]:
@@ -77,7 +78,7 @@ async def write_parquet(tables: Tables, folder: Path, where: Sql = EVERY) -> Non
         with tempfile.TemporaryDirectory(dir=folder) as drafts:
             for name in tables.files:
                 draft = Path(drafts, name).resolve()
-                copy = f"COPY (FROM {name} WHERE ?) TO ? (FORMAT parquet, COMPRESSION zstd)"
+                copy = f"COPY (FROM {name} WHERE ?) TO ? ({OPTIONS})"
                 await Tables(tables.files, writable=draft).rows(copy, of_domains(where), str(draft))
             for name in tables.files:
                 Path(drafts, name).replace(folder / f"{name}.parquet")
