@@ -63,7 +63,9 @@ async def site(request, tmp_path_factory):
     if request.param == "sqlite":
         settings = StoreSettings(url=str(tmp_path_factory.mktemp("telling") / "store.sqlite"))
     else:
-        settings = StoreSettings(url=request.getfixturevalue("couchdb").url, prefix="telling")
+        settings = StoreSettings(
+            url=request.getfixturevalue("couchdb").url, prefix=f"telling{time.time_ns()}"
+        )
     async with open_store(settings) as store:
         await fill(store)
     async with dashboard(settings, port=(port := free_port())):
