@@ -17,7 +17,8 @@ from healthcheck.report.fixes import title_of
 from healthcheck.report.labels import of_domains
 from healthcheck.report.questions import worst_of
 from healthcheck.report.tables.cache import Cache, ShowProgress, no_progress
-from healthcheck.report.tables.connection import EVERY, Incomplete, Row, Sql, Tables, relation
+from healthcheck.report.tables.connection import EVERY, Row, Sql, Tables, relation
+from healthcheck.report.tables.copies import Reader, reader_of
 from healthcheck.report.workers import in_order
 from healthcheck.store import Store
 
@@ -140,11 +141,11 @@ async def compare(
     )
     await tables.rows("CREATE TABLE changed AS FROM ?", relation([], **COLUMNS))
 
-    async def batches() -> AsyncIterator[tuple[object, ...]]:
+    async def batches() -> AsyncIterator[tuple[Reader, ...]]:
         query = "SELECT domain FROM pairs WHERE earlier AND later AND NOT same ORDER BY domain"
         async for rows in tables.pages(query, size=BATCH):
             domains = [domain for (domain,) in rows]
-            yield domains, *[await store.results.reader(run.testrun, domains) for run in (before, after)]
+            yield tuple([await reader_of(store, tables, run.testrun, domains) for run in (before, after)])
 
     async for rows in in_order(_changes, batches(), catalogue, before, after, store.results.decode):
         await tables.rows("INSERT INTO changed FROM ?", rows)
@@ -156,19 +157,16 @@ def _changes(
     before: Run,
     after: Run,
     decode: Callable[[bytes], Result],
-    domains: list[str],
-    *readers: Callable[[], dict[str, bytes]],
+    *readers: Reader,
 ) -> Sql:
     old, new = (read() for read in readers)
-    if min(len(old), len(new)) < len(domains):
-        raise Incomplete
     comparison = Comparison(catalogue, before, after)
     rows = [
         (
             *(domain, change.kind, change.problem.cause, change.problem.server, change.level),
             *(worst_of(change.findings), {finding.tag for finding in change.findings}),
         )
-        for domain in domains
+        for domain in new
         for change in comparison.changes(decode(old[domain]), decode(new[domain]), unchanged=False)
     ]
     return relation(rows, **COLUMNS)

@@ -8,7 +8,8 @@ from healthcheck.model.run import Run
 from healthcheck.report.coverage import Gap
 from healthcheck.report.labels import label_names
 from healthcheck.report.render.escaping import csv_of
-from healthcheck.report.tables.connection import EVERY, Incomplete, Sql, Tables, all_of, among, joined
+from healthcheck.report.tables.connection import EVERY, Sql, Tables, all_of, among, joined
+from healthcheck.report.tables.copies import reader_of
 from healthcheck.report.tables.csv_lines import csv_from, line_of
 from healthcheck.store import Store
 
@@ -58,9 +59,7 @@ async def matching(store: Store, run: Run, tables: Tables, wanted: Filter) -> As
     """Pages of documents."""
     query = "SELECT domain FROM domains WHERE ? ORDER BY domain"
     async for rows in tables.pages(query, wanted.domains, size=1000):
-        bodies = await store.results.get_raw(run.testrun, [domain for (domain,) in rows])
-        if len(bodies) < len(rows):
-            raise Incomplete
+        bodies = (await reader_of(store, tables, run.testrun, [domain for (domain,) in rows]))()
         yield [bodies[domain] for (domain,) in rows]
 
 

@@ -15,7 +15,8 @@ from healthcheck.model.result import Result
 from healthcheck.report.fixes import Entry, Fix, describe
 from healthcheck.report.operators import OPERATORS
 from healthcheck.report.ranking import LEVELS
-from healthcheck.report.tables.connection import EVERY, Incomplete, Row, Sql, Tables, among, relation
+from healthcheck.report.tables.connection import EVERY, Row, Sql, Tables, among, relation
+from healthcheck.report.tables.copies import Reader, reader_of
 from healthcheck.report.workers import in_order
 from healthcheck.store import Store
 
@@ -188,23 +189,21 @@ class FixList:
         return Sql("FROM (?) ORDER BY rank, part LIMIT ? OFFSET ?", self.ranked, limit, offset)
 
     async def _described(self, entries: Sql) -> AsyncIterator[list[tuple[str, Fix]]]:
-        async def batches() -> AsyncIterator[tuple[list[Row], dict[str, bytes]]]:
+        async def batches() -> AsyncIterator[tuple[list[Row], Reader]]:
             query = f"SELECT recipient, {', '.join(Entry._fields)} FROM (?) ORDER BY recipient, rank"
             async for rows in self._tables.pages(query, entries, size=BATCH):
                 examples = {row[_EXAMPLE] for row in rows}
-                bodies = await self._store.results.get_raw(self._run, examples)
-                if len(bodies) < len(examples):
-                    raise Incomplete
-                yield rows, bodies
+                yield rows, await reader_of(self._store, self._tables, self._run, examples)
 
         async for batch in in_order(_describe, batches(), self._catalogue, self._store.results.decode):
             yield msgpack.decode(batch, type=list[tuple[str, Fix]])
 
 
 def _describe(
-    catalogue: Catalogue, decode: Callable[[bytes], Result], rows: list[Row], bodies: dict[str, bytes]
+    catalogue: Catalogue, decode: Callable[[bytes], Result], rows: list[Row], read: Reader
 ) -> bytes:
     """Each recipient and Fix, as MessagePack, which leaves a process several times faster than a pickle."""
+    bodies = read()
     example = lru_cache(16)(lambda domain: decode(bodies[domain]))
     fixes = {
         n: (row[0], describe(catalogue, Entry(*row[1:]), example(row[_EXAMPLE])))

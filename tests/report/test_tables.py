@@ -11,7 +11,7 @@ from healthcheck.report import diff, fix_list
 from healthcheck.report.export import Filter, table
 from healthcheck.report.render.escaping import csv_of
 from healthcheck.report.reports import Reports
-from healthcheck.report.tables import cache
+from healthcheck.report.tables import cache, copies
 from healthcheck.report.tables.cache import Cache
 from healthcheck.report.tables.connection import Incomplete
 from healthcheck.store.maintenance import retention
@@ -42,27 +42,28 @@ async def test_figures_that_must_agree_with_the_results(embedded):
     assert [fix.cause for fix in (await report.fixes(operator=by_address.operator)).items] == ["lame-server"]
 
 
-async def test_many_parts_in_other_processes_give_the_same(embedded, monkeypatch):
+async def test_many_parts_in_other_processes_give_the_same(store, monkeypatch):
     def results(faulty):
         return [
             result(f"d{n:04}.test", *lame(ns(n % 3))[: 3 * (n % faulty == 0)], provider=n % 3)
             for n in range(1200)
         ]
 
-    await embedded.sets.add("zone", {f"d{n:04}.test": {"n": str(n)} for n in range(0, 1300, 2)})
-    before, after = await add_run(embedded, results(400)), await add_run(embedded, results(200))
-    await Reports(embedded, CATALOGUE).open(before)
+    await store.sets.add("zone", {f"d{n:04}.test": {"n": str(n)} for n in range(0, 1300, 2)})
+    before, after = await add_run(store, results(400)), await add_run(store, results(200))
+    await Reports(store, CATALOGUE).open(before)
     for module, name, size in (cache, "PART", 700), (diff, "BATCH", 2), (fix_list, "BATCH", 2):
         monkeypatch.setattr(module, name, size)
-    report = await Reports(embedded, CATALOGUE).open(after)
+    report = await Reports(store, CATALOGUE).open(after)
     assert len(report.tables.files["domains"]) == 2
     labelled = "SELECT count(*) FROM domains WHERE labels['n']::INTEGER = domain[2:5]::INTEGER"
     assert await report.tables.value(labelled) == 600
     assert [domains async for _, _, domains in (await report.fix_list()).with_domains()] == [
         [f"d{n:04}.test" for n in pair] for pair in ((0, 600), (400, 1000), (200, 800))
     ]
-    found = await (await diff.compare(embedded, CATALOGUE, before, after)).diff()
+    found = await (await diff.compare(store, CATALOGUE, before, after)).diff()
     assert (found.compared, found.domains["new"], found.domains["persisting"]) == (1200, 3, 3)
+    assert (report.tables.files["domains"][0].with_name(copies.FILE)).exists() == (store.path is None)
 
 
 async def test_csv_is_escaped_as_every_other_csv_is(embedded):

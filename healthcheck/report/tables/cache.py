@@ -24,7 +24,7 @@ from healthcheck.report.tables.schema import TABLES
 from healthcheck.report.workers import in_order
 from healthcheck.store import Store
 
-VERSION = 4  # raise it when the same results would give other rows or figures
+VERSION = 5  # raise it when the same results would give other rows or figures
 CONNECTIONS = 16  # that are kept open
 PART = 5000  # results in each file
 ABANDONED = 86_400  # seconds after which an unpublished folder is taken for that of a process that died
@@ -95,10 +95,9 @@ class Cache:
         discard = weakref.finalize(self, shutil.rmtree, draft, ignore_errors=True)
         try:
             with self._progress(run) as advance:
-                jobs = self._parts(run, draft, base)
-                async for count in in_order(
-                    write_part, jobs, run, self._catalogue, self._store.results.decode
-                ):
+                copied = not (self._store.path or run.in_progress)
+                shared = run, self._catalogue, self._store.results.decode, copied
+                async for count in in_order(write_part, self._parts(run, draft, base), *shared):
                     advance(count)
             now = await self._store.runs.get(run.testrun)
             if not (now and now.has_results and (run.in_progress or await self.published(now) == target)):

@@ -22,6 +22,7 @@ from healthcheck.report.questions import Domain
 from healthcheck.report.ranking import by_server, fix_id, server_names, weight
 from healthcheck.report.score import grade
 from healthcheck.report.tables.connection import connect
+from healthcheck.report.tables.copies import add_copies
 from healthcheck.report.tables.schema import TABLES
 
 BATCH = 16  # so few that their decoded results stay in the processor's cache
@@ -41,18 +42,20 @@ def write_part(
     run: Run,
     catalogue: Catalogue,
     decode: Callable[[bytes], Result],
+    copied: bool,
     part: Path,
     read: Read,
     labels: Labels,
 ) -> int:
     """Write a Parquet file for each table, named like `part` with the table's name before it."""
     scope, bodies = Scope(run, catalogue), read()
-    rows = _Rows(run.testrun, scope, labels)
+    rows, names = _Rows(run.testrun, scope, labels), list[str]()
     files = {name: part.with_name(f"{name}-{part.name}.json").open("wb") for name in TABLES}
     for first in range(0, len(bodies), BATCH):
         batch = [
             Domain(decode(without_optout_reasons(body)), scope) for body in bodies[first : first + BATCH]
         ]
+        names += [domain.result.domain for domain in batch]
         for name, file in files.items():
             file.write(_lines(getattr(rows, name)(batch)))
     with connect(part.parent, threads=1) as connection:
@@ -65,6 +68,8 @@ def write_part(
                 {"source": str(path), "types": types, "target": str(path.with_suffix(".parquet"))},
             )
             path.unlink()
+    if copied:
+        add_copies(part.parent, dict(zip(names, bodies, strict=True)))
     return len(bodies)
 
 
