@@ -16,6 +16,7 @@ ALL = (
     "commands",
     "commands --couchdb",
     "reports",
+    "reports --couchdb",
     "followup",
     "ondemand",
     "dashboard",

@@ -51,7 +51,7 @@ def _change_in(result: Result) -> DsChange | None:
 
 
 def _is_unmeasured(change: DsChange) -> bool:
-    """By its reason, since version 0.2.0 stored such a change as refused."""
+    """By its reason, since a stored result may call such a change refused."""
     return code_of(change.reason or "") == DsRefusal.NOT_MEASURED
 
 
