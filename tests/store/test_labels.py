@@ -21,12 +21,15 @@ async def test_no_change_of_the_set_reaches_an_earlier_run(store):
     first = await add_run(store)
     await store.sets.add("zone", {"d0000.test": {"registrar": "New"}})
     second = await add_run(store)
+    assert await store.labels.of_domain(second, "d0000.test") == {"registrar": "New"}
     await store.sets.remove("zone", ["d0000.test"])
     third = await add_run(store)
     await store.sets.delete("zone")
     assert await labels_of(store, first) == many
     assert await labels_of(store, second) == many | {"d0000.test": {"registrar": "New"}}
     assert len(await labels_of(store, third)) == 1499
+    for domain in "a.test", "bare.test", "d0000.test", "d0500a.test", "d1499.test", "z.test":
+        assert await store.labels.of_domain(first, domain) == many.get(domain, {})
 
 
 @pytest.mark.parametrize("job", ["archiving", "deleting"])

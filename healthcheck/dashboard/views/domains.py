@@ -67,7 +67,7 @@ async def domain(
         "run": info(shown),
         "verdict": verdict_of(result, scope),
         "scores": scope.scorer(result)._asdict(),
-        "labels": (await store.sets.labels(shown.domainset, [name])).get(name, {}),
+        "labels": await store.labels.of_domain(shown, name),
         "history": page_of(steps, offset, limit),
         "rechecked_in": rechecked[-1].testrun if rechecked else None,
         "waived": [

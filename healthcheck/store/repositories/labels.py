@@ -34,6 +34,10 @@ def _page_id(run: Run, number: int) -> str:
     return f"{run.testrun}-page-{number:06}"
 
 
+def _unpack(body: bytes) -> Labels:
+    return json.decode(zlib.decompress(json.decode(body, type=_Page).compressed), type=Labels)
+
+
 class RunLabels:
     def __init__(self, database: Database, members: Database, runs: Runs, rechecks: Sets) -> None:
         self._database, self._members, self._runs, self._rechecks = database, members, runs, rechecks
@@ -69,4 +73,22 @@ class RunLabels:
         ids = [_page_id(run, number) for number in range(count)]
         for first in range(0, count, PAGES_AT_ONCE):
             for _, body in sorted((await self._database.get(ids[first : first + PAGES_AT_ONCE])).items()):
-                yield json.decode(zlib.decompress(json.decode(body, type=_Page).compressed), type=Labels)
+                yield _unpack(body)
+
+    async def of_domain(self, run: Run, domain: str) -> dict[str, str]:
+        """By bisecting the pages, so that one domain does not cost the whole run's."""
+        if run.recheck_of:
+            return (await self._rechecks.labels(str(run.testrun), [domain])).get(domain, {})
+        if not (found := await self._database.get([_contents_id(run)])):
+            members = await self._members.get([prefix_of(run.domainset) + domain])
+            return next((decode(body).labels for body in members.values()), {})
+        low, high = 0, json.decode(found[_contents_id(run)], type=_Contents).pages
+        while low < high:
+            middle = (low + high) // 2
+            if not (found := await self._database.get([_page_id(run, middle)])):  # it is being archived
+                break
+            page = _unpack(*found.values())
+            if min(page) <= domain <= max(page):
+                return page.get(domain, {})
+            low, high = (low, middle) if domain < min(page) else (middle + 1, high)
+        return {}
