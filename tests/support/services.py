@@ -190,3 +190,4 @@ def own_redis(tmp_path):
 
 if __name__ == "__main__":
     install()
+    os._exit(0)  # after rattler has run, shutting the interpreter down can end in an abort
