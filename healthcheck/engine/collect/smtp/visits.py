@@ -41,11 +41,20 @@ class SmtpVisits(Service):
         )
 
     async def _attempt(self, testrun: int, key: str, address: str, name: str) -> tuple[Visit, float]:
-        try:
-            share = partial(self._share, testrun, key, address, name)
-            return await self._visits.once((testrun, key), share), 0
-        except NotMeasured as reason:
-            return Visit(name, unmeasured=str(reason)), BRIEFLY
+        """A visit that was already under way began before our last outage, so its failure is not kept."""
+        own = False
+
+        async def share() -> tuple[Visit, float]:
+            nonlocal own
+            own = True
+            return await self._share(testrun, key, address, name)
+
+        while True:
+            try:
+                return await self._visits.once((testrun, key), share), 0
+            except NotMeasured as reason:
+                if own:
+                    return Visit(name, unmeasured=str(reason)), BRIEFLY
 
     async def _share(self, testrun: int, key: str, address: str, name: str) -> tuple[Visit, float]:
         async def encoded() -> bytes:

@@ -185,7 +185,7 @@ async def _working_servers(
             soa_replies, ns_replies = await asked[0], await asked[1]
         except NotMeasured:
             break
-        named, on_sound_paths = [], {server.name for server in working}
+        named, working_names = [], {server.name for server in working}
         for server in soa_replies.keys() & ns_replies.keys():
             soa, ns = soa_replies[server], ns_replies[server]
             if not soa.authoritative or [record.name for record in soa.answer.of(SOA)] != [name]:
@@ -196,7 +196,7 @@ async def _working_servers(
                 working.add(server)
                 named.append(hosts_in(ns, ns.answer.of(NS), ROOT))
                 continue
-            if server.name not in on_sound_paths:  # a stale address beside working glue is on nobody's way
+            if server.name not in working_names:  # a stale address beside working glue is on nobody's way
                 unusable.append(UnusableReply(server, name, failed))
         candidates = await _servers_in(zone, named)
     return working
